@@ -1,0 +1,72 @@
+find_package(Threads REQUIRED)
+
+set(arch_dir ${PROJECT_SOURCE_DIR}/arch)
+set(public_includes ${CMAKE_CURRENT_SOURCE_DIR}/include ${arch_dir}/${CLF_ARCH}/include)
+
+# For the library's own sources, and for tests that look inside it.
+add_library(clearfiber_internals INTERFACE)
+target_include_directories(clearfiber_internals INTERFACE
+    ${public_includes} ${CMAKE_CURRENT_SOURCE_DIR} ${arch_dir} ${arch_dir}/${CLF_ARCH})
+
+add_library(clearfiber_objects OBJECT
+    ${arch_dir}/${CLF_ARCH}/switch.S
+    ${arch_dir}/gate.c
+    stack/os.c
+    stack/pool.c
+    stack/slab.c
+    stack/support.c
+    coro/coro.c
+    coro/detour.c
+    coro/exported.c
+    coro/thread.c)
+target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
+target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
+target_compile_options(clearfiber_objects PRIVATE
+    $<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables>)
+set_target_properties(clearfiber_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+# What keeps a consumer's own frames readable.
+set(consumer_flags -fasynchronous-unwind-tables)
+if(CLEARFIBER_FRAME_POINTERS)
+    list(APPEND consumer_flags ${CLF_FRAME_POINTER_FLAGS})
+endif()
+
+add_library(clearfiber STATIC $<TARGET_OBJECTS:clearfiber_objects>)
+add_library(clearfiber_shared SHARED $<TARGET_OBJECTS:clearfiber_objects>)
+add_library(clearfiber::clearfiber ALIAS clearfiber)
+add_library(clearfiber::shared ALIAS clearfiber_shared)
+foreach(library clearfiber clearfiber_shared)
+    target_include_directories(${library} INTERFACE
+        "$<BUILD_INTERFACE:${public_includes}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_compile_options(${library} INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${consumer_flags}>")
+    target_link_libraries(${library} PUBLIC Threads::Threads)
+endforeach()
+
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber.map)
+set_target_properties(clearfiber_shared PROPERTIES
+    OUTPUT_NAME clearfiber EXPORT_NAME shared VERSION 1.0.0 SOVERSION 1
+    LINK_DEPENDS ${version_script})
+# nodelete: thread destructors and suspended stacks point into the library.
+# now: lazy binding saves every vector register on what may be a small stack.
+target_link_options(clearfiber_shared PRIVATE
+    LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/clearfiber)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(clearfiberConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+# Relative to the .pc file, so that `cmake --install --prefix` may choose any prefix.
+set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH CLF_PC_TO_PREFIX ${pc_dir} ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH CLF_PC_TO_INCLUDE ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN consumer_flags " " CLF_PC_FLAGS)
+configure_file(clearfiber.pc.in clearfiber.pc @ONLY)
+
+install(TARGETS clearfiber clearfiber_shared EXPORT clearfiberTargets)
+install(DIRECTORY include/ ${arch_dir}/${CLF_ARCH}/include/ TYPE INCLUDE)
+install(EXPORT clearfiberTargets NAMESPACE clearfiber:: DESTINATION ${package_dir})
+install(FILES clearfiberConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/clearfiberConfigVersion.cmake
+        DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clearfiber.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,5 @@
+#include "block.h"
+
+static const uintptr_t not_yet_known[2] = {1, 1};
+
+CLF_THREAD_LOCAL struct clf_thread_gate clf__thread_gate = {.exceptions = not_yet_known};

@@ -1,0 +1,43 @@
+/* The top of a new stack, the same on every architecture.
+ *
+ *     top -> +--------------------------+
+ *            | 128 bytes, unused        |  arm64 kernels drop the end of perf's
+ *            +--------------------------+  copy when an unreadable page follows
+ *            | return: clf_fiber_root   |  clf_coro_start's frame record, as if
+ *  sp, fp -> | frame pointer: 0         |  the root had called it
+ *            +--------------------------+
+ *
+ * The root never runs. Were it to, a frame-pointer walk would miss it while its
+ * callee was in a prologue, or see it twice while it ran itself. */
+#ifndef CLF_ARCH_ROOT_H
+#define CLF_ARCH_ROOT_H
+
+#include "block.h"
+
+struct clf_root_frame {
+    void *caller_fp;
+    const void *return_address;
+    char unused[128];
+};
+
+/* Addresses inside clf_fiber_root and clf_coro_start. */
+extern CLF_HIDDEN const struct {
+    const void *root, *start;
+} clf__root_addresses;
+
+/* Makes `context` enter, on the stack that ends at `top`, the entry function of
+ * the block that the first switch passes. `top` is aligned to 16. */
+static inline void clf__context_init(struct clf_context *context, void *top)
+{
+    struct clf_root_frame *frame = (struct clf_root_frame *)top - 1;
+    frame->caller_fp = NULL;
+    frame->return_address = clf__root_addresses.root;
+    *context = (struct clf_context){.sp = frame, .pc = clf__root_addresses.start, .fp = frame};
+}
+
+static inline bool clf__context_is_new(const struct clf_context *context)
+{
+    return context->pc == clf__root_addresses.start;
+}
+
+#endif

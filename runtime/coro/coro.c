@@ -1,0 +1,128 @@
+/* Making and freeing coroutines. */
+#define CLF_NO_INLINE_SWITCH
+#include "coro/coro.h"
+
+#include "coro/thread.h"
+
+#define KNOWN_FLAGS ((uint64_t)(CLF_CORO_OWN_FP | CLF_CORO_NO_GUARD))
+
+static bool options_are_valid(const clf_coro_options *options)
+{
+    const clf_stack_allocator *allocator = options->allocator;
+    if (options->flags & ~KNOWN_FLAGS)
+        return false;
+    if (options->stack && (allocator || options->stack_size == 0))
+        return false;
+    if (allocator && (!allocator->allocate || !allocator->release))
+        return false;
+    return options->stack_size == 0 ||
+           (options->stack_size >= CLF_STACK_SIZE_MIN && options->stack_size <= CLF_STACK_SIZE_MAX);
+}
+
+static int place_on_pooled_stack(size_t size, bool guarded, clf_coro **placed)
+{
+    struct clf_pooled_stack *stack;
+    int error = clf__pool_take(clf__size_class(size, guarded), &stack);
+    if (error)
+        return error;
+    clf_coro *coro = *placed = (clf_coro *)stack - 1;
+    coro->pooled = stack;
+    coro->stack = stack->low;
+    return 0;
+}
+
+static int place_on_callers_stack(size_t size, const clf_coro_options *options, clf_coro **placed)
+{
+    clf_stack_allocator allocator = {0};
+    char *memory = options->stack;
+    if (!memory) {
+        allocator = *options->allocator;
+        memory = allocator.allocate(allocator.context, size);
+        if (!memory)
+            return -ENOMEM;
+    }
+    char *top = memory + size - (uintptr_t)(memory + size) % _Alignof(clf_coro);
+    clf_coro *coro = *placed = (clf_coro *)(void *)top - 1;
+    coro->pooled = NULL;
+    coro->allocator = allocator;
+    coro->stack = memory;
+    return 0;
+}
+
+static void prepare_first_switch(clf_coro *coro)
+{
+    struct clf_block *block = &coro->block;
+    block->state = CLF_SUSPENDED;
+    block->detours = &clf__coro_detours;
+    clf__context_init(&block->other, coro);
+    if (CLF_UNLIKELY(coro->own_fp)) {
+        block->routes = clf__routes[CLF_ROUTES_OWN_FP];
+        block->entry = clf__coro_main;
+        block->other_fp_control = clf__fp_control_get();
+    } else {
+        block->routes = clf__routes[clf__exceptions_exist() ? CLF_ROUTES_CXX : CLF_ROUTES_PLAIN];
+        /* Assembly calls it, and an extra argument register is harmless. */
+        block->entry = (clf_entry_fn *)(void (*)(void))coro->fn;
+    }
+}
+
+int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_options *options,
+                          size_t options_size)
+{
+    if (!coro)
+        return -EINVAL;
+    *coro = NULL;
+    clf_coro_options chosen;
+    int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
+    if (error)
+        return error;
+    if (!fn || !options_are_valid(&chosen))
+        return -EINVAL;
+
+    clf_coro *created;
+    size_t size = chosen.stack_size ? chosen.stack_size : CLF_STACK_SIZE_DEFAULT;
+    error = chosen.stack || chosen.allocator
+                ? place_on_callers_stack(size, &chosen, &created)
+                : place_on_pooled_stack(size, !(chosen.flags & CLF_CORO_NO_GUARD), &created);
+    if (error)
+        return error;
+    created->stack_size = size;
+    created->fn = fn;
+    created->name = chosen.name;
+    created->own_fp = chosen.flags & CLF_CORO_OWN_FP;
+    prepare_first_switch(created);
+    *coro = created;
+    return 0;
+}
+
+bool clf_coro_done(const clf_coro *coro)
+{
+    return coro->block.state == CLF_DONE;
+}
+
+void clf_coro_destroy(clf_coro *coro)
+{
+    if (!coro)
+        return;
+    if (CLF_UNLIKELY(coro->block.state != CLF_SUSPENDED && coro->block.state != CLF_DONE))
+        clf__coro_misused("clf_coro_destroy", coro);
+    coro->block.state = CLF_DESTROYED;
+    if (CLF_LIKELY(coro->pooled))
+        clf__pool_give(coro->pooled);
+    else if (coro->allocator.release)
+        coro->allocator.release(coro->allocator.context, coro->stack, coro->stack_size);
+}
+
+void clf__coro_misused(const char *call, const clf_coro *coro)
+{
+    const char *state = "has been destroyed";
+    if (coro->block.state == CLF_SUSPENDED)
+        state = "is suspended";
+    else if (coro->block.state == CLF_RUNNING)
+        state = "is running";
+    else if (coro->block.state == CLF_DONE)
+        state = "has finished";
+    if (coro->block.state <= CLF_DONE && coro->name)
+        clf__fatal("%s: coroutine \"%.200s\" (%p) %s", call, coro->name, (const void *)coro, state);
+    clf__fatal("%s: coroutine %p %s", call, (const void *)coro, state);
+}

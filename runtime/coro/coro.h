@@ -1,0 +1,30 @@
+/* A coroutine's record, which lies at the top of its own stack. */
+#ifndef CLF_CORO_H
+#define CLF_CORO_H
+
+#include "context.h"
+#include "stack/pool.h"
+
+struct clf_coro {
+    struct clf_block block;
+    clf_coro_fn *fn;
+    const char *name;
+    bool own_fp;
+    /* The stack is the pool's if `pooled` is set, the allocator's if that has a
+     * release function, and otherwise the caller's. */
+    struct clf_pooled_stack *pooled;
+    clf_stack_allocator allocator;
+    char *stack;
+    size_t stack_size;
+} __attribute__((aligned(64)));
+
+/* The C half of the switch: what the routes decline to do. */
+extern CLF_HIDDEN const struct clf_detours clf__coro_detours;
+
+/* The entry function of a coroutine that needs more than a plain call of its own. */
+clf_entry_fn clf__coro_main;
+
+/* Aborts, saying that `call` was made on a coroutine in the wrong state. */
+__attribute__((noreturn, cold)) void clf__coro_misused(const char *call, const clf_coro *coro);
+
+#endif

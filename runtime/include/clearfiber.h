@@ -1,0 +1,10 @@
+/* clearfiber: fibers whose stacks every profiler and debugger can read.
+ * Failures are negative errno values; no caller needs `errno`. */
+#ifndef CLEARFIBER_H
+#define CLEARFIBER_H
+
+#include <clearfiber/base.h>
+#include <clearfiber/coro.h>
+#include <clearfiber/stack.h>
+
+#endif

@@ -1,0 +1,26 @@
+/* What every other header shares: linkage and errors. */
+#ifndef CLEARFIBER_BASE_H
+#define CLEARFIBER_BASE_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define CLF_API extern "C" __attribute__((visibility("default")))
+#else
+#define CLF_API extern __attribute__((visibility("default")))
+#endif
+
+/* The process has as many mappings as vm.max_map_count allows. The kernel says
+ * ENOMEM for that, which hides the cure, so this borrows a code it never uses. */
+#define CLF_EMAPLIMIT ENOSR
+
+/* Describes a failure that a clf_ function returned. The text is static. */
+CLF_API const char *clf_strerror(int error);
+
+/* The version of the library in use, as "major.minor.patch". */
+CLF_API const char *clf_version(void);
+
+#endif

@@ -1,0 +1,27 @@
+/* Stacks: their sizes, the pool, and allocators that replace it. */
+#ifndef CLEARFIBER_STACK_H
+#define CLEARFIBER_STACK_H
+
+#include <clearfiber/base.h>
+
+#define CLF_STACK_SIZE_MIN ((size_t)16 << 10)
+#define CLF_STACK_SIZE_DEFAULT ((size_t)256 << 10)
+#define CLF_STACK_SIZE_MAX ((size_t)1 << 30)
+
+/* The inaccessible gap below each pooled stack. */
+#define CLF_STACK_GUARD_SIZE ((size_t)64 << 10)
+
+/* Supplies stack memory in place of the pool. The library adds no guard. */
+typedef struct clf_stack_allocator {
+    /* Returns the lowest address of `size` writable bytes, or NULL. */
+    void *(*allocate)(void *context, size_t size);
+    /* Takes back what allocate returned. It never runs on that memory. */
+    void (*release)(void *context, void *memory, size_t size);
+    void *context;
+} clf_stack_allocator;
+
+/* Returns idle pooled stacks to the OS, except those cached by other threads.
+ * Callable from any thread. */
+CLF_API void clf_stack_trim(void);
+
+#endif

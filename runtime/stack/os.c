@@ -1,0 +1,82 @@
+#include "stack/os.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
+size_t clf__os_page_size(void)
+{
+    return (size_t)getpagesize();
+}
+
+static void *map_inaccessible(size_t size)
+{
+    return mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1,
+                0);
+}
+
+/* mmap says ENOMEM for every limit. When even one page is refused, and no limit
+ * on address space or locked memory is the reason, it is the count of mappings. */
+static int explain_failed_mmap(void)
+{
+    struct rlimit address_space;
+    void *page = map_inaccessible(1);
+    if (page != MAP_FAILED) {
+        munmap(page, 1);
+        return -ENOMEM;
+    }
+    if (errno == ENOMEM && getrlimit(RLIMIT_AS, &address_space) == 0 &&
+        address_space.rlim_cur == RLIM_INFINITY)
+        return -CLF_EMAPLIMIT;
+    return -ENOMEM;
+}
+
+int clf__os_reserve(size_t size, char **memory)
+{
+    void *mapping = map_inaccessible(size);
+    if (mapping == MAP_FAILED)
+        return explain_failed_mmap();
+    /* One touched byte must not cost 2 MiB. Kernels without huge pages refuse, harmlessly. */
+    madvise(mapping, size, MADV_NOHUGEPAGE);
+    *memory = mapping;
+    return 0;
+}
+
+int clf__os_open(char *memory, size_t size)
+{
+    if (mprotect(memory, size, PROT_READ | PROT_WRITE) == 0)
+        return 0;
+    /* Read-only memory is charged to no limit but the count of mappings. */
+    if (mprotect(memory, size, PROT_READ) != 0)
+        return -CLF_EMAPLIMIT;
+    mprotect(memory, size, PROT_NONE);
+    return -ENOMEM;
+}
+
+int clf__os_close(char *memory, size_t size)
+{
+    return mprotect(memory, size, PROT_NONE) == 0 ? 0 : -CLF_EMAPLIMIT;
+}
+
+bool clf__os_install_guard(char *memory, size_t size)
+{
+    /* Emulators that ignore advice accept nonsense too, and would leave no guard. */
+    static _Atomic int advice_is_checked = -1;
+    if (advice_is_checked < 0)
+        advice_is_checked = madvise(memory, size, -1) != 0;
+    return advice_is_checked && madvise(memory, size, MADV_GUARD_INSTALL) == 0;
+}
+
+void clf__os_discard(char *memory, size_t size)
+{
+    madvise(memory, size, MADV_DONTNEED); /* locked memory refuses, and should stay */
+}
+
+bool clf__os_unmap(char *memory, size_t size)
+{
+    return munmap(memory, size) == 0;
+}

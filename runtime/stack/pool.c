@@ -1,0 +1,145 @@
+#include "stack/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Per size class, counting each stack at its full size, though few are ever that deep. */
+#define THREAD_CACHE_BYTES ((size_t)16 << 20)
+#define SHARED_CACHE_BYTES ((size_t)256 << 20)
+
+static struct clf_stack_list no_cache[CLF_SIZE_CLASSES];
+CLF_THREAD_LOCAL struct clf_stack_list *clf__stack_cache = no_cache;
+
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct clf_stack_list shared_cache[CLF_SIZE_CLASSES];
+
+static pthread_once_t pool_once = PTHREAD_ONCE_INIT;
+static pthread_key_t cache_key;
+static bool has_cache_key;
+
+static void lock_pool(void)
+{
+    pthread_mutex_lock(&pool_lock);
+}
+
+static void unlock_pool(void)
+{
+    pthread_mutex_unlock(&pool_lock);
+}
+
+static void return_to_os(struct clf_stack_list *list)
+{
+    while (list->first) {
+        struct clf_pooled_stack stack = *clf__stack_list_pop(list);
+        clf__slab_discard(&stack);
+        lock_pool();
+        clf__slab_give(&stack);
+        unlock_pool();
+    }
+}
+
+/* Moves all but `keep` of a list's stacks to the shared cache, or past it. */
+static void spill(struct clf_stack_list *list, size_t keep)
+{
+    if (list->count <= keep)
+        return;
+    struct clf_stack_list *shared = &shared_cache[list->first->size_class];
+    struct clf_stack_list surplus = {0};
+    lock_pool();
+    while (list->count > keep)
+        clf__stack_list_push(shared->count < shared->limit ? shared : &surplus,
+                             clf__stack_list_pop(list));
+    unlock_pool();
+    return_to_os(&surplus);
+}
+
+static void drop_thread_cache(void *lists)
+{
+    clf__stack_cache = no_cache;
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++)
+        spill((struct clf_stack_list *)lists + size_class, 0);
+    free(lists);
+}
+
+static void set_limits(struct clf_stack_list *lists, size_t bytes)
+{
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++)
+        lists[size_class].limit = bytes / clf__size_class_bytes(size_class);
+}
+
+static void set_up_pool(void)
+{
+    set_limits(shared_cache, SHARED_CACHE_BYTES);
+    has_cache_key = pthread_key_create(&cache_key, drop_thread_cache) == 0;
+    pthread_atfork(lock_pool, unlock_pool, unlock_pool);
+}
+
+/* A thread that cannot have a cache works without one. */
+static struct clf_stack_list *thread_cache(unsigned size_class)
+{
+    if (clf__stack_cache == no_cache) {
+        pthread_once(&pool_once, set_up_pool);
+        struct clf_stack_list *lists =
+            has_cache_key ? calloc(CLF_SIZE_CLASSES, sizeof *lists) : NULL;
+        if (lists && pthread_setspecific(cache_key, lists) == 0) {
+            set_limits(lists, THREAD_CACHE_BYTES);
+            clf__stack_cache = lists;
+        } else {
+            free(lists);
+        }
+    }
+    return &clf__stack_cache[size_class];
+}
+
+static int take_shared_or_new(unsigned size_class, struct clf_pooled_stack **stack)
+{
+    struct clf_stack_list *cache = thread_cache(size_class), *shared = &shared_cache[size_class];
+    lock_pool();
+    if (shared->first) {
+        *stack = clf__stack_list_pop(shared);
+        while (shared->first && cache->count < cache->limit / 2)
+            clf__stack_list_push(cache, clf__stack_list_pop(shared));
+        unlock_pool();
+        return 0;
+    }
+    struct clf_pooled_stack record;
+    int error = clf__slab_take(size_class, &record, stack);
+    unlock_pool();
+    if (!error)
+        **stack = record;
+    return error;
+}
+
+int clf__pool_take_uncached(unsigned size_class, struct clf_pooled_stack **stack)
+{
+    if (take_shared_or_new(size_class, stack) == 0)
+        return 0;
+    clf_stack_trim(); /* idle stacks of other sizes may be what fills the limit */
+    return take_shared_or_new(size_class, stack);
+}
+
+void clf__pool_give_uncached(struct clf_pooled_stack *stack)
+{
+    struct clf_stack_list *cache = thread_cache(stack->size_class), alone = {0};
+    if (cache->limit == 0) {
+        clf__stack_list_push(&alone, stack);
+        spill(&alone, 0);
+        return;
+    }
+    spill(cache, cache->limit / 2);
+    clf__stack_list_push(cache, stack);
+}
+
+void clf_stack_trim(void)
+{
+    pthread_once(&pool_once, set_up_pool);
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
+        struct clf_stack_list *shared = &shared_cache[size_class];
+        lock_pool();
+        struct clf_stack_list idle = *shared;
+        *shared = (struct clf_stack_list){.limit = idle.limit};
+        unlock_pool();
+        return_to_os(&idle);
+        return_to_os(&clf__stack_cache[size_class]);
+    }
+}

@@ -1,0 +1,169 @@
+#include "stack/slab.h"
+
+#include "stack/os.h"
+#include "stack/support.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+enum {
+    SLOTS_MAX = 4096,
+    /* A size's first stacks are guarded by mprotect even where the kernel has guard
+     * regions, since gdb's gcore cannot read past one. That spends 2,048 mappings. */
+    SLOTS_WITH_OWN_MAPPING = 1024,
+    /* Few stacks fit in cache if spread widely. Many must each fit in one page. */
+    SLOTS_SPREAD_WIDELY = 4096,
+    WIDE_SPREAD_LINES = 47,
+    NARROW_SPREAD_LINES = 11,
+    CACHE_LINE = 64,
+};
+#define SLAB_BYTES_MAX ((size_t)2 << 30)
+
+struct clf_slab {
+    LIST_ENTRY(clf_slab) with_room;
+    char *memory;
+    size_t slot_size, guard_size;
+    unsigned slots;
+    unsigned spread_lines;
+    bool open;         /* all of it is writable, and guards are cut out of it */
+    unsigned prepared; /* slots below this have their guard, and can be used */
+    unsigned free_count;
+    uint16_t free_slots[]; /* prepared and not in use */
+};
+
+static struct size_class {
+    LIST_HEAD(, clf_slab) with_room;
+    size_t slots;
+} size_classes[CLF_SIZE_CLASSES];
+
+static size_t slab_bytes(const struct clf_slab *slab)
+{
+    return slab->slots * slab->slot_size;
+}
+
+static bool has_room(const struct clf_slab *slab)
+{
+    return slab->free_count > 0 || slab->prepared < slab->slots;
+}
+
+/* Doubles the class, so that a few stacks take little address space and a million few mappings. */
+static unsigned slots_to_add(const struct size_class *class, size_t slot_size)
+{
+    size_t slots = class->slots;
+    if (slots > SLOTS_MAX)
+        slots = SLOTS_MAX;
+    if (slots > SLAB_BYTES_MAX / slot_size)
+        slots = SLAB_BYTES_MAX / slot_size;
+    return slots > 0 ? (unsigned)slots : 1;
+}
+
+static int map_slab(struct clf_slab *slab, bool may_use_guard_regions)
+{
+    int error = clf__os_reserve(slab_bytes(slab), &slab->memory);
+    if (error)
+        return error;
+    slab->open = slab->guard_size == 0 ||
+                 (may_use_guard_regions && clf__os_install_guard(slab->memory, slab->guard_size));
+    if (slab->open && (error = clf__os_open(slab->memory, slab_bytes(slab))))
+        clf__os_unmap(slab->memory, slab_bytes(slab));
+    return error;
+}
+
+static int add_slab(unsigned size_class)
+{
+    struct size_class *class = &size_classes[size_class];
+    size_t page = clf__os_page_size();
+    size_t guard_size = size_class % 2 ? CLF_STACK_GUARD_SIZE : 0;
+    size_t stack_size = (clf__size_class_bytes(size_class) + page - 1) & ~(page - 1);
+    size_t slot_size = guard_size + stack_size + page;
+    unsigned slots = slots_to_add(class, slot_size);
+
+    struct clf_slab *slab = malloc(sizeof *slab + slots * sizeof slab->free_slots[0]);
+    if (!slab)
+        return -ENOMEM;
+    *slab = (struct clf_slab){
+        .slot_size = slot_size,
+        .guard_size = guard_size,
+        .slots = slots,
+        .spread_lines =
+            class->slots < SLOTS_SPREAD_WIDELY ? WIDE_SPREAD_LINES : NARROW_SPREAD_LINES,
+    };
+    int error;
+    while ((error = map_slab(slab, class->slots >= SLOTS_WITH_OWN_MAPPING))) {
+        slab->slots /= 2; /* a limit may still leave room for fewer */
+        if (error != -ENOMEM || slab->slots == 0) {
+            free(slab);
+            return error;
+        }
+    }
+    class->slots += slab->slots;
+    LIST_INSERT_HEAD(&class->with_room, slab, with_room);
+    return 0;
+}
+
+static void remove_if_unused(struct clf_slab *slab, unsigned size_class)
+{
+    if (slab->free_count < slab->prepared || !clf__os_unmap(slab->memory, slab_bytes(slab)))
+        return;
+    size_classes[size_class].slots -= slab->slots;
+    LIST_REMOVE(slab, with_room);
+    free(slab);
+}
+
+static int prepare_slot(struct clf_slab *slab)
+{
+    char *slot = slab->memory + slab->prepared * slab->slot_size;
+    int error = 0;
+    if (!slab->open)
+        error = clf__os_open(slot + slab->guard_size, slab->slot_size - slab->guard_size);
+    else if (slab->guard_size && !clf__os_install_guard(slot, slab->guard_size))
+        error = clf__os_close(slot, slab->guard_size); /* locked since it was mapped */
+    if (!error)
+        slab->free_slots[slab->free_count++] = (uint16_t)slab->prepared++;
+    return error;
+}
+
+static struct clf_pooled_stack *record_place(const struct clf_slab *slab, char *slot)
+{
+    size_t line = (uintptr_t)slot / slab->slot_size * 5 % slab->spread_lines;
+    return (struct clf_pooled_stack *)(void *)(slot + slab->slot_size - line * CACHE_LINE) - 1;
+}
+
+int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
+                   struct clf_pooled_stack **place)
+{
+    struct size_class *class = &size_classes[size_class];
+    int error;
+    if (LIST_EMPTY(&class->with_room) && (error = add_slab(size_class)))
+        return error;
+    struct clf_slab *slab = LIST_FIRST(&class->with_room);
+    if (slab->free_count == 0 && (error = prepare_slot(slab))) {
+        remove_if_unused(slab, size_class);
+        return error;
+    }
+    char *slot = slab->memory + slab->free_slots[--slab->free_count] * slab->slot_size;
+    if (!has_room(slab))
+        LIST_REMOVE(slab, with_room);
+    *stack = (struct clf_pooled_stack){
+        .slab = slab, .low = slot + slab->guard_size, .size_class = size_class};
+    *place = record_place(slab, slot);
+    return 0;
+}
+
+void clf__slab_discard(const struct clf_pooled_stack *stack)
+{
+    clf__os_discard(stack->low, stack->slab->slot_size - stack->slab->guard_size);
+}
+
+void clf__slab_give(const struct clf_pooled_stack *stack)
+{
+    struct clf_slab *slab = stack->slab;
+    CLF_ASSERT(slab->free_count < slab->prepared);
+    /* At the head, so that it is used before a slot that has yet to be prepared. */
+    if (has_room(slab))
+        LIST_REMOVE(slab, with_room);
+    LIST_INSERT_HEAD(&size_classes[stack->size_class].with_room, slab, with_room);
+    size_t slot = (size_t)(stack->low - slab->memory) / slab->slot_size;
+    slab->free_slots[slab->free_count++] = (uint16_t)slot;
+    remove_if_unused(slab, stack->size_class);
+}

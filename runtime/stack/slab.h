@@ -1,0 +1,55 @@
+/* Slabs: mappings cut into equal slots, each a guard, a stack and one page more.
+ *
+ *     | guard | the stack's size .......... | page | guard | ...
+ *             ^ low                       top ^
+ *
+ * The extra page holds the owner's records, and lets `top` vary from slot to
+ * slot so that the hot ends of many stacks do not compete for the same cache sets.
+ *
+ * The pool's lock guards everything here. */
+#ifndef CLF_STACK_SLAB_H
+#define CLF_STACK_SLAB_H
+
+#include <clearfiber/stack.h>
+
+struct clf_slab;
+
+/* A pooled stack. This record lies at its top, and its owner's lie just below. */
+struct clf_pooled_stack {
+    struct clf_pooled_stack *next; /* while idle */
+    struct clf_slab *slab;
+    char *low;
+    unsigned size_class;
+} __attribute__((aligned(64)));
+
+/* Sizes round up to a power of two, and each comes with and without a guard. */
+enum {
+    CLF_SIZE_SHIFT_MIN = 14,
+    CLF_SIZE_SHIFT_MAX = 30,
+    CLF_SIZE_CLASSES = 2 * (CLF_SIZE_SHIFT_MAX - CLF_SIZE_SHIFT_MIN + 1),
+};
+
+/* `size` is from CLF_STACK_SIZE_MIN to CLF_STACK_SIZE_MAX. */
+static inline unsigned clf__size_class(size_t size, bool guarded)
+{
+    unsigned shift = 64 - (unsigned)__builtin_clzl(size - 1);
+    return 2 * (shift - CLF_SIZE_SHIFT_MIN) + guarded;
+}
+
+static inline size_t clf__size_class_bytes(unsigned size_class)
+{
+    return (size_t)1 << (size_class / 2 + CLF_SIZE_SHIFT_MIN);
+}
+
+/* Finds a free slot, mapping a slab if need be. Fills `stack`, and sets *place
+ * to where that record belongs, which the caller touches outside the lock. */
+int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
+                   struct clf_pooled_stack **place);
+
+/* Frees the pages of a stack, and with them its record. Needs no lock. */
+void clf__slab_discard(const struct clf_pooled_stack *stack);
+
+/* Frees a slot, and unmaps its slab if that was the last. */
+void clf__slab_give(const struct clf_pooled_stack *stack);
+
+#endif

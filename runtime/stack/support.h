@@ -1,0 +1,39 @@
+/* Small things that the whole library uses: aborting, invariants and options structs. */
+#ifndef CLF_SUPPORT_H
+#define CLF_SUPPORT_H
+
+#include <clearfiber/base.h>
+
+#include <string.h>
+
+#define CLF_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define CLF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Prints "clearfiber: " and the message on standard error, and aborts. */
+__attribute__((noreturn, cold, format(printf, 1, 2))) void clf__fatal(const char *format, ...);
+
+#if !defined(NDEBUG) || defined(CLF_CHECK_INVARIANTS)
+#define CLF_ASSERT(condition) \
+    ((condition) ? (void)0    \
+                 : clf__fatal("%s:%d: broken invariant: %s", __FILE__, __LINE__, #condition))
+#else
+#define CLF_ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
+int clf__options_convert(void *ours, size_t our_size, const void *theirs, size_t their_size);
+
+/* Copies a caller's options, whose struct may be older or newer than ours, or NULL.
+ * Returns 0, or -E2BIG if it sets a field that we lack. */
+static inline int clf__options_read(void *ours, size_t our_size, const void *theirs,
+                                    size_t their_size)
+{
+    if (!theirs)
+        memset(ours, 0, our_size);
+    else if (CLF_LIKELY(their_size == our_size))
+        memcpy(ours, theirs, our_size);
+    else
+        return clf__options_convert(ours, our_size, theirs, their_size);
+    return 0;
+}
+
+#endif
