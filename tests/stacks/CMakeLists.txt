@@ -1,0 +1,3 @@
+add_subdirectory(controls)
+add_subdirectory(proof)
+add_subdirectory(perf)

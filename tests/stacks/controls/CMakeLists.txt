@@ -1,0 +1,16 @@
+# One small coroutine library, built once sound and once with each fault that a check must catch.
+foreach(variant sound data_in_fp code_in_fp no_cfi no_undefined)
+    string(TOUPPER ${variant} macro)
+    add_library(control_${variant} STATIC control.c ${CLF_ARCH}.S)
+    target_compile_definitions(control_${variant} PRIVATE CONTROL_${macro})
+    target_include_directories(control_${variant} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+find_package(Boost QUIET CONFIG COMPONENTS context)
+if(TARGET Boost::context)
+    add_library(control_boost STATIC boost.cc)
+    target_include_directories(control_boost PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(control_boost PRIVATE Boost::context)
+else()
+    message(STATUS "Boost.Context not found: the tests that catch its stacks will be skipped")
+endif()
