@@ -1,0 +1,88 @@
+# The perf-correctness suite: real perf, in both modes, over workloads whose call chains are known.
+if(NOT CLEARFIBER_PROFILER)
+    return()
+endif()
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+set(workloads compute switch deep nested churn)
+list(TRANSFORM workloads REPLACE ".+" "workloads/\\0.c" OUTPUT_VARIABLE workload_sources)
+list(APPEND workload_sources workloads/workload.c workloads/budget.c)
+
+# A tail call would take a function out of its known chain.
+set(keep_calls -fno-optimize-sibling-calls)
+
+# Another build of the library's sources, whose users get the same flags.
+function(add_library_copy name)
+    get_target_property(sources clearfiber_objects SOURCES)
+    get_target_property(source_dir clearfiber_objects SOURCE_DIR)
+    list(TRANSFORM sources PREPEND ${source_dir}/ REGEX "^[^/$]")
+    add_library(${name} STATIC ${sources})
+    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES
+                     C_VISIBILITY_PRESET POSITION_INDEPENDENT_CODE)
+        get_property(value TARGET clearfiber_objects PROPERTY ${property})
+        set_property(TARGET ${name} PROPERTY ${property} "${value}")
+    endforeach()
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_compile_options(${name} PUBLIC "$<$<COMPILE_LANGUAGE:C>:${ARGN}>")
+    get_target_property(libraries clearfiber_objects LINK_LIBRARIES)
+    target_link_libraries(${name} PUBLIC ${libraries} Threads::Threads)
+endfunction()
+
+function(add_workload_program name library)
+    add_executable(${name} workloads/main.c ${workload_sources})
+    target_compile_options(${name} PRIVATE ${keep_calls})
+    target_link_libraries(${name} PRIVATE ${library})
+endfunction()
+
+# add_perf_test(NAME DRIVER PROGRAM ARGUMENT...)
+function(add_perf_test name driver program)
+    clf_register_test(perf_${name} LABELS perf
+        COMMAND ${driver} $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:${program}> ${ARGN})
+endfunction()
+
+clf_add_test(perf_chain SOURCES test_chain.c chain.c LABELS perf)
+
+add_library(perf_driver STATIC chain.c command.c recording.c script.c)
+target_link_libraries(perf_driver PUBLIC PkgConfig::JANSSON PkgConfig::CMOCKA)
+# This links the workloads only to read their chains.
+add_executable(test_perf_workload test_workload.c ${workload_sources})
+target_link_libraries(test_perf_workload PRIVATE perf_driver clearfiber)
+add_executable(test_perf_control test_control.c)
+target_link_libraries(test_perf_control PRIVATE perf_driver)
+
+find_package(Threads REQUIRED)
+add_library_copy(clearfiber_frameless -fomit-frame-pointer)
+add_workload_program(workload_frameless clearfiber_frameless)
+if(CLEARFIBER_FRAME_POINTERS)
+    add_workload_program(workload_framed clearfiber)
+    set(shared_kind framed)
+else()
+    add_library_copy(clearfiber_framed ${CLF_FRAME_POINTER_FLAGS})
+    add_workload_program(workload_framed clearfiber_framed)
+    set(shared_kind frameless)
+endif()
+add_workload_program(workload_shared clearfiber_shared)
+# One entry for each source is enough for clang-tidy.
+set_target_properties(workload_frameless workload_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+foreach(workload ${workloads})
+    add_perf_test(${workload} test_perf_workload workload_framed ${workload} framed)
+    add_perf_test(${workload}_frameless test_perf_workload workload_frameless ${workload} frameless)
+endforeach()
+add_perf_test(switch_shared test_perf_workload workload_shared switch ${shared_kind})
+
+add_library(control_workload OBJECT workloads/control.c workloads/budget.c)
+target_include_directories(control_workload PRIVATE ../controls)
+target_compile_options(control_workload PRIVATE ${keep_calls} ${CLF_FRAME_POINTER_FLAGS})
+foreach(control sound data_in_fp code_in_fp no_cfi no_undefined boost)
+    if(TARGET control_${control})
+        add_executable(workload_${control})
+        target_link_libraries(workload_${control} PRIVATE control_workload control_${control})
+        add_perf_test(control_${control} test_perf_control workload_${control} ${control})
+    else()
+        clf_register_test(perf_control_${control} LABELS perf
+            COMMAND sh -c "echo 'Skipped: control_${control} was not built' && exit 77")
+    endif()
+endforeach()
+add_perf_test(control_frameless test_perf_control workload_frameless frameless)
+add_perf_test(control_small_copy test_perf_control workload_framed small_copy)
