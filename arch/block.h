@@ -2,30 +2,28 @@
 #ifndef CLF_ARCH_BLOCK_H
 #define CLF_ARCH_BLOCK_H
 
-#define CLF_CONTEXT_SP 0
-#define CLF_CONTEXT_PC 8
-#define CLF_CONTEXT_FP 16
-#define CLF_CONTEXT_BASE 24
+#define CLF_SAVED_SP 0
+#define CLF_SAVED_FP 8
+#define CLF_SAVED_BASE 16
 
+#define CLF_BLOCK_RESUME 0
+#define CLF_BLOCK_SUSPEND 8
 #define CLF_BLOCK_TRANSFER 16
-#define CLF_BLOCK_STATE 24
-#define CLF_BLOCK_OTHER 32
-#define CLF_BLOCK_FP_CONTROL 64
-#define CLF_BLOCK_ENTRY 72
-#define CLF_BLOCK_DETOURS 80
-#define CLF_BLOCK_TRANSFER_TO 88
+#define CLF_BLOCK_PC 24
+#define CLF_BLOCK_OWN 32
+#define CLF_BLOCK_RESUMER 56
+#define CLF_BLOCK_ENTRY 80
+#define CLF_BLOCK_DETOURS 88
+#define CLF_BLOCK_OWN_FP_CONTROL 96
+#define CLF_BLOCK_RESUMER_FP_CONTROL 104
+#define CLF_BLOCK_TRANSFER_TO 112
 
 #define CLF_DETOUR_RESUME 0
 #define CLF_DETOUR_SUSPEND 8
 #define CLF_DETOUR_TRANSFER 16
 
-#define CLF_THREAD_EXCEPTIONS 0
-#define CLF_THREAD_READY 8
-
-#define CLF_SUSPENDED 0
-#define CLF_RUNNING 1
-#define CLF_DONE 2
-#define CLF_DESTROYED 3 /* catches stale handles until the memory is reused */
+#define CLF_GATE_EXCEPTIONS 0
+#define CLF_GATE_PC_FLOOR 8
 
 #ifndef __ASSEMBLER__
 
@@ -34,10 +32,9 @@
 #define CLF_HIDDEN __attribute__((visibility("hidden")))
 #define CLF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* A stack that is not running. All its other live registers are spilled on it. */
-struct clf_context {
+/* Of a stack that is not running. All its other live registers are spilled on it. */
+struct clf_saved {
     void *sp;
-    const void *pc;
     void *fp;
     void *base; /* the register that clang may reserve as a base pointer */
 };
@@ -53,6 +50,7 @@ enum clf_route_kind {
     CLF_ROUTES_CXX,     /* declines while the thread is handling an exception */
     CLF_ROUTES_OWN_FP,  /* the same, and exchanges the FP control state */
     CLF_ROUTES_DECLINE, /* leaves every switch to C */
+    CLF_ROUTES_FORCED,  /* for that C code: asks nothing, and passes a detour on */
 };
 extern CLF_HIDDEN const struct clf_routes clf__routes[];
 
@@ -66,21 +64,35 @@ typedef void *clf_entry_fn(clf_coro *self, void *value, clf_coro_fn *detour);
 
 struct clf_block {
     struct clf_routes routes;
-    unsigned char state;
-    /* The side that is not running: the coroutine's while it is suspended, and
-     * its resumer's while it runs. A switch exchanges these with the registers. */
-    struct clf_context other;
-    uint64_t other_fp_control;
+    /* Where the side that is not running goes on, and so also the state. A store
+     * to a separate state field would make a switch an eighth slower.
+     *     positive   suspended: the coroutine's pc
+     *     negative   running: the complement of its resumer's pc
+     *     zero       done */
+    intptr_t pc;
+    struct clf_saved own, resumer;
     clf_entry_fn *entry;
     const struct clf_detours *detours;
+    uint64_t own_fp_control, resumer_fp_control;
     clf_coro *transfer_to; /* the target of a declined transfer */
 };
+
+enum clf_coro_state {
+    CLF_RUNNING = -1,
+    CLF_DONE = 0,
+    CLF_SUSPENDED = 1
+};
+
+static inline enum clf_coro_state clf__block_state(const struct clf_block *block)
+{
+    return block->pc > 0 ? CLF_SUSPENDED : block->pc < 0 ? CLF_RUNNING : CLF_DONE;
+}
 
 /* What the routes ask about the running thread. Until it is set up both fields
  * make them decline, so that C code meets every thread before a coroutine does. */
 struct clf_thread_gate {
     const void *exceptions; /* two words, both zero unless an exception is being handled */
-    bool ready;
+    intptr_t pc_floor;      /* a resume needs a pc above this: 0 once set up */
 };
 extern CLF_HIDDEN CLF_THREAD_LOCAL struct clf_thread_gate clf__thread_gate;
 
@@ -93,27 +105,29 @@ struct clf_message {
 
 #define CLF_CHECK_OFFSET(type, field, offset) \
     _Static_assert(offsetof(struct type, field) == (offset), #type "." #field " moved")
-CLF_CHECK_OFFSET(clf_context, sp, CLF_CONTEXT_SP);
-CLF_CHECK_OFFSET(clf_context, pc, CLF_CONTEXT_PC);
-CLF_CHECK_OFFSET(clf_context, fp, CLF_CONTEXT_FP);
-CLF_CHECK_OFFSET(clf_context, base, CLF_CONTEXT_BASE);
+CLF_CHECK_OFFSET(clf_saved, sp, CLF_SAVED_SP);
+CLF_CHECK_OFFSET(clf_saved, fp, CLF_SAVED_FP);
+CLF_CHECK_OFFSET(clf_saved, base, CLF_SAVED_BASE);
 CLF_CHECK_OFFSET(clf_block, routes.resume, CLF__ROUTE_RESUME);
 CLF_CHECK_OFFSET(clf_block, routes.suspend, CLF__ROUTE_SUSPEND);
 CLF_CHECK_OFFSET(clf_block, routes.transfer, CLF__ROUTE_TRANSFER);
+CLF_CHECK_OFFSET(clf_block, routes.resume, CLF_BLOCK_RESUME);
+CLF_CHECK_OFFSET(clf_block, routes.suspend, CLF_BLOCK_SUSPEND);
 CLF_CHECK_OFFSET(clf_block, routes.transfer, CLF_BLOCK_TRANSFER);
-CLF_CHECK_OFFSET(clf_block, state, CLF__STATE_OFFSET);
-CLF_CHECK_OFFSET(clf_block, state, CLF_BLOCK_STATE);
-CLF_CHECK_OFFSET(clf_block, other, CLF_BLOCK_OTHER);
-CLF_CHECK_OFFSET(clf_block, other_fp_control, CLF_BLOCK_FP_CONTROL);
+CLF_CHECK_OFFSET(clf_block, pc, CLF__PC_OFFSET);
+CLF_CHECK_OFFSET(clf_block, pc, CLF_BLOCK_PC);
+CLF_CHECK_OFFSET(clf_block, own, CLF_BLOCK_OWN);
+CLF_CHECK_OFFSET(clf_block, resumer, CLF_BLOCK_RESUMER);
 CLF_CHECK_OFFSET(clf_block, entry, CLF_BLOCK_ENTRY);
 CLF_CHECK_OFFSET(clf_block, detours, CLF_BLOCK_DETOURS);
+CLF_CHECK_OFFSET(clf_block, own_fp_control, CLF_BLOCK_OWN_FP_CONTROL);
+CLF_CHECK_OFFSET(clf_block, resumer_fp_control, CLF_BLOCK_RESUMER_FP_CONTROL);
 CLF_CHECK_OFFSET(clf_block, transfer_to, CLF_BLOCK_TRANSFER_TO);
 CLF_CHECK_OFFSET(clf_detours, resume, CLF_DETOUR_RESUME);
 CLF_CHECK_OFFSET(clf_detours, suspend, CLF_DETOUR_SUSPEND);
 CLF_CHECK_OFFSET(clf_detours, transfer, CLF_DETOUR_TRANSFER);
-CLF_CHECK_OFFSET(clf_thread_gate, exceptions, CLF_THREAD_EXCEPTIONS);
-CLF_CHECK_OFFSET(clf_thread_gate, ready, CLF_THREAD_READY);
-_Static_assert(CLF_DONE == CLF__STATE_DONE, "the inline clf_coro_done reads the state");
+CLF_CHECK_OFFSET(clf_thread_gate, exceptions, CLF_GATE_EXCEPTIONS);
+CLF_CHECK_OFFSET(clf_thread_gate, pc_floor, CLF_GATE_PC_FLOOR);
 
 #endif
 #endif

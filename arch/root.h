@@ -25,19 +25,20 @@ extern CLF_HIDDEN const struct {
     const void *root, *start;
 } clf__root_addresses;
 
-/* Makes `context` enter, on the stack that ends at `top`, the entry function of
- * the block that the first switch passes. `top` is aligned to 16. */
-static inline void clf__context_init(struct clf_context *context, void *top)
+/* Makes a coroutine suspended, about to call its entry function on the stack
+ * that ends at `top`, which is aligned to 16. */
+static inline void clf__block_init_stack(struct clf_block *block, void *top)
 {
     struct clf_root_frame *frame = (struct clf_root_frame *)top - 1;
     frame->caller_fp = NULL;
     frame->return_address = clf__root_addresses.root;
-    *context = (struct clf_context){.sp = frame, .pc = clf__root_addresses.start, .fp = frame};
+    block->pc = (intptr_t)clf__root_addresses.start;
+    block->own = (struct clf_saved){.sp = frame, .fp = frame};
 }
 
-static inline bool clf__context_is_new(const struct clf_context *context)
+static inline bool clf__block_is_new(const struct clf_block *block)
 {
-    return context->pc == clf__root_addresses.start;
+    return block->pc == (intptr_t)clf__root_addresses.start;
 }
 
 #endif

@@ -17,7 +17,6 @@ add_library(clearfiber_objects OBJECT
     stack/support.c
     coro/coro.c
     coro/detour.c
-    coro/exported.c
     coro/thread.c)
 target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
 target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")

@@ -26,6 +26,7 @@ function(clf_add_test name)
     clf_register_test(${name} COMMAND test_${name} LABELS ${arg_LABELS} TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(stack)
 add_subdirectory(coro)
 add_subdirectory(stacks)

@@ -4,22 +4,19 @@
 
 #include "root.h"
 
-/* Saves the running context and enters `load`, which may be the same struct.
- * Returns the message of the switch that comes back. */
+/* Jumps to a forced route, and returns the message of the switch that comes back.
+ * `third` is the detour to pass on, or a transfer's target. */
 static inline __attribute__((always_inline)) struct clf_message
-clf__context_switch(struct clf_context *save, const struct clf_context *load,
-                    struct clf_message message)
+clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
 {
-    register struct clf_context *save_register __asm__("r8") = save;
-    register const struct clf_context *load_register __asm__("r9") = load;
+    register const void *route_register __asm__("r8") = route;
     __asm__ volatile("leaq 1f(%%rip), %%rax\n\t"
-                     "jmp clf_switch\n"
+                     "jmpq *%%r8\n"
                      "1:"
-                     : "+D"(message.coro), "+S"(message.value), "+d"(message.detour),
-                       "+r"(save_register), "+r"(load_register)
+                     : "+D"(coro), "+S"(value), "+d"(third), "+r"(route_register)
                      :
-                     : CLF__CLOBBERS);
-    return message;
+                     : "r9", CLF__CLOBBERS);
+    return (struct clf_message){coro, value, (clf_coro_fn *)third};
 }
 
 /* MXCSR in the low half, and the x87 control word above it. */

@@ -12,8 +12,6 @@
  * the landing points have no endbr64, so the linker must drop both marks. */
 #include "block.h"
 
-#define OTHER(field) (CLF_BLOCK_OTHER + CLF_CONTEXT_##field)
-
 /* The state of the CFI wherever a route starts: the caller's stack is untouched. */
 .macro caller_is_in_rax
     .cfi_def_cfa %rsp, 0
@@ -28,76 +26,75 @@
 \name:
 .endm
 
-/* Reads the context at \offset(\base) into %rcx, %r10, %r11 and %r9. */
-.macro load_target offset, base
-    movq \offset + CLF_CONTEXT_PC(\base), %rcx
-    movq \offset + CLF_CONTEXT_FP(\base), %r10
-    movq \offset + CLF_CONTEXT_BASE(\base), %r11
-    movq \offset + CLF_CONTEXT_SP(\base), %r9
+.macro save side
+    movq %rsp, \side + CLF_SAVED_SP(%rdi)
+    movq %rbp, \side + CLF_SAVED_FP(%rdi)
+    movq %rbx, \side + CLF_SAVED_BASE(%rdi)
 .endm
 
-.macro save_caller offset, base
-    movq %rsp, \offset + CLF_CONTEXT_SP(\base)
-    movq %rax, \offset + CLF_CONTEXT_PC(\base)
-    movq %rbp, \offset + CLF_CONTEXT_FP(\base)
-    movq %rbx, \offset + CLF_CONTEXT_BASE(\base)
-.endm
-
-/* A CFI walk changes stacks at the first instruction, a frame-pointer walk at
- * the second. Each changes all at once. */
-.macro enter_target
-    movq %r9, %rsp
+/* Entry: %rcx = the target's pc. A CFI walk changes stacks when %rsp does, and
+ * a frame-pointer walk when %rbp does: each all at once. */
+.macro enter side
+    movq \side + CLF_SAVED_FP(%rdi), %r10
+    movq \side + CLF_SAVED_SP(%rdi), %rsp
     .cfi_register %rip, %rcx
     .cfi_register %rbp, %r10
-    .cfi_register %rbx, %r11
+    .cfi_undefined %rbx
+    movq \side + CLF_SAVED_BASE(%rdi), %rbx
+    .cfi_same_value %rbx
     movq %r10, %rbp
     .cfi_same_value %rbp
-    movq %r11, %rbx
-    .cfi_same_value %rbx
     jmpq *%rcx
 .endm
 
-.macro exchange new_state
-    movb $\new_state, CLF_BLOCK_STATE(%rdi)
-    load_target CLF_BLOCK_OTHER, %rdi
-    save_caller CLF_BLOCK_OTHER, %rdi
-    enter_target
+/* Entry: %rcx = the coroutine's pc. */
+.macro finish_resume
+    movq %rax, %r8
+    notq %r8
+    movq %r8, CLF_BLOCK_PC(%rdi)
+    save CLF_BLOCK_RESUMER
+    enter CLF_BLOCK_OWN
 .endm
 
-.macro require_state state, block, otherwise
-    cmpb $\state, CLF_BLOCK_STATE(\block)
-    jne \otherwise
+/* Entry: %rcx = the resumer's pc. */
+.macro finish_suspend
+    movq %rax, CLF_BLOCK_PC(%rdi)
+    save CLF_BLOCK_OWN
+    enter CLF_BLOCK_RESUMER
+.endm
+
+/* Each leaves in %rcx the pc of the side that is not running. */
+.macro require_suspended block, otherwise
+    movq CLF_BLOCK_PC(\block), %rcx
+    testq %rcx, %rcx
+    jle \otherwise
+.endm
+
+.macro require_running otherwise
+    movq CLF_BLOCK_PC(%rdi), %rcx
+    xorq $-1, %rcx
+    jle \otherwise
 .endm
 
 /* Leaves \zero at 0. */
 .macro require_no_exception zero, otherwise
     movq clf__thread_gate@gottpoff(%rip), %rcx
-    movq %fs:CLF_THREAD_EXCEPTIONS(%rcx), %rcx
+    movq %fs:CLF_GATE_EXCEPTIONS(%rcx), %rcx
     movq (%rcx), \zero
     orq 8(%rcx), \zero
     jnz \otherwise
 .endm
 
-/* Loading a control register stalls, so it is done only when the two sides
- * differ in more than MXCSR's six status flags, which no call preserves. */
-.macro exchange_fp_control
-    movl CLF_BLOCK_FP_CONTROL(%rdi), %r8d
-    movzwl CLF_BLOCK_FP_CONTROL + 4(%rdi), %r9d
-    stmxcsr CLF_BLOCK_FP_CONTROL(%rdi)
-    fnstcw CLF_BLOCK_FP_CONTROL + 4(%rdi)
-    movl CLF_BLOCK_FP_CONTROL(%rdi), %r10d
-    movzwl CLF_BLOCK_FP_CONTROL + 4(%rdi), %r11d
-    xorl %r8d, %r10d
-    xorl %r9d, %r11d
-    andl $~0x3f, %r10d
-    orl %r10d, %r11d
-    jz 1f
-    /* Both load from memory only. transfer_to is idle outside a transfer. */
-    movl %r8d, CLF_BLOCK_TRANSFER_TO(%rdi)
-    movl %r9d, CLF_BLOCK_TRANSFER_TO + 4(%rdi)
-    ldmxcsr CLF_BLOCK_TRANSFER_TO(%rdi)
-    fldcw CLF_BLOCK_TRANSFER_TO + 4(%rdi)
-1:
+/* Reading back what stmxcsr stored costs more than an ldmxcsr that changes
+ * nothing. The x87 word is the other way round. */
+.macro switch_fp_control from, to
+    stmxcsr \from(%rdi)
+    fnstcw \from + 4(%rdi)
+    movzwl \from + 4(%rdi), %r8d
+    cmpw \to + 4(%rdi), %r8w
+    je 1f
+    fldcw \to + 4(%rdi)
+1:  ldmxcsr \to(%rdi)
 .endm
 
 /* Goes straight back, telling the caller to call C instead. */
@@ -107,9 +104,11 @@
     jmpq *%rax
 .endm
 
-.macro function name
+.macro function name, visibility=hidden
     .globl \name
+    .ifc \visibility, hidden
     .hidden \name
+    .endif
     .type \name, @function
 \name:
     .cfi_startproc
@@ -123,73 +122,77 @@
     .text
     .p2align 6
 function clf_switch
-    /* clf__context_switch: %r8 = the context to save, %r9 = the one to enter. */
-    caller_is_in_rax
-    load_target 0, %r9
-    save_caller 0, %r8
-    enter_target
-
 route .Lresume
-    movq clf__thread_gate@gottpoff(%rip), %rcx
-    cmpb $0, %fs:CLF_THREAD_READY(%rcx)
-    je .Ldecline_resume
-    require_state CLF_SUSPENDED, %rdi, .Ldecline_resume
+    movq clf__thread_gate@gottpoff(%rip), %r8
+    movq CLF_BLOCK_PC(%rdi), %rcx
+    cmpq %fs:CLF_GATE_PC_FLOOR(%r8), %rcx
+    jle .Ldecline_resume
     xorl %edx, %edx
-    exchange CLF_RUNNING
+    finish_resume
 
 route .Lsuspend
-    require_state CLF_RUNNING, %rdi, .Ldecline_suspend
+    require_running .Ldecline_suspend
     xorl %edx, %edx
-    exchange CLF_SUSPENDED
+    finish_suspend
 
 route .Lresume_cxx
     require_no_exception %rdx, .Ldecline_resume
-    require_state CLF_SUSPENDED, %rdi, .Ldecline_resume
-    exchange CLF_RUNNING
+    require_suspended %rdi, .Ldecline_resume
+    finish_resume
 
 route .Lsuspend_cxx
     require_no_exception %rdx, .Ldecline_suspend
-    require_state CLF_RUNNING, %rdi, .Ldecline_suspend
-    exchange CLF_SUSPENDED
+    require_running .Ldecline_suspend
+    finish_suspend
 
 route .Lresume_own_fp
     require_no_exception %rdx, .Ldecline_resume
-    require_state CLF_SUSPENDED, %rdi, .Ldecline_resume
-    exchange_fp_control
-    exchange CLF_RUNNING
+    require_suspended %rdi, .Ldecline_resume
+    switch_fp_control CLF_BLOCK_RESUMER_FP_CONTROL, CLF_BLOCK_OWN_FP_CONTROL
+    finish_resume
 
 route .Lsuspend_own_fp
     require_no_exception %rdx, .Ldecline_suspend
-    require_state CLF_RUNNING, %rdi, .Ldecline_suspend
-    exchange_fp_control
-    exchange CLF_SUSPENDED
+    require_running .Ldecline_suspend
+    switch_fp_control CLF_BLOCK_OWN_FP_CONTROL, CLF_BLOCK_RESUMER_FP_CONTROL
+    finish_suspend
+
+route .Lresume_forced
+    movq CLF_BLOCK_PC(%rdi), %rcx
+    finish_resume
+
+route .Lsuspend_forced
+    movq CLF_BLOCK_PC(%rdi), %rcx
+    notq %rcx
+    finish_suspend
 
 route .Ltransfer_cxx
     require_no_exception %r8, .Ldecline_transfer
 .Ltransfer:
-    require_state CLF_RUNNING, %rdi, .Ldecline_transfer
-    require_state CLF_SUSPENDED, %rdx, .Ldecline_transfer
-    movq CLF_BLOCK_TRANSFER(%rdx), %rcx
-    cmpq CLF_BLOCK_TRANSFER(%rdi), %rcx /* a target of another kind needs more than this */
+    require_running .Ldecline_transfer
+    require_suspended %rdx, .Ldecline_transfer
+    movq CLF_BLOCK_TRANSFER(%rdx), %r8
+    cmpq CLF_BLOCK_TRANSFER(%rdi), %r8 /* a target of another kind needs more than this */
     jne .Ldecline_transfer
-    movb $CLF_SUSPENDED, CLF_BLOCK_STATE(%rdi)
-    movb $CLF_RUNNING, CLF_BLOCK_STATE(%rdx)
-    load_target CLF_BLOCK_OTHER, %rdx
+.Ltransfer_forced:
+    movq CLF_BLOCK_PC(%rdx), %rcx
     /* The target inherits the resumer. Word by word, as the words were stored. */
-    .irp word, OTHER(SP), OTHER(PC), OTHER(FP), OTHER(BASE)
+    .irp word, CLF_BLOCK_PC, CLF_BLOCK_RESUMER, CLF_BLOCK_RESUMER+8, CLF_BLOCK_RESUMER+16
     movq \word(%rdi), %r8
     movq %r8, \word(%rdx)
     .endr
-    save_caller CLF_BLOCK_OTHER, %rdi
+    movq %rax, CLF_BLOCK_PC(%rdi)
+    save CLF_BLOCK_OWN
     movq %rdx, %rdi
     xorl %edx, %edx
-    enter_target
+    enter CLF_BLOCK_OWN
 
 route .Lexit
-    movb $CLF_DONE, CLF_BLOCK_STATE(%rdi)
+    movq CLF_BLOCK_PC(%rdi), %rcx
+    notq %rcx
     xorl %edx, %edx
-    load_target CLF_BLOCK_OTHER, %rdi
-    enter_target
+    movq %rdx, CLF_BLOCK_PC(%rdi)
+    enter CLF_BLOCK_RESUMER
 
     caller_is_in_rax
 .Ldecline_resume:
@@ -200,6 +203,49 @@ route .Lexit
     movq %rdx, CLF_BLOCK_TRANSFER_TO(%rdi)
     decline CLF_DETOUR_TRANSFER
 end_function clf_switch
+
+/* The out-of-line forms: the inline sequence inside an ordinary frame. They leave
+ * by a jump, since the return predictor holds the other stack's caller. */
+.macro exported name, route
+    .p2align 4
+function \name, default
+    pushq %rbp
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %rbp, 0
+    movq %rsp, %rbp
+    .irp register, r12, r13, r14, r15
+    pushq %\register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\register, 0
+    .endr
+    .if \route == CLF_BLOCK_TRANSFER
+    xchgq %rsi, %rdx
+    .endif
+    leaq 1f(%rip), %rax
+    jmpq *\route(%rdi)
+1:  movq %rsi, %rax
+    testq %rdx, %rdx
+    jnz 3f
+    .cfi_remember_state
+2:
+    .irp register, r15, r14, r13, r12, rbp
+    popq %\register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %\register
+    .endr
+    popq %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    jmpq *%rcx
+    .cfi_restore_state
+3:  callq *%rdx
+    jmp 2b
+end_function \name
+.endm
+
+exported clf_coro_resume, CLF_BLOCK_RESUME
+exported clf_coro_suspend, CLF_BLOCK_SUSPEND
+exported clf_coro_transfer, CLF_BLOCK_TRANSFER
 
 /* The first code on a stack, in the frame that root.h draws. Unwinders look up
  * a return address minus one, so padding precedes each address that is used as
@@ -241,6 +287,7 @@ object clf__routes
     .quad .Lresume_cxx, .Lsuspend_cxx, .Ltransfer_cxx
     .quad .Lresume_own_fp, .Lsuspend_own_fp, .Ldecline_transfer
     .quad .Ldecline_resume, .Ldecline_suspend, .Ldecline_transfer
+    .quad .Lresume_forced, .Lsuspend_forced, .Ltransfer_forced
     .size clf__routes, . - clf__routes
 
 object clf__root_addresses

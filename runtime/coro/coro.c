@@ -52,13 +52,12 @@ static int place_on_callers_stack(size_t size, const clf_coro_options *options, 
 static void prepare_first_switch(clf_coro *coro)
 {
     struct clf_block *block = &coro->block;
-    block->state = CLF_SUSPENDED;
     block->detours = &clf__coro_detours;
-    clf__context_init(&block->other, coro);
+    clf__block_init_stack(block, coro);
     if (CLF_UNLIKELY(coro->own_fp)) {
         block->routes = clf__routes[CLF_ROUTES_OWN_FP];
         block->entry = clf__coro_main;
-        block->other_fp_control = clf__fp_control_get();
+        block->own_fp_control = clf__fp_control_get();
     } else {
         block->routes = clf__routes[clf__exceptions_exist() ? CLF_ROUTES_CXX : CLF_ROUTES_PLAIN];
         /* Assembly calls it, and an extra argument register is harmless. */
@@ -87,6 +86,7 @@ int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_optio
     if (error)
         return error;
     created->stack_size = size;
+    created->destroyed = false;
     created->fn = fn;
     created->name = chosen.name;
     created->own_fp = chosen.flags & CLF_CORO_OWN_FP;
@@ -97,16 +97,17 @@ int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_optio
 
 bool clf_coro_done(const clf_coro *coro)
 {
-    return coro->block.state == CLF_DONE;
+    return clf__block_state(&coro->block) == CLF_DONE;
 }
 
 void clf_coro_destroy(clf_coro *coro)
 {
     if (!coro)
         return;
-    if (CLF_UNLIKELY(coro->block.state != CLF_SUSPENDED && coro->block.state != CLF_DONE))
+    if (CLF_UNLIKELY(clf__block_state(&coro->block) == CLF_RUNNING || coro->destroyed))
         clf__coro_misused("clf_coro_destroy", coro);
-    coro->block.state = CLF_DESTROYED;
+    coro->block.pc = 0;
+    coro->destroyed = true;
     if (CLF_LIKELY(coro->pooled))
         clf__pool_give(coro->pooled);
     else if (coro->allocator.release)
@@ -115,14 +116,11 @@ void clf_coro_destroy(clf_coro *coro)
 
 void clf__coro_misused(const char *call, const clf_coro *coro)
 {
-    const char *state = "has been destroyed";
-    if (coro->block.state == CLF_SUSPENDED)
-        state = "is suspended";
-    else if (coro->block.state == CLF_RUNNING)
-        state = "is running";
-    else if (coro->block.state == CLF_DONE)
-        state = "has finished";
-    if (coro->block.state <= CLF_DONE && coro->name)
+    static const char *const states[] = {"is running", "has finished", "is suspended"};
+    const char *state = states[clf__block_state(&coro->block) - CLF_RUNNING];
+    if (coro->destroyed)
+        state = "has been destroyed";
+    else if (coro->name)
         clf__fatal("%s: coroutine \"%.200s\" (%p) %s", call, coro->name, (const void *)coro, state);
     clf__fatal("%s: coroutine %p %s", call, (const void *)coro, state);
 }

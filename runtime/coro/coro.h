@@ -10,6 +10,7 @@ struct clf_coro {
     clf_coro_fn *fn;
     const char *name;
     bool own_fp;
+    bool destroyed; /* catches stale handles until the memory is reused */
     /* The stack is the pool's if `pooled` is set, the allocator's if that has a
      * release function, and otherwise the caller's. */
     struct clf_pooled_stack *pooled;

@@ -4,48 +4,50 @@
 #include "coro/coro.h"
 #include "coro/thread.h"
 
-static void require_state(const char *call, const clf_coro *coro, unsigned char state)
+#define FORCED (clf__routes[CLF_ROUTES_FORCED])
+
+static void require_state(const char *call, const clf_coro *coro, enum clf_coro_state state)
 {
-    if (CLF_UNLIKELY(coro->block.state != state))
+    if (CLF_UNLIKELY(clf__block_state(&coro->block) != state))
         clf__coro_misused(call, coro);
 }
 
-static void change_state(clf_coro *coro, unsigned char state)
+static void enter_fp_state(clf_coro *coro)
 {
-    coro->block.state = state;
     if (coro->own_fp) {
-        uint64_t current = clf__fp_control_get();
-        clf__fp_control_set(coro->block.other_fp_control);
-        coro->block.other_fp_control = current;
+        coro->block.resumer_fp_control = clf__fp_control_get();
+        clf__fp_control_set(coro->block.own_fp_control);
     }
 }
 
-/* Parks the caller in `parked`, enters `target`, and returns what comes back. */
-static void *switch_stacks(clf_coro *parked, const struct clf_context *target,
-                           struct clf_message message)
+static void leave_fp_state(clf_coro *coro)
 {
-    struct clf_exceptions exceptions = clf__thread_leave_stack();
-    message = clf__context_switch(&parked->block.other, target, message);
-    clf__thread_enter_stack(exceptions);
-    return message.detour ? message.detour(message.coro, message.value) : message.value;
+    if (coro->own_fp) {
+        coro->block.own_fp_control = clf__fp_control_get();
+        clf__fp_control_set(coro->block.resumer_fp_control);
+    }
 }
 
-static void *exchange(clf_coro *coro, unsigned char state, void *value, clf_coro_fn *on_top)
+static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third)
 {
-    change_state(coro, state);
-    return switch_stacks(coro, &coro->block.other, (struct clf_message){coro, value, on_top});
+    struct clf_exceptions exceptions = clf__thread_leave_stack();
+    struct clf_message back = clf__jump(route, coro, value, third);
+    clf__thread_enter_stack(exceptions);
+    return back.detour ? back.detour(back.coro, back.value) : back.value;
 }
 
 static void *resume_in_c(clf_coro *coro, void *value)
 {
     require_state("clf_coro_resume", coro, CLF_SUSPENDED);
-    return exchange(coro, CLF_RUNNING, value, NULL);
+    enter_fp_state(coro);
+    return switch_stacks(FORCED.resume, coro, value, 0);
 }
 
 static void *suspend_in_c(clf_coro *self, void *value)
 {
     require_state("clf_coro_suspend", self, CLF_RUNNING);
-    return exchange(self, CLF_SUSPENDED, value, NULL);
+    leave_fp_state(self);
+    return switch_stacks(FORCED.suspend, self, value, 0);
 }
 
 static void *transfer_in_c(clf_coro *self, void *value)
@@ -53,11 +55,9 @@ static void *transfer_in_c(clf_coro *self, void *value)
     clf_coro *to = self->block.transfer_to;
     require_state("clf_coro_transfer, from", self, CLF_RUNNING);
     require_state("clf_coro_transfer, to", to, CLF_SUSPENDED);
-    change_state(self, CLF_SUSPENDED);
-    change_state(to, CLF_RUNNING);
-    struct clf_context target = to->block.other;
-    to->block.other = self->block.other;
-    return switch_stacks(self, &target, (struct clf_message){to, value, NULL});
+    leave_fp_state(self);
+    enter_fp_state(to);
+    return switch_stacks(FORCED.transfer, self, value, (uintptr_t)to);
 }
 
 const struct clf_detours clf__coro_detours = {resume_in_c, suspend_in_c, transfer_in_c};
@@ -65,15 +65,17 @@ const struct clf_detours clf__coro_detours = {resume_in_c, suspend_in_c, transfe
 void *clf_coro_resume_with(clf_coro *coro, clf_coro_fn *on_top, void *value)
 {
     require_state("clf_coro_resume_with", coro, CLF_SUSPENDED);
-    if (clf__context_is_new(&coro->block.other))
+    if (clf__block_is_new(&coro->block))
         coro->block.entry = clf__coro_main;
-    return exchange(coro, CLF_RUNNING, value, on_top);
+    enter_fp_state(coro);
+    return switch_stacks(FORCED.resume, coro, value, (uintptr_t)on_top);
 }
 
 void *clf__coro_main(clf_coro *self, void *value, clf_coro_fn *on_top)
 {
     if (on_top)
         value = on_top(self, value);
-    exchange(self, CLF_DONE, self->fn(self, value), NULL);
-    clf__fatal("a finished coroutine ran on");
+    value = self->fn(self, value);
+    leave_fp_state(self);
+    return value;
 }

@@ -8,13 +8,13 @@ static void set_up_thread(void)
     clf__thread_gate.exceptions = never_any;
     if (clf__exceptions_exist())
         clf__thread_gate.exceptions = __cxa_get_globals();
-    clf__thread_gate.ready = true;
+    clf__thread_gate.pc_floor = 0;
 }
 
 __attribute__((noinline)) struct clf_exceptions clf__thread_leave_stack(void)
 {
     struct clf_exceptions taken = {0};
-    if (CLF_UNLIKELY(!clf__thread_gate.ready))
+    if (CLF_UNLIKELY(clf__thread_gate.pc_floor != 0))
         set_up_thread();
     if (clf__exceptions_exist()) {
         struct clf_exceptions *current = __cxa_get_globals();

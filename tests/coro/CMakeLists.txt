@@ -1,0 +1,15 @@
+foreach(topic switch fp misuse options)
+    clf_add_test(coro_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
+                 LABELS unit)
+endforeach()
+target_compile_options(test_coro_fp PRIVATE -frounding-math)
+
+clf_add_test(coro_switch_shared SOURCES switch_test.c LIBRARIES clearfiber_shared test_support
+             LABELS unit)
+
+# A C++ runtime in the process selects other routes.
+foreach(topic switch misuse)
+    clf_add_test(coro_${topic}_cxx SOURCES ${topic}_test.c LIBRARIES clearfiber test_support
+                 LABELS unit)
+    target_link_libraries(test_coro_${topic}_cxx PRIVATE -Wl,--no-as-needed stdc++)
+endforeach()

@@ -9,13 +9,12 @@
 #include <clearfiber/coro.h>
 
 /* ABI, fixed for the life of the SONAME: a coroutine starts with the addresses
- * of its three switch routes, and then its state. */
+ * of its three switch routes, and then a word that is 0 once it is done. */
 enum {
     CLF__ROUTE_RESUME = 0,
     CLF__ROUTE_SUSPEND = 8,
     CLF__ROUTE_TRANSFER = 16,
-    CLF__STATE_OFFSET = 24,
-    CLF__STATE_DONE = 2,
+    CLF__PC_OFFSET = 24,
 };
 
 #include <clearfiber/jump.h>
@@ -56,7 +55,9 @@ static inline void *clf__coro_transfer(clf_coro *self, clf_coro *to, void *value
 
 static inline bool clf__coro_done(const clf_coro *coro)
 {
-    return ((const unsigned char *)coro)[CLF__STATE_OFFSET] == CLF__STATE_DONE;
+    intptr_t pc;
+    __builtin_memcpy(&pc, (const char *)coro + CLF__PC_OFFSET, sizeof pc);
+    return pc == 0;
 }
 
 #define clf_coro_resume(...) clf__coro_resume(__VA_ARGS__)
