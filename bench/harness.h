@@ -1,0 +1,40 @@
+/* Runs ours and a peer by turns in one process, and reports the ratio.
+ * Turns are short, so that both sides meet the same noise. */
+#ifndef CLF_BENCH_HARNESS_H
+#define CLF_BENCH_HARNESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Does `operations` units of work, and returns their cost in the case's unit, in all. */
+typedef double bench_fn(long operations);
+
+struct bench_case {
+    const char *name;
+    const char *peer_name;
+    bench_fn *ours, *peer; /* peer may be NULL: ours is then shown alone */
+    long operations;       /* per turn */
+    double target;         /* the least ratio, peer's cost over ours, that we aim for; or 0 */
+    const char *unit;      /* NULL: nanoseconds */
+    int turns;             /* 0: 101 */
+    bool unpinned;         /* needs more than one CPU */
+};
+
+double bench_now_ns(void);
+
+/* Exits with a message unless the work came out right. */
+void bench_require(bool condition, const char *what);
+
+/* Usage: PROGRAM [--json FILE] [--quick] [TEXT]. TEXT selects cases by name;
+ * --quick takes one turn, to show that everything runs. Returns the exit status. */
+int bench_main(int argc, char **argv, const char *title, const struct bench_case *cases,
+               size_t count);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
