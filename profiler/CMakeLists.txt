@@ -1,0 +1,37 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# Everything but the command line, so that tests can link it.
+add_library(clearfiber_profiler STATIC
+    base/error.c
+    base/intern.c
+    base/memory.c
+    check/check.c
+    check/diagnose.c
+    check/evidence.c
+    check/remedy.c
+    input/perf_header.c
+    input/perf_script.c
+    output/check_json.c
+    output/check_text.c
+    output/escape.c
+    profile/profile.c
+    symbols/cfi.c
+    symbols/machine.c
+    symbols/object.c)
+target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS PRIVATE PkgConfig::JANSSON)
+
+add_executable(clearfiber_cli
+    cli/check_command.c
+    cli/check_options.c
+    cli/load.c
+    cli/main.c
+    cli/process.c
+    cli/record.c
+    cli/scratch.c)
+set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber)
+target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)
+install(TARGETS clearfiber_cli RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -1,0 +1,29 @@
+/* Numbers distinct byte strings 0, 1, 2... in order of arrival. A zeroed table is empty. */
+#ifndef CLF_BASE_INTERN_H
+#define CLF_BASE_INTERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct clf_intern_entry {
+    void *key; /* a copy that never moves, aligned for any type */
+    size_t size;
+    uint64_t hash;
+};
+
+struct clf_intern {
+    struct clf_intern_entry *entries;
+    uint32_t count;
+    uint32_t *slots; /* open addressing: an entry's number plus one, or 0 */
+    size_t slot_count;
+};
+
+/* Returns the key's number; a new key gets the count that the table had before. */
+uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size);
+
+/* Returns the table's copy of `text`, so that equal strings are equal pointers. */
+const char *clf_intern_string(struct clf_intern *table, const char *text);
+
+void clf_intern_deinit(struct clf_intern *table);
+
+#endif

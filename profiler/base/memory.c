@@ -1,0 +1,41 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("clearfiber: out of memory\n", stderr);
+        exit(2);
+    }
+    return memory;
+}
+
+void *clf_alloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *clf_grow(void *array, size_t count, size_t size)
+{
+    /* The capacity is implied: the least power of two that holds `count`. */
+    if (count & (count - 1))
+        return array;
+    return checked(reallocarray(array, count ? 2 * count : 1, size));
+}
+
+char *clf_vformat(const char *format, va_list arguments)
+{
+    char *text;
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *clf_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = clf_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}

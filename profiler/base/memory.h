@@ -1,0 +1,21 @@
+/* Allocation for a short-lived command: running out of memory ends it with status 2. */
+#ifndef CLF_BASE_MEMORY_H
+#define CLF_BASE_MEMORY_H
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define CLF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Returns zeroed memory. */
+void *clf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Makes room for element `count` of an array that only this function has grown. */
+void *clf_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Returns a formatted string, for the caller to free. */
+char *clf_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *clf_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+#endif

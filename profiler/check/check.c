@@ -1,0 +1,306 @@
+#include "check/check.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct group {
+    struct clf_diagnosis diagnosis;
+    const char *name;
+    const struct clf_stack *example;
+    uint64_t samples, stacked_unknown, bytes_wanted;
+};
+
+struct totals {
+    const struct clf_evidence *evidence;
+    const struct clf_policy *policy;
+    struct clf_mode_result *result;
+    struct group *groups;
+    struct clf_intern group_keys;
+    /* Samples that bear on the verdict in their own way. */
+    uint64_t unterminated, stacked_unknown, unreadable;
+    const struct clf_module *unreadable_module;
+};
+
+/* Moves an allocated string into the result. */
+static const char *keep(struct clf_mode_result *result, char *text)
+{
+    const char *kept = clf_intern_string(&result->strings, text);
+    free(text);
+    return kept;
+}
+
+/* Nameless code is told by its object and function, which keeps one function in one group. */
+static const char *site_name(struct clf_mode_result *result, const struct clf_site *site)
+{
+    if (!site || !site->is_code)
+        return clf_intern_string(&result->strings, "[unknown]");
+    if (site->frame->symbol)
+        return clf_intern_string(&result->strings, site->frame->symbol);
+    struct clf_range function = {site->inspected ? site->address : site->frame->offset, 0};
+    if (site->inspected)
+        clf_cfi_function(site->module->object, site->address, &function);
+    return keep(result, clf_format("%s+0x%" PRIx64, basename(site->module->path), function.start));
+}
+
+static void add_tally(struct clf_tally **list, size_t *count, const char *name, uint64_t samples)
+{
+    size_t i = 0;
+    while (i < *count && (*list)[i].name != name)
+        i++;
+    if (i == *count) {
+        *list = clf_grow(*list, (*count)++, sizeof **list);
+        (*list)[i] = (struct clf_tally){name, 0};
+    }
+    (*list)[i].samples += samples;
+}
+
+static struct group *find_group(struct totals *totals, const struct clf_diagnosis *diagnosis)
+{
+    const char *name = site_name(totals->result, diagnosis->site);
+    const uintptr_t key[] = {diagnosis->finding, (uintptr_t)name, (uintptr_t)diagnosis->module};
+    uint32_t known = totals->group_keys.count;
+    uint32_t number = clf_intern(&totals->group_keys, key, sizeof key);
+    if (number == known) {
+        totals->groups = clf_grow(totals->groups, known, sizeof *totals->groups);
+        totals->groups[number] = (struct group){.diagnosis = *diagnosis, .name = name};
+    }
+    return &totals->groups[number];
+}
+
+static void add_stack(struct totals *totals, const struct clf_stack *stack,
+                      const struct clf_diagnosis *diagnosis)
+{
+    struct clf_mode_result *result = totals->result;
+    uint64_t samples = stack->samples;
+    bool unknown = false;
+    bool stacked = false;
+    bool previous_unknown = false;
+    const struct clf_module *nameless = NULL;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const struct clf_site *site = &totals->evidence->sites[stack->frames[i]];
+        stacked |= !site->is_code && previous_unknown;
+        previous_unknown = !site->is_code;
+        unknown |= !site->is_code;
+        if (site->is_code && !site->frame->symbol && !nameless)
+            nameless = site->module;
+    }
+
+    result->samples += samples;
+    result->kernel += stack->kernel_depth ? samples : 0;
+    result->unknown += unknown ? samples : 0;
+    result->stacked_unknown += stacked ? samples : 0;
+    if (nameless) {
+        result->missing_symbols += samples;
+        add_tally(&result->nameless_objects, &result->nameless_object_count,
+                  clf_intern_string(&result->strings, nameless->path), samples);
+    }
+    if (diagnosis->finding == CLF_COMPLETE) {
+        result->complete += samples;
+        add_tally(&result->roots, &result->root_count, site_name(result, diagnosis->site), samples);
+        return;
+    }
+
+    /* An unterminated stack has all of its frames; any other broken one has lost some. */
+    result->truncated += clf_is_unterminated(diagnosis->finding) ? 0 : samples;
+    struct group *group = find_group(totals, diagnosis);
+    group->samples += samples;
+    group->stacked_unknown += stacked ? samples : 0;
+    if (!group->example || group->example->samples < samples)
+        group->example = stack;
+    if (group->bytes_wanted < stack->bytes_wanted)
+        group->bytes_wanted = stack->bytes_wanted;
+}
+
+/* Whether the loss lies with the system's libraries or linker, not with the program. */
+static bool is_system_loss(const struct clf_diagnosis *diagnosis)
+{
+    switch (diagnosis->finding) {
+    case CLF_NO_FRAME_POINTERS:
+    case CLF_UNSEEN_CALLER:
+    case CLF_COMPILER_EPILOGUE:
+        return diagnosis->module->system;
+    case CLF_PLT_WITHOUT_CFI:
+    case CLF_VDSO_UNAVAILABLE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static struct clf_breakage close_group(struct totals *totals, const struct group *group)
+{
+    struct clf_mode_result *result = totals->result;
+    const struct clf_diagnosis *diagnosis = &group->diagnosis;
+    struct clf_breakage breakage = {
+        .cause = clf_cause_of(diagnosis->finding),
+        .samples = group->samples,
+        .system = is_system_loss(diagnosis),
+        .last_good_frame = group->name,
+        .object =
+            clf_intern_string(&result->strings, diagnosis->module ? diagnosis->module->path : ""),
+        .example = clf_alloc(group->example->depth, sizeof *breakage.example),
+        .example_depth = group->example->depth,
+        .remedy =
+            keep(result, clf_remedy(diagnosis, totals->evidence->profile, group->bytes_wanted)),
+    };
+    for (size_t i = 0; i < breakage.example_depth; i++)
+        breakage.example[i] =
+            site_name(result, &totals->evidence->sites[group->example->frames[i]]);
+
+    breakage.counts =
+        totals->policy->strict || !(breakage.system || diagnosis->finding == CLF_COMPILER_EPILOGUE);
+    if (!breakage.counts)
+        return breakage;
+    result->counted += group->samples;
+    if (diagnosis->finding == CLF_OBJECT_UNREADABLE) {
+        totals->unreadable += group->samples;
+        totals->unreadable_module = diagnosis->module;
+    } else if (clf_is_unterminated(diagnosis->finding)) {
+        totals->unterminated += group->samples;
+    } else if (!breakage.system) {
+        totals->stacked_unknown += group->stacked_unknown;
+    }
+    return breakage;
+}
+
+static enum clf_verdict decide(const struct totals *totals)
+{
+    const struct clf_policy *policy = totals->policy;
+    struct clf_mode_result *result = totals->result;
+    struct clf_error *why = &result->why;
+    double established = clf_percent(result->counted - totals->unreadable, result->samples);
+    double lost = clf_percent(result->lost, result->lost + result->samples);
+
+    if (result->samples < policy->min_samples) {
+        clf_fail(why, "too_few_samples",
+                 "%" PRIu64 " samples are too few to judge (%" PRIu64 " needed); keep the program "
+                 "busy for longer, or raise --frequency",
+                 result->samples, policy->min_samples);
+        return CLF_UNJUDGED;
+    }
+    if (totals->unterminated) {
+        clf_fail(why, "unterminated_fiber_stack",
+                 "unterminated fiber stacks in %" PRIu64 " of %" PRIu64 " samples",
+                 totals->unterminated, result->samples);
+    } else if (totals->stacked_unknown) {
+        clf_fail(why, "stacked_unknown",
+                 "stacked [unknown] frames that no system library explains in %" PRIu64
+                 " of %" PRIu64 " samples",
+                 totals->stacked_unknown, result->samples);
+    } else if (established > policy->tolerance) {
+        clf_fail(why, "over_tolerance",
+                 "%.2f%% of the stacks are broken, and the tolerance is %g%%", established,
+                 policy->tolerance);
+    } else if (lost > policy->max_lost) {
+        clf_fail(why, "lost_samples", "%.2f%% of the samples were lost, and the limit is %g%%",
+                 lost, policy->max_lost);
+    } else if (totals->unreadable_module &&
+               clf_percent(result->counted, result->samples) > policy->tolerance) {
+        clf_fail(why, "missing_object", "stacks end in %s, which cannot be examined: %s",
+                 totals->unreadable_module->path, totals->unreadable_module->problem);
+        return CLF_UNJUDGED;
+    }
+    return why->code ? CLF_BROKEN : CLF_SOUND;
+}
+
+static int compare_tallies(const void *a, const void *b)
+{
+    const struct clf_tally *left = a;
+    const struct clf_tally *right = b;
+    if (left->samples != right->samples)
+        return left->samples > right->samples ? -1 : 1;
+    return strcmp(left->name, right->name);
+}
+
+static int compare_breakages(const void *a, const void *b)
+{
+    const struct clf_breakage *left = a;
+    const struct clf_breakage *right = b;
+    return compare_tallies(&(struct clf_tally){left->last_good_frame, left->samples},
+                           &(struct clf_tally){right->last_good_frame, right->samples});
+}
+
+static void sort_tallies(struct clf_tally *list, size_t count)
+{
+    if (count)
+        qsort(list, count, sizeof *list, compare_tallies);
+}
+
+void clf_check(const struct clf_profile *profile, const struct clf_policy *policy,
+               struct clf_mode_result *result)
+{
+    *result = (struct clf_mode_result){.mode = profile->mode, .lost = profile->lost};
+    struct clf_evidence evidence;
+    clf_evidence_init(&evidence, profile, policy->roots, policy->root_count);
+    struct clf_diagnosis *diagnoses = clf_diagnose(&evidence);
+    struct totals totals = {.evidence = &evidence, .policy = policy, .result = result};
+
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct clf_stack *stack = &profile->stacks[i];
+        if (clf_stack_is_judged(stack))
+            add_stack(&totals, stack, &diagnoses[i]);
+        else if (stack->phase == CLF_PHASE_EXEC)
+            result->exec += stack->samples;
+        else if (stack->phase == CLF_PHASE_EXIT)
+            result->exiting += stack->samples;
+        else
+            result->kernel_only += stack->samples;
+    }
+
+    result->broken_count = totals.groups ? totals.group_keys.count : 0;
+    result->broken = clf_alloc(result->broken_count, sizeof *result->broken);
+    for (size_t i = 0; i < result->broken_count; i++)
+        result->broken[i] = close_group(&totals, &totals.groups[i]);
+    qsort(result->broken, result->broken_count, sizeof *result->broken, compare_breakages);
+    sort_tallies(result->roots, result->root_count);
+    sort_tallies(result->nameless_objects, result->nameless_object_count);
+    result->verdict = decide(&totals);
+
+    free(totals.groups);
+    clf_intern_deinit(&totals.group_keys);
+    free(diagnoses);
+    clf_evidence_deinit(&evidence);
+}
+
+enum clf_verdict clf_result_verdict(const struct clf_result *result, const struct clf_error **why)
+{
+    *why = &result->error;
+    if (result->error.code)
+        return CLF_UNJUDGED;
+    /* Stacks shown to be broken stay so, whatever could not be judged in another mode. */
+    enum clf_verdict verdict = CLF_SOUND;
+    for (size_t i = 0; i < result->mode_count && verdict != CLF_BROKEN; i++) {
+        if (result->modes[i].verdict != CLF_SOUND) {
+            verdict = result->modes[i].verdict;
+            *why = &result->modes[i].why;
+        }
+    }
+    return verdict;
+}
+
+void clf_result_deinit(struct clf_result *result)
+{
+    for (size_t m = 0; m < result->mode_count; m++) {
+        struct clf_mode_result *mode = &result->modes[m];
+        for (size_t i = 0; i < mode->broken_count; i++)
+            free(mode->broken[i].example);
+        free(mode->broken);
+        free(mode->roots);
+        free(mode->nameless_objects);
+        clf_intern_deinit(&mode->strings);
+    }
+}
+
+const char *clf_verdict_name(enum clf_verdict verdict)
+{
+    static const char *const names[] = {"sound", "broken", "unjudged"};
+    return names[verdict];
+}
+
+double clf_percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}

@@ -1,0 +1,277 @@
+/* A walk that has gone wrong can go on to produce anything, real code addresses included. So a
+ * stack is read from the leaf outward, and the first doubtful step takes the blame.
+ *
+ * One unterminated stack fails the check, so that finding needs a walk that is sure at every step.
+ * It is made in a first pass, and the second extends it to less certain stacks that reach the
+ * same frame. */
+#include "check/diagnose.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct judge {
+    const struct clf_evidence *evidence;
+    const struct clf_profile *profile;
+    enum clf_finding *bad_roots; /* for each frame; CLF_COMPLETE unless established */
+    /* The object that most often breaks frame-pointer walks in plain sight. */
+    const struct clf_module *usual_suspect;
+};
+
+struct walk {
+    const struct judge *judge;
+    const struct clf_stack *stack;
+    uint32_t good; /* how many frames, from the leaf, are code that could have been called */
+};
+
+static const struct clf_site *site_at(const struct walk *walk, uint32_t index)
+{
+    return &walk->judge->evidence->sites[walk->stack->frames[index]];
+}
+
+static struct clf_diagnosis blame(enum clf_finding finding, const struct clf_site *site)
+{
+    return (struct clf_diagnosis){finding, site, site->module};
+}
+
+/* A signal may interrupt any instruction, so no call need precede the frame above its own. */
+static bool is_planted(const struct walk *walk, uint32_t index)
+{
+    return index > 0 && site_at(walk, index)->planted &&
+           !site_at(walk, index - 1)->cfi.signal_frame;
+}
+
+static struct walk begin_walk(const struct judge *judge, const struct clf_stack *stack)
+{
+    struct walk walk = {judge, stack, 0};
+    while (walk.good < stack->depth && site_at(&walk, walk.good)->is_code) {
+        uint32_t index = walk.good++;
+        const struct clf_site *site = site_at(&walk, index);
+        if (site->root == CLF_ROOT_FINAL || site->trampoline || is_planted(&walk, index))
+            break;
+    }
+    return walk;
+}
+
+/* Whether the step from this frame to its caller is right, given that the frame is. */
+static bool steps_surely(const struct walk *walk, uint32_t index)
+{
+    const struct clf_site *site = site_at(walk, index);
+    if (!site->cfi.present || site->epilogue || site->cfi.signal_frame)
+        return false;
+    if (walk->judge->profile->mode == CLF_MODE_DWARF || site->cfi.fp_use == CLF_FP_FRAME)
+        return true;
+    /* A frameless leaf shows its caller's caller, if the code links the two. */
+    return index == 0 && site->cfi.fp_use == CLF_FP_INHERITED && walk->good > 1 &&
+           clf_site_leads_to(site_at(walk, 1), site);
+}
+
+static bool first_steps_are_sure(const struct walk *walk, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (!steps_surely(walk, i))
+            return false;
+    return true;
+}
+
+static bool at_depth_limit(const struct walk *walk)
+{
+    const struct clf_profile *profile = walk->judge->profile;
+    uint32_t depth = walk->stack->depth;
+    /* The kernel's walk has one budget for both halves of the stack. */
+    if (profile->mode == CLF_MODE_FP)
+        depth += walk->stack->kernel_depth;
+    return walk->good == walk->stack->depth && depth >= profile->max_depth;
+}
+
+static bool is_complete(const struct walk *walk)
+{
+    return walk->good > 0 && walk->good == walk->stack->depth &&
+           site_at(walk, walk->good - 1)->root != CLF_ROOT_NONE;
+}
+
+/* Returns how the last good frame fails to end a fiber's stack, or CLF_COMPLETE if that is not
+ * established. */
+static enum clf_finding find_bad_root(const struct walk *walk)
+{
+    uint32_t index = walk->good - 1;
+    const struct clf_site *last = site_at(walk, index);
+    bool junk_follows = walk->good < walk->stack->depth;
+    bool dwarf = walk->judge->profile->mode == CLF_MODE_DWARF;
+    if (last->root == CLF_ROOT_THREAD)
+        return CLF_COMPLETE;
+
+    if (last->root == CLF_ROOT_FINAL || last->trampoline) {
+        /* Such a frame speaks for itself, unless a walk that was already lost came upon it. */
+        for (uint32_t i = 0; i < index; i++)
+            if (dwarf ? !steps_surely(walk, i) : site_at(walk, i)->cfi.fp_use == CLF_FP_SCRATCH)
+                return CLF_COMPLETE;
+        return last->root == CLF_ROOT_FINAL ? CLF_FRAMES_BEYOND_ROOT : CLF_UNMARKED_ROOT;
+    }
+    if (!first_steps_are_sure(walk, index))
+        return CLF_COMPLETE;
+
+    enum clf_overrun overrun = walk->stack->overrun;
+    if (is_planted(walk, index))
+        return CLF_PLANTED_RETURN;
+    if (overrun == CLF_OVERRUN_FULL_COPY || overrun == CLF_OVERRUN_HOLE || at_depth_limit(walk))
+        return CLF_COMPLETE;
+    if (index > 0 && last->cfi.frameless &&
+        clf_object_in_assembly(last->module->object, last->address))
+        return CLF_UNMARKED_ROOT;
+    /* The frame is sound, and where its return address belongs there is none. A leaf's CFI is
+     * not trusted this far: it may be wrong for that one instruction. */
+    bool slot_known = last->cfi.fp_use == CLF_FP_FRAME || (dwarf && index > 0);
+    if (slot_known && steps_surely(walk, index) && (junk_follows || overrun == CLF_OVERRUN_TOP))
+        return CLF_NO_RETURN_ADDRESS;
+    return CLF_COMPLETE;
+}
+
+static struct clf_diagnosis explain_dwarf(const struct walk *walk)
+{
+    const struct clf_site *last = site_at(walk, walk->good - 1);
+    bool after_signal = false;
+    for (uint32_t i = 0; i < walk->good; i++) {
+        const struct clf_site *site = site_at(walk, i);
+        if (site->module->hidden_from_perf)
+            return blame(CLF_VDSO_UNAVAILABLE, site);
+        if (site->module->problem)
+            return blame(CLF_OBJECT_UNREADABLE, site);
+        if (is_planted(walk, i))
+            return blame(CLF_UNEXPLAINED, site_at(walk, i - 1));
+        if (!site->cfi.present)
+            return blame(site->in_plt ? CLF_PLT_WITHOUT_CFI : CLF_NO_CFI, site);
+        if (site->epilogue || (after_signal && site->cfi.fp_below_sp)) {
+            bool by_hand = clf_object_in_assembly(site->module->object, site->address);
+            return blame(by_hand ? CLF_STALE_ASSEMBLY_CFI : CLF_COMPILER_EPILOGUE, site);
+        }
+        after_signal = site->cfi.signal_frame;
+    }
+    if (walk->stack->overrun == CLF_OVERRUN_FULL_COPY)
+        return blame(CLF_COPY_TOO_SMALL, last);
+    if (walk->stack->overrun == CLF_OVERRUN_HOLE)
+        return blame(CLF_COPY_STOPS_AT_HOLE, last);
+    return blame(CLF_UNEXPLAINED, last);
+}
+
+/* Whether this frame is seen to go without a frame record where it should have one. */
+static bool lacks_frame_pointer(const struct clf_site *site)
+{
+    if (!site->cfi.present || site->cfi.fp_use == CLF_FP_FRAME || site->cfi.signal_frame ||
+        site->planted || site->root == CLF_ROOT_FINAL)
+        return false;
+    if (site->frame->is_caller || site->module->omits_frame_pointers)
+        return true;
+    /* Any prologue saves the register one instruction before it makes the record. */
+    return site->cfi.fp_use == CLF_FP_SCRATCH &&
+           clf_cfi_row(site->module->object, site->cfi.end).fp_use != CLF_FP_FRAME;
+}
+
+static struct clf_diagnosis explain_fp(const struct walk *walk)
+{
+    /* Code that reuses the register loses the walk for certain; code that only leaves it alone
+     * passes on the fault of a caller. */
+    const struct clf_site *passive = NULL;
+    for (uint32_t i = 0; i < walk->good; i++) {
+        const struct clf_site *site = site_at(walk, i);
+        if (!lacks_frame_pointer(site))
+            continue;
+        if (site->cfi.fp_use == CLF_FP_SCRATCH)
+            return blame(CLF_NO_FRAME_POINTERS, site);
+        passive = site;
+    }
+    if (passive)
+        return blame(CLF_NO_FRAME_POINTERS, passive);
+
+    const struct clf_site *last = site_at(walk, walk->good - 1);
+    if (last->module->problem)
+        return blame(CLF_OBJECT_UNREADABLE, last);
+
+    /* Where a frame has no record of its own, the register came from a caller that the walk does
+     * not show, such as qsort under its callback. */
+    const struct clf_module *suspect = walk->judge->usual_suspect;
+    for (uint32_t i = 0; suspect && i < walk->good; i++) {
+        const struct clf_site *site = site_at(walk, i);
+        bool borrowed = site->cfi.present ? !steps_surely(walk, i) : site->in_plt;
+        if (borrowed && (i == 0 || site->cfi.signal_frame))
+            return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, suspect};
+    }
+    return blame(CLF_UNEXPLAINED, last);
+}
+
+static struct clf_diagnosis diagnose_stack(const struct judge *judge, const struct clf_stack *stack)
+{
+    struct walk walk = begin_walk(judge, stack);
+    if (walk.good == 0)
+        return (struct clf_diagnosis){CLF_UNEXPLAINED, NULL, NULL};
+    const struct clf_site *last = site_at(&walk, walk.good - 1);
+    if (is_complete(&walk))
+        return blame(CLF_COMPLETE, last);
+
+    enum clf_finding bad_root = judge->bad_roots[stack->frames[walk.good - 1]];
+    if (bad_root != CLF_COMPLETE)
+        return blame(bad_root, last);
+    if (at_depth_limit(&walk))
+        return blame(CLF_DEPTH_LIMIT, last);
+    return judge->profile->mode == CLF_MODE_DWARF ? explain_dwarf(&walk) : explain_fp(&walk);
+}
+
+/* The program's own objects come first, so that they are never excused by a system library. */
+static const struct clf_module *find_usual_suspect(const struct clf_evidence *evidence)
+{
+    const struct clf_module *best = NULL;
+    size_t best_count = 0;
+    for (uint32_t m = 0; m < evidence->module_paths.count; m++) {
+        const struct clf_module *module = evidence->modules[m];
+        size_t count = 0;
+        if (!module->omits_frame_pointers)
+            continue;
+        for (uint32_t i = 0; i < evidence->profile->frames.count; i++)
+            count +=
+                evidence->sites[i].module == module && lacks_frame_pointer(&evidence->sites[i]);
+        if (count && !module->system)
+            return module;
+        if (count > best_count) {
+            best = module;
+            best_count = count;
+        }
+    }
+    return best;
+}
+
+struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
+{
+    const struct clf_profile *profile = evidence->profile;
+    struct judge judge = {
+        .evidence = evidence,
+        .profile = profile,
+        .bad_roots = clf_alloc(profile->frames.count, sizeof *judge.bad_roots),
+        .usual_suspect = find_usual_suspect(evidence),
+    };
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct clf_stack *stack = &profile->stacks[i];
+        struct walk walk = begin_walk(&judge, stack);
+        if (!clf_stack_is_judged(stack) || walk.good == 0 || is_complete(&walk))
+            continue;
+        enum clf_finding *known = &judge.bad_roots[stack->frames[walk.good - 1]];
+        if (*known == CLF_COMPLETE)
+            *known = find_bad_root(&walk);
+    }
+
+    struct clf_diagnosis *diagnoses = clf_alloc(profile->stack_count, sizeof *diagnoses);
+    for (size_t i = 0; i < profile->stack_count; i++)
+        diagnoses[i] = diagnose_stack(&judge, &profile->stacks[i]);
+    free(judge.bad_roots);
+    return diagnoses;
+}
+
+bool clf_stack_is_judged(const struct clf_stack *stack)
+{
+    return stack->phase == CLF_PHASE_RUNNING && (stack->depth > 0 || stack->kernel_depth == 0);
+}
+
+bool clf_is_unterminated(enum clf_finding finding)
+{
+    return finding == CLF_FRAMES_BEYOND_ROOT || finding == CLF_UNMARKED_ROOT ||
+           finding == CLF_PLANTED_RETURN || finding == CLF_NO_RETURN_ADDRESS;
+}

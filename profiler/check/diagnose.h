@@ -1,0 +1,42 @@
+/* Decides whether each stack is complete and, if not, what the evidence shows to be the cause. */
+#ifndef CLF_CHECK_DIAGNOSE_H
+#define CLF_CHECK_DIAGNOSE_H
+
+#include "check/evidence.h"
+
+/* A finding is a cause told finely enough to choose a remedy. */
+enum clf_finding {
+    CLF_COMPLETE,
+    CLF_FRAMES_BEYOND_ROOT,
+    CLF_UNMARKED_ROOT,
+    CLF_PLANTED_RETURN,
+    CLF_NO_RETURN_ADDRESS,
+    CLF_NO_CFI,
+    CLF_STALE_ASSEMBLY_CFI,
+    CLF_PLT_WITHOUT_CFI,
+    CLF_VDSO_UNAVAILABLE,
+    CLF_NO_FRAME_POINTERS,
+    CLF_UNSEEN_CALLER,
+    CLF_COPY_TOO_SMALL,
+    CLF_COPY_STOPS_AT_HOLE,
+    CLF_DEPTH_LIMIT,
+    CLF_COMPILER_EPILOGUE,
+    CLF_OBJECT_UNREADABLE,
+    CLF_UNEXPLAINED,
+};
+
+struct clf_diagnosis {
+    enum clf_finding finding;
+    const struct clf_site *site;     /* the root, or the last good frame; NULL if there is none */
+    const struct clf_module *module; /* the object at fault, or NULL */
+};
+
+/* Returns a diagnosis for each of the profile's stacks, for the caller to free. */
+struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence);
+
+/* Whether a stack is one to judge: the kernel's own work leaves no user stack to walk. */
+bool clf_stack_is_judged(const struct clf_stack *stack);
+
+bool clf_is_unterminated(enum clf_finding finding);
+
+#endif

@@ -1,0 +1,203 @@
+#include "check/evidence.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ENTRY_CODE_SIZE = 128
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* "name", "name@@VERSION" and, once demangled, "name(int)" are all `name`. */
+static bool is_named(const char *symbol, const char *name)
+{
+    return symbol && starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
+}
+
+static bool names_a_file(const char *path)
+{
+    return path[0] == '/' && !starts_with(path, "//anon") && !starts_with(path, "/dev/zero") &&
+           !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
+}
+
+static const struct clf_module *find_module(struct clf_evidence *evidence, const char *path)
+{
+    uint32_t known = evidence->module_paths.count;
+    uint32_t number = clf_intern(&evidence->module_paths, &path, sizeof path);
+    if (number < known)
+        return evidence->modules[number];
+
+    struct clf_module *module = clf_alloc(1, sizeof *module);
+    evidence->modules = clf_grow(evidence->modules, known, sizeof *evidence->modules);
+    evidence->modules[number] = module;
+    module->path = path;
+    module->system = clf_is_system_library(path);
+    /* perf names anonymous executable memory after the file that would hold its symbols. */
+    module->generated = starts_with(path, "/tmp/perf-") && strstr(path, ".map");
+
+    const char *build_id = clf_profile_build_id(evidence->profile, path);
+    bool vdso = strcmp(path, CLF_VDSO) == 0;
+    module->hidden_from_perf = vdso && build_id && !clf_vdso_is_cached(build_id);
+    if (vdso || (names_a_file(path) && !module->generated))
+        module->object = clf_object_open(path, build_id, &module->problem);
+    if (module->object) {
+        module->problem = NULL;
+        module->omits_frame_pointers = clf_cfi_omits_frame_pointers(module->object);
+    }
+    return module;
+}
+
+/* Gives the bytes of the function around `address`, which must share the site's segment. */
+static bool function_code(const struct clf_site *site, uint64_t address, struct clf_code *code)
+{
+    struct clf_range range;
+    struct clf_code segment = site->segment;
+    if (!clf_cfi_function(site->module->object, address, &range) || range.start < segment.address ||
+        range.end - segment.address > segment.size)
+        return false;
+    *code = (struct clf_code){segment.bytes + (range.start - segment.address),
+                              range.end - range.start, range.start};
+    return true;
+}
+
+/* The C library's callers of main and of a thread's function have no names without its debug
+ * info. Both call through a pointer, and end by making the exit system call themselves. */
+static bool calls_thread_function(const struct clf_site *site)
+{
+    const struct clf_machine *machine = site->module->object->machine;
+    struct clf_code code;
+    if (!site->frame->is_caller || site->planted || !function_code(site, site->address, &code))
+        return false;
+    for (size_t at = site->address - code.address; at < code.size; at++)
+        if (machine->exits_thread(code, at))
+            return true;
+    return false;
+}
+
+/* The dynamic loader's entry point has no CFI to end the stack with. */
+static bool in_entry_code(const struct clf_site *site)
+{
+    const struct clf_object *object = site->module->object;
+    if (!object->entry || site->address - object->entry >= ENTRY_CODE_SIZE)
+        return false;
+    for (uint64_t address = object->entry; address <= site->address; address++)
+        if (clf_cfi_row(object, address).present)
+            return false;
+    return true;
+}
+
+static bool starts_thread(const struct clf_site *site)
+{
+    static const char *const names[] = {
+        "_start",       "_dl_start_user", "__libc_start_main",      "__libc_start_call_main",
+        "start_thread", "thread_start",   "libc_start_main_stage2",
+    };
+    const char *symbol = site->frame->symbol;
+    for (size_t i = 0; i < CLF_COUNT_OF(names); i++)
+        if (is_named(symbol, names[i]))
+            return true;
+    if (!site->inspected)
+        return is_named(symbol, "clone") || is_named(symbol, "__clone") ||
+               is_named(symbol, "clone3") || is_named(symbol, "__clone3");
+    return in_entry_code(site) || (!symbol && calls_thread_function(site));
+}
+
+static void inspect(struct clf_site *site)
+{
+    struct clf_object *object = site->module->object;
+    const struct clf_machine *machine = object->machine;
+    site->inspected = true;
+    site->cfi = clf_cfi_row(object, site->address);
+    site->in_plt = clf_object_in_plt(object, site->address);
+
+    size_t at = site->address - site->segment.address;
+    if (!site->frame->is_caller) {
+        bool returning = machine->is_return(site->segment, at);
+        site->epilogue = site->cfi.fp_below_sp || (returning && site->cfi.fp_use == CLF_FP_FRAME);
+        return;
+    }
+    /* The kernel plants a signal handler's return address, as it should. */
+    if (is_named(site->frame->symbol, "__kernel_rt_sigreturn") ||
+        (!site->cfi.present && strcmp(site->module->path, CLF_VDSO) == 0 &&
+         !machine->follows_call(site->segment, at + 1)))
+        site->cfi.signal_frame = true;
+    if (site->cfi.signal_frame)
+        return;
+    site->planted = !machine->follows_call(site->segment, at + 1);
+    site->trampoline =
+        (!site->cfi.present || site->cfi.frameless) && machine->is_trap(site->segment, at + 1);
+}
+
+static enum clf_root root_kind(const struct clf_site *site, const char *const *roots,
+                               size_t root_count)
+{
+    if (starts_thread(site))
+        return CLF_ROOT_THREAD;
+    if (site->cfi.ends_stack || is_named(site->frame->symbol, "clf_fiber_root"))
+        return CLF_ROOT_FINAL;
+    for (size_t i = 0; i < root_count; i++)
+        if (is_named(site->frame->symbol, roots[i]))
+            return CLF_ROOT_NAMED;
+    return CLF_ROOT_NONE;
+}
+
+void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
+                       const char *const *roots, size_t root_count)
+{
+    *evidence = (struct clf_evidence){.profile = profile};
+    evidence->sites = clf_alloc(profile->frames.count, sizeof *evidence->sites);
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        struct clf_site *site = &evidence->sites[i];
+        site->frame = clf_profile_frame(profile, i);
+        if (!site->frame->object)
+            continue;
+        const struct clf_module *module = find_module(evidence, site->frame->object);
+        site->module = module;
+        if (!module->object) {
+            site->is_code = module->generated || module->problem;
+        } else if (clf_object_locate(module->object, site->frame->offset, &site->address,
+                                     &site->segment)) {
+            site->is_code = true;
+            inspect(site);
+        }
+        if (site->is_code)
+            site->root = root_kind(site, roots, root_count);
+    }
+}
+
+void clf_evidence_deinit(struct clf_evidence *evidence)
+{
+    for (uint32_t i = 0; i < evidence->module_paths.count; i++) {
+        clf_object_close(evidence->modules[i]->object);
+        free(evidence->modules[i]);
+    }
+    free(evidence->modules);
+    free(evidence->sites);
+    clf_intern_deinit(&evidence->module_paths);
+}
+
+bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf)
+{
+    struct clf_code target;
+    struct clf_code between;
+    if (!caller->inspected || !leaf->inspected || caller->module != leaf->module ||
+        !function_code(leaf, leaf->address, &target))
+        return false;
+    const struct clf_machine *machine = leaf->module->object->machine;
+    uint64_t callee =
+        machine->call_target(caller->segment, caller->address - caller->segment.address + 1);
+    if (callee == target.address)
+        return true;
+    if (!callee || !function_code(caller, callee, &between))
+        return false;
+    for (size_t at = 0; at <= between.size; at++)
+        if (machine->call_target(between, at) == target.address)
+            return true;
+    return false;
+}

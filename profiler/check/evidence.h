@@ -1,0 +1,56 @@
+/* What the recorded objects say about each frame of a profile. No judgement is made here. */
+#ifndef CLF_CHECK_EVIDENCE_H
+#define CLF_CHECK_EVIDENCE_H
+
+#include "profile/profile.h"
+#include "symbols/cfi.h"
+
+struct clf_module {
+    const char *path;
+    struct clf_object *object; /* NULL if there is no file to read */
+    const char *problem;       /* why not, where there should be one */
+    bool system;
+    bool generated; /* code made at run time */
+    bool omits_frame_pointers;
+    bool hidden_from_perf; /* a vDSO that perf looks for in its cache, in vain */
+};
+
+enum clf_root {
+    CLF_ROOT_NONE,
+    CLF_ROOT_THREAD, /* where the C library or the loader starts a thread */
+    CLF_ROOT_FINAL,  /* ours, or a function whose CFI ends the stack: nothing may lie beyond */
+    CLF_ROOT_NAMED,  /* by --root */
+};
+
+struct clf_site {
+    const struct clf_frame *frame;
+    const struct clf_module *module; /* NULL outside any mapping */
+    bool is_code;                    /* if not, this is a true [unknown] frame */
+    enum clf_root root;
+
+    /* The rest is known only if the module's object could be read. */
+    bool inspected;
+    uint64_t address;
+    struct clf_code segment;
+    struct clf_cfi_row cfi;
+    bool in_plt;
+    bool planted;    /* a return address with no call before it */
+    bool trampoline; /* a call from code that has no frame and cannot return */
+    bool epilogue;   /* the frame has been popped, and the CFI does not say so */
+};
+
+struct clf_evidence {
+    const struct clf_profile *profile;
+    struct clf_site *sites; /* one for each of the profile's frames */
+    struct clf_module **modules;
+    struct clf_intern module_paths; /* numbers `modules` */
+};
+
+void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
+                       const char *const *roots, size_t root_count);
+void clf_evidence_deinit(struct clf_evidence *evidence);
+
+/* Whether `caller` calls the function around `leaf`, itself or through one other function. */
+bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf);
+
+#endif

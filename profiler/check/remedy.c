@@ -1,0 +1,129 @@
+#include "check/remedy.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+
+enum {
+    LARGEST_COPY = 65528
+};
+
+#define END_THE_STACK                                                                             \
+    "Start each fiber from a root function that has `.cfi_undefined` for its return address and " \
+    "zeroes the frame pointer before its first call, or use a fiber library that does."
+
+struct clf_cause clf_cause_of(enum clf_finding finding)
+{
+    if (clf_is_unterminated(finding))
+        return (struct clf_cause){"unterminated_fiber_stack", "unterminated fiber stack"};
+    switch (finding) {
+    case CLF_NO_CFI:
+    case CLF_STALE_ASSEMBLY_CFI:
+    case CLF_PLT_WITHOUT_CFI:
+    case CLF_VDSO_UNAVAILABLE:
+        return (struct clf_cause){"no_cfi", "no CFI"};
+    case CLF_NO_FRAME_POINTERS:
+    case CLF_UNSEEN_CALLER:
+        return (struct clf_cause){"no_frame_pointers", "no frame pointers"};
+    case CLF_COPY_TOO_SMALL:
+    case CLF_COPY_STOPS_AT_HOLE:
+        return (struct clf_cause){"stack_copy_too_small", "stack copy too small"};
+    case CLF_DEPTH_LIMIT:
+        return (struct clf_cause){"depth_limit", "depth limit"};
+    case CLF_COMPILER_EPILOGUE:
+        return (struct clf_cause){"compiler_epilogue", "compiler's epilogue CFI"};
+    default:
+        return (struct clf_cause){"unexplained", "unexplained"};
+    }
+}
+
+static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
+{
+    if (bytes_wanted > LARGEST_COPY || copy_size >= LARGEST_COPY)
+        return clf_format("The stack is deeper than the %d bytes that perf can copy. Move large "
+                          "locals off the stack, or record with frame pointers (-g).",
+                          LARGEST_COPY);
+    /* The frames above the one that was cut need room too. */
+    uint64_t size = 2 * (uint64_t)copy_size;
+    while (size && size < bytes_wanted + 4096)
+        size *= 2;
+    if (size > LARGEST_COPY)
+        size = LARGEST_COPY;
+    return clf_format("perf copied %" PRIu32 " bytes of stack and needed at least %" PRIu64
+                      ". Try `--call-graph dwarf,%" PRIu64 "` (here, --stack-size %" PRIu64 ").",
+                      copy_size, bytes_wanted, size, size);
+}
+
+static char *add_frame_pointers(const struct clf_module *module, const char *preamble)
+{
+    return clf_format("%s%s %s%s, or record with `--call-graph dwarf`.", preamble,
+                      module->system ? "Install a build of" : "Compile", module->path,
+                      module->system ? " that keeps frame pointers"
+                                     : " with -fno-omit-frame-pointer");
+}
+
+static const char *fixed_remedy(enum clf_finding finding)
+{
+    switch (finding) {
+    case CLF_FRAMES_BEYOND_ROOT:
+        return "The walk goes on past this root. Zero the frame pointer before the root's first "
+               "call, and give its return address `.cfi_undefined`.";
+    case CLF_UNMARKED_ROOT:
+        return "This code starts a stack, but its CFI does not end the stack. " END_THE_STACK;
+    case CLF_PLANTED_RETURN:
+        return "This return address follows no call: it was planted on a new stack, and nothing "
+               "ends the stack there. " END_THE_STACK;
+    case CLF_NO_RETURN_ADDRESS:
+        return "This function was entered without a return address. " END_THE_STACK;
+    case CLF_NO_CFI:
+        return ".eh_frame does not cover this code. Give assembly its .cfi directives, and compile "
+               "with -fasynchronous-unwind-tables. Generated code needs frame pointers and -g.";
+    case CLF_STALE_ASSEMBLY_CFI:
+        return "This assembly restores the frame pointer without telling the CFI. Follow each pop "
+               "with `.cfi_restore`.";
+    case CLF_PLT_WITHOUT_CFI:
+        return "The linker wrote no CFI for its PLT stubs. Compile with -fno-plt to avoid them.";
+    case CLF_VDSO_UNAVAILABLE:
+        return "perf reads the vDSO's CFI from its build-id cache, which lacks this one. Record "
+               "without -N, or bring the cache along with `perf archive`.";
+    case CLF_COPY_STOPS_AT_HOLE:
+        return "The kernel's copy stopped at a stack page that was never touched, so a larger copy "
+               "alone will not help. Shrink or initialise this function's large locals, compile "
+               "with -fstack-clash-protection, or record with frame pointers (-g).";
+    case CLF_COMPILER_EPILOGUE:
+        return "The compiler's CFI still points at a frame pointer that has been popped, outside "
+               "perf's copy of the stack. Record with frame pointers (-g), or compile with "
+               "-fomit-frame-pointer for DWARF recordings.";
+    default:
+        return "The code and CFI here show no cause. If this function does start its stack, name "
+               "it with --root.";
+    }
+}
+
+char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
+                 uint64_t bytes_wanted)
+{
+    if (!diagnosis->module)
+        return clf_format("perf found no code at the sampled address, or printed no stack. The "
+                          "records that map the code may have been lost.");
+    switch (diagnosis->finding) {
+    case CLF_NO_FRAME_POINTERS:
+        return add_frame_pointers(diagnosis->module, "");
+    case CLF_UNSEEN_CALLER:
+        return add_frame_pointers(diagnosis->module,
+                                  "This function had no frame of its own, and a caller that the "
+                                  "walk cannot show had reused the frame pointer. ");
+    case CLF_COPY_TOO_SMALL:
+        return larger_copy(profile->copy_size, bytes_wanted);
+    case CLF_DEPTH_LIMIT:
+        return clf_format("perf stops at %" PRIu32 " frames. Raise the sysctl "
+                          "kernel.perf_event_max_stack, and any limit given to perf itself.",
+                          profile->max_depth);
+    case CLF_OBJECT_UNREADABLE:
+        return clf_format(
+            "%s cannot be examined: %s. Put the recorded build back, or record again.",
+            diagnosis->module->path, diagnosis->module->problem);
+    default:
+        return clf_format("%s", fixed_remedy(diagnosis->finding));
+    }
+}

@@ -1,0 +1,7 @@
+/* The subcommands. Each takes the arguments from its own name on, and returns the exit status. */
+#ifndef CLF_CLI_COMMANDS_H
+#define CLF_CLI_COMMANDS_H
+
+int clf_check_command(int argc, char **argv);
+
+#endif

@@ -1,0 +1,224 @@
+#include "cli/record.h"
+
+#include "base/memory.h"
+#include "cli/process.h"
+#include "cli/scratch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define GRACE_SECONDS 3.0
+
+struct ending {
+    int status;   /* perf's, which passes on the command's */
+    int signal;   /* sent to us */
+    bool stopped; /* we asked perf to finish */
+};
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void add_recording(struct clf_arguments *arguments, const struct clf_record_options *options,
+                          enum clf_mode mode, const char *path)
+{
+    /* cpu-clock needs no hardware counters. perf drops the kernel's side if that is forbidden. */
+    clf_arguments_add_words(arguments, "record --no-bpf-event -e cpu-clock");
+    clf_arguments_add(arguments, "--freq=%u", options->frequency);
+    clf_arguments_add(arguments, "--output=%s", path);
+    if (mode == CLF_MODE_FP)
+        clf_arguments_add(arguments, "--call-graph=fp");
+    else
+        clf_arguments_add(arguments, "--call-graph=dwarf,%u", options->stack_size);
+    /* Build-ids matter only to a file that is read later, and they fill ~/.debug. */
+    if (!options->keep)
+        clf_arguments_add_words(arguments, "--no-buildid --no-buildid-cache");
+    if (!options->command)
+        clf_arguments_add(arguments, "--pid=%d", options->pid);
+}
+
+/* perf sends its command SIGTERM and then waits, for ever if the command ignores it. */
+static void kill_command(pid_t perf)
+{
+    char *path = clf_format("/proc/%d/task/%d/children", perf, perf);
+    FILE *children = fopen(path, "re");
+    free(path);
+    if (!children)
+        return;
+    char line[32];
+    long child = fgets(line, sizeof line, children) ? strtol(line, NULL, 10) : 0;
+    if (child > 0)
+        kill((pid_t)child, SIGKILL);
+    fclose(children);
+}
+
+static struct ending supervise(pid_t perf, const char *path, double duration)
+{
+    struct ending ending = {0};
+    double started = 0;
+    double stopped = 0;
+    for (bool done = false; !done;) {
+        nanosleep(&(struct timespec){.tv_nsec = 10 * 1000 * 1000}, NULL);
+        done = waitpid(perf, &ending.status, WNOHANG) != 0;
+        int signal = clf_take_signal();
+        if (signal)
+            ending.signal = signal;
+        if (done)
+            break;
+
+        /* perf is sampling, and ready for a signal, once it has written to its file. */
+        struct stat file;
+        if (started == 0 && stat(path, &file) == 0 && file.st_size > 0)
+            started = now();
+        bool due = started > 0 && duration > 0 && now() - started >= duration;
+        if (!ending.stopped && (due || ending.signal)) {
+            kill(perf, SIGINT);
+            ending.stopped = true;
+            stopped = now();
+        } else if (ending.stopped && now() - stopped > GRACE_SECONDS) {
+            kill_command(perf);
+        }
+    }
+    return ending;
+}
+
+static bool explain_refusal(char *message, struct clf_error *error)
+{
+    if (!strcasestr(message, "permission") && !strstr(message, "perf_event_paranoid") &&
+        !strstr(message, "not permitted"))
+        return clf_fail(error, strstr(message, "not found") ? "no_perf" : "perf_failed",
+                        "perf cannot record: %s", clf_one_line(message));
+    if (strstr(message, "perf_event_mlock_kb"))
+        return clf_fail(error, "no_permission",
+                        "perf may not lock memory for its buffers; raise the sysctl "
+                        "kernel.perf_event_mlock_kb, or `ulimit -l`");
+    return clf_fail(
+        error, "no_permission",
+        "perf is not permitted to sample here. Run `sysctl kernel.perf_event_paranoid=2` "
+        "as root; in a container, allow perf_event_open with `--cap-add PERFMON` or "
+        "`--security-opt seccomp=unconfined`; another user's process needs root");
+}
+
+/* perf exits with its command's status, so a failure may be either's. Recording a command that
+ * cannot fail tells which. */
+static bool explain_failure(const struct clf_record_options *options, enum clf_mode mode,
+                            int status, struct clf_error *error)
+{
+    char *path = clf_scratch_path("trial.data", error);
+    if (!path)
+        return false;
+    struct clf_arguments arguments = {0};
+    struct clf_record_options trial = *options;
+    trial.keep = NULL;
+    add_recording(&arguments, &trial, mode, path);
+    clf_arguments_add_words(&arguments, "-- /bin/sh -c :");
+    free(path);
+
+    bool succeeded;
+    char *message = clf_perf_capture(&arguments, &succeeded, error);
+    if (!message)
+        return false;
+    if (!succeeded)
+        explain_refusal(message, error);
+    else if (!options->command)
+        clf_fail(error, "perf_failed", "perf failed while recording process %d", options->pid);
+    else if (WIFSIGNALED(status))
+        clf_fail(error, "command_failed", "%s was ended by signal %d (%s)", options->command[0],
+                 WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else
+        clf_fail(error, "command_failed", "%s failed with exit status %d", options->command[0],
+                 WEXITSTATUS(status));
+    free(message);
+    return false;
+}
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool is_on_path(const char *name)
+{
+    const char *list = getenv("PATH");
+    bool found = !list; /* leave it to perf, which has a default */
+    while (list && !found) {
+        int length = (int)strcspn(list, ":");
+        char *path = clf_format("%.*s%s%s", length, list, length ? "/" : "", name);
+        found = is_runnable(path);
+        free(path);
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return found;
+}
+
+static bool find_target(const struct clf_record_options *options, struct clf_error *error)
+{
+    if (!options->command)
+        return kill(options->pid, 0) == 0 || errno != ESRCH ||
+               clf_fail(error, "bad_input", "there is no process %d", options->pid);
+    const char *name = options->command[0];
+    return (strchr(name, '/') ? is_runnable(name) : is_on_path(name)) ||
+           clf_fail(error, "command_failed", "cannot run %s: not found, or not executable", name);
+}
+
+static char *recording_path(const char *keep, enum clf_mode mode, struct clf_error *error)
+{
+    const char *name = mode == CLF_MODE_FP ? "fp.data" : "dwarf.data";
+    if (!keep)
+        return clf_scratch_path(name, error);
+    char *path = clf_format("%s/%s", keep, name);
+    if ((mkdir(keep, 0700) != 0 && errno != EEXIST) || access(keep, W_OK) != 0 ||
+        (unlink(path) != 0 && errno != ENOENT)) {
+        clf_fail(error, "bad_input", "cannot write %s: %s", path, strerror(errno));
+        free(path);
+        return NULL;
+    }
+    return path;
+}
+
+static bool record_to(const char *path, const struct clf_record_options *options,
+                      enum clf_mode mode, bool *interrupted, struct clf_error *error)
+{
+    struct clf_arguments arguments = {0};
+    add_recording(&arguments, options, mode, path);
+    clf_arguments_add(&arguments, "--quiet");
+    if (options->command) {
+        clf_arguments_add(&arguments, "--");
+        for (char *const *word = options->command; *word; word++)
+            clf_arguments_add(&arguments, "%s", *word);
+    }
+    /* Our standard output is for the result alone. */
+    pid_t perf;
+    if (!clf_perf_start(&arguments, STDERR_FILENO, &perf, error))
+        return false;
+    fprintf(stderr, "clearfiber: recording with --call-graph %s\n", clf_mode_name(mode));
+
+    struct ending ending = supervise(perf, path, options->duration);
+    *interrupted = ending.signal != 0;
+    if (ending.signal && ending.signal != SIGINT)
+        return clf_fail(error, "interrupted", "stopped by signal %d (%s)", ending.signal,
+                        strsignal(ending.signal));
+    return ending.status == 0 || ending.stopped || ending.signal ||
+           explain_failure(options, mode, ending.status, error);
+}
+
+char *clf_record(const struct clf_record_options *options, enum clf_mode mode, bool *interrupted,
+                 struct clf_error *error)
+{
+    char *path = find_target(options, error) ? recording_path(options->keep, mode, error) : NULL;
+    if (path && !record_to(path, options, mode, interrupted, error)) {
+        free(path);
+        return NULL;
+    }
+    return path;
+}

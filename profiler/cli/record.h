@@ -1,0 +1,24 @@
+/* Makes one recording with stock `perf record`. */
+#ifndef CLF_CLI_RECORD_H
+#define CLF_CLI_RECORD_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+#include <sys/types.h>
+
+struct clf_record_options {
+    char *const *command; /* ends with NULL; NULL itself to attach to `pid` */
+    pid_t pid;
+    double duration; /* seconds; 0 lasts as long as the command */
+    unsigned frequency;
+    unsigned stack_size;
+    const char *keep; /* the directory to keep recordings in, or NULL */
+};
+
+/* Returns the recording's path, for the caller to free, or NULL. Ctrl-C ends the recording
+ * early and sets `interrupted`, but is no failure. */
+char *clf_record(const struct clf_record_options *options, enum clf_mode mode, bool *interrupted,
+                 struct clf_error *error);
+
+#endif

@@ -1,0 +1,109 @@
+#include "base/memory.h"
+#include "output/check_output.h"
+#include "output/escape.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+static json_t *text(const char *raw)
+{
+    char *escaped = clf_escape(raw);
+    json_t *string = json_string(escaped);
+    free(escaped);
+    return string;
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static void set_verdict(json_t *object, enum clf_verdict verdict, const struct clf_error *why)
+{
+    json_object_set_new(object, "verdict", text(clf_verdict_name(verdict)));
+    if (verdict == CLF_SOUND)
+        return;
+    json_object_set_new(object, "reason", text(why->message));
+    json_object_set_new(object, "reason_code", text(why->code));
+}
+
+static json_t *tallies(const struct clf_tally *list, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_pack("{so sI}", "name", text(list[i].name), "samples",
+                                               (json_int_t)list[i].samples));
+    return array;
+}
+
+static json_t *breakage_json(const struct clf_breakage *breakage)
+{
+    json_t *example = json_array();
+    for (size_t i = 0; i < breakage->example_depth; i++)
+        json_array_append_new(example, text(breakage->example[i]));
+
+    json_t *object = json_object();
+    json_object_set_new(object, "cause", text(breakage->cause.code));
+    set_count(object, "samples", breakage->samples);
+    json_object_set_new(object, "counts", json_boolean(breakage->counts));
+    json_object_set_new(object, "system", json_boolean(breakage->system));
+    json_object_set_new(object, "last_good_frame", text(breakage->last_good_frame));
+    json_object_set_new(object, "object", text(breakage->object));
+    json_object_set_new(object, "example", example);
+    json_object_set_new(object, "remedy", text(breakage->remedy));
+    return object;
+}
+
+static json_t *mode_json(const struct clf_mode_result *mode)
+{
+    json_t *object = json_object();
+    json_object_set_new(object, "mode", text(clf_mode_name(mode->mode)));
+    set_verdict(object, mode->verdict, &mode->why);
+    set_count(object, "samples", mode->samples);
+    set_count(object, "complete", mode->complete);
+    json_object_set_new(object, "complete_percent",
+                        json_real(clf_percent(mode->complete, mode->samples)));
+    set_count(object, "counted", mode->counted);
+    set_count(object, "unknown", mode->unknown);
+    set_count(object, "stacked_unknown", mode->stacked_unknown);
+    set_count(object, "truncated", mode->truncated);
+    set_count(object, "lost", mode->lost);
+    set_count(object, "missing_symbols", mode->missing_symbols);
+    set_count(object, "kernel", mode->kernel);
+    set_count(object, "kernel_only", mode->kernel_only);
+    set_count(object, "exec", mode->exec);
+    set_count(object, "exit", mode->exiting);
+    json_object_set_new(object, "roots", tallies(mode->roots, mode->root_count));
+    json_object_set_new(object, "objects_missing_symbols",
+                        tallies(mode->nameless_objects, mode->nameless_object_count));
+
+    json_t *broken = json_array();
+    for (size_t i = 0; i < mode->broken_count; i++)
+        json_array_append_new(broken, breakage_json(&mode->broken[i]));
+    json_object_set_new(object, "broken", broken);
+    return object;
+}
+
+static void *allocate(size_t size)
+{
+    return clf_alloc(1, size);
+}
+
+void clf_write_check_json(const struct clf_result *result, FILE *stream)
+{
+    json_set_alloc_funcs(allocate, free); /* so that no field can go missing unnoticed */
+    const struct clf_error *why;
+    enum clf_verdict verdict = clf_result_verdict(result, &why);
+    json_t *document = json_object();
+    set_verdict(document, verdict, why);
+    json_object_set_new(document, "interrupted", json_boolean(result->interrupted));
+
+    json_t *modes = json_array();
+    for (size_t i = 0; i < result->mode_count; i++)
+        json_array_append_new(modes, mode_json(&result->modes[i]));
+    json_object_set_new(document, "modes", modes);
+
+    json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    fputc('\n', stream);
+    json_decref(document);
+}

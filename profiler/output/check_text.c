@@ -1,0 +1,153 @@
+#include "output/check_output.h"
+#include "output/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WIDTH = 96,
+    VALUE_COLUMN = 13,
+    SHOWN_TALLIES = 5,
+    SHOWN_COUNTED = 8,
+    SHOWN_EXCUSED = 3,
+    SHOWN_AT_EACH_END = 4, /* of an example stack */
+};
+
+/* Rounds towards the middle at both ends: 0.0% means none and 100.0% means all. */
+static double share(uint64_t part, uint64_t whole)
+{
+    double percent = clf_percent(part, whole);
+    if (part > 0 && percent < 0.1)
+        return 0.1;
+    return part < whole && percent > 99.9 ? 99.9 : percent;
+}
+
+static void write_wrapped(const char *label, const char *text, FILE *stream)
+{
+    char *escaped = clf_escape(text);
+    char *rest = escaped;
+    size_t column = VALUE_COLUMN - 1;
+    fprintf(stream, "    %-*s", VALUE_COLUMN - 5, label);
+    for (const char *word; (word = strsep(&rest, " "));) {
+        if (column >= VALUE_COLUMN && column + 1 + strlen(word) > WIDTH) {
+            fprintf(stream, "\n%*s", VALUE_COLUMN - 1, "");
+            column = VALUE_COLUMN - 1;
+        }
+        fprintf(stream, " %s", word);
+        column += 1 + strlen(word);
+    }
+    fputc('\n', stream);
+    free(escaped);
+}
+
+static size_t run_length(const struct clf_breakage *breakage, size_t start)
+{
+    size_t end = start + 1;
+    while (end < breakage->example_depth && breakage->example[end] == breakage->example[start])
+        end++;
+    return end - start;
+}
+
+/* Writes the stack leaf first, folding repeats and leaving out the middle of a long one. */
+static void write_example(const struct clf_breakage *breakage, FILE *stream)
+{
+    size_t runs = 0;
+    for (size_t i = 0; i < breakage->example_depth; i += run_length(breakage, i))
+        runs++;
+    fputs(runs ? "    example  " : "    example  (empty)", stream);
+    for (size_t i = 0, run = 0; i < breakage->example_depth; i += run_length(breakage, i), run++) {
+        if (run >= SHOWN_AT_EACH_END && run + SHOWN_AT_EACH_END < runs) {
+            fputs(run == SHOWN_AT_EACH_END ? " <- ..." : "", stream);
+            continue;
+        }
+        fputs(run ? " <- " : "", stream);
+        clf_put_escaped(breakage->example[i], stream);
+        if (run_length(breakage, i) > 1)
+            fprintf(stream, " (x%zu)", run_length(breakage, i));
+    }
+    fputc('\n', stream);
+}
+
+static void write_breakages(const struct clf_mode_result *mode, bool counts, FILE *stream)
+{
+    size_t limit = counts ? SHOWN_COUNTED : SHOWN_EXCUSED;
+    size_t seen = 0;
+    uint64_t left_out = 0;
+    const char *last_remedy = NULL;
+    for (size_t i = 0; i < mode->broken_count; i++) {
+        const struct clf_breakage *breakage = &mode->broken[i];
+        if (breakage->counts != counts)
+            continue;
+        if (seen++ >= limit) {
+            left_out += breakage->samples;
+            continue;
+        }
+        fprintf(stream, "\n  %s: %" PRIu64 " sample%s (%.1f%%)%s\n    ends at  ",
+                breakage->cause.title, breakage->samples, breakage->samples == 1 ? "" : "s",
+                share(breakage->samples, mode->samples),
+                counts ? "" : ", counted only with --strict");
+        clf_put_escaped(breakage->last_good_frame, stream);
+        fputs("\n    object   ", stream);
+        clf_put_escaped(breakage->object[0] ? breakage->object : "(none)", stream);
+        fputc('\n', stream);
+        write_example(breakage, stream);
+        write_wrapped("remedy", breakage->remedy == last_remedy ? "As above." : breakage->remedy,
+                      stream);
+        last_remedy = breakage->remedy;
+    }
+    if (left_out)
+        fprintf(stream, "\n  and %" PRIu64 " more (%.1f%%)%s, which --json lists\n", left_out,
+                share(left_out, mode->samples), counts ? "" : " counted only with --strict");
+}
+
+static void write_count(const char *label, uint64_t count, const struct clf_tally *parts,
+                        size_t part_count, FILE *stream)
+{
+    fprintf(stream, "  %-22s %8" PRIu64, label, count);
+    for (size_t i = 0; i < part_count && i < SHOWN_TALLIES; i++) {
+        fputs(i ? ", " : "  ", stream);
+        clf_put_escaped(parts[i].name, stream);
+        fprintf(stream, " %" PRIu64, parts[i].samples);
+    }
+    fputs(part_count > SHOWN_TALLIES ? ", ...\n" : "\n", stream);
+}
+
+static void write_mode(const struct clf_mode_result *mode, FILE *stream)
+{
+    fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n",
+            mode->mode == CLF_MODE_FP ? "perf record -g" : "perf record --call-graph dwarf",
+            clf_verdict_name(mode->verdict), share(mode->complete, mode->samples), mode->samples);
+    write_count("complete", mode->complete, mode->roots, mode->root_count, stream);
+    write_count("truncated", mode->truncated, NULL, 0, stream);
+    write_count("with [unknown]", mode->unknown, NULL, 0, stream);
+    write_count("with stacked [unknown]", mode->stacked_unknown, NULL, 0, stream);
+    write_count("with missing symbols", mode->missing_symbols, mode->nameless_objects,
+                mode->nameless_object_count, stream);
+    write_count("with kernel frames", mode->kernel, NULL, 0, stream);
+    write_count("lost", mode->lost, NULL, 0, stream);
+
+    const struct clf_tally apart[] = {
+        {"exec", mode->exec}, {"exit", mode->exiting}, {"kernel only", mode->kernel_only}};
+    uint64_t total = mode->exec + mode->exiting + mode->kernel_only;
+    write_count("set apart", total, apart, total ? 3 : 0, stream);
+    write_breakages(mode, true, stream);
+    write_breakages(mode, false, stream);
+    fputc('\n', stream);
+}
+
+void clf_write_check_text(const struct clf_result *result, FILE *stream)
+{
+    for (size_t i = 0; i < result->mode_count; i++)
+        write_mode(&result->modes[i], stream);
+    if (result->mode_count == 0)
+        return;
+    const struct clf_error *why;
+    enum clf_verdict verdict = clf_result_verdict(result, &why);
+    fprintf(stream, "Verdict: %s", clf_verdict_name(verdict));
+    if (verdict == CLF_BROKEN) {
+        fputs(": ", stream);
+        clf_put_escaped(why->message, stream);
+    }
+    fputc('\n', stream);
+}

@@ -1,0 +1,34 @@
+/* What an object's call frame information (CFI) says about its code. The CFA is the stack
+ * pointer as it was before the call; every saved register is found from it. */
+#ifndef CLF_SYMBOLS_CFI_H
+#define CLF_SYMBOLS_CFI_H
+
+#include "symbols/object.h"
+
+/* What the frame pointer register holds at one address. */
+enum clf_fp_use {
+    CLF_FP_UNKNOWN,   /* there is no CFI to tell */
+    CLF_FP_FRAME,     /* this function's frame record */
+    CLF_FP_INHERITED, /* whatever the caller left in it */
+    CLF_FP_SCRATCH,   /* anything: it was saved, and no frame record was made */
+};
+
+struct clf_cfi_row {
+    bool present;
+    bool ends_stack;   /* the return address is undefined */
+    bool signal_frame; /* the kernel's signal trampoline */
+    bool frameless;    /* the stack is as it was on the function's first instruction */
+    bool fp_below_sp;  /* the saved frame pointer is said to lie below the stack pointer */
+    enum clf_fp_use fp_use;
+    uint64_t end; /* the first address that the row does not cover */
+};
+
+struct clf_cfi_row clf_cfi_row(const struct clf_object *object, uint64_t address);
+
+/* Finds the function around `address` by its CFI, so that stripped objects will do. */
+bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_range *function);
+
+/* Whether most of the object's functions that use the stack make no frame record. */
+bool clf_cfi_omits_frame_pointers(struct clf_object *object);
+
+#endif

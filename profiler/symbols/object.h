@@ -1,0 +1,56 @@
+/* An ELF object that a recording refers to. Addresses here are the object's own virtual ones. */
+#ifndef CLF_SYMBOLS_OBJECT_H
+#define CLF_SYMBOLS_OBJECT_H
+
+#include "symbols/machine.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#define CLF_VDSO "[vdso]"
+
+struct clf_range {
+    uint64_t start, end;
+};
+
+struct clf_object {
+    const struct clf_machine *machine;
+    Elf *elf;
+    Dwarf_CFI *cfi; /* .eh_frame, or NULL */
+    uint64_t entry;
+
+    int fd;
+    void *image; /* the vDSO's bytes, which have no file */
+
+    /* Read on first use. */
+    bool debug_info_read, functions_read;
+    Dwarf *debug_info;
+    struct clf_range *functions;
+    size_t function_count;
+};
+
+/* Opens the build that was recorded: `path`, or failing that the copy in perf's build-id cache.
+ * `build_id` may be NULL. On failure returns NULL and points `problem` at the reason. */
+struct clf_object *clf_object_open(const char *path, const char *build_id, const char **problem);
+void clf_object_close(struct clf_object *object);
+
+/* Whether perf's build-id cache holds the vDSO with this build-id. */
+bool clf_vdso_is_cached(const char *build_id);
+
+/* Whether `path` is a library that the operating system supplies. */
+bool clf_is_system_library(const char *path);
+
+/* Translates a file offset that lies in an executable segment, and gives that segment. */
+bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_t *address,
+                       struct clf_code *segment);
+
+/* Whether the address is in the stubs that the linker generates for calls between objects. */
+bool clf_object_in_plt(const struct clf_object *object, uint64_t address);
+
+/* Whether the object's own debug info says that the address came from an assembly file. */
+bool clf_object_in_assembly(struct clf_object *object, uint64_t address);
+
+/* Finds a section by name, or returns NULL. */
+Elf_Scn *clf_object_section(const struct clf_object *object, const char *name, GElf_Shdr *header);
+
+#endif
