@@ -2,10 +2,10 @@
 #include "command.h"
 #include "support/test.h"
 
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define QUOTE(number) #number
 #define TEXT_OF(macro) QUOTE(macro)
@@ -43,9 +43,9 @@ static char *run_check(struct request request, const char *directory, int *exit_
     const char **next = argv;
     while (*next)
         next++;
-    if (request.stack_size) {
-        *next++ = "--stack-size";
-        *next++ = request.stack_size;
+    if (request.option) {
+        *next++ = request.option;
+        *next++ = request.value;
     }
     *next++ = "--";
     *next++ = request.program;
@@ -74,6 +74,8 @@ struct recording recording_make(struct request request)
     assert_true(asprintf(&made.directory, "%s/clf-perf-XXXXXX", temporary ? temporary : "/tmp") >
                 0);
     assert_non_null(mkdtemp(made.directory));
+    /* Or perf would obey the user's ~/.perfconfig, and copy our programs into ~/.debug. */
+    assert_int_equal(setenv("HOME", made.directory, 1), 0);
     assert_true(asprintf(&made.file, "%s/%s.data", made.directory, request.mode) > 0);
 
     char *output = run_check(request, made.directory, &made.exit_status);
@@ -102,10 +104,15 @@ struct recording recording_make(struct request request)
     return made;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
 void recording_discard(struct recording *recording)
 {
-    unlink(recording->file);
-    rmdir(recording->directory);
+    assert_int_equal(nftw(recording->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS), 0);
     free(recording->file);
     free(recording->directory);
     json_decref(recording->report);

@@ -12,7 +12,7 @@ struct request {
     const char *clearfiber;
     const char *mode; /* fp or dwarf */
     const char *program, *argument;
-    const char *stack_size; /* NULL: perf's default */
+    const char *option, *value; /* one more for the check, or NULL */
 };
 
 struct recording {

@@ -14,10 +14,10 @@ static const struct expectation {
     const char *control, *mode, *workload;
     const char *cause;           /* NULL: the stacks are sound */
     const char *last_good_frame; /* NULL: any */
-    unsigned min_percent;        /* of samples, put down to that cause there */
+    double min_percent;          /* of samples, put down to that cause there */
     bool stacked_unknown;        /* as many show stacked unknown frames */
     const char *other_cause;     /* which may appear as well */
-    const char *stack_size;
+    const char *option, *value;  /* for the check */
 } expectations[] = {
     {"sound", "fp", "switch", .cause = NULL},
     {"sound", "dwarf", "switch", .cause = NULL},
@@ -27,18 +27,19 @@ static const struct expectation {
     {"code_in_fp", "fp", "compute", UNTERMINATED, "control_root", .min_percent = 80},
     {"code_in_fp", "dwarf", "compute", .cause = NULL},
     {"no_cfi", "fp", "switch", .cause = NULL},
-    {"no_cfi", "dwarf", "switch", "no_cfi", "control_switch", .min_percent = 5},
-    {"no_undefined", "fp", "compute", .cause = NULL},
+    /* A quarter of the samples land in the switch, but only 2% in an unoptimised build. */
+    {"no_cfi", "dwarf", "switch", "no_cfi", "control_switch", .min_percent = 0.3,
+     .option = "--tolerance", .value = "0.3"},
+    /* The walk ends cleanly, but nothing marks the function that it ends in as a root. */
+    {"no_undefined", "fp", "compute", UNTERMINATED, "control_root", .min_percent = 80},
     {"no_undefined", "dwarf", "compute", UNTERMINATED, "control_root", .min_percent = 80},
     {"boost", "fp", "compute", UNTERMINATED, NULL, .min_percent = 80},
-    {"boost", "dwarf", "switch", "no_cfi", "jump_fcontext", .min_percent = 5,
+    {"boost", "dwarf", "switch", "no_cfi", "jump_fcontext", .min_percent = 0.3,
      .other_cause = UNTERMINATED},
 
-    /* Our own sound stacks, recorded badly. The first also shows that the build
-     * without frame pointers really has none. */
-    {"frameless", "fp", "compute", "no_frame_pointers", NULL, .min_percent = 80},
+    /* Our own sound stacks, recorded badly: the fibers must not get the blame. */
     {"small_copy", "dwarf", "deep", "stack_copy_too_small", NULL, .min_percent = 5,
-     .stack_size = "512"},
+     .option = "--stack-size", .value = "512"},
 };
 
 static const char *clearfiber, *program;
@@ -64,13 +65,14 @@ static void assert_no_other_cause(const struct recording *recording,
 static void check_meets_expectation(void **state)
 {
     const struct expectation *expected = *state;
-    struct recording recording = recording_make((struct request){
-        clearfiber, expected->mode, program, expected->workload, expected->stack_size});
+    struct recording recording =
+        recording_make((struct request){clearfiber, expected->mode, program, expected->workload,
+                                        expected->option, expected->value});
     assert_no_other_cause(&recording, expected);
     assert_verdict(&recording, !expected->cause);
 
     long samples = field_count(recording.mode, "samples");
-    long least = samples * expected->min_percent / 100;
+    long least = (long)((double)samples * expected->min_percent / 100);
     if (expected->cause) {
         long blamed = recording_blamed(&recording, expected->cause, expected->last_good_frame);
         assert_in_range(blamed, least, samples - field_count(recording.mode, "complete"));

@@ -1,7 +1,7 @@
 /* Records one workload of one build with real perf, and holds it to the stack
  * promise twice: by the check's report, and by what `perf script` prints.
  *
- * Usage: test_perf_workload CLEARFIBER PROGRAM WORKLOAD framed|frameless */
+ * Usage: test_perf_workload CLEARFIBER PROGRAM WORKLOAD framed|frameless|control */
 #include "recording.h"
 #include "script.h"
 #include "support/test.h"
@@ -13,7 +13,7 @@
 static const char *clearfiber, *program;
 static const struct workload *workload;
 
-/* The samples from the workload's first to its last. The loader and exit lie outside. */
+/* The samples after start-up and before exit. */
 struct run {
     const struct sample *begin, *end;
     bool by_frame_pointers;
@@ -36,6 +36,10 @@ static struct run find_run(const struct script *script, bool by_frame_pointers)
         run.begin++;
     while (run.begin < run.end && !is_in_workload(run.end - 1))
         run.end--;
+    /* Its first and last moments go to libc too: lazy binding, and setting up the heap. */
+    ptrdiff_t margin = (run.end - run.begin) / 100;
+    run.begin += margin;
+    run.end -= margin;
     /* Or a fault that hid the workload's frames would pass for start-up. */
     assert_in_range(run.end - run.begin, script->count * 3 / 4, script->count);
     assert_in_range(run.end - run.begin, MIN_SAMPLES, script->count);
@@ -129,14 +133,20 @@ static long assert_callers_are_true(struct run run, bool may_be_cut)
     return cut;
 }
 
+static long count_whole(struct run run, const struct chain *chain)
+{
+    long whole = 0;
+    for (const struct sample *s = run.begin; s < run.end; s++)
+        whole += chain_match(workload->chains, chain, stack_of(run, s)) == CHAIN_WHOLE;
+    return whole;
+}
+
 static void assert_known_chains_are_present(struct run run)
 {
     for (const struct chain *chain = workload->chains; chain->text; chain++) {
         if (chain->min_percent == 0)
             continue;
-        long whole = 0;
-        for (const struct sample *s = run.begin; s < run.end; s++)
-            whole += chain_match(workload->chains, chain, stack_of(run, s)) == CHAIN_WHOLE;
+        long whole = count_whole(run, chain);
         const char *leaf = strrchr(chain->text, ' ') + 1;
         assert_share(run, whole, chain->min_percent, *leaf == '*' ? chain->text : leaf);
     }
@@ -150,10 +160,14 @@ static void assert_switch_was_sampled(struct run run)
     assert_share(run, inside, workload->min_switch_percent, "clf_switch");
 }
 
+static struct recording record(const char *mode)
+{
+    return recording_make((struct request){clearfiber, mode, program, workload->name, NULL, NULL});
+}
+
 static void record_and_judge(const char *mode, bool may_be_cut)
 {
-    struct recording recording =
-        recording_make((struct request){clearfiber, mode, program, workload->name, NULL});
+    struct recording recording = record(mode);
     long excused = assert_report_is_clean(&recording);
 
     struct script script = script_read(recording.file);
@@ -183,6 +197,17 @@ TEST(dwarf_is_all_complete_without_frame_pointers)
     record_and_judge("dwarf", false);
 }
 
+/* Shows that the frameless build is what it claims to be, and that chains can go missing. */
+TEST(frame_pointer_walks_lose_the_chain_without_frame_pointers)
+{
+    struct recording recording = record("fp");
+    struct script script = script_read(recording.file);
+    struct run run = find_run(&script, true);
+    assert_int_equal(count_whole(run, &workload->chains[0]), 0);
+    script_free(&script);
+    recording_discard(&recording);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest framed[] = {
@@ -192,12 +217,19 @@ int main(int argc, char **argv)
     const struct CMUnitTest frameless[] = {
         cmocka_unit_test(dwarf_is_all_complete_without_frame_pointers),
     };
-    if (argc != 5 || (strcmp(argv[4], "framed") != 0 && strcmp(argv[4], "frameless") != 0))
-        errx(2, "usage: %s CLEARFIBER PROGRAM WORKLOAD framed|frameless", argv[0]);
-    clearfiber = argv[1];
-    program = argv[2];
-    workload = workload_named(argv[3]);
-    if (strcmp(argv[4], "framed") == 0)
-        return cmocka_run_group_tests(framed, NULL, NULL);
-    return cmocka_run_group_tests(frameless, NULL, NULL);
+    const struct CMUnitTest control[] = {
+        cmocka_unit_test(frame_pointer_walks_lose_the_chain_without_frame_pointers),
+    };
+    if (argc == 5) {
+        clearfiber = argv[1];
+        program = argv[2];
+        workload = workload_named(argv[3]);
+        if (strcmp(argv[4], "framed") == 0)
+            return cmocka_run_group_tests(framed, NULL, NULL);
+        if (strcmp(argv[4], "frameless") == 0)
+            return cmocka_run_group_tests(frameless, NULL, NULL);
+        if (strcmp(argv[4], "control") == 0)
+            return cmocka_run_group_tests(control, NULL, NULL);
+    }
+    errx(2, "usage: %s CLEARFIBER PROGRAM WORKLOAD framed|frameless|control", argv[0]);
 }

@@ -70,7 +70,7 @@ static const struct chain chains[] = {
     {ON_MAIN "churn_run one_life *", 10},
     {ON_CORO "finishing_body brief_work", 1},
     {ON_CORO "abandoned_body abandoned_wait" SWITCHING, 0},
-    {ON_CORO "clf_switch", 0},
+    {STARTING_OR_ENDING, 0},
     {ON_MAIN "churn_run one_life" SWITCHING, 0},
     {ON_MAIN "churn_run many_lives" SWITCHING, 0},
     {ON_MAIN "churn_run *", 0},

@@ -48,6 +48,7 @@ static const struct chain chains[] = {
     {ON_CORO "compute_body compute_outer", 10},
     {ON_CORO "compute_body" SWITCHING, 0},
     {ON_MAIN "compute_run" SWITCHING, 0},
+    {STARTING_OR_ENDING, 0},
     {0},
 };
 

@@ -60,6 +60,7 @@ static const struct chain chains[] = {
     {ON_CORO "deep_body " DESCENT "deep_bottom" SWITCHING, 0},
     {ON_CORO "deep_body" SWITCHING, 0},
     {ON_MAIN "deep_run" SWITCHING, 0},
+    {STARTING_OR_ENDING, 0},
     {0},
 };
 

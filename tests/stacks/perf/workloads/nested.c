@@ -77,6 +77,7 @@ static const struct chain chains[] = {
     {ON_CORO "outer_body outer_step" SWITCHING, 0},
     {ON_CORO "outer_body" SWITCHING, 0},
     {ON_MAIN "nested_run" SWITCHING, 0},
+    {STARTING_OR_ENDING, 0},
     {0},
 };
 

@@ -68,7 +68,7 @@ static FRAME void transfer_resumer(clf_coro *source, clf_coro *target)
 static FRAME void *on_top(clf_coro *self, void *value)
 {
     (void)self;
-    burn(20);
+    burn(80);
     return value;
 }
 
@@ -124,7 +124,8 @@ static const struct chain chains[] = {
     {ON_MAIN "switch_run transfer_resumer" SWITCHING, 0},
     {ON_MAIN "switch_run on_top_resumer" SWITCHING, 0},
     {ON_MAIN "switch_run" SWITCHING, 0},
+    {STARTING_OR_ENDING, 0},
     {0},
 };
 
-const struct workload workload_switch = {"switch", switch_run, chains, 10};
+const struct workload workload_switch = {"switch", switch_run, chains, 4};

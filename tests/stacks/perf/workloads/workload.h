@@ -15,6 +15,9 @@
 #define ON_CORO "clf_fiber_root clf_coro_start * "
 #define SWITCHING " * clf_switch"
 
+/* The whole chain of a coroutine that is about to start, or has returned. */
+#define STARTING_OR_ENDING ON_CORO "clf_switch"
+
 struct workload {
     const char *name;
     void (*run)(void); /* until the budget is spent */
