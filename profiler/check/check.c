@@ -122,7 +122,7 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
     case CLF_UNSEEN_CALLER:
     case CLF_COMPILER_EPILOGUE:
         return diagnosis->module->system;
-    case CLF_PLT_WITHOUT_CFI:
+    case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
         return true;
     default:

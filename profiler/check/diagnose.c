@@ -140,8 +140,10 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
         if (is_planted(walk, i))
             return blame(CLF_UNEXPLAINED, site_at(walk, i - 1));
         if (!site->cfi.present)
-            return blame(site->in_plt ? CLF_PLT_WITHOUT_CFI : CLF_NO_CFI, site);
-        if (site->epilogue || (after_signal && site->cfi.fp_below_sp)) {
+            return blame(site->stub ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, site);
+        /* A walk that ran off the top of the copy got past the epilogue unharmed. */
+        bool popped = site->epilogue || (after_signal && site->cfi.fp_below_sp);
+        if (popped && walk->stack->overrun == CLF_OVERRUN_NONE) {
             bool by_hand = clf_object_in_assembly(site->module->object, site->address);
             return blame(by_hand ? CLF_STALE_ASSEMBLY_CFI : CLF_COMPILER_EPILOGUE, site);
         }
@@ -157,9 +159,12 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
 /* Whether this frame is seen to go without a frame record where it should have one. */
 static bool lacks_frame_pointer(const struct clf_site *site)
 {
-    if (!site->cfi.present || site->cfi.fp_use == CLF_FP_FRAME || site->cfi.signal_frame ||
-        site->planted || site->root == CLF_ROOT_FINAL)
+    if (site->cfi.fp_use == CLF_FP_FRAME || site->cfi.signal_frame || site->planted ||
+        site->root == CLF_ROOT_FINAL)
         return false;
+    /* Code without CFI may be a fiber switch, except for libc's few such lines, as in clone. */
+    if (!site->cfi.present)
+        return site->module->c_library && site->module->omits_frame_pointers;
     if (site->frame->is_caller || site->module->omits_frame_pointers)
         return true;
     /* Any prologue saves the register one instruction before it makes the record. */
@@ -192,7 +197,7 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     const struct clf_module *suspect = walk->judge->usual_suspect;
     for (uint32_t i = 0; suspect && i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
-        bool borrowed = site->cfi.present ? !steps_surely(walk, i) : site->in_plt;
+        bool borrowed = site->cfi.present ? !steps_surely(walk, i) : site->stub;
         if (borrowed && (i == 0 || site->cfi.signal_frame))
             return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, suspect};
     }

@@ -20,6 +20,12 @@ static bool is_named(const char *symbol, const char *name)
     return symbol && starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
 }
 
+static bool is_start_file_code(const char *symbol)
+{
+    return is_named(symbol, "frame_dummy") || is_named(symbol, "__do_global_dtors_aux") ||
+           is_named(symbol, "register_tm_clones") || is_named(symbol, "deregister_tm_clones");
+}
+
 static bool names_a_file(const char *path)
 {
     return path[0] == '/' && !starts_with(path, "//anon") && !starts_with(path, "/dev/zero") &&
@@ -38,6 +44,7 @@ static const struct clf_module *find_module(struct clf_evidence *evidence, const
     evidence->modules[number] = module;
     module->path = path;
     module->system = clf_is_system_library(path);
+    module->c_library = module->system && (strstr(path, "/libc.so") || strstr(path, "/ld-"));
     /* perf names anonymous executable memory after the file that would hold its symbols. */
     module->generated = starts_with(path, "/tmp/perf-") && strstr(path, ".map");
 
@@ -80,10 +87,13 @@ static bool calls_thread_function(const struct clf_site *site)
     return false;
 }
 
-/* The dynamic loader's entry point has no CFI to end the stack with. */
+/* The entry point may be nameless, and the dynamic loader's has no CFI either. */
 static bool in_entry_code(const struct clf_site *site)
 {
-    const struct clf_object *object = site->module->object;
+    struct clf_object *object = site->module->object;
+    struct clf_range function;
+    if (clf_cfi_function(object, site->address, &function))
+        return site->cfi.ends_stack && function.start == object->entry;
     if (!object->entry || site->address - object->entry >= ENTRY_CODE_SIZE)
         return false;
     for (uint64_t address = object->entry; address <= site->address; address++)
@@ -105,7 +115,8 @@ static bool starts_thread(const struct clf_site *site)
     if (!site->inspected)
         return is_named(symbol, "clone") || is_named(symbol, "__clone") ||
                is_named(symbol, "clone3") || is_named(symbol, "__clone3");
-    return in_entry_code(site) || (!symbol && calls_thread_function(site));
+    return in_entry_code(site) ||
+           ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
 }
 
 static void inspect(struct clf_site *site)
@@ -114,7 +125,8 @@ static void inspect(struct clf_site *site)
     const struct clf_machine *machine = object->machine;
     site->inspected = true;
     site->cfi = clf_cfi_row(object, site->address);
-    site->in_plt = clf_object_in_plt(object, site->address);
+    site->stub =
+        clf_object_in_stubs(object, site->address) || is_start_file_code(site->frame->symbol);
 
     size_t at = site->address - site->segment.address;
     if (!site->frame->is_caller) {
@@ -130,8 +142,8 @@ static void inspect(struct clf_site *site)
     if (site->cfi.signal_frame)
         return;
     site->planted = !machine->follows_call(site->segment, at + 1);
-    site->trampoline =
-        (!site->cfi.present || site->cfi.frameless) && machine->is_trap(site->segment, at + 1);
+    site->trampoline = !site->planted && (!site->cfi.present || site->cfi.frameless) &&
+                       machine->is_trap(site->segment, at + 1);
 }
 
 static enum clf_root root_kind(const struct clf_site *site, const char *const *roots,

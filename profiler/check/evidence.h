@@ -10,6 +10,7 @@ struct clf_module {
     struct clf_object *object; /* NULL if there is no file to read */
     const char *problem;       /* why not, where there should be one */
     bool system;
+    bool c_library; /* the system's libc or its loader */
     bool generated; /* code made at run time */
     bool omits_frame_pointers;
     bool hidden_from_perf; /* a vDSO that perf looks for in its cache, in vain */
@@ -33,7 +34,7 @@ struct clf_site {
     uint64_t address;
     struct clf_code segment;
     struct clf_cfi_row cfi;
-    bool in_plt;
+    bool stub;       /* in the PLT or the start-up files, which the toolchain adds */
     bool planted;    /* a return address with no call before it */
     bool trampoline; /* a call from code that has no frame and cannot return */
     bool epilogue;   /* the frame has been popped, and the CFI does not say so */

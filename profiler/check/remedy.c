@@ -19,7 +19,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
     switch (finding) {
     case CLF_NO_CFI:
     case CLF_STALE_ASSEMBLY_CFI:
-    case CLF_PLT_WITHOUT_CFI:
+    case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
         return (struct clf_cause){"no_cfi", "no CFI"};
     case CLF_NO_FRAME_POINTERS:
@@ -81,8 +81,9 @@ static const char *fixed_remedy(enum clf_finding finding)
     case CLF_STALE_ASSEMBLY_CFI:
         return "This assembly restores the frame pointer without telling the CFI. Follow each pop "
                "with `.cfi_restore`.";
-    case CLF_PLT_WITHOUT_CFI:
-        return "The linker wrote no CFI for its PLT stubs. Compile with -fno-plt to avoid them.";
+    case CLF_STUB_WITHOUT_CFI:
+        return "The toolchain gave no CFI to this start-up code or PLT stub. Compiling with "
+               "-fno-plt avoids the stubs.";
     case CLF_VDSO_UNAVAILABLE:
         return "perf reads the vDSO's CFI from its build-id cache, which lacks this one. Record "
                "without -N, or bring the cache along with `perf archive`.";

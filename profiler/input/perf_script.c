@@ -24,7 +24,7 @@ struct reader {
     bool missed; /* only the first failed read is a cause; the rest follow from it */
     struct clf_stack stack;
     uint32_t *frames;
-    char *unfinished; /* a frame's text so far, if a newline split it */
+    char *unfinished; /* the current frame's text so far */
 };
 
 static char *after(char *text, const char *prefix)
@@ -114,17 +114,19 @@ static bool read_frame(struct reader *reader, char *text)
     return true;
 }
 
-static void read_frame_line(struct reader *reader, char *line)
+/* A name may hold newlines, so a frame ends only where the next frame or a blank line begins.
+ * Returns whether the line was part of a frame. */
+static bool read_frame_line(struct reader *reader, const char *line)
 {
-    char *earlier = reader->unfinished;
+    char *text = reader->unfinished;
+    bool boundary = line[0] == '\t' || line[0] == '\0';
     reader->unfinished = NULL;
-    char *text = earlier ? clf_format("%s\n%s", earlier, line) : line;
-    if (!read_frame(reader, text) && strlen(text) < LONGEST_FRAME)
-        reader->unfinished = clf_format("%s", text);
-    if (earlier) {
-        free(earlier);
-        free(text);
-    }
+    if (text && !(boundary && read_frame(reader, text)) && strlen(text) < LONGEST_FRAME)
+        reader->unfinished = clf_format("%s\n%s", text, line);
+    else if (line[0] == '\t')
+        reader->unfinished = clf_format("%s", line);
+    free(text);
+    return reader->unfinished != NULL;
 }
 
 /* Reads "ADDRESS not inside range START-END", where the range is the copied stack. */
@@ -192,9 +194,9 @@ char *clf_read_perf_script(FILE *stream, const struct clf_intern *events,
             line[length - 1] = '\0';
 
         char *miss = after(line, "unwind: access_mem ");
-        if (reader.unfinished || (reader.in_sample && line[0] == '\t')) {
-            read_frame_line(&reader, line);
-        } else if (line[0] == '\0') {
+        if (reader.in_sample && read_frame_line(&reader, line))
+            continue;
+        if (line[0] == '\0') {
             end_sample(&reader);
         } else if (miss) {
             read_miss(&reader, miss);

@@ -142,7 +142,7 @@ bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_ra
 static int omission_vote(const struct clf_object *object, struct clf_range function)
 {
     int vote = 0;
-    if (clf_object_in_plt(object, function.start))
+    if (clf_object_in_stubs(object, function.start))
         return 0;
     for (uint64_t address = function.start; address < function.end;) {
         struct clf_cfi_row row = clf_cfi_row(object, address);

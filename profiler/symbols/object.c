@@ -173,9 +173,9 @@ Elf_Scn *clf_object_section(const struct clf_object *object, const char *name, G
     return NULL;
 }
 
-bool clf_object_in_plt(const struct clf_object *object, uint64_t address)
+bool clf_object_in_stubs(const struct clf_object *object, uint64_t address)
 {
-    static const char *const names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
+    static const char *const names[] = {".plt", ".plt.got", ".plt.sec", ".iplt", ".init", ".fini"};
     GElf_Shdr header;
     for (size_t i = 0; i < CLF_COUNT_OF(names); i++)
         if (clf_object_section(object, names[i], &header) &&

@@ -44,8 +44,8 @@ bool clf_is_system_library(const char *path);
 bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_t *address,
                        struct clf_code *segment);
 
-/* Whether the address is in the stubs that the linker generates for calls between objects. */
-bool clf_object_in_plt(const struct clf_object *object, uint64_t address);
+/* Whether the address is in code that the linker generates or pieces together. */
+bool clf_object_in_stubs(const struct clf_object *object, uint64_t address);
 
 /* Whether the object's own debug info says that the address came from an assembly file. */
 bool clf_object_in_assembly(struct clf_object *object, uint64_t address);
