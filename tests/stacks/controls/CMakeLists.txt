@@ -1,5 +1,5 @@
 # One small coroutine library, built once sound and once with each fault that a check must catch.
-foreach(variant sound data_in_fp code_in_fp no_cfi no_undefined)
+foreach(variant sound data_in_fp code_in_fp no_cfi no_restore no_undefined zero_return)
     string(TOUPPER ${variant} macro)
     add_library(control_${variant} STATIC control.c ${CLF_ARCH}.S)
     target_compile_definitions(control_${variant} PRIVATE CONTROL_${macro})

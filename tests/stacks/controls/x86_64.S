@@ -33,7 +33,9 @@ function control_switch
     .irp register, r15, r14, r13, r12, rbx, rbp
     popq %\register
     switch_cfi .cfi_adjust_cfa_offset -8
+#ifndef CONTROL_NO_RESTORE
     switch_cfi .cfi_restore %\register
+#endif
     .endr
     ret
     switch_cfi .cfi_endproc
@@ -43,7 +45,11 @@ function control_switch
 function control_prepare
     .cfi_startproc
     movq %rdx, -8(%rdi)
+#ifdef CONTROL_ZERO_RETURN
+    movq $0, -16(%rdi)
+#else
     movq %rdx, -16(%rdi)
+#endif
     leaq .Lroot(%rip), %rax
     movq %rax, -24(%rdi)
 #if defined(CONTROL_DATA_IN_FP)
@@ -83,7 +89,7 @@ function control_start
 
 function control_root
     .cfi_startproc
-#ifndef CONTROL_NO_UNDEFINED
+#if !defined(CONTROL_NO_UNDEFINED) && !defined(CONTROL_ZERO_RETURN)
     .cfi_undefined %rip
 #endif
     nop

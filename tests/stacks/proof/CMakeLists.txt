@@ -1,0 +1,96 @@
+# tracer/    single-steps a subject and judges both walks at each instruction; see proof.h
+# subjects/  the programs that it steps; see request.h
+# survival/  signals and register values at full speed, with no tracer
+# x86_64/    every line that knows a register
+pkg_check_modules(LIBUNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
+include_directories(. ${CLF_ARCH})
+
+add_executable(proof_tracer tracer/coverage.c tracer/image.c tracer/judge.c tracer/main.c
+                            tracer/shadow.c tracer/trace.c tracer/walk.c)
+target_include_directories(proof_tracer PRIVATE tracer)
+target_link_libraries(proof_tracer PRIVATE PkgConfig::LIBUNWIND)
+
+# Made with the build, so that the machine that runs the proof needs no tools.
+set(listing ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/proof_assembly.txt)
+set(assembly "$<FILTER:$<TARGET_OBJECTS:clearfiber_objects>,INCLUDE,\\.S\\.o$>")
+add_custom_command(OUTPUT ${listing}
+    COMMAND ${CMAKE_COMMAND} -DOBJDUMP=${CMAKE_OBJDUMP} "-DOBJECTS=${assembly}"
+            -DLISTING=${listing} -P ${CMAKE_CURRENT_SOURCE_DIR}/disassemble.cmake
+    DEPENDS clearfiber_objects "${assembly}" disassemble.cmake VERBATIM)
+add_custom_target(proof_listing ALL DEPENDS ${listing})
+
+set(tracer $<TARGET_FILE:proof_tracer>)
+if(NOT CLEARFIBER_FRAME_POINTERS)
+    list(APPEND tracer --no-frame-pointers)
+endif()
+set(our_switch --switch clf_switch --root clf_fiber_root --root clf_coro_start --listing ${listing})
+
+# A C program and a C++ program take different routes, so only the two together cover the switch.
+foreach(suffix "" _shared)
+    set(c proof_subject_c${suffix})
+    set(cxx proof_subject_cxx${suffix})
+    add_executable(${c} subjects/coroutines.c subjects/subject.c)
+    add_executable(${cxx} subjects/coroutines.c subjects/subject.c subjects/exceptions.cc)
+    target_link_libraries(${c} PRIVATE clearfiber${suffix} m)
+    target_link_libraries(${cxx} PRIVATE clearfiber${suffix} m)
+    clf_register_test(proof_steps${suffix} LABELS proof
+        COMMAND ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>)
+endforeach()
+clf_register_test(proof_catches_unreached LABELS proof
+    COMMAND ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
+
+# The tracer fails unless it finds just the faults that the options name.
+function(add_control_test name variant)
+    add_executable(proof_subject_${variant} subjects/control.c)
+    target_link_libraries(proof_subject_${variant} PRIVATE control_${variant})
+    clf_register_test(${name} LABELS proof
+        COMMAND ${tracer} --called ${ARGN} $<TARGET_FILE:proof_subject_${variant}>)
+endfunction()
+
+set(control_switch --switch control_switch --root control_root --root control_start)
+add_control_test(proof_passes_sound sound ${control_switch})
+add_control_test(proof_catches_no_cfi no_cfi ${control_switch} --expect no-cfi)
+add_control_test(proof_catches_no_restore no_restore ${control_switch} --expect outside-copy)
+add_control_test(proof_catches_no_undefined no_undefined ${control_switch} --expect past-root)
+add_control_test(proof_catches_zero_return zero_return ${control_switch} --expect past-root)
+if(CLEARFIBER_FRAME_POINTERS)
+    add_control_test(proof_catches_data_in_fp data_in_fp ${control_switch} --expect data-in-fp)
+    add_control_test(proof_catches_code_in_fp code_in_fp ${control_switch} --expect code-in-fp)
+    set(boost_fp_faults --expect code-in-fp --allow fp-wrong)
+endif()
+
+if(TARGET control_boost)
+    # A first switch lands in make_fcontext, which then poses as the function's caller.
+    add_control_test(proof_catches_boost boost --switch jump_fcontext
+        --root make_fcontext --root make_fcontext --expect no-cfi ${boost_fp_faults})
+else()
+    clf_register_test(proof_catches_boost LABELS proof
+        COMMAND sh -c "echo 'skipped: Boost.Context is not installed' && exit 77")
+endif()
+
+add_library(proof_hold_wide OBJECT survival/hold.c)
+target_compile_definitions(proof_hold_wide PRIVATE HOLD_WIDE)
+target_link_libraries(proof_hold_wide PRIVATE clearfiber)
+add_library(proof_hold OBJECT survival/registers.c survival/hold.c ${CLF_ARCH}/patterns.S)
+target_link_libraries(proof_hold PRIVATE clearfiber PkgConfig::CMOCKA)
+set(registers $<TARGET_OBJECTS:proof_hold> $<TARGET_OBJECTS:proof_hold_wide>)
+
+# A C++ runtime in the process is all that it takes to select the C++ routes.
+set(cxx_runtime -Wl,--no-as-needed stdc++)
+clf_add_test(proof_registers SOURCES ${registers} LIBRARIES clearfiber LABELS proof)
+clf_add_test(proof_registers_shared SOURCES ${registers} LIBRARIES clearfiber_shared LABELS proof)
+clf_add_test(proof_registers_cxx SOURCES ${registers} LIBRARIES clearfiber ${cxx_runtime}
+             LABELS proof)
+clf_add_test(proof_signals SOURCES survival/signals.c LIBRARIES clearfiber LABELS proof)
+clf_add_test(proof_signals_cxx SOURCES survival/signals.c LIBRARIES clearfiber ${cxx_runtime}
+             LABELS proof)
+
+if(CLF_ARCH STREQUAL x86_64)
+    set(here ${CMAKE_CURRENT_SOURCE_DIR})
+    foreach(compiler gcc clang)
+        clf_register_test(proof_avx512_code_${compiler} LABELS proof
+            COMMAND ${here}/x86_64/wide_across_jump.sh ${compiler} ${here}/survival/hold.c
+                    -I${here}/x86_64 -I${PROJECT_SOURCE_DIR}/runtime/include
+                    -I${PROJECT_SOURCE_DIR}/arch/x86_64/include)
+    endforeach()
+endif()
