@@ -9,6 +9,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct judge {
     const struct clf_evidence *evidence;
@@ -34,11 +35,14 @@ static struct clf_diagnosis blame(enum clf_finding finding, const struct clf_sit
     return (struct clf_diagnosis){finding, site, site->module};
 }
 
-/* A signal may interrupt any instruction, so no call need precede the frame above its own. */
+/* No call need precede the frame above a signal, which may interrupt any instruction, nor the
+ * frame above code that is jumped to with a return address, as our switch is. */
 static bool is_planted(const struct walk *walk, uint32_t index)
 {
-    return index > 0 && site_at(walk, index)->planted &&
-           !site_at(walk, index - 1)->cfi.signal_frame;
+    if (index == 0 || !site_at(walk, index)->planted)
+        return false;
+    const struct clf_cfi_row *callee = &site_at(walk, index - 1)->cfi;
+    return !callee->signal_frame && !callee->jumped_to;
 }
 
 static struct walk begin_walk(const struct judge *judge, const struct clf_stack *stack)
@@ -53,11 +57,20 @@ static struct walk begin_walk(const struct judge *judge, const struct clf_stack 
     return walk;
 }
 
+/* perf 6.1 keeps a process's old mappings across exec, and may then seek a library's CFI at its
+ * old address and guess instead. The first exec is that of the recorded command itself. */
+static bool may_be_mismapped(const struct clf_profile *profile, const struct clf_site *site)
+{
+    return profile->mode == CLF_MODE_DWARF && profile->execs > 1 &&
+           strstr(basename(site->module->path), ".so");
+}
+
 /* Whether the step from this frame to its caller is right, given that the frame is. */
 static bool steps_surely(const struct walk *walk, uint32_t index)
 {
     const struct clf_site *site = site_at(walk, index);
-    if (!site->cfi.present || site->epilogue || site->cfi.signal_frame)
+    if (!site->cfi.present || site->epilogue || site->cfi.signal_frame ||
+        may_be_mismapped(walk->judge->profile, site))
         return false;
     if (walk->judge->profile->mode == CLF_MODE_DWARF || site->cfi.fp_use == CLF_FP_FRAME)
         return true;
@@ -153,6 +166,9 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
         return blame(CLF_COPY_TOO_SMALL, last);
     if (walk->stack->overrun == CLF_OVERRUN_HOLE)
         return blame(CLF_COPY_STOPS_AT_HOLE, last);
+    for (uint32_t i = 0; i < walk->good; i++)
+        if (may_be_mismapped(walk->judge->profile, site_at(walk, i)))
+            return blame(CLF_LOST_AFTER_EXEC, site_at(walk, i));
     return blame(CLF_UNEXPLAINED, last);
 }
 

@@ -91,6 +91,10 @@ static const char *fixed_remedy(enum clf_finding finding)
         return "The kernel's copy stopped at a stack page that was never touched, so a larger copy "
                "alone will not help. Shrink or initialise this function's large locals, compile "
                "with -fstack-clash-protection, or record with frame pointers (-g).";
+    case CLF_LOST_AFTER_EXEC:
+        return "The CFI here shows no fault, but a recorded process called exec, after which perf "
+               "6.1 can lose its libraries' CFI. Record the program without a wrapper such as sh "
+               "or env, or attach with -p.";
     case CLF_COMPILER_EPILOGUE:
         return "The compiler's CFI still points at a frame pointer that has been popped, outside "
                "perf's copy of the stack. Record with frame pointers (-g), or compile with "

@@ -183,7 +183,8 @@ static bool perf_has_dsoff(struct clf_error *error)
 static bool read_samples(const char *path, const char *name, const struct clf_intern *events,
                          struct clf_profile *profile, struct clf_error *error)
 {
-    struct clf_arguments arguments = reading("script -v --no-inline --show-lost-events", path);
+    struct clf_arguments arguments =
+        reading("script -v --no-inline --show-lost-events --show-task-events", path);
     clf_arguments_add(&arguments, "--fields=%s%s", CLF_PERF_SCRIPT_FIELDS,
                       perf_has_dsoff(error) ? ",dsoff" : "");
     pid_t pid;

@@ -5,10 +5,12 @@
 #include "cli/scratch.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,11 +30,25 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* perf does not reliably fall back to user space by itself, so the kernel is asked first. */
+static bool may_sample_kernel(void)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER0,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .disabled = 1};
+    long fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        close((int)fd);
+    return fd >= 0;
+}
+
 static void add_recording(struct clf_arguments *arguments, const struct clf_record_options *options,
                           enum clf_mode mode, const char *path)
 {
-    /* cpu-clock needs no hardware counters. perf drops the kernel's side if that is forbidden. */
-    clf_arguments_add_words(arguments, "record --no-bpf-event -e cpu-clock");
+    /* cpu-clock needs no hardware counters. */
+    clf_arguments_add_words(arguments, "record --no-bpf-event");
+    clf_arguments_add(arguments, "--event=cpu-clock%s", may_sample_kernel() ? "" : ":u");
     clf_arguments_add(arguments, "--freq=%u", options->frequency);
     clf_arguments_add(arguments, "--output=%s", path);
     if (mode == CLF_MODE_FP)
@@ -97,7 +113,7 @@ static bool explain_refusal(char *message, struct clf_error *error)
         !strstr(message, "not permitted"))
         return clf_fail(error, strstr(message, "not found") ? "no_perf" : "perf_failed",
                         "perf cannot record: %s", clf_one_line(message));
-    if (strstr(message, "perf_event_mlock_kb"))
+    if (strstr(message, "error mapping pages"))
         return clf_fail(error, "no_permission",
                         "perf may not lock memory for its buffers; raise the sysctl "
                         "kernel.perf_event_mlock_kb, or `ulimit -l`");

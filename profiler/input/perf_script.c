@@ -154,7 +154,7 @@ static void read_miss(struct reader *reader, char *text)
         reader->stack.overrun = CLF_OVERRUN_TOP;
 }
 
-/* Reads "TID EVENT:" or "TID PERF_RECORD_LOST lost N". */
+/* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". */
 static bool read_heading(struct reader *reader, char *line)
 {
     char *rest;
@@ -166,6 +166,10 @@ static bool read_heading(struct reader *reader, char *line)
     char *lost = after(rest, "PERF_RECORD_LOST lost ");
     if (lost) {
         reader->profile->lost += strtoull(lost, NULL, 10);
+        return true;
+    }
+    if (after(rest, "PERF_RECORD_")) {
+        reader->profile->execs += after(rest, "PERF_RECORD_COMM exec: ") != NULL;
         return true;
     }
     size_t length = strlen(rest);

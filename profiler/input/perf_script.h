@@ -1,8 +1,9 @@
 /* Reads the stacks that stock perf unwinds, from the merged output and diagnostics of
  *
- *     perf script -v --no-inline --show-lost-events -F tid,event,ip,sym,symoff,dso[,dsoff]
+ *     perf script -v --no-inline --show-lost-events --show-task-events \
+ *         -F tid,event,ip,sym,symoff,dso[,dsoff]
  *
- * Thread names are left out: they may hold anything, newlines included. With -v, perf says
+ * Samples come without thread names: they may hold anything, newlines included. With -v, perf says
  * before each sample which reads fell outside its copy of the stack. */
 #ifndef CLF_INPUT_PERF_SCRIPT_H
 #define CLF_INPUT_PERF_SCRIPT_H

@@ -58,6 +58,7 @@ struct clf_profile {
     uint32_t copy_size;    /* bytes of stack that a DWARF sample asked for */
     uint32_t max_depth;
     uint64_t lost;
+    uint64_t execs;
 
     struct clf_build_id *build_ids;
     size_t build_id_count;

@@ -15,6 +15,7 @@ struct register_rule {
         UNDEFINED,
         UNCHANGED,
         AT_CFA_OFFSET,
+        IN_REGISTER,
         ELSEWHERE,
     } kind;
     int64_t offset;
@@ -33,6 +34,8 @@ static struct register_rule register_rule(Dwarf_Frame *frame, int number)
         return (struct register_rule){AT_CFA_OFFSET, 0};
     if (ops[0].atom == DW_OP_call_frame_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst)
         return (struct register_rule){AT_CFA_OFFSET, (int64_t)ops[1].number};
+    if (ops[0].atom == DW_OP_regx && count == 1)
+        return (struct register_rule){IN_REGISTER, 0};
     return (struct register_rule){ELSEWHERE, 0};
 }
 
@@ -54,6 +57,7 @@ static void describe(const struct clf_machine *machine, Dwarf_Frame *frame, stru
     struct register_rule fp = register_rule(frame, (int)machine->fp);
     row->present = true;
     row->ends_stack = pc.kind == UNDEFINED;
+    row->jumped_to = pc.kind == IN_REGISTER;
     row->frameless = from_sp && cfa_offset == machine->entry_cfa_offset;
     row->fp_below_sp = from_sp && fp.kind == AT_CFA_OFFSET && cfa_offset + fp.offset < 0;
 

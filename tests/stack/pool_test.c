@@ -107,7 +107,7 @@ IN_CHILD(the_mapping_limit_is_named_and_no_guard_is_dropped)
     take_all(CLF_STACK_SIZE_DEFAULT, false);
 }
 
-static void fill_limit(int resource, const char *field)
+static void fill_limit(__rlimit_resource_t resource, const char *field)
 {
     size_t before = process_bytes(field);
     struct rlimit limit = {before + (64 << 20), RLIM_INFINITY};

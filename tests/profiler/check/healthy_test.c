@@ -44,6 +44,14 @@ TEST(a_signal_handler_is_no_fiber)
     check(0, "-- $FIXTURES/shapes signal");
 }
 
+/* perf may lose these stacks, as addresses fall, but no fiber is to blame. */
+TEST(a_wrapper_that_execs_is_no_fiber)
+{
+    struct outcome outcome = shell("clearfiber check --json --call-graph dwarf -- sh -c 'for i in "
+                                   "1 2 3 4; do $FIXTURES/ordinary; done'");
+    assert_null(find_cause(mode_of(outcome, "dwarf"), "unterminated_fiber_stack"));
+}
+
 TEST(samples_during_exec_are_set_apart)
 {
     json_t *mode = mode_of(shell("clearfiber check --json --call-graph fp --frequency 2500 -- "
@@ -61,6 +69,7 @@ int main(void)
         cmocka_unit_test(missing_symbols_break_nothing),
         cmocka_unit_test(thread_starts_are_known_without_their_names),
         cmocka_unit_test(a_signal_handler_is_no_fiber),
+        cmocka_unit_test(a_wrapper_that_execs_is_no_fiber),
         cmocka_unit_test(samples_during_exec_are_set_apart),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)

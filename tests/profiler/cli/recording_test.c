@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define RECORD "perf record -q --no-bpf-event -e cpu-clock -F 2500 "
+#define RECORD "perf record -q --no-bpf-event -e cpu-clock:u -F 2500 "
 
 /* Starts a check of a busy server as process $!, and waits until it has samples enough. */
 #define CHECK_A_SERVER                                                                  \
@@ -52,6 +52,19 @@ TEST(attaching_leaves_the_process_running)
                                    "status=$?; kill $! && exit $status");
     assert_int_equal(outcome.status, 0);
     assert_true(root_samples(mode_of(outcome, "dwarf"), "_start") > 0);
+}
+
+TEST(an_ordinary_user_can_check)
+{
+    if (shell("test $(id -u) = 0 && test $(cat /proc/sys/kernel/perf_event_paranoid) -le 2 && "
+              "setpriv --reuid 65534 true")
+            .status != 0)
+        skip();
+    struct outcome outcome = shell(
+        "chmod 711 . && mkdir -m 777 open && cd open && cp $FIXTURES/shapes $(command -v "
+        "clearfiber) . && chmod 755 * && TMPDIR=. setpriv --reuid 65534 --regid 65534 "
+        "--clear-groups ./clearfiber check --json --call-graph fp --frequency 2500 -- ./shapes");
+    assert_int_equal(outcome.status, 0);
 }
 
 TEST(files_and_pipes_from_perf_record)
@@ -111,6 +124,7 @@ int main(void)
         cmocka_unit_test(termination_leaves_nothing_behind),
         cmocka_unit_test(a_duration_ends_the_command),
         cmocka_unit_test(attaching_leaves_the_process_running),
+        cmocka_unit_test(an_ordinary_user_can_check),
         cmocka_unit_test(files_and_pipes_from_perf_record),
         cmocka_unit_test(a_replaced_program_is_not_taken_for_the_recorded_one),
         cmocka_unit_test(lost_samples_are_counted_and_can_fail_the_check),

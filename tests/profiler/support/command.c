@@ -195,5 +195,5 @@ int leave_scratch(void **state)
 
 bool perf_works(void)
 {
-    return run("perf record -q --no-bpf-event -e cpu-clock -g -o - true >/dev/null") == 0;
+    return run("perf record -q --no-bpf-event -e cpu-clock:u -g -o - true >/dev/null") == 0;
 }

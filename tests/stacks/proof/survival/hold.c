@@ -11,7 +11,7 @@
 /* Each value is forced into a register on both sides of the switch, and there
  * are more of each type than registers, so the compiler keeps all that it may. */
 #define FILL(type, constraint, name, initial) \
-    type name = initial;                      \
+    type name = (initial);                    \
     __asm__ volatile("" : constraint(name));
 #define COUNT_CHANGE(type, constraint, name, initial) \
     __asm__ volatile("" : constraint(name));          \
@@ -28,7 +28,7 @@
         (void)to;                                                                             \
         overwrite_scratch_registers();                                                        \
         VALUES(FILL)                                                                          \
-        the_switch;                                                                           \
+        (void)(the_switch);                                                                   \
         seed = copy;                                                                          \
         VALUES(COUNT_CHANGE)                                                                  \
         return changed;                                                                       \

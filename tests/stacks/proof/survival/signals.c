@@ -17,7 +17,8 @@
 #define SWITCHES_PER_LIFE 16
 
 /* Hidden, but this test links the static library. */
-void clf_switch(void), clf_coro_start(void), clf_fiber_root(void), clf__coro_main(void);
+void clf_switch(void), clf_coro_start(void), clf_fiber_root(void);
+void *clf__coro_main(clf_coro *self, void *value, clf_coro_fn *on_top);
 
 /* The functions on a stack, by their first addresses, leaf first. */
 struct trace {

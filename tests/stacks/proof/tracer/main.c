@@ -38,7 +38,7 @@ void die(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    vprintf(format, arguments); /* NOLINT(clang-analyzer-valist.*): va_start is just above */
     va_end(arguments);
     putchar('\n');
     exit(2);
