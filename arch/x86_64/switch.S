@@ -36,11 +36,12 @@
  * a frame-pointer walk when %rbp does: each all at once. */
 .macro enter side
     movq \side + CLF_SAVED_FP(%rdi), %r10
+    movq \side + CLF_SAVED_BASE(%rdi), %r11
     movq \side + CLF_SAVED_SP(%rdi), %rsp
     .cfi_register %rip, %rcx
     .cfi_register %rbp, %r10
-    .cfi_undefined %rbx
-    movq \side + CLF_SAVED_BASE(%rdi), %rbx
+    .cfi_register %rbx, %r11
+    movq %r11, %rbx
     .cfi_same_value %rbx
     movq %r10, %rbp
     .cfi_same_value %rbp

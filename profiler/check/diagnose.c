@@ -74,9 +74,13 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
         return false;
     if (walk->judge->profile->mode == CLF_MODE_DWARF || site->cfi.fp_use == CLF_FP_FRAME)
         return true;
-    /* A frameless leaf shows its caller's caller, if the code links the two. */
-    return index == 0 && site->cfi.fp_use == CLF_FP_INHERITED && walk->good > 1 &&
-           clf_site_leads_to(site_at(walk, 1), site);
+    if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
+        return false;
+    /* A frameless leaf shows its caller's caller, if the register held a frame record. It did if
+     * the code links the two, or if it led to a real call and a second record. */
+    const struct clf_site *next = site_at(walk, 1);
+    return clf_site_leads_to(next, site) ||
+           (walk->good > 2 && !next->planted && next->cfi.fp_use == CLF_FP_FRAME);
 }
 
 static bool first_steps_are_sure(const struct walk *walk, uint32_t count)
@@ -260,6 +264,26 @@ static const struct clf_module *find_usual_suspect(const struct clf_evidence *ev
     return best;
 }
 
+/* A library that calls back is itself sampled now and then. One that hardly appears, as the loader
+ * does at start-up, cannot excuse the losses of a whole run. */
+static void withdraw_thin_excuses(const struct clf_profile *profile,
+                                  struct clf_diagnosis *diagnoses)
+{
+    enum {
+        EXCUSED_PER_SIGHTING = 30
+    };
+    uint64_t excused = 0, sightings = 0;
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        if (diagnoses[i].finding == CLF_UNSEEN_CALLER)
+            excused += profile->stacks[i].samples;
+        else if (diagnoses[i].finding == CLF_NO_FRAME_POINTERS)
+            sightings += profile->stacks[i].samples;
+    }
+    for (size_t i = 0; excused > sightings * EXCUSED_PER_SIGHTING && i < profile->stack_count; i++)
+        if (diagnoses[i].finding == CLF_UNSEEN_CALLER && diagnoses[i].module->system)
+            diagnoses[i] = blame(CLF_UNEXPLAINED, diagnoses[i].site);
+}
+
 struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
 {
     const struct clf_profile *profile = evidence->profile;
@@ -282,6 +306,7 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
     struct clf_diagnosis *diagnoses = clf_alloc(profile->stack_count, sizeof *diagnoses);
     for (size_t i = 0; i < profile->stack_count; i++)
         diagnoses[i] = diagnose_stack(&judge, &profile->stacks[i]);
+    withdraw_thin_excuses(profile, diagnoses);
     free(judge.bad_roots);
     return diagnoses;
 }

@@ -48,7 +48,10 @@ static void add_recording(struct clf_arguments *arguments, const struct clf_reco
 {
     /* cpu-clock needs no hardware counters. */
     clf_arguments_add_words(arguments, "record --no-bpf-event");
-    clf_arguments_add(arguments, "--event=cpu-clock%s", may_sample_kernel() ? "" : ":u");
+    /* Newer kernels refuse a user-space event that does not also exclude kernel call chains. */
+    clf_arguments_add_words(arguments, may_sample_kernel()
+                                           ? "--event=cpu-clock"
+                                           : "--event=cpu-clock:u --user-callchains");
     clf_arguments_add(arguments, "--freq=%u", options->frequency);
     clf_arguments_add(arguments, "--output=%s", path);
     if (mode == CLF_MODE_FP)

@@ -154,6 +154,17 @@ static void read_miss(struct reader *reader, char *text)
         reader->stack.overrun = CLF_OVERRUN_TOP;
 }
 
+/* For a pipe-mode file, `perf evlist` adds the modifier H to the name that `perf script` prints. */
+static bool is_same_event(const char *listed, const char *printed)
+{
+    size_t length = strlen(printed);
+    if (strncmp(listed, printed, length) != 0)
+        return false;
+    const char *extra = listed + length;
+    return !*extra || strcmp(extra, "H") == 0 || strcmp(extra, ":H") == 0 ||
+           strcmp(extra, ":HG") == 0;
+}
+
 /* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". */
 static bool read_heading(struct reader *reader, char *line)
 {
@@ -182,7 +193,7 @@ static bool read_heading(struct reader *reader, char *line)
     end_sample(reader);
     reader->in_sample = true;
     for (uint32_t i = 0; i < reader->events->count; i++)
-        reader->wanted |= strcmp(reader->events->entries[i].key, rest) == 0;
+        reader->wanted |= is_same_event(reader->events->entries[i].key, rest);
     return true;
 }
 

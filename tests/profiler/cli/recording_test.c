@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define RECORD "perf record -q --no-bpf-event -e cpu-clock:u -F 2500 "
+#define RECORD "perf record -q --no-bpf-event -e cpu-clock:u --user-callchains -F 2500 "
 
 /* Starts a check of a busy server as process $!, and waits until it has samples enough. */
 #define CHECK_A_SERVER                                                                  \

@@ -195,5 +195,6 @@ int leave_scratch(void **state)
 
 bool perf_works(void)
 {
-    return run("perf record -q --no-bpf-event -e cpu-clock:u -g -o - true >/dev/null") == 0;
+    return run("perf record -q --no-bpf-event -e cpu-clock:u --user-callchains -g -o - true "
+               ">/dev/null") == 0;
 }

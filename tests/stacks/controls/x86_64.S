@@ -74,7 +74,7 @@ function control_prepare
 
 function control_start
     .cfi_startproc
-    .cfi_def_cfa %rsp, 16
+    .cfi_def_cfa %rbp, 16
     .cfi_offset %rbp, -16
     nop
 .Lstart:
