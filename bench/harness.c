@@ -14,6 +14,7 @@ enum {
 struct summary {
     double median;
     double spread; /* half the interquartile range, in percent of the median */
+    double best;   /* the turn that other tenants of the core disturbed least */
 };
 
 double bench_now_ns(void)
@@ -41,7 +42,8 @@ static struct summary summarise(double *costs, int count)
 {
     qsort(costs, (size_t)count, sizeof *costs, compare_costs);
     double median = costs[count / 2];
-    return (struct summary){median, 50 * (costs[count * 3 / 4] - costs[count / 4]) / median};
+    double spread = 50 * (costs[count * 3 / 4] - costs[count / 4]) / median;
+    return (struct summary){median, spread, costs[0]};
 }
 
 static void pin_to_this_cpu(void)
@@ -73,7 +75,8 @@ static void measure(const struct bench_case *bench, int turns, struct summary su
 
 static json_t *summary_json(struct summary summary)
 {
-    return json_pack("{s:f, s:f}", "median", summary.median, "spread_percent", summary.spread);
+    return json_pack("{s:f, s:f, s:f}", "median", summary.median, "spread_percent", summary.spread,
+                     "best", summary.best);
 }
 
 static json_t *run_case(const struct bench_case *bench, bool quick)
@@ -86,11 +89,13 @@ static json_t *run_case(const struct bench_case *bench, bool quick)
     printf("%-44s %-5s %9.2f %5.1f%%", bench->name, unit, sides[0].median, sides[0].spread);
     if (bench->peer) {
         double ratio = sides[1].median / sides[0].median;
-        printf("  %-14s %9.2f %5.1f%% %6.2f", bench->peer_name, sides[1].median, sides[1].spread,
-               ratio);
+        double best_ratio = sides[1].best / sides[0].best;
+        printf("  %-14s %9.2f %5.1f%% %7.2f %6.2f", bench->peer_name, sides[1].median,
+               sides[1].spread, best_ratio, ratio);
         json_object_set_new(row, "peer_name", json_string(bench->peer_name));
         json_object_set_new(row, "peer", summary_json(sides[1]));
         json_object_set_new(row, "ratio", json_real(ratio));
+        json_object_set_new(row, "ratio_of_bests", json_real(best_ratio));
         if (bench->target > 0) {
             printf(" %6.2f %s", bench->target, ratio >= bench->target ? "met" : "MISSED");
             json_object_set_new(row, "target", json_real(bench->target));
@@ -120,8 +125,8 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
         }
     }
 
-    printf("\n%s\n%-44s %-5s %9s %6s  %-14s %9s %6s %6s %6s\n", title, "", "unit", "ours", "+-",
-           "peer", "peer's", "+-", "ratio", "target");
+    printf("\n%s\n%-44s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", title, "", "unit", "ours", "+-",
+           "peer", "peer's", "+-", "at best", "ratio", "target");
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++)
         if (strstr(cases[i].name, wanted))
