@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Start-up alone gives a few complete stacks, which say nothing of the rest. */
+#define FEWEST_ROOTS_PERCENT 2.0
+
 struct group {
     struct clf_diagnosis diagnosis;
     const char *name;
@@ -126,7 +129,7 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
     case CLF_VDSO_UNAVAILABLE:
         return true;
     default:
-        return false;
+        return clf_is_c_library_cfi(diagnosis);
     }
 }
 
@@ -202,6 +205,14 @@ static enum clf_verdict decide(const struct totals *totals)
         clf_fail(why, "missing_object", "stacks end in %s, which cannot be examined: %s",
                  totals->unreadable_module->path, totals->unreadable_module->problem);
         return CLF_UNJUDGED;
+    } else if (result->mode == CLF_MODE_FP && clf_percent(result->complete + result->counted,
+                                                          result->samples) < FEWEST_ROOTS_PERCENT) {
+        result->blind = true;
+        clf_fail(why, "too_few_samples",
+                 "system libraries without frame pointers cut %" PRIu64 " of %" PRIu64
+                 " stacks short, which leaves too few to judge; record with `--call-graph dwarf`",
+                 result->samples - result->complete - result->counted, result->samples);
+        return CLF_UNJUDGED;
     }
     return why->code ? CLF_BROKEN : CLF_SOUND;
 }
@@ -273,6 +284,9 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
     /* Stacks shown to be broken stay so, whatever could not be judged in another mode. */
     enum clf_verdict verdict = CLF_SOUND;
     for (size_t i = 0; i < result->mode_count && verdict != CLF_BROKEN; i++) {
+        /* The DWARF walk sees through what blinded the other. */
+        if (result->modes[i].blind && result->mode_count > 1)
+            continue;
         if (result->modes[i].verdict != CLF_SOUND) {
             verdict = result->modes[i].verdict;
             *why = &result->modes[i].why;

@@ -43,6 +43,7 @@ struct clf_mode_result {
     enum clf_mode mode;
     enum clf_verdict verdict;
     struct clf_error why; /* unless sound */
+    bool blind;           /* unjudged, since the system's libraries hid nearly every root */
 
     uint64_t samples; /* those judged: `complete` plus every breakage */
     uint64_t complete, counted;

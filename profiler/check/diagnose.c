@@ -72,7 +72,9 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
     if (!site->cfi.present || site->epilogue || site->cfi.signal_frame ||
         may_be_mismapped(walk->judge->profile, site))
         return false;
-    if (walk->judge->profile->mode == CLF_MODE_DWARF || site->cfi.fp_use == CLF_FP_FRAME)
+    if (walk->judge->profile->mode == CLF_MODE_DWARF)
+        return !site->undeclared_push && !site->module->cfi_unindexed;
+    if (site->cfi.fp_use == CLF_FP_FRAME)
         return true;
     if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
         return false;
@@ -158,6 +160,10 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
             return blame(CLF_UNEXPLAINED, site_at(walk, i - 1));
         if (!site->cfi.present)
             return blame(site->stub ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, site);
+        if (site->module->cfi_unindexed)
+            return blame(CLF_UNINDEXED_CFI, site);
+        if (site->undeclared_push)
+            return blame(CLF_UNDECLARED_PUSH, site);
         /* A walk that ran off the top of the copy got past the epilogue unharmed. */
         bool popped = site->epilogue || (after_signal && site->cfi.fp_below_sp);
         if (popped && walk->stack->overrun == CLF_OVERRUN_NONE) {
@@ -173,6 +179,8 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
     for (uint32_t i = 0; i < walk->good; i++)
         if (may_be_mismapped(walk->judge->profile, site_at(walk, i)))
             return blame(CLF_LOST_AFTER_EXEC, site_at(walk, i));
+    if (walk->good > 1 && site_at(walk, walk->good - 2)->cfi.signal_frame)
+        return blame(CLF_LOST_AFTER_SIGNAL, last);
     return blame(CLF_UNEXPLAINED, last);
 }
 
@@ -320,4 +328,10 @@ bool clf_is_unterminated(enum clf_finding finding)
 {
     return finding == CLF_FRAMES_BEYOND_ROOT || finding == CLF_UNMARKED_ROOT ||
            finding == CLF_PLANTED_RETURN || finding == CLF_NO_RETURN_ADDRESS;
+}
+
+bool clf_is_c_library_cfi(const struct clf_diagnosis *diagnosis)
+{
+    return (diagnosis->finding == CLF_NO_CFI || diagnosis->finding == CLF_UNDECLARED_PUSH) &&
+           diagnosis->module->c_library;
 }

@@ -12,7 +12,9 @@ enum clf_finding {
     CLF_PLANTED_RETURN,
     CLF_NO_RETURN_ADDRESS,
     CLF_NO_CFI,
+    CLF_UNINDEXED_CFI,
     CLF_STALE_ASSEMBLY_CFI,
+    CLF_UNDECLARED_PUSH,
     CLF_STUB_WITHOUT_CFI,
     CLF_VDSO_UNAVAILABLE,
     CLF_NO_FRAME_POINTERS,
@@ -23,6 +25,7 @@ enum clf_finding {
     CLF_COMPILER_EPILOGUE,
     CLF_OBJECT_UNREADABLE,
     CLF_LOST_AFTER_EXEC,
+    CLF_LOST_AFTER_SIGNAL,
     CLF_UNEXPLAINED,
 };
 
@@ -39,5 +42,9 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence);
 bool clf_stack_is_judged(const struct clf_stack *stack);
 
 bool clf_is_unterminated(enum clf_finding finding);
+
+/* Whether the loss is a gap in the CFI of the system's C library, as in clone or sigreturn. Other
+ * system libraries are not excused such gaps: theirs may be a fiber switch. */
+bool clf_is_c_library_cfi(const struct clf_diagnosis *diagnosis);
 
 #endif

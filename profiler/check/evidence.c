@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    ENTRY_CODE_SIZE = 128
+    ENTRY_CODE_SIZE = 128,
+    ENTRY_CFI_OFFSET = 4, /* past a branch-target instruction, which `.cfi_undefined` may follow */
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -53,9 +54,13 @@ static const struct clf_module *find_module(struct clf_evidence *evidence, const
     module->hidden_from_perf = vdso && build_id && !clf_vdso_is_cached(build_id);
     if (vdso || (names_a_file(path) && !module->generated))
         module->object = clf_object_open(path, build_id, &module->problem);
-    if (module->object) {
+    struct clf_object *object = module->object;
+    if (object) {
         module->problem = NULL;
-        module->omits_frame_pointers = clf_cfi_omits_frame_pointers(module->object);
+        module->omits_frame_pointers = clf_cfi_omits_frame_pointers(object);
+        module->static_program = clf_cfi_row(object, object->entry + ENTRY_CFI_OFFSET).ends_stack &&
+                                 !clf_object_has_segment(object, PT_INTERP);
+        module->cfi_unindexed = object->cfi && !clf_object_has_segment(object, PT_GNU_EH_FRAME);
     }
     return module;
 }
@@ -119,6 +124,16 @@ static bool starts_thread(const struct clf_site *site)
            ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
 }
 
+/* glibc's multi-precision assembly, under printf and strtod, is written this way. */
+static bool follows_undeclared_push(const struct clf_site *site)
+{
+    struct clf_object *object = site->module->object;
+    struct clf_code code;
+    return site->cfi.frameless && function_code(site, site->address, &code) &&
+           site->address > code.address && object->machine->is_push(code, 0) &&
+           clf_cfi_row(object, code.address).end == site->cfi.end;
+}
+
 static void inspect(struct clf_site *site)
 {
     struct clf_object *object = site->module->object;
@@ -132,6 +147,7 @@ static void inspect(struct clf_site *site)
     if (!site->frame->is_caller) {
         bool returning = machine->is_return(site->segment, at);
         site->epilogue = site->cfi.fp_below_sp || (returning && site->cfi.fp_use == CLF_FP_FRAME);
+        site->undeclared_push = !returning && follows_undeclared_push(site);
         return;
     }
     /* The kernel plants a signal handler's return address, as it should. */

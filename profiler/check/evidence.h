@@ -13,6 +13,8 @@ struct clf_module {
     bool c_library; /* the system's libc or its loader */
     bool generated; /* code made at run time */
     bool omits_frame_pointers;
+    bool static_program;   /* so it holds its own copy of the C library */
+    bool cfi_unindexed;    /* .eh_frame without the .eh_frame_hdr through which perf finds it */
     bool hidden_from_perf; /* a vDSO that perf looks for in its cache, in vain */
 };
 
@@ -34,10 +36,11 @@ struct clf_site {
     uint64_t address;
     struct clf_code segment;
     struct clf_cfi_row cfi;
-    bool stub;       /* in the PLT or the start-up files, which the toolchain adds */
-    bool planted;    /* a return address with no call before it */
-    bool trampoline; /* a call from code that has no frame and cannot return */
-    bool epilogue;   /* the frame has been popped, and the CFI does not say so */
+    bool stub;            /* in the PLT or the start-up files, which the toolchain adds */
+    bool planted;         /* a return address with no call before it */
+    bool trampoline;      /* a call from code that has no frame and cannot return */
+    bool epilogue;        /* the frame has been popped, and the CFI does not say so */
+    bool undeclared_push; /* the function began with a push, and the CFI does not say so */
 };
 
 struct clf_evidence {

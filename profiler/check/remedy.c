@@ -18,7 +18,9 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
         return (struct clf_cause){"unterminated_fiber_stack", "unterminated fiber stack"};
     switch (finding) {
     case CLF_NO_CFI:
+    case CLF_UNINDEXED_CFI:
     case CLF_STALE_ASSEMBLY_CFI:
+    case CLF_UNDECLARED_PUSH:
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
         return (struct clf_cause){"no_cfi", "no CFI"};
@@ -56,6 +58,11 @@ static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
 
 static char *add_frame_pointers(const struct clf_module *module, const char *preamble)
 {
+    if (module->static_program)
+        return clf_format("%s%s is linked statically, so its C library needs frame pointers too. "
+                          "Compile with -fno-omit-frame-pointer and link dynamically, or record "
+                          "with `--call-graph dwarf`.",
+                          preamble, module->path);
     return clf_format("%s%s %s%s, or record with `--call-graph dwarf`.", preamble,
                       module->system ? "Install a build of" : "Compile", module->path,
                       module->system ? " that keeps frame pointers"
@@ -81,6 +88,16 @@ static const char *fixed_remedy(enum clf_finding finding)
     case CLF_STALE_ASSEMBLY_CFI:
         return "This assembly restores the frame pointer without telling the CFI. Follow each pop "
                "with `.cfi_restore`.";
+    case CLF_UNINDEXED_CFI:
+        return "This object has CFI but no .eh_frame_hdr, through which perf finds it. Link with "
+               "-Wl,--eh-frame-hdr, which gcc leaves out under -static.";
+    case CLF_UNDECLARED_PUSH:
+        return "This assembly pushes a register without telling the CFI. Follow each push with "
+               "`.cfi_adjust_cfa_offset`.";
+    case CLF_LOST_AFTER_SIGNAL:
+        return "The walk stops at the code that a signal interrupted. If the handler runs on an "
+               "alternate stack (SA_ONSTACK), perf copies only that one: record with frame "
+               "pointers (-g).";
     case CLF_STUB_WITHOUT_CFI:
         return "The toolchain gave no CFI to this start-up code or PLT stub. Compiling with "
                "-fno-plt avoids the stubs.";
@@ -111,6 +128,10 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
     if (!diagnosis->module)
         return clf_format("perf found no code at the sampled address, or printed no stack. The "
                           "records that map the code may have been lost.");
+    if (clf_is_c_library_cfi(diagnosis))
+        return clf_format("The C library's assembly has no CFI here, or wrong CFI. Only another "
+                          "build of %s can mend that.",
+                          diagnosis->module->path);
     switch (diagnosis->finding) {
     case CLF_NO_FRAME_POINTERS:
         return add_frame_pointers(diagnosis->module, "");

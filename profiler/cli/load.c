@@ -123,6 +123,14 @@ static struct clf_arguments reading(const char *words, const char *path)
     return arguments;
 }
 
+static bool unreadable(const char *name, const char *complaint, struct clf_error *error)
+{
+    bool unknown_format = strstr(complaint, "incompatible file format") ||
+                          strstr(complaint, "failed to process type");
+    return clf_fail(error, "bad_input", "perf cannot read %s: %s%s", name, complaint,
+                    unknown_format ? "; the file is damaged, or needs a newer perf" : "");
+}
+
 static bool read_events(const char *path, const char *name, struct clf_profile *profile,
                         struct clf_intern *events, struct clf_error *error)
 {
@@ -132,7 +140,7 @@ static bool read_events(const char *path, const char *name, struct clf_profile *
     if (!text)
         return false;
     ok = ok ? clf_read_perf_events(text, profile, events, error)
-            : clf_fail(error, "bad_input", "perf cannot read %s: %s", name, clf_one_line(text));
+            : unreadable(name, clf_one_line(text), error);
     free(text);
     return ok;
 }
@@ -192,8 +200,7 @@ static bool read_samples(const char *path, const char *name, const struct clf_in
     if (!stream)
         return false;
     char *complaint = clf_read_perf_script(stream, events, profile);
-    bool ok = clf_perf_close(stream, pid) ||
-              clf_fail(error, "bad_input", "perf cannot read %s: %s", name, complaint);
+    bool ok = clf_perf_close(stream, pid) || unreadable(name, complaint, error);
     free(complaint);
     return ok;
 }

@@ -65,6 +65,12 @@ static bool x86_is_return(struct clf_code code, size_t at)
     return matches(code, at, "\xc3");
 }
 
+static bool x86_is_push(struct clf_code code, size_t at)
+{
+    at += matches(code, at, "\x41"); /* the prefix for %r8 to %r15 */
+    return at < code.size && (code.bytes[at] & 0xf8) == 0x50;
+}
+
 static bool x86_exits_thread(struct clf_code code, size_t at)
 {
     /* mov $SYS_exit, %reg, then a syscall once the retry loop has been aligned */
@@ -105,6 +111,11 @@ static bool a64_is_return(struct clf_code code, size_t at)
     return a64_instruction(code, at) == 0xd65f03c0;
 }
 
+static bool a64_is_push(struct clf_code code, size_t at)
+{
+    return (a64_instruction(code, at) & 0xffe003e0) == 0xa9a003e0; /* stp Xa, Xb, [sp, #-N]! */
+}
+
 static bool a64_exits_thread(struct clf_code code, size_t at)
 {
     /* mov x8, #SYS_exit, then svc #0 */
@@ -128,6 +139,7 @@ static const struct clf_machine machines[] = {
         .call_target = x86_call_target,
         .is_trap = x86_is_trap,
         .is_return = x86_is_return,
+        .is_push = x86_is_push,
         .exits_thread = x86_exits_thread,
     },
     {
@@ -141,6 +153,7 @@ static const struct clf_machine machines[] = {
         .call_target = a64_call_target,
         .is_trap = a64_is_trap,
         .is_return = a64_is_return,
+        .is_push = a64_is_push,
         .exits_thread = a64_exits_thread,
     },
 };

@@ -26,6 +26,8 @@ struct clf_machine {
     uint64_t (*call_target)(struct clf_code code, size_t at);
     bool (*is_trap)(struct clf_code code, size_t at);
     bool (*is_return)(struct clf_code code, size_t at);
+    /* Whether the instruction saves a register on the stack and moves the stack pointer. */
+    bool (*is_push)(struct clf_code code, size_t at);
     /* Whether the system call that ends one thread is prepared at `at`. */
     bool (*exits_thread)(struct clf_code code, size_t at);
 };

@@ -158,6 +158,15 @@ bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_
     return false;
 }
 
+bool clf_object_has_segment(const struct clf_object *object, uint32_t type)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(object->elf, i, &header); i++)
+        if (header.p_type == type)
+            return true;
+    return false;
+}
+
 Elf_Scn *clf_object_section(const struct clf_object *object, const char *name, GElf_Shdr *header)
 {
     size_t names;

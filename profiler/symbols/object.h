@@ -44,6 +44,9 @@ bool clf_is_system_library(const char *path);
 bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_t *address,
                        struct clf_code *segment);
 
+/* Whether the object has a program header of this type, such as PT_INTERP. */
+bool clf_object_has_segment(const struct clf_object *object, uint32_t type);
+
 /* Whether the address is in code that the linker generates or pieces together. */
 bool clf_object_in_stubs(const struct clf_object *object, uint64_t address);
 

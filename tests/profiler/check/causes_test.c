@@ -130,6 +130,31 @@ TEST(wrong_cfi_is_unexplained)
     assert_null(find_cause(mode, UNTERMINATED));
 }
 
+TEST(an_undeclared_push_is_named)
+{
+    json_t *mode = mode_of(check(1, "--call-graph dwarf -- $FIXTURES/linger_push"), "dwarf");
+    assert_contains(string(expect_cause(mode, "no_cfi", "linger"), "remedy"), "pushes a register");
+}
+
+TEST(a_static_program_gets_advice_on_linking)
+{
+    if (shell("test -x $FIXTURES/shapes_static").status != 0)
+        skip();
+    struct outcome outcome = shell("clearfiber check --json --frequency 2500 -- "
+                                   "$FIXTURES/shapes_static numbers");
+    assert_contains(string(expect_cause(mode_of(outcome, "dwarf"), "no_cfi", ""), "remedy"),
+                    "--eh-frame-hdr");
+    json_t *loss = find_cause(mode_of(outcome, "fp"), "no_frame_pointers");
+    if (loss)
+        assert_contains(string(loss, "remedy"), "linked statically");
+}
+
+TEST(an_alternate_signal_stack_is_suggested)
+{
+    json_t *mode = mode_of(check(1, "--call-graph dwarf -- $FIXTURES/shapes alternate"), "dwarf");
+    assert_contains(string(expect_cause(mode, "unexplained", ""), "remedy"), "SA_ONSTACK");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +173,9 @@ int main(void)
         cmocka_unit_test(an_epilogue_counts_only_when_strict),
         cmocka_unit_test(the_same_fault_in_assembly_is_not_the_compilers),
         cmocka_unit_test(wrong_cfi_is_unexplained),
+        cmocka_unit_test(an_undeclared_push_is_named),
+        cmocka_unit_test(a_static_program_gets_advice_on_linking),
+        cmocka_unit_test(an_alternate_signal_stack_is_suggested),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
                         : TEST_SKIPPED;

@@ -62,6 +62,21 @@ TEST(samples_during_exec_are_set_apart)
         assert_true(number(mode, "exec") > 0);
 }
 
+TEST(gaps_in_the_c_librarys_cfi_are_the_systems)
+{
+    check(0, "--call-graph dwarf -- $FIXTURES/shapes signals");
+    check(0, "--call-graph dwarf -- $FIXTURES/shapes numbers");
+}
+
+/* The same recording could come from an unterminated fiber. */
+TEST(a_walk_that_never_leaves_libc_needs_the_other_mode)
+{
+    json_t *mode = mode_of(check(0, "--keep kept -- $FIXTURES/shapes numbers"), "fp");
+    if (number(mode, "complete") + number(mode, "counted") > number(mode, "samples") / 100)
+        skip(); /* this system's libc leaves the frame pointer alone */
+    expect_unjudged(check(2, "kept/fp.data"), "too_few_samples", "--call-graph dwarf");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -71,6 +86,8 @@ int main(void)
         cmocka_unit_test(a_signal_handler_is_no_fiber),
         cmocka_unit_test(a_wrapper_that_execs_is_no_fiber),
         cmocka_unit_test(samples_during_exec_are_set_apart),
+        cmocka_unit_test(gaps_in_the_c_librarys_cfi_are_the_systems),
+        cmocka_unit_test(a_walk_that_never_leaves_libc_needs_the_other_mode),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
                         : TEST_SKIPPED;

@@ -78,6 +78,11 @@ TEST(files_and_pipes_from_perf_record)
     shell("head -c 2000 perf.data >cut");
     expect_unjudged(check(2, "cut"), "bad_input", "cut short");
 
+    /* Attributes of a size that no perf knows. */
+    shell("cp perf.data newer && printf '\\0\\10' | dd of=newer bs=1 conv=notrunc "
+          "seek=$(($(od -An -tu8 -j24 -N8 perf.data) + 4))");
+    expect_unjudged(check(2, "newer"), "bad_input", "a newer perf");
+
     struct outcome piped = shell(RECORD "-g -o - $FIXTURES/shapes | clearfiber check --json -");
     assert_int_equal(piped.status, 0);
 

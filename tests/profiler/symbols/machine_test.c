@@ -33,11 +33,24 @@ TEST(aarch64_calls_and_exits)
     assert_false(a64->exits_thread(CODE("\xa8\x0b\x80\xd2"), 0));
 }
 
+TEST(pushes)
+{
+    const struct clf_machine *x86 = clf_machine_named("x86_64");
+    assert_true(x86->is_push(CODE("\x53"), 0));      /* push %rbx */
+    assert_true(x86->is_push(CODE("\x41\x54"), 0));  /* push %r12 */
+    assert_false(x86->is_push(CODE("\x41\x5c"), 0)); /* pop %r12 */
+    assert_false(x86->is_push(CODE("\x41"), 0));
+    const struct clf_machine *a64 = clf_machine_named("aarch64");
+    assert_true(a64->is_push(CODE("\xfd\x7b\xbf\xa9"), 0));  /* stp x29, x30, [sp, #-16]! */
+    assert_false(a64->is_push(CODE("\xfd\x7b\x01\xa9"), 0)); /* stp x29, x30, [sp, #16] */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(x86_64_calls),
         cmocka_unit_test(aarch64_calls_and_exits),
+        cmocka_unit_test(pushes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
