@@ -7,8 +7,10 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
     set(CLF_ARCH x86_64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    set(CLF_ARCH aarch64)
 else()
-    message(FATAL_ERROR "clearfiber supports x86_64 only, not ${CMAKE_SYSTEM_PROCESSOR} "
+    message(FATAL_ERROR "clearfiber supports x86_64 and aarch64 only, not ${CMAKE_SYSTEM_PROCESSOR} "
                         "with ${CMAKE_SIZEOF_VOID_P}-byte pointers.")
 endif()
 

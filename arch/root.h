@@ -1,7 +1,7 @@
 /* The top of a new stack, the same on every architecture.
  *
  *     top -> +--------------------------+
- *            | 128 bytes, unused        |  arm64 kernels drop the end of perf's
+ *            | 128 bytes, spare         |  arm64 kernels drop the end of perf's
  *            +--------------------------+  copy when an unreadable page follows
  *            | return: clf_fiber_root   |  clf_coro_start's frame record, as if
  *  sp, fp -> | frame pointer: 0         |  the root had called it
@@ -17,12 +17,13 @@
 struct clf_root_frame {
     void *caller_fp;
     const void *return_address;
-    char unused[128];
+    _Alignas(16) char spare[128];
 };
 
-/* Addresses inside clf_fiber_root and clf_coro_start. */
+/* Addresses inside clf_fiber_root and clf_coro_start, and the forced route that ends a coroutine.
+ */
 extern CLF_HIDDEN const struct {
-    const void *root, *start;
+    const void *root, *start, *exit;
 } clf__root_addresses;
 
 /* Makes a coroutine suspended, about to call its entry function on the stack

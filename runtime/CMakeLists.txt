@@ -15,13 +15,23 @@ add_library(clearfiber_objects OBJECT
     stack/pool.c
     stack/slab.c
     stack/support.c
+    stack/trace.c
     coro/coro.c
     coro/detour.c
-    coro/thread.c)
+    coro/overflow.c
+    coro/thread.c
+    coro/tools.c
+    coro/unwind.c)
+if(CLF_ARCH STREQUAL aarch64)
+    target_sources(clearfiber_objects PRIVATE ${arch_dir}/aarch64/exported.c)
+endif()
 target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
 target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
+# ThreadSanitizer is told of our synchronisation, and would misread the code behind it.
 target_compile_options(clearfiber_objects PRIVATE
-    $<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables>)
+    "$<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables;-fno-sanitize=thread>")
+# These run while a sanitizer is between two stacks.
+set_source_files_properties(coro/detour.c coro/tools.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 set_target_properties(clearfiber_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 

@@ -1,8 +1,10 @@
-/* x86_64: the switch and the FP control state, as the library's C code uses them. */
+/* x86_64: the switch and the registers, as the library's C code uses them. */
 #ifndef CLF_ARCH_CONTEXT_H
 #define CLF_ARCH_CONTEXT_H
 
 #include "root.h"
+
+#include <sys/ucontext.h>
 
 /* Jumps to a forced route, and returns the message of the switch that comes back.
  * `third` is the detour to pass on, or a transfer's target. */
@@ -33,6 +35,29 @@ static inline void clf__fp_control_set(uint64_t control)
     uint32_t sse = (uint32_t)control;
     uint16_t x87 = (uint16_t)(control >> 32);
     __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87));
+}
+
+static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* Valgrind's client request: rotations that add up to nothing, then a marker.
+ * On a real CPU it gives 0. Spelled out so that no build can lack it. */
+static inline uintptr_t clf__valgrind_request(const uintptr_t words[6])
+{
+    uintptr_t result = 0;
+    __asm__ volatile(".irp bits, 3, 13, 61, 51\n\trolq $\\bits, %%rdi\n\t.endr\n\t"
+                     "xchgq %%rbx, %%rbx"
+                     : "+d"(result)
+                     : "a"(words)
+                     : "cc", "memory");
+    return result;
 }
 
 #endif

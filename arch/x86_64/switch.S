@@ -11,6 +11,7 @@
  * There is no GNU property note. A shadow stack would need switching too, and
  * the landing points have no endbr64, so the linker must drop both marks. */
 #include "block.h"
+#include "symbols.inc"
 
 /* The state of the CFI wherever a route starts: the caller's stack is untouched. */
 .macro caller_is_in_rax
@@ -105,21 +106,6 @@
     jmpq *%rax
 .endm
 
-.macro function name, visibility=hidden
-    .globl \name
-    .ifc \visibility, hidden
-    .hidden \name
-    .endif
-    .type \name, @function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end_function name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
     .text
     .p2align 6
 function clf_switch
@@ -191,8 +177,7 @@ route .Ltransfer_cxx
 route .Lexit
     movq CLF_BLOCK_PC(%rdi), %rcx
     notq %rcx
-    xorl %edx, %edx
-    movq %rdx, CLF_BLOCK_PC(%rdi)
+    movq $0, CLF_BLOCK_PC(%rdi)
     enter CLF_BLOCK_RESUMER
 
     caller_is_in_rax
@@ -261,6 +246,7 @@ function clf_coro_start
     callq *CLF_BLOCK_ENTRY(%rdi)
     movq %rbx, %rdi
     movq %rax, %rsi
+    xorl %edx, %edx
     leaq .Lstart_left(%rip), %rax
     jmp .Lexit
 .Lstart_left:
@@ -274,25 +260,6 @@ function clf_fiber_root
     nop
 end_function clf_fiber_root
 
-.macro object name
-    .p2align 3
-    .globl \name
-    .hidden \name
-    .type \name, @object
-\name:
-.endm
-
-    .section .data.rel.ro, "aw"
-object clf__routes
-    .quad .Lresume, .Lsuspend, .Ltransfer
-    .quad .Lresume_cxx, .Lsuspend_cxx, .Ltransfer_cxx
-    .quad .Lresume_own_fp, .Lsuspend_own_fp, .Ldecline_transfer
-    .quad .Ldecline_resume, .Ldecline_suspend, .Ldecline_transfer
-    .quad .Lresume_forced, .Lsuspend_forced, .Ltransfer_forced
-    .size clf__routes, . - clf__routes
-
-object clf__root_addresses
-    .quad .Lroot, .Lstart
-    .size clf__root_addresses, . - clf__root_addresses
+    address_tables
 
     .section .note.GNU-stack, "", @progbits

@@ -2,7 +2,11 @@
 #define CLF_NO_INLINE_SWITCH
 #include "coro/coro.h"
 
+#include "coro/overflow.h"
 #include "coro/thread.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 #define KNOWN_FLAGS ((uint64_t)(CLF_CORO_OWN_FP | CLF_CORO_NO_GUARD))
 
@@ -49,17 +53,40 @@ static int place_on_callers_stack(size_t size, const clf_coro_options *options, 
     return 0;
 }
 
+/* The routes that this process needs; NULL until its first coroutine. */
+static const struct clf_routes *_Atomic process_routes;
+
+static void set_up_process(void)
+{
+    clf__overflow_watch_process();
+    process_routes = &clf__routes[clf__tools_present()      ? CLF_ROUTES_DECLINE
+                                  : clf__exceptions_exist() ? CLF_ROUTES_CXX
+                                                            : CLF_ROUTES_PLAIN];
+}
+
+static const struct clf_routes *usual_routes(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (CLF_UNLIKELY(!atomic_load_explicit(&process_routes, memory_order_acquire)))
+        pthread_once(&once, set_up_process);
+    return atomic_load_explicit(&process_routes, memory_order_relaxed);
+}
+
 static void prepare_first_switch(clf_coro *coro)
 {
     struct clf_block *block = &coro->block;
+    const struct clf_routes *routes = usual_routes();
+    coro->watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
     block->detours = &clf__coro_detours;
     clf__block_init_stack(block, coro);
-    if (CLF_UNLIKELY(coro->own_fp)) {
-        block->routes = clf__routes[CLF_ROUTES_OWN_FP];
+    if (CLF_UNLIKELY(coro->own_fp || coro->watched)) {
+        block->routes = coro->watched ? *routes : clf__routes[CLF_ROUTES_OWN_FP];
         block->entry = clf__coro_main;
         block->own_fp_control = clf__fp_control_get();
+        if (coro->watched)
+            clf__tools_add_stack(&coro->tools, coro->stack, (char *)coro, coro->name);
     } else {
-        block->routes = clf__routes[clf__exceptions_exist() ? CLF_ROUTES_CXX : CLF_ROUTES_PLAIN];
+        block->routes = *routes;
         /* Assembly calls it, and an extra argument register is harmless. */
         block->entry = (clf_entry_fn *)(void (*)(void))coro->fn;
     }
@@ -108,6 +135,8 @@ void clf_coro_destroy(clf_coro *coro)
         clf__coro_misused("clf_coro_destroy", coro);
     coro->block.pc = 0;
     coro->destroyed = true;
+    if (CLF_UNLIKELY(coro->watched))
+        clf__tools_remove_stack(&coro->tools);
     if (CLF_LIKELY(coro->pooled))
         clf__pool_give(coro->pooled);
     else if (coro->allocator.release)

@@ -3,6 +3,7 @@
 #define CLF_CORO_H
 
 #include "context.h"
+#include "coro/tools.h"
 #include "stack/pool.h"
 
 struct clf_coro {
@@ -10,6 +11,7 @@ struct clf_coro {
     clf_coro_fn *fn;
     const char *name;
     bool own_fp;
+    bool watched;   /* by a sanitizer or Valgrind, which `tools` is for */
     bool destroyed; /* catches stale handles until the memory is reused */
     /* The stack is the pool's if `pooled` is set, the allocator's if that has a
      * release function, and otherwise the caller's. */
@@ -17,6 +19,7 @@ struct clf_coro {
     clf_stack_allocator allocator;
     char *stack;
     size_t stack_size;
+    struct clf_tool_state tools;
 } __attribute__((aligned(64)));
 
 /* The C half of the switch: what the routes decline to do. */
@@ -24,6 +27,9 @@ extern CLF_HIDDEN const struct clf_detours clf__coro_detours;
 
 /* The entry function of a coroutine that needs more than a plain call of its own. */
 clf_entry_fn clf__coro_main;
+
+/* Ends the running coroutine where it stands. Its resumer then calls `detour`, if any. */
+__attribute__((noreturn)) void clf__coro_exit(clf_coro *self, void *value, clf_coro_fn *detour);
 
 /* Aborts, saying that `call` was made on a coroutine in the wrong state. */
 __attribute__((noreturn, cold)) void clf__coro_misused(const char *call, const clf_coro *coro);

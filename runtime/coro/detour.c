@@ -1,6 +1,7 @@
 /* The general switch, in C. The assembly routes do the common cases and send the
- * rest here: misuse, a thread's first switch, an exception being handled, and
- * transfers that involve FP state. Either kind may arrive where the other left. */
+ * rest here: misuse, a thread's first switch, an exception being handled,
+ * transfers that involve FP state, and every switch that a tool watches. Either
+ * kind may arrive where the other left. */
 #include "coro/coro.h"
 #include "coro/thread.h"
 
@@ -28,26 +29,45 @@ static void leave_fp_state(clf_coro *coro)
     }
 }
 
-static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third)
+/* For the tools, the stack that is left goes into *left, and `to` is the one entered. */
+static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third,
+                           struct clf_tool_stack **left, struct clf_tool_stack *const *to)
 {
+    bool watched = coro->watched;
     struct clf_exceptions exceptions = clf__thread_leave_stack();
+    if (watched)
+        *left = clf__tools_leave(*to);
     struct clf_message back = clf__jump(route, coro, value, third);
+    if (watched)
+        clf__tools_arrive();
     clf__thread_enter_stack(exceptions);
     return back.detour ? back.detour(back.coro, back.value) : back.value;
+}
+
+static void *enter(clf_coro *coro, void *value, clf_coro_fn *on_top)
+{
+    enter_fp_state(coro);
+    return switch_stacks(FORCED.resume, coro, value, (uintptr_t)on_top, &coro->tools.resumer,
+                         &coro->tools.own);
+}
+
+static void *leave(const void *route, clf_coro *self, void *value, clf_coro_fn *detour)
+{
+    leave_fp_state(self);
+    return switch_stacks(route, self, value, (uintptr_t)detour, &self->tools.own,
+                         &self->tools.resumer);
 }
 
 static void *resume_in_c(clf_coro *coro, void *value)
 {
     require_state("clf_coro_resume", coro, CLF_SUSPENDED);
-    enter_fp_state(coro);
-    return switch_stacks(FORCED.resume, coro, value, 0);
+    return enter(coro, value, NULL);
 }
 
 static void *suspend_in_c(clf_coro *self, void *value)
 {
     require_state("clf_coro_suspend", self, CLF_RUNNING);
-    leave_fp_state(self);
-    return switch_stacks(FORCED.suspend, self, value, 0);
+    return leave(FORCED.suspend, self, value, NULL);
 }
 
 static void *transfer_in_c(clf_coro *self, void *value)
@@ -57,7 +77,9 @@ static void *transfer_in_c(clf_coro *self, void *value)
     require_state("clf_coro_transfer, to", to, CLF_SUSPENDED);
     leave_fp_state(self);
     enter_fp_state(to);
-    return switch_stacks(FORCED.transfer, self, value, (uintptr_t)to);
+    to->tools.resumer = self->tools.resumer;
+    return switch_stacks(FORCED.transfer, self, value, (uintptr_t)to, &self->tools.own,
+                         &to->tools.own);
 }
 
 const struct clf_detours clf__coro_detours = {resume_in_c, suspend_in_c, transfer_in_c};
@@ -67,15 +89,24 @@ void *clf_coro_resume_with(clf_coro *coro, clf_coro_fn *on_top, void *value)
     require_state("clf_coro_resume_with", coro, CLF_SUSPENDED);
     if (clf__block_is_new(&coro->block))
         coro->block.entry = clf__coro_main;
-    enter_fp_state(coro);
-    return switch_stacks(FORCED.resume, coro, value, (uintptr_t)on_top);
+    return enter(coro, value, on_top);
 }
 
 void *clf__coro_main(clf_coro *self, void *value, clf_coro_fn *on_top)
 {
+    if (self->watched)
+        clf__tools_arrive();
     if (on_top)
         value = on_top(self, value);
     value = self->fn(self, value);
     leave_fp_state(self);
+    if (self->watched)
+        clf__tools_leave(self->tools.resumer);
     return value;
+}
+
+void clf__coro_exit(clf_coro *self, void *value, clf_coro_fn *detour)
+{
+    leave(clf__root_addresses.exit, self, value, detour);
+    __builtin_trap();
 }

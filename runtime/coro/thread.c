@@ -1,5 +1,6 @@
 #include "coro/thread.h"
 
+#include "coro/overflow.h"
 #include "stack/support.h"
 
 static void set_up_thread(void)
@@ -9,6 +10,7 @@ static void set_up_thread(void)
     if (clf__exceptions_exist())
         clf__thread_gate.exceptions = __cxa_get_globals();
     clf__thread_gate.pc_floor = 0;
+    clf__overflow_watch_thread();
 }
 
 __attribute__((noinline)) struct clf_exceptions clf__thread_leave_stack(void)

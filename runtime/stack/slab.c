@@ -19,7 +19,10 @@ enum {
 };
 #define SLAB_BYTES_MAX ((size_t)2 << 30)
 
+/* A signal handler searches these without the lock, so they are reused and never freed. */
 struct clf_slab {
+    struct clf_slab *older;
+    char *_Atomic published; /* `memory`, while the fields below are settled; else NULL */
     LIST_ENTRY(clf_slab) with_room;
     char *memory;
     size_t slot_size, guard_size;
@@ -28,8 +31,10 @@ struct clf_slab {
     bool open;         /* all of it is writable, and guards are cut out of it */
     unsigned prepared; /* slots below this have their guard, and can be used */
     unsigned free_count;
-    uint16_t free_slots[]; /* prepared and not in use */
+    uint16_t *free_slots; /* prepared and not in use */
 };
+
+static struct clf_slab *_Atomic newest_slab;
 
 static struct size_class {
     LIST_HEAD(, clf_slab) with_room;
@@ -69,6 +74,18 @@ static int map_slab(struct clf_slab *slab, bool may_use_guard_regions)
     return error;
 }
 
+static struct clf_slab *unused_slab(void)
+{
+    struct clf_slab *slab = newest_slab;
+    while (slab && slab->published)
+        slab = slab->older;
+    if (!slab && (slab = calloc(1, sizeof *slab))) {
+        slab->older = newest_slab;
+        newest_slab = slab;
+    }
+    return slab;
+}
+
 static int add_slab(unsigned size_class)
 {
     struct size_class *class = &size_classes[size_class];
@@ -78,24 +95,24 @@ static int add_slab(unsigned size_class)
     size_t slot_size = guard_size + stack_size + page;
     unsigned slots = slots_to_add(class, slot_size);
 
-    struct clf_slab *slab = malloc(sizeof *slab + slots * sizeof slab->free_slots[0]);
-    if (!slab)
+    struct clf_slab *slab = unused_slab();
+    if (!slab || !(slab->free_slots = malloc(slots * sizeof *slab->free_slots)))
         return -ENOMEM;
-    *slab = (struct clf_slab){
-        .slot_size = slot_size,
-        .guard_size = guard_size,
-        .slots = slots,
-        .spread_lines =
-            class->slots < SLOTS_SPREAD_WIDELY ? WIDE_SPREAD_LINES : NARROW_SPREAD_LINES,
-    };
+    slab->slot_size = slot_size;
+    slab->guard_size = guard_size;
+    slab->slots = slots;
+    slab->spread_lines =
+        class->slots < SLOTS_SPREAD_WIDELY ? WIDE_SPREAD_LINES : NARROW_SPREAD_LINES;
+    slab->prepared = slab->free_count = 0;
     int error;
     while ((error = map_slab(slab, class->slots >= SLOTS_WITH_OWN_MAPPING))) {
         slab->slots /= 2; /* a limit may still leave room for fewer */
         if (error != -ENOMEM || slab->slots == 0) {
-            free(slab);
+            free(slab->free_slots);
             return error;
         }
     }
+    slab->published = slab->memory;
     class->slots += slab->slots;
     LIST_INSERT_HEAD(&class->with_room, slab, with_room);
     return 0;
@@ -103,11 +120,16 @@ static int add_slab(unsigned size_class)
 
 static void remove_if_unused(struct clf_slab *slab, unsigned size_class)
 {
-    if (slab->free_count < slab->prepared || !clf__os_unmap(slab->memory, slab_bytes(slab)))
+    if (slab->free_count < slab->prepared)
         return;
+    slab->published = NULL;
+    if (!clf__os_unmap(slab->memory, slab_bytes(slab))) {
+        slab->published = slab->memory;
+        return;
+    }
     size_classes[size_class].slots -= slab->slots;
     LIST_REMOVE(slab, with_room);
-    free(slab);
+    free(slab->free_slots);
 }
 
 static int prepare_slot(struct clf_slab *slab)
@@ -166,4 +188,16 @@ void clf__slab_give(const struct clf_pooled_stack *stack)
     size_t slot = (size_t)(stack->low - slab->memory) / slab->slot_size;
     slab->free_slots[slab->free_count++] = (uint16_t)slot;
     remove_if_unused(slab, stack->size_class);
+}
+
+const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp)
+{
+    for (const struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
+        char *memory = slab->published;
+        size_t offset = sp - (uintptr_t)memory;
+        /* The slab that holds a live stack stands still; any other may change as we read. */
+        if (memory && offset < slab_bytes(slab) && slab->published == memory && slab->guard_size)
+            return record_place(slab, memory + offset - offset % slab->slot_size);
+    }
+    return NULL;
 }

@@ -52,4 +52,8 @@ void clf__slab_discard(const struct clf_pooled_stack *stack);
 /* Frees a slot, and unmaps its slab if that was the last. */
 void clf__slab_give(const struct clf_pooled_stack *stack);
 
+/* The guarded stack that the caller runs on, given its stack pointer, which may be in the
+ * guard; or NULL. Needs no lock, and a signal handler may call it. */
+const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp);
+
 #endif

@@ -9,6 +9,9 @@
 #define CLF_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define CLF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* Prints one line on standard error, with control characters replaced. It does not allocate. */
+__attribute__((cold, format(printf, 1, 2))) void clf__print(const char *format, ...);
+
 /* Prints "clearfiber: " and the message on standard error, and aborts. */
 __attribute__((noreturn, cold, format(printf, 1, 2))) void clf__fatal(const char *format, ...);
 

@@ -61,7 +61,13 @@ CLF_API void *clf_coro_transfer(clf_coro *self, clf_coro *to, void *value);
  * where it suspended. The coroutine receives on_top's result in place of `value`. */
 CLF_API void *clf_coro_resume_with(clf_coro *coro, clf_coro_fn *on_top, void *value);
 
-/* Whether the coroutine's function has returned. */
+/* Ends a suspended coroutine by unwinding its stack, which runs C++ destructors and, in C built
+ * with -fexceptions, cleanup handlers. A catch (...) on the way must rethrow. If a destructor
+ * suspends, this returns early, and the next resume goes on unwinding. A finished coroutine is
+ * left alone. */
+CLF_API void clf_coro_unwind(clf_coro *coro);
+
+/* Whether the coroutine's function has returned, or been unwound. */
 CLF_API bool clf_coro_done(const clf_coro *coro);
 
 /* Frees a coroutine that is not running; if suspended, without unwinding it. NULL is ignored. */

@@ -24,4 +24,8 @@ typedef struct clf_stack_allocator {
  * Callable from any thread. */
 CLF_API void clf_stack_trim(void);
 
+/* For a SIGSEGV handler that replaces the library's, with SA_SIGINFO and SA_ONSTACK: pass its
+ * second and third arguments. If a pooled stack overflowed, prints the report and returns true. */
+CLF_API bool clf_stack_report_overflow(const void *signal_info, const void *signal_context);
+
 #endif

@@ -1,0 +1,58 @@
+/* aarch64: the switch and the registers, as the library's C code uses them. */
+#ifndef CLF_ARCH_CONTEXT_H
+#define CLF_ARCH_CONTEXT_H
+
+#include "root.h"
+
+#include <sys/ucontext.h>
+
+/* Jumps to a forced route, and returns the message of the switch that comes back.
+ * `third` is the detour to pass on, or a transfer's target. */
+static inline __attribute__((always_inline)) struct clf_message
+clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
+{
+    register clf_coro *x0 __asm__("x0") = coro;
+    register void *x1 __asm__("x1") = value;
+    register uintptr_t x2 __asm__("x2") = third;
+    register const void *x16 __asm__("x16") = route;
+    __asm__ volatile(CLF__JUMP_TEXT : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x16) : : CLF__CLOBBERS);
+    return (struct clf_message){x0, x1, (clf_coro_fn *)x2};
+}
+
+static inline uint64_t clf__fp_control_get(void)
+{
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return control;
+}
+
+static inline void clf__fp_control_set(uint64_t control)
+{
+    __asm__ volatile("msr fpcr, %0" : : "r"(control));
+}
+
+static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.sp;
+}
+
+static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.pc;
+}
+
+/* Valgrind's client request: rotations that add up to nothing, then a marker.
+ * On a real CPU it gives 0. Spelled out so that no build can lack it. */
+static inline uintptr_t clf__valgrind_request(const uintptr_t words[6])
+{
+    register uintptr_t result __asm__("x3") = 0;
+    register const uintptr_t *request __asm__("x4") = words;
+    __asm__ volatile(".irp bits, 3, 13, 51, 61\n\tror x12, x12, #\\bits\n\t.endr\n\t"
+                     "orr x10, x10, x10"
+                     : "+r"(result)
+                     : "r"(request)
+                     : "memory");
+    return result;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Assembler macros and tables that every architecture's switch.S shares. */
+
+.macro function name, visibility=hidden
+    .globl \name
+    .ifc \visibility, hidden
+    .hidden \name
+    .endif
+    .type \name, %function
+\name:
+    .cfi_startproc
+.endm
+
+.macro end_function name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+.macro object name
+    .p2align 3
+    .globl \name
+    .hidden \name
+    .type \name, %object
+\name:
+.endm
+
+/* The addresses that C needs, in the order of block.h and root.h. */
+.macro address_tables
+    .section .data.rel.ro, "aw"
+object clf__routes
+    .quad .Lresume, .Lsuspend, .Ltransfer
+    .quad .Lresume_cxx, .Lsuspend_cxx, .Ltransfer_cxx
+    .quad .Lresume_own_fp, .Lsuspend_own_fp, .Ldecline_transfer
+    .quad .Ldecline_resume, .Ldecline_suspend, .Ldecline_transfer
+    .quad .Lresume_forced, .Lsuspend_forced, .Ltransfer_forced
+    .size clf__routes, . - clf__routes
+
+object clf__root_addresses
+    .quad .Lroot, .Lstart, .Lexit
+    .size clf__root_addresses, . - clf__root_addresses
+.endm

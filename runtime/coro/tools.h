@@ -1,0 +1,42 @@
+/* Tells AddressSanitizer, ThreadSanitizer and Valgrind of stacks and switches.
+ *
+ * The sanitizers are found by weak symbols at run time, so that one build serves
+ * plain and sanitized programs. A watched coroutine declines every route, and
+ * its switches pass through detour.c, which calls these. */
+#ifndef CLF_CORO_TOOLS_H
+#define CLF_CORO_TOOLS_H
+
+#include "block.h"
+
+/* One stack: a coroutine's, or a thread's own. */
+struct clf_tool_stack {
+    const void *low;
+    size_t size;
+    void *asan_fake_stack;
+    void *tsan_fiber;
+};
+
+struct clf_tool_state {
+    struct clf_tool_stack stack;
+    /* Where each side of the block goes on. `own` is another coroutine's stack
+     * when that one, nested in this, suspended this. */
+    struct clf_tool_stack *own, *resumer;
+    uintptr_t valgrind_id;
+};
+
+/* Whether any tool watches this process. Aborts under a sanitizer that we cannot serve. */
+bool clf__tools_present(void);
+
+void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, const char *name);
+void clf__tools_remove_stack(struct clf_tool_state *state);
+
+/* The last thing before a switch. Returns the stack that is being left. */
+struct clf_tool_stack *clf__tools_leave(struct clf_tool_stack *to);
+
+/* The first thing after it. */
+void clf__tools_arrive(void);
+
+/* Frames are about to be discarded without returning. */
+void clf__tools_before_unwind(void);
+
+#endif
