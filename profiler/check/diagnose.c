@@ -235,6 +235,9 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
 static struct clf_diagnosis diagnose_stack(const struct judge *judge, const struct clf_stack *stack)
 {
     struct walk walk = begin_walk(judge, stack);
+    /* Given any stack at all, perf's unwinder prints at least the sampled address. */
+    if (stack->depth == 0 && judge->profile->mode == CLF_MODE_DWARF)
+        return (struct clf_diagnosis){CLF_NOTHING_COPIED, NULL, NULL};
     if (walk.good == 0)
         return (struct clf_diagnosis){CLF_UNEXPLAINED, NULL, NULL};
     const struct clf_site *last = site_at(&walk, walk.good - 1);

@@ -94,6 +94,9 @@ static const char *fixed_remedy(enum clf_finding finding)
     case CLF_UNDECLARED_PUSH:
         return "This assembly pushes a register without telling the CFI. Follow each push with "
                "`.cfi_adjust_cfa_offset`.";
+    case CLF_NOTHING_COPIED:
+        return "perf printed no stack, as it does when the kernel could copy none: the stack "
+               "pointer had moved to a page that was never touched, or was swapped out.";
     case CLF_LOST_AFTER_SIGNAL:
         return "The walk stops at the code that a signal interrupted. If the handler runs on an "
                "alternate stack (SA_ONSTACK), perf copies only that one: record with frame "
@@ -125,7 +128,7 @@ static const char *fixed_remedy(enum clf_finding finding)
 char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
                  uint64_t bytes_wanted)
 {
-    if (!diagnosis->module)
+    if (!diagnosis->module && diagnosis->finding == CLF_UNEXPLAINED)
         return clf_format("perf found no code at the sampled address, or printed no stack. The "
                           "records that map the code may have been lost.");
     if (clf_is_c_library_cfi(diagnosis))

@@ -155,6 +155,12 @@ TEST(an_alternate_signal_stack_is_suggested)
     assert_contains(string(expect_cause(mode, "unexplained", ""), "remedy"), "SA_ONSTACK");
 }
 
+TEST(an_empty_copy_suggests_an_untouched_page)
+{
+    json_t *mode = mode_of(check(1, "--call-graph dwarf -- $FIXTURES/linger_untouched"), "dwarf");
+    assert_contains(string(expect_cause(mode, "unexplained", ""), "remedy"), "could copy none");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +182,7 @@ int main(void)
         cmocka_unit_test(an_undeclared_push_is_named),
         cmocka_unit_test(a_static_program_gets_advice_on_linking),
         cmocka_unit_test(an_alternate_signal_stack_is_suggested),
+        cmocka_unit_test(an_empty_copy_suggests_an_untouched_page),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
                         : TEST_SKIPPED;
