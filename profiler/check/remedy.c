@@ -128,7 +128,9 @@ static const char *fixed_remedy(enum clf_finding finding)
 char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
                  uint64_t bytes_wanted)
 {
-    if (!diagnosis->module && diagnosis->finding == CLF_UNEXPLAINED)
+    if (diagnosis->finding == CLF_NOTHING_COPIED)
+        return clf_format("%s", fixed_remedy(diagnosis->finding));
+    if (!diagnosis->module)
         return clf_format("perf found no code at the sampled address, or printed no stack. The "
                           "records that map the code may have been lost.");
     if (clf_is_c_library_cfi(diagnosis))
