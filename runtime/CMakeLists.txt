@@ -52,6 +52,9 @@ foreach(library clearfiber clearfiber_shared)
     target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
 
+# gcc -static leaves this index out, and perf finds no CFI without it.
+target_link_options(clearfiber INTERFACE LINKER:--eh-frame-hdr)
+
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber.map)
 set_target_properties(clearfiber_shared PROPERTIES
     OUTPUT_NAME clearfiber EXPORT_NAME shared VERSION 1.0.0 SOVERSION 1

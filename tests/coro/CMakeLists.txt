@@ -1,8 +1,9 @@
-foreach(topic switch fp misuse options)
+foreach(topic switch fp misuse options cleanup overflow)
     clf_add_test(coro_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
                  LABELS unit)
 endforeach()
 target_compile_options(test_coro_fp PRIVATE -frounding-math)
+target_compile_options(test_coro_cleanup PRIVATE -fexceptions -frounding-math)
 
 clf_add_test(coro_switch_shared SOURCES switch_test.c LIBRARIES clearfiber_shared test_support
              LABELS unit)
@@ -12,4 +13,10 @@ foreach(topic switch misuse)
     clf_add_test(coro_${topic}_cxx SOURCES ${topic}_test.c LIBRARIES clearfiber test_support
                  LABELS unit)
     target_link_libraries(test_coro_${topic}_cxx PRIVATE -Wl,--no-as-needed stdc++)
+endforeach()
+
+foreach(suffix "" _shared)
+    clf_add_test(coro_exceptions${suffix} SOURCES exceptions_test.cc
+                 LIBRARIES clearfiber${suffix} test_support LABELS unit)
+    target_compile_options(test_coro_exceptions${suffix} PRIVATE -Wpedantic)
 endforeach()
