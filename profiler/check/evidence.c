@@ -143,11 +143,14 @@ static void inspect(struct clf_site *site)
     site->stub =
         clf_object_in_stubs(object, site->address) || is_start_file_code(site->frame->symbol);
 
+    /* The lazy binder of glibc 2.36 for aarch64 leaves out what the PLT pushed for it. */
+    site->undeclared_push = site->cfi.pc_above_cfa;
+
     size_t at = site->address - site->segment.address;
     if (!site->frame->is_caller) {
         bool returning = machine->is_return(site->segment, at);
         site->epilogue = site->cfi.fp_below_sp || (returning && site->cfi.fp_use == CLF_FP_FRAME);
-        site->undeclared_push = !returning && follows_undeclared_push(site);
+        site->undeclared_push |= !returning && follows_undeclared_push(site);
         return;
     }
     /* The kernel plants a signal handler's return address, as it should. */

@@ -105,8 +105,11 @@ static bool read_frame(struct reader *reader, char *text)
     }
     if (strcmp(object, "[unknown]") != 0)
         frame.object = object;
-    /* perf's DWARF unwinder has already subtracted one; the kernel's walk has not. */
-    if (frame.is_caller && reader->profile->mode == CLF_MODE_FP)
+    /* perf's DWARF unwinder has already subtracted one; the kernel's walk has not. On aarch64 perf
+     * adds the link register to the kernel's walk by way of its unwinder, which misaligns it. */
+    bool from_link_register = reader->stack.depth == 1 && frame.offset % 4 == 3 &&
+                              strcmp(reader->profile->architecture, "aarch64") == 0;
+    if (frame.is_caller && reader->profile->mode == CLF_MODE_FP && !from_link_register)
         frame.offset--;
 
     reader->frames = clf_grow(reader->frames, reader->stack.depth, sizeof *reader->frames);

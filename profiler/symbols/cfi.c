@@ -58,6 +58,7 @@ static void describe(const struct clf_machine *machine, Dwarf_Frame *frame, stru
     row->present = true;
     row->ends_stack = pc.kind == UNDEFINED;
     row->jumped_to = pc.kind == IN_REGISTER;
+    row->pc_above_cfa = from_sp && !row->signal_frame && pc.kind == AT_CFA_OFFSET && pc.offset >= 0;
     row->frameless = from_sp && cfa_offset == machine->entry_cfa_offset;
     row->fp_below_sp = from_sp && fp.kind == AT_CFA_OFFSET && cfa_offset + fp.offset < 0;
 

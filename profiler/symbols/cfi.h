@@ -19,6 +19,7 @@ struct clf_cfi_row {
     bool signal_frame; /* the kernel's signal trampoline */
     bool frameless;    /* the stack is as it was on the function's first instruction */
     bool fp_below_sp;  /* the saved frame pointer is said to lie below the stack pointer */
+    bool pc_above_cfa; /* the return address is said to lie in the caller's frame */
     bool jumped_to;    /* the return address is in a register that no call puts it in */
     enum clf_fp_use fp_use;
     uint64_t end; /* the first address that the row does not cover */

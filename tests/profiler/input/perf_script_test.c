@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct clf_profile parse(enum clf_mode mode, const char *text)
+static struct clf_profile parse_into(struct clf_profile profile, const char *text)
 {
-    struct clf_profile profile = {.mode = mode, .copy_size = 8192};
     struct clf_intern events = {0};
     clf_intern_string(&events, "cpu-clock:u");
     char *copy = strdup(text);
@@ -18,6 +17,22 @@ static struct clf_profile parse(enum clf_mode mode, const char *text)
     free(copy);
     clf_intern_deinit(&events);
     return profile;
+}
+
+static struct clf_profile parse(enum clf_mode mode, const char *text)
+{
+    return parse_into((struct clf_profile){.mode = mode, .copy_size = 8192}, text);
+}
+
+TEST(a_caller_from_the_link_register_is_the_same_frame)
+{
+    struct clf_profile profile =
+        parse_into((struct clf_profile){.mode = CLF_MODE_FP, .architecture = "aarch64"},
+                   "  7 cpu-clock:u: \n\t 1010 f+0x10 (/a)\n\t 2007 g+0x7 (/a)\n\n"
+                   "  7 cpu-clock:u: \n\t 1010 f+0x10 (/a)\n\t 2008 g+0x8 (/a)\n\n");
+    assert_int_equal(profile.stack_count, 1);
+    assert_int_equal(clf_profile_frame(&profile, profile.stacks[0].frames[1])->offset, 0x2007);
+    clf_profile_deinit(&profile);
 }
 
 TEST(both_address_forms_give_one_stack)
@@ -76,6 +91,7 @@ TEST(a_failed_read_belongs_to_the_next_sample_only)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_caller_from_the_link_register_is_the_same_frame),
         cmocka_unit_test(both_address_forms_give_one_stack),
         cmocka_unit_test(an_exec_is_told_without_kernel_symbols),
         cmocka_unit_test(a_failed_read_belongs_to_the_next_sample_only),
