@@ -24,6 +24,8 @@ add_library(clearfiber_objects OBJECT
     coro/unwind.c)
 if(CLF_ARCH STREQUAL aarch64)
     target_sources(clearfiber_objects PRIVATE ${arch_dir}/aarch64/exported.c)
+    # GNU ld gives the PLT no CFI here, so a signal that arrived in a stub could not unwind.
+    target_compile_options(clearfiber_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 endif()
 target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
 target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")

@@ -63,7 +63,7 @@ static void prepare_for_exit_in_coroutine(void)
 void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, const char *name)
 {
     size_t size = (size_t)(top - low);
-    *state = (struct clf_tool_state){.stack = {low, size}, .own = &state->stack};
+    *state = (struct clf_tool_state){.stack = {.low = low, .size = size}, .own = &state->stack};
     state->valgrind_id = ask_valgrind(VALGRIND_STACK_REGISTER, (uintptr_t)low, (uintptr_t)top - 1);
     if (HAS_LSAN) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -36,11 +36,11 @@ endfunction()
 
 # add_perf_test(NAME DRIVER PROGRAM ARGUMENT...)
 function(add_perf_test name driver program)
-    clf_register_test(perf_${name} LABELS perf
+    clf_register_test(perf_${name} LABELS perf stacks
         COMMAND ${driver} $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:${program}> ${ARGN})
 endfunction()
 
-clf_add_test(perf_chain SOURCES test_chain.c chain.c LABELS perf)
+clf_add_test(perf_chain SOURCES test_chain.c chain.c LABELS perf stacks)
 
 add_library(perf_driver STATIC chain.c command.c recording.c script.c)
 target_link_libraries(perf_driver PUBLIC PkgConfig::JANSSON PkgConfig::CMOCKA)
@@ -80,9 +80,18 @@ foreach(control sound data_in_fp code_in_fp no_cfi no_undefined boost)
         target_link_libraries(workload_${control} PRIVATE control_workload control_${control})
         add_perf_test(control_${control} test_perf_control workload_${control} ${control})
     else()
-        clf_register_test(perf_control_${control} LABELS perf
+        clf_register_test(perf_control_${control} LABELS perf stacks
             COMMAND sh -c "echo 'Skipped: control_${control} was not built' && exit 77")
     endif()
 endforeach()
 add_perf_test(control_frameless test_perf_workload workload_frameless compute control)
 add_perf_test(control_small_copy test_perf_control workload_framed small_copy)
+
+# A real CPU favours some instructions, so this holds only where an emulator counts them.
+if(CLEARFIBER_TEST_GUEST)
+    add_executable(test_perf_every_instruction aarch64/test_every_instruction.c)
+    target_include_directories(test_perf_every_instruction PRIVATE .)
+    target_link_libraries(test_perf_every_instruction
+                          PRIVATE perf_driver clearfiber clearfiber_internals)
+    add_perf_test(every_instruction test_perf_every_instruction workload_framed)
+endif()

@@ -9,9 +9,10 @@
 struct frame {
     bool in_kernel;
     const char *function, *object;
+    size_t offset;
 };
 
-/* Cuts up "\t ADDRESS FUNCTION (OBJECT)". */
+/* Cuts up "\t ADDRESS FUNCTION+0xOFFSET (OBJECT)". */
 static struct frame parse_frame(char *line)
 {
     char *function;
@@ -25,6 +26,11 @@ static struct frame parse_frame(char *line)
     *object = '\0';
     frame.object = object + 2;
     function++;
+    char *plus = strstr(function, "+0x");
+    if (plus) {
+        frame.offset = strtoull(plus + 1, NULL, 16);
+        *plus = '\0';
+    }
     function[strcspn(function, ".")] = '\0'; /* .cold and other clones */
 
     /* In an object, perf found the address but no name for it: a PLT entry, say. */
@@ -35,7 +41,8 @@ static struct frame parse_frame(char *line)
 
 struct script script_read(const char *file)
 {
-    const char *argv[] = {"perf", "script", "--no-inline", "-F", "ip,sym,dso", "-i", file, NULL};
+    const char *argv[] = {"perf", "script", "--no-inline", "-F", "ip,sym,symoff,dso",
+                          "-i",   file,     NULL};
     int status;
     struct script script = {.text = command_output(argv, &status)};
     assert_int_equal(status, 0);
@@ -60,7 +67,8 @@ struct script script_read(const char *file)
             if (frame.in_kernel)
                 continue;
             sample = &script.samples[script.count++];
-            *sample = (struct sample){.frames = next, .leaf_object = frame.object};
+            *sample = (struct sample){
+                .frames = next, .leaf_object = frame.object, .leaf_offset = frame.offset};
         }
         *next++ = frame.function;
         sample->depth++;

@@ -9,6 +9,7 @@ struct sample {
     const char **frames; /* user frames, leaf first */
     size_t depth;
     const char *leaf_object; /* its path */
+    size_t leaf_offset;      /* into its function */
 };
 
 struct script {

@@ -1,12 +1,12 @@
 # tracer/    single-steps a subject and judges both walks at each instruction; see proof.h
 # subjects/  the programs that it steps; see request.h
 # survival/  signals and register values at full speed, with no tracer
-# x86_64/    every line that knows a register
+# x86_64/, aarch64/   every line that knows a register
 pkg_check_modules(LIBUNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 include_directories(. ${CLF_ARCH})
 
 add_executable(proof_tracer tracer/coverage.c tracer/image.c tracer/judge.c tracer/main.c
-                            tracer/shadow.c tracer/trace.c tracer/walk.c)
+                            tracer/shadow.c tracer/signing.c tracer/trace.c tracer/walk.c)
 target_include_directories(proof_tracer PRIVATE tracer)
 target_link_libraries(proof_tracer PRIVATE PkgConfig::LIBUNWIND)
 
@@ -33,10 +33,10 @@ foreach(suffix "" _shared)
     add_executable(${cxx} subjects/coroutines.c subjects/subject.c subjects/exceptions.cc)
     target_link_libraries(${c} PRIVATE clearfiber${suffix} m)
     target_link_libraries(${cxx} PRIVATE clearfiber${suffix} m)
-    clf_register_test(proof_steps${suffix} LABELS proof
+    clf_register_test(proof_steps${suffix} LABELS proof TIMEOUT 300
         COMMAND ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>)
 endforeach()
-clf_register_test(proof_catches_unreached LABELS proof
+clf_register_test(proof_catches_unreached LABELS proof TIMEOUT 300
     COMMAND ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
 
 # The tracer fails unless it finds just the faults that the options name.
@@ -59,7 +59,11 @@ if(CLEARFIBER_FRAME_POINTERS)
     set(boost_fp_faults --expect code-in-fp --allow fp-wrong)
 endif()
 
-if(TARGET control_boost)
+if(TARGET control_boost AND CLF_ARCH STREQUAL aarch64)
+    # A first switch lands in the function itself, with whatever x29 the new stack held: 0 here.
+    add_control_test(proof_catches_boost boost --switch jump_fcontext --root make_fcontext
+        --root control_root --expect no-cfi --expect landing --allow fp-wrong)
+elseif(TARGET control_boost)
     # A first switch lands in make_fcontext, which then poses as the function's caller.
     add_control_test(proof_catches_boost boost --switch jump_fcontext
         --root make_fcontext --root make_fcontext --expect no-cfi ${boost_fp_faults})
@@ -77,13 +81,16 @@ set(registers $<TARGET_OBJECTS:proof_hold> $<TARGET_OBJECTS:proof_hold_wide>)
 
 # A C++ runtime in the process is all that it takes to select the C++ routes.
 set(cxx_runtime -Wl,--no-as-needed stdc++)
-clf_add_test(proof_registers SOURCES ${registers} LIBRARIES clearfiber LABELS proof)
-clf_add_test(proof_registers_shared SOURCES ${registers} LIBRARIES clearfiber_shared LABELS proof)
+clf_add_test(proof_registers SOURCES ${registers} LIBRARIES clearfiber LABELS proof registers)
+clf_add_test(proof_registers_shared SOURCES ${registers} LIBRARIES clearfiber_shared LABELS proof registers)
 clf_add_test(proof_registers_cxx SOURCES ${registers} LIBRARIES clearfiber ${cxx_runtime}
-             LABELS proof)
+             LABELS proof registers)
 clf_add_test(proof_signals SOURCES survival/signals.c LIBRARIES clearfiber LABELS proof)
 clf_add_test(proof_signals_cxx SOURCES survival/signals.c LIBRARIES clearfiber ${cxx_runtime}
              LABELS proof)
+# GNU ld gives aarch64's PLT no CFI, so these call cmocka as the library calls libc.
+target_compile_options(test_proof_signals PRIVATE -fno-plt)
+target_compile_options(test_proof_signals_cxx PRIVATE -fno-plt)
 
 if(CLF_ARCH STREQUAL x86_64)
     set(here ${CMAKE_CURRENT_SOURCE_DIR})

@@ -31,6 +31,13 @@
 /* Both compilers take the SVE clobbers in any function, so no caller needs a fallback. */
 #define CLF__UNLESS_JUMP_IS_SAFE(fallback) (void)0
 
+/* SVE's first-fault register, which clang has no name for. */
+#ifdef __clang__
+#define CLF__CLOBBERS_FFR
+#else
+#define CLF__CLOBBERS_FFR "ffr",
+#endif
+
 /* Every register but the kept ones, the operands and x16. v0 stands for z0 too. */
 #define CLF__CLOBBERS                                                                              \
     "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x17",     \
@@ -38,7 +45,7 @@
         "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",  \
         "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", \
         "v29", "v30", "v31", "p0", "p1", "p2", "p3", "p4", "p5", "p6", "p7", "p8", "p9", "p10",    \
-        "p11", "p12", "p13", "p14", "p15", "cc", "memory"
+        "p11", "p12", "p13", "p14", "p15", CLF__CLOBBERS_FFR "cc", "memory"
 
 #ifdef __ARM_FEATURE_BTI_DEFAULT
 #define CLF__LANDING_PAD "\n\thint #36" /* bti j */

@@ -1,6 +1,7 @@
 #include "image.h"
 
 #include "coverage.h"
+#include "signing.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -52,7 +53,7 @@ static void add_object(const char *path, uint64_t start)
     if (fd < 0 || fstat(fd, &status) != 0)
         die("%s: %m", path);
     struct object object = {.file_size = (size_t)status.st_size, .start = start};
-    object.file = mmap(NULL, object.file_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    object.file = mmap(NULL, object.file_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
     close(fd);
     if (object.file == MAP_FAILED || memcmp(object.file, ELFMAG, SELFMAG) != 0)
         die("%s is no ELF file", path);
@@ -76,6 +77,10 @@ static void add_object(const char *path, uint64_t start)
         if (sections[i].sh_type == SHT_SYMTAB || sections[i].sh_type == SHT_DYNSYM)
             add_symbols(&object, &sections[i],
                         object.file + sections[sections[i].sh_link].sh_offset);
+    const char *section_names = object.file + sections[header->e_shstrndx].sh_offset;
+    for (size_t i = 0; i < header->e_shnum; i++)
+        if (strcmp(section_names + sections[i].sh_name, ".eh_frame") == 0)
+            signing_hide((unsigned char *)object.file + sections[i].sh_offset, sections[i].sh_size);
     objects = resize(objects, object_count + 1, sizeof *objects);
     objects[object_count++] = object;
 }

@@ -5,6 +5,7 @@
  *     walk.c      what a frame-pointer walk and libunwind say that it holds
  *     judge.c     compares the two
  *     coverage.c  which instructions of the assembly no subject reached
+ *     signing.c   lets libunwind read code that signs its return addresses
  *     image.c     the subject's memory, objects and symbols
  *
  * This header has what they share: the settings and the results. */

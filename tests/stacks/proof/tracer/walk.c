@@ -1,5 +1,7 @@
 #include "walk.h"
 
+#include "signing.h"
+
 #include <stdio.h>
 
 /* libunwind exports this for remote unwinders, perf among them, but has no header for it. */
@@ -80,8 +82,11 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     struct view *view = argument;
     if (write)
         return -UNW_EINVAL;
-    if (sample_read(view->sample, address, value, sizeof *value) ||
-        image_read_file(address, value, sizeof *value))
+    if (sample_read(view->sample, address, value, sizeof *value)) {
+        *value = signing_strip(*value);
+        return 0;
+    }
+    if (image_read_file(address, value, sizeof *value))
         return 0;
     if (address && address == view->popped_slot) {
         *value = MACHINE_FP(&view->sample->registers);
@@ -96,7 +101,10 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 {
     (void)space;
     const struct view *view = argument;
-    return !write && machine_register(&view->sample->registers, number, value) ? 0 : -UNW_EBADREG;
+    if (write || !machine_register(&view->sample->registers, number, value))
+        return -UNW_EBADREG;
+    *value = signing_strip(*value);
+    return 0;
 }
 
 static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
@@ -139,7 +147,9 @@ void walk_by_cfi(const struct sample *sample, uint64_t popped_slot, struct walk 
 
     const struct symbol *leaf = image_symbol(walk->pc);
     int status = -UNW_EBADFRAME;
-    while (walk->count < FRAMES_MAX && (status = unw_step(&cursor)) > 0) {
+    /* On aarch64 libunwind answers any failure with a guess, which must not count as a step. */
+    while (walk->count < FRAMES_MAX && (status = unw_step(&cursor)) > 0 &&
+           view.fault != FAULT_NO_CFI) {
         unw_get_reg(&cursor, UNW_REG_IP, &walk->callers[walk->count].return_address);
         unw_get_reg(&cursor, UNW_REG_SP, &walk->callers[walk->count].sp);
         if (walk->count++ == 0 && leaf && leaf->is_switch)
