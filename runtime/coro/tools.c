@@ -12,6 +12,7 @@ WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *low, siz
 WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_low, size_t *old_size);
 WEAK void __asan_unpoison_memory_region(const volatile void *memory, size_t size);
 WEAK void __asan_handle_no_return(void);
+WEAK void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **begin, void **end);
 WEAK void __lsan_register_root_region(const void *memory, size_t size);
 WEAK void __lsan_unregister_root_region(const void *memory, size_t size);
 WEAK void *__tsan_get_current_fiber(void);
@@ -34,6 +35,10 @@ enum {
 };
 
 static CLF_THREAD_LOCAL struct clf_tool_stack thread_stack, *current, *previous;
+static CLF_THREAD_LOCAL const void *thread_stack_left_at;
+
+static pthread_mutex_t asan_list_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, clf_tool_state) asan_list;
 
 static uintptr_t ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t second)
 {
@@ -48,16 +53,33 @@ bool clf__tools_present(void)
     return HAS_ASAN || HAS_LSAN || HAS_TSAN || ask_valgrind(VALGRIND_IS_RUNNING, 0, 0);
 }
 
-/* The leak checker scans only the stack that a thread is on. */
-static void show_thread_stack_to_leak_checker(void)
+/* ASan may keep a function's locals in a fake frame, to which its real frame points. */
+static void show_fake_frames(const struct clf_tool_stack *stack, const void *from)
 {
-    if (current && current != &thread_stack && thread_stack.size)
-        __lsan_register_root_region(thread_stack.low, thread_stack.size);
+    void *const *word = (void *const *)(((uintptr_t)from + 7) & ~(uintptr_t)7);
+    void *begin, *end;
+    for (; stack->asan_fake_stack && (uintptr_t)word < (uintptr_t)stack->low + stack->size; word++)
+        if (__asan_addr_is_in_fake_stack(stack->asan_fake_stack, *word, &begin, &end))
+            __lsan_register_root_region(begin, (size_t)((char *)end - (char *)begin));
 }
 
-static void prepare_for_exit_in_coroutine(void)
+/* The leak checker knows only the stack and the fake stack that each thread is on. */
+static void show_suspended_stacks(void)
 {
-    atexit(show_thread_stack_to_leak_checker);
+    if (current && current != &thread_stack) {
+        __lsan_register_root_region(thread_stack.low, thread_stack.size);
+        show_fake_frames(&thread_stack, thread_stack_left_at);
+    }
+    pthread_mutex_lock(&asan_list_lock);
+    for (struct clf_tool_state *each = LIST_FIRST(&asan_list); each;
+         each = LIST_NEXT(each, under_asan))
+        show_fake_frames(&each->stack, each->stack.low);
+    pthread_mutex_unlock(&asan_list_lock);
+}
+
+static void prepare_for_leak_check(void)
+{
+    atexit(show_suspended_stacks);
 }
 
 void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, const char *name)
@@ -65,10 +87,13 @@ void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, co
     size_t size = (size_t)(top - low);
     *state = (struct clf_tool_state){.stack = {.low = low, .size = size}, .own = &state->stack};
     state->valgrind_id = ask_valgrind(VALGRIND_STACK_REGISTER, (uintptr_t)low, (uintptr_t)top - 1);
-    if (HAS_LSAN) {
+    clf__tools_set_leak_root(low, size, true);
+    if (HAS_ASAN && HAS_LSAN) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, prepare_for_exit_in_coroutine);
-        __lsan_register_root_region(low, size);
+        pthread_once(&once, prepare_for_leak_check);
+        pthread_mutex_lock(&asan_list_lock);
+        LIST_INSERT_HEAD(&asan_list, state, under_asan);
+        pthread_mutex_unlock(&asan_list_lock);
     }
     if (HAS_TSAN) {
         state->stack.tsan_fiber = __tsan_create_fiber(0);
@@ -91,13 +116,17 @@ void clf__tools_remove_stack(struct clf_tool_state *state)
     const struct clf_tool_stack *stack = &state->stack;
     ask_valgrind(VALGRIND_STACK_DEREGISTER, state->valgrind_id, 0);
     ask_valgrind(MEMCHECK_MAKE_UNDEFINED, (uintptr_t)stack->low, stack->size);
+    if (HAS_ASAN && HAS_LSAN) {
+        pthread_mutex_lock(&asan_list_lock);
+        LIST_REMOVE(state, under_asan);
+        pthread_mutex_unlock(&asan_list_lock);
+    }
     if (HAS_ASAN) {
         if (stack->asan_fake_stack)
             free_fake_stack(stack);
         __asan_unpoison_memory_region(stack->low, stack->size);
     }
-    if (HAS_LSAN)
-        __lsan_unregister_root_region(stack->low, stack->size);
+    clf__tools_set_leak_root(stack->low, stack->size, false);
     if (HAS_TSAN)
         __tsan_destroy_fiber(stack->tsan_fiber);
 }
@@ -107,6 +136,8 @@ __attribute__((noinline)) struct clf_tool_stack *clf__tools_leave(struct clf_too
 {
     struct clf_tool_stack *from = previous = current ? current : &thread_stack;
     current = to;
+    if (from == &thread_stack)
+        thread_stack_left_at = __builtin_frame_address(0);
     if (HAS_ASAN)
         __sanitizer_start_switch_fiber(&from->asan_fake_stack, to->low, to->size);
     if (HAS_TSAN) {
@@ -127,4 +158,10 @@ void clf__tools_before_unwind(void)
 {
     if (HAS_ASAN)
         __asan_handle_no_return();
+}
+
+void clf__tools_set_leak_root(const void *memory, size_t size, bool is_root)
+{
+    if (HAS_LSAN)
+        (is_root ? __lsan_register_root_region : __lsan_unregister_root_region)(memory, size);
 }

@@ -8,12 +8,16 @@
 
 #include "block.h"
 
+#include <sys/queue.h>
+
 /* One stack: a coroutine's, or a thread's own. */
 struct clf_tool_stack {
     const void *low;
     size_t size;
-    void *asan_fake_stack;
-    void *tsan_fiber;
+    union { /* a process has one or the other */
+        void *asan_fake_stack;
+        void *tsan_fiber;
+    };
 };
 
 struct clf_tool_state {
@@ -22,6 +26,7 @@ struct clf_tool_state {
      * when that one, nested in this, suspended this. */
     struct clf_tool_stack *own, *resumer;
     uintptr_t valgrind_id;
+    LIST_ENTRY(clf_tool_state) under_asan;
 };
 
 /* Whether any tool watches this process. Aborts under a sanitizer that we cannot serve. */
@@ -35,6 +40,9 @@ struct clf_tool_stack *clf__tools_leave(struct clf_tool_stack *to);
 
 /* The first thing after it. */
 void clf__tools_arrive(void);
+
+/* Whether pointers in this mapped memory keep heap blocks from counting as leaks. */
+void clf__tools_set_leak_root(const void *memory, size_t size, bool is_root);
 
 /* Frames are about to be discarded without returning. */
 void clf__tools_before_unwind(void);
