@@ -18,10 +18,34 @@ add_library(clearfiber_objects OBJECT
     stack/trace.c
     coro/coro.c
     coro/detour.c
+    coro/high_water.c
     coro/overflow.c
     coro/thread.c
     coro/tools.c
-    coro/unwind.c)
+    coro/unwind.c
+    sched/blocking.c
+    sched/cpus.c
+    sched/fiber.c
+    sched/group.c
+    sched/idle.c
+    sched/label.c
+    sched/local.c
+    sched/lock.c
+    sched/os.c
+    sched/records.c
+    sched/runq.c
+    sched/runtime.c
+    sched/spawn.c
+    sched/timers.c
+    sched/wait.c
+    sched/worker.c
+    sync/barrier.c
+    sync/channel.c
+    sync/counter.c
+    sync/mutex.c
+    sync/once.c
+    sync/rwlock.c
+    sync/select.c)
 if(CLF_ARCH STREQUAL aarch64)
     target_sources(clearfiber_objects PRIVATE ${arch_dir}/aarch64/exported.c)
     # GNU ld gives the PLT no CFI here, so a signal that arrived in a stub could not unwind.
@@ -30,8 +54,9 @@ endif()
 target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
 target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
 # ThreadSanitizer is told of our synchronisation, and would misread the code behind it.
+# Public objects are arrays of words that the library views as structs.
 target_compile_options(clearfiber_objects PRIVATE
-    "$<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables;-fno-sanitize=thread>")
+    "$<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables;-fno-sanitize=thread;-fno-strict-aliasing>")
 # These run while a sanitizer is between two stacks.
 set_source_files_properties(coro/detour.c coro/tools.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 set_target_properties(clearfiber_objects PROPERTIES

@@ -31,6 +31,21 @@ static inline void clf__fp_control_set(uint64_t control)
     __asm__ volatile("msr fpcr, %0" : : "r"(control));
 }
 
+/* Reads a pointer-sized, initial-exec thread-local afresh. A compiler would keep its address
+ * across a switch, which may change threads. */
+#define CLF_READ_THREAD_LOCAL(name, into)                                                          \
+    __asm__ volatile("adrp %0, :gottprel:" #name "\n\tldr %0, [%0, #:gottprel_lo12:" #name "]\n\t" \
+                     "mrs x16, tpidr_el0\n\tldr %0, [x16, %0]"                                     \
+                     : "=r"(into)                                                                  \
+                     :                                                                             \
+                     : "x16", "memory")
+
+/* For the body of a spin loop. `yield` takes no time on most cores; this takes some. */
+static inline void clf__cpu_relax(void)
+{
+    __asm__ volatile("isb");
+}
+
 static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
 {
     return context->uc_mcontext.sp;

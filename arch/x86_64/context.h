@@ -37,6 +37,20 @@ static inline void clf__fp_control_set(uint64_t control)
     __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87));
 }
 
+/* Reads a pointer-sized, initial-exec thread-local afresh. A compiler would keep its address
+ * across a switch, which may change threads. */
+#define CLF_READ_THREAD_LOCAL(name, into)                                       \
+    __asm__ volatile("movq " #name "@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0" \
+                     : "=r"(into)                                               \
+                     :                                                          \
+                     : "memory")
+
+/* For the body of a spin loop. */
+static inline void clf__cpu_relax(void)
+{
+    __asm__ volatile("pause");
+}
+
 static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#define KNOWN_FLAGS ((uint64_t)(CLF_CORO_OWN_FP | CLF_CORO_NO_GUARD))
+#define KNOWN_FLAGS ((uint64_t)(CLF_CORO_OWN_FP | CLF_CORO_NO_GUARD | CLF_CORO_MEASURE_STACK))
 
 static bool options_are_valid(const clf_coro_options *options)
 {
@@ -19,23 +19,12 @@ static bool options_are_valid(const clf_coro_options *options)
         return false;
     if (allocator && (!allocator->allocate || !allocator->release))
         return false;
-    return options->stack_size == 0 ||
-           (options->stack_size >= CLF_STACK_SIZE_MIN && options->stack_size <= CLF_STACK_SIZE_MAX);
+    return clf__stack_size_is_valid(options->stack_size);
 }
 
-static int place_on_pooled_stack(size_t size, bool guarded, clf_coro **placed)
-{
-    struct clf_pooled_stack *stack;
-    int error = clf__pool_take(clf__size_class(size, guarded), &stack);
-    if (error)
-        return error;
-    clf_coro *coro = *placed = (clf_coro *)stack - 1;
-    coro->pooled = stack;
-    coro->stack = stack->low;
-    return 0;
-}
+_Atomic bool clf__own_fp_in_use;
 
-static int place_on_callers_stack(size_t size, const clf_coro_options *options, clf_coro **placed)
+static clf_coro *place_on_callers_stack(size_t size, const clf_coro_options *options)
 {
     clf_stack_allocator allocator = {0};
     char *memory = options->stack;
@@ -43,14 +32,15 @@ static int place_on_callers_stack(size_t size, const clf_coro_options *options, 
         allocator = *options->allocator;
         memory = allocator.allocate(allocator.context, size);
         if (!memory)
-            return -ENOMEM;
+            return NULL;
     }
     char *top = memory + size - (uintptr_t)(memory + size) % _Alignof(clf_coro);
-    clf_coro *coro = *placed = (clf_coro *)(void *)top - 1;
+    clf_coro *coro = (clf_coro *)(void *)top - 1;
     coro->pooled = NULL;
     coro->allocator = allocator;
     coro->stack = memory;
-    return 0;
+    coro->stack_size = size;
+    return coro;
 }
 
 /* The routes that this process needs; NULL until its first coroutine. */
@@ -72,8 +62,15 @@ static const struct clf_routes *usual_routes(void)
     return atomic_load_explicit(&process_routes, memory_order_relaxed);
 }
 
-static void prepare_first_switch(clf_coro *coro)
+static inline clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn, const char *name, uint64_t flags)
 {
+    coro->destroyed = false;
+    coro->fn = fn;
+    coro->name = name;
+    coro->own_fp = flags & CLF_CORO_OWN_FP;
+    if (CLF_UNLIKELY(flags & CLF_CORO_MEASURE_STACK))
+        clf__coro_clear_stack(coro);
+
     struct clf_block *block = &coro->block;
     const struct clf_routes *routes = usual_routes();
     coro->watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
@@ -83,6 +80,8 @@ static void prepare_first_switch(clf_coro *coro)
         block->routes = coro->watched ? *routes : clf__routes[CLF_ROUTES_OWN_FP];
         block->entry = clf__coro_main;
         block->own_fp_control = clf__fp_control_get();
+        if (coro->own_fp && !clf__own_fp_in_use)
+            clf__own_fp_in_use = true;
         if (coro->watched)
             clf__tools_add_stack(&coro->tools, coro->stack, (char *)coro, coro->name);
     } else {
@@ -90,10 +89,21 @@ static void prepare_first_switch(clf_coro *coro)
         /* Assembly calls it, and an extra argument register is harmless. */
         block->entry = (clf_entry_fn *)(void (*)(void))coro->fn;
     }
+    return coro;
 }
 
-int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_options *options,
-                          size_t options_size)
+clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
+                          uint64_t flags)
+{
+    clf_coro *coro = (clf_coro *)stack - 1;
+    coro->pooled = stack;
+    coro->stack = stack->low;
+    return prepare(coro, fn, name, flags);
+}
+
+CLF_USES_THREAD_LOCALS int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn,
+                                                 const clf_coro_options *options,
+                                                 size_t options_size)
 {
     if (!coro)
         return -EINVAL;
@@ -105,21 +115,17 @@ int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_optio
     if (!fn || !options_are_valid(&chosen))
         return -EINVAL;
 
-    clf_coro *created;
     size_t size = chosen.stack_size ? chosen.stack_size : CLF_STACK_SIZE_DEFAULT;
-    error = chosen.stack || chosen.allocator
-                ? place_on_callers_stack(size, &chosen, &created)
-                : place_on_pooled_stack(size, !(chosen.flags & CLF_CORO_NO_GUARD), &created);
-    if (error)
-        return error;
-    created->stack_size = size;
-    created->destroyed = false;
-    created->fn = fn;
-    created->name = chosen.name;
-    created->own_fp = chosen.flags & CLF_CORO_OWN_FP;
-    prepare_first_switch(created);
-    *coro = created;
-    return 0;
+    if (chosen.stack || chosen.allocator) {
+        clf_coro *placed = place_on_callers_stack(size, &chosen);
+        *coro = placed ? prepare(placed, fn, chosen.name, chosen.flags) : NULL;
+        return placed ? 0 : -ENOMEM;
+    }
+    struct clf_pooled_stack *stack;
+    error = clf__pool_take(clf__size_class(size, !(chosen.flags & CLF_CORO_NO_GUARD)), &stack);
+    if (!error)
+        *coro = clf__coro_place(stack, fn, chosen.name, chosen.flags);
+    return error;
 }
 
 bool clf_coro_done(const clf_coro *coro)
@@ -127,7 +133,7 @@ bool clf_coro_done(const clf_coro *coro)
     return clf__block_state(&coro->block) == CLF_DONE;
 }
 
-void clf_coro_destroy(clf_coro *coro)
+CLF_USES_THREAD_LOCALS void clf_coro_destroy(clf_coro *coro)
 {
     if (!coro)
         return;

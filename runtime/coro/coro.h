@@ -18,9 +18,19 @@ struct clf_coro {
     struct clf_pooled_stack *pooled;
     clf_stack_allocator allocator;
     char *stack;
-    size_t stack_size;
+    size_t stack_size; /* unless pooled */
     struct clf_tool_state tools;
 } __attribute__((aligned(64)));
+
+/* Whether any coroutine has ever had FP state of its own. */
+extern CLF_HIDDEN _Atomic bool clf__own_fp_in_use;
+
+/* Makes a coroutine on a stack already taken from the pool. */
+clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
+                          uint64_t flags);
+
+/* Zeroes the stack of a coroutine that is being made. */
+void clf__coro_clear_stack(clf_coro *coro);
 
 /* The C half of the switch: what the routes decline to do. */
 extern CLF_HIDDEN const struct clf_detours clf__coro_detours;

@@ -31,6 +31,7 @@ enum {
     VALGRIND_IS_RUNNING = 0x1001,
     VALGRIND_STACK_REGISTER = 0x1501,
     VALGRIND_STACK_DEREGISTER = 0x1502,
+    VALGRIND_DISABLE_ERRORS = 0x1801,
     MEMCHECK_MAKE_UNDEFINED = 0x4d430001,
 };
 
@@ -164,4 +165,9 @@ void clf__tools_set_leak_root(const void *memory, size_t size, bool is_root)
 {
     if (HAS_LSAN)
         (is_root ? __lsan_register_root_region : __lsan_unregister_root_region)(memory, size);
+}
+
+void clf__tools_overlook_reads(bool overlook)
+{
+    ask_valgrind(VALGRIND_DISABLE_ERRORS, overlook ? 1 : UINTPTR_MAX, 0);
 }

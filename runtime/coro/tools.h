@@ -44,6 +44,9 @@ void clf__tools_arrive(void);
 /* Whether pointers in this mapped memory keep heap blocks from counting as leaks. */
 void clf__tools_set_leak_root(const void *memory, size_t size, bool is_root);
 
+/* Between true and false, Valgrind lets the thread read the unused part of a stack. */
+void clf__tools_overlook_reads(bool overlook);
+
 /* Frames are about to be discarded without returning. */
 void clf__tools_before_unwind(void);
 

@@ -4,7 +4,12 @@
 #define CLEARFIBER_H
 
 #include <clearfiber/base.h>
+#include <clearfiber/channel.h>
 #include <clearfiber/coro.h>
+#include <clearfiber/deadline.h>
+#include <clearfiber/fiber.h>
+#include <clearfiber/runtime.h>
 #include <clearfiber/stack.h>
+#include <clearfiber/sync.h>
 
 #endif

@@ -71,9 +71,9 @@ bool clf__os_install_guard(char *memory, size_t size)
     return advice_is_checked && madvise(memory, size, MADV_GUARD_INSTALL) == 0;
 }
 
-void clf__os_discard(char *memory, size_t size)
+bool clf__os_discard(char *memory, size_t size)
 {
-    madvise(memory, size, MADV_DONTNEED); /* locked memory refuses, and should stay */
+    return madvise(memory, size, MADV_DONTNEED) == 0;
 }
 
 bool clf__os_unmap(char *memory, size_t size)

@@ -19,8 +19,8 @@ int clf__os_close(char *memory, size_t size);
 /* Makes memory fault at no cost in mappings. False before Linux 6.13, and for locked memory. */
 bool clf__os_install_guard(char *memory, size_t size);
 
-/* Frees the pages. Guards stay. */
-void clf__os_discard(char *memory, size_t size);
+/* Frees the pages. Guards stay. False for locked memory, which stays too. */
+bool clf__os_discard(char *memory, size_t size);
 
 /* False if that would split a mapping and the process may have no more. */
 bool clf__os_unmap(char *memory, size_t size);

@@ -6,12 +6,14 @@
 /* Per size class, counting each stack at its full size, though few are ever that deep. */
 #define THREAD_CACHE_BYTES ((size_t)16 << 20)
 #define SHARED_CACHE_BYTES ((size_t)256 << 20)
+#define SPARE_PROMISES 32
 
 static struct clf_stack_list no_cache[CLF_SIZE_CLASSES];
 CLF_THREAD_LOCAL struct clf_stack_list *clf__stack_cache = no_cache;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_stack_list shared_cache[CLF_SIZE_CLASSES];
+static size_t unneeded[CLF_SIZE_CLASSES]; /* the least that each has held since it last shrank */
 
 static pthread_once_t pool_once = PTHREAD_ONCE_INIT;
 static pthread_key_t cache_key;
@@ -53,11 +55,22 @@ static void spill(struct clf_stack_list *list, size_t keep)
     return_to_os(&surplus);
 }
 
+/* Gives back all but `keep` of a cache's spare promises, and `more` besides. */
+static void forgive(struct clf_stack_list *cache, unsigned size_class, size_t keep, size_t more)
+{
+    lock_pool();
+    clf__slab_forgive(size_class, cache->promises - keep + more);
+    cache->promises = keep;
+    unlock_pool();
+}
+
 static void drop_thread_cache(void *lists)
 {
     clf__stack_cache = no_cache;
-    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++)
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
+        forgive((struct clf_stack_list *)lists + size_class, size_class, 0, 0);
         spill((struct clf_stack_list *)lists + size_class, 0);
+    }
     free(lists);
 }
 
@@ -91,7 +104,7 @@ static struct clf_stack_list *thread_cache(unsigned size_class)
     return &clf__stack_cache[size_class];
 }
 
-static int take_shared_or_new(unsigned size_class, struct clf_pooled_stack **stack)
+static int take_shared_or_new(unsigned size_class, bool promised, struct clf_pooled_stack **stack)
 {
     struct clf_stack_list *cache = thread_cache(size_class), *shared = &shared_cache[size_class];
     lock_pool();
@@ -99,11 +112,16 @@ static int take_shared_or_new(unsigned size_class, struct clf_pooled_stack **sta
         *stack = clf__stack_list_pop(shared);
         while (shared->first && cache->count < cache->limit / 2)
             clf__stack_list_push(cache, clf__stack_list_pop(shared));
+        if (unneeded[size_class] > shared->count)
+            unneeded[size_class] = shared->count;
+        clf__slab_forgive(size_class, promised);
         unlock_pool();
         return 0;
     }
     struct clf_pooled_stack record;
-    int error = clf__slab_take(size_class, &record, stack);
+    int error = promised ? 0 : clf__slab_promise(size_class);
+    if (!error && (error = clf__slab_take(size_class, &record, stack)))
+        clf__slab_forgive(size_class, !promised);
     unlock_pool();
     if (!error)
         **stack = record;
@@ -112,10 +130,41 @@ static int take_shared_or_new(unsigned size_class, struct clf_pooled_stack **sta
 
 int clf__pool_take_uncached(unsigned size_class, struct clf_pooled_stack **stack)
 {
-    if (take_shared_or_new(size_class, stack) == 0)
+    if (take_shared_or_new(size_class, false, stack) == 0)
         return 0;
     clf_stack_trim(); /* idle stacks of other sizes may be what fills the limit */
-    return take_shared_or_new(size_class, stack);
+    return take_shared_or_new(size_class, false, stack);
+}
+
+int clf__pool_redeem_uncached(unsigned size_class, struct clf_pooled_stack **stack)
+{
+    return take_shared_or_new(size_class, true, stack);
+}
+
+static int promise_one_and_spares(unsigned size_class)
+{
+    struct clf_stack_list *cache = thread_cache(size_class);
+    size_t spares = cache->limit / 2 < SPARE_PROMISES ? cache->limit / 2 : SPARE_PROMISES;
+    lock_pool();
+    int error = clf__slab_promise(size_class);
+    while (!error && cache->promises < spares && clf__slab_promise(size_class) == 0)
+        cache->promises++;
+    unlock_pool();
+    return error;
+}
+
+int clf__pool_promise_uncached(unsigned size_class)
+{
+    if (promise_one_and_spares(size_class) == 0)
+        return 0;
+    clf_stack_trim(); /* idle stacks count against the limit, and cannot be promised */
+    return promise_one_and_spares(size_class);
+}
+
+void clf__pool_forgive_uncached(unsigned size_class)
+{
+    struct clf_stack_list *cache = thread_cache(size_class);
+    forgive(cache, size_class, cache->promises / 2, 1);
 }
 
 void clf__pool_give_uncached(struct clf_pooled_stack *stack)
@@ -130,16 +179,31 @@ void clf__pool_give_uncached(struct clf_pooled_stack *stack)
     clf__stack_list_push(cache, stack);
 }
 
-void clf_stack_trim(void)
+/* Frees up to *most shared stacks, and the slabs that nothing holds. */
+static void shrink_shared(unsigned size_class, const size_t *most)
+{
+    struct clf_stack_list *shared = &shared_cache[size_class], idle = {0};
+    lock_pool();
+    while (shared->first && idle.count < *most)
+        clf__stack_list_push(&idle, clf__stack_list_pop(shared));
+    unneeded[size_class] = shared->count;
+    clf__slab_trim(size_class);
+    unlock_pool();
+    return_to_os(&idle);
+}
+
+void clf__pool_decay(void)
+{
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++)
+        shrink_shared(size_class, &unneeded[size_class]);
+}
+
+CLF_USES_THREAD_LOCALS void clf_stack_trim(void)
 {
     pthread_once(&pool_once, set_up_pool);
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
-        struct clf_stack_list *shared = &shared_cache[size_class];
-        lock_pool();
-        struct clf_stack_list idle = *shared;
-        *shared = (struct clf_stack_list){.limit = idle.limit};
-        unlock_pool();
-        return_to_os(&idle);
+        forgive(&clf__stack_cache[size_class], size_class, 0, 0);
         return_to_os(&clf__stack_cache[size_class]);
+        shrink_shared(size_class, &(size_t){SIZE_MAX});
     }
 }

@@ -37,8 +37,10 @@ struct clf_slab {
 static struct clf_slab *_Atomic newest_slab;
 
 static struct size_class {
-    LIST_HEAD(, clf_slab) with_room;
+    LIST_HEAD(, clf_slab) with_room; /* those with an available slot */
+    struct clf_slab *growing;        /* one that is not open, and has slots to prepare */
     size_t slots;
+    size_t available, promised; /* never fewer available than promised */
 } size_classes[CLF_SIZE_CLASSES];
 
 static size_t slab_bytes(const struct clf_slab *slab)
@@ -46,9 +48,19 @@ static size_t slab_bytes(const struct clf_slab *slab)
     return slab->slots * slab->slot_size;
 }
 
-static bool has_room(const struct clf_slab *slab)
+/* Slots that can be taken without another mapping, and so can be promised. */
+static unsigned available_slots(const struct clf_slab *slab)
 {
-    return slab->free_count > 0 || slab->prepared < slab->slots;
+    return slab->free_count + (slab->open ? slab->slots - slab->prepared : 0);
+}
+
+/* After a slab has gained one. At the head, so that a used slot goes before an unprepared one. */
+static void count_available(struct size_class *class, struct clf_slab *slab, unsigned gained)
+{
+    if (available_slots(slab) > gained)
+        LIST_REMOVE(slab, with_room);
+    LIST_INSERT_HEAD(&class->with_room, slab, with_room);
+    class->available += gained;
 }
 
 /* Doubles the class, so that a few stacks take little address space and a million few mappings. */
@@ -114,21 +126,29 @@ static int add_slab(unsigned size_class)
     }
     slab->published = slab->memory;
     class->slots += slab->slots;
-    LIST_INSERT_HEAD(&class->with_room, slab, with_room);
+    if (slab->open)
+        count_available(class, slab, slab->slots);
+    else
+        class->growing = slab;
     return 0;
 }
 
-static void remove_if_unused(struct clf_slab *slab, unsigned size_class)
+static void remove_if_unused(struct size_class *class, struct clf_slab *slab)
 {
-    if (slab->free_count < slab->prepared)
+    if (slab->free_count < slab->prepared ||
+        class->available - available_slots(slab) < class->promised)
         return;
     slab->published = NULL;
     if (!clf__os_unmap(slab->memory, slab_bytes(slab))) {
         slab->published = slab->memory;
         return;
     }
-    size_classes[size_class].slots -= slab->slots;
-    LIST_REMOVE(slab, with_room);
+    class->slots -= slab->slots;
+    class->available -= available_slots(slab);
+    if (available_slots(slab) > 0)
+        LIST_REMOVE(slab, with_room);
+    if (class->growing == slab)
+        class->growing = NULL;
     free(slab->free_slots);
 }
 
@@ -145,6 +165,40 @@ static int prepare_slot(struct clf_slab *slab)
     return error;
 }
 
+int clf__slab_promise(unsigned size_class)
+{
+    struct size_class *class = &size_classes[size_class];
+    while (class->available == class->promised) {
+        struct clf_slab *slab = class->growing;
+        int error = slab ? prepare_slot(slab) : add_slab(size_class);
+        if (error && slab)
+            remove_if_unused(class, slab);
+        if (error)
+            return error;
+        if (slab)
+            count_available(class, slab, 1);
+        if (slab && slab->prepared == slab->slots)
+            class->growing = NULL;
+    }
+    class->promised++;
+    return 0;
+}
+
+void clf__slab_forgive(unsigned size_class, size_t promises)
+{
+    CLF_ASSERT(size_classes[size_class].promised >= promises);
+    size_classes[size_class].promised -= promises;
+}
+
+void clf__slab_trim(unsigned size_class)
+{
+    struct size_class *class = &size_classes[size_class];
+    for (struct clf_slab *slab = LIST_FIRST(&class->with_room), *next; slab; slab = next) {
+        next = LIST_NEXT(slab, with_room);
+        remove_if_unused(class, slab);
+    }
+}
+
 static struct clf_pooled_stack *record_place(const struct clf_slab *slab, char *slot)
 {
     size_t line = (uintptr_t)slot / slab->slot_size * 5 % slab->spread_lines;
@@ -155,17 +209,18 @@ int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
                    struct clf_pooled_stack **place)
 {
     struct size_class *class = &size_classes[size_class];
-    int error;
-    if (LIST_EMPTY(&class->with_room) && (error = add_slab(size_class)))
-        return error;
     struct clf_slab *slab = LIST_FIRST(&class->with_room);
-    if (slab->free_count == 0 && (error = prepare_slot(slab))) {
-        remove_if_unused(slab, size_class);
+    CLF_ASSERT(class->promised > 0 && class->available >= class->promised && slab);
+    int error = slab->free_count == 0 ? prepare_slot(slab) : 0;
+    while (error && (slab = LIST_NEXT(slab, with_room)))
+        error = slab->free_count > 0 ? 0 : error;
+    if (error)
         return error;
-    }
     char *slot = slab->memory + slab->free_slots[--slab->free_count] * slab->slot_size;
-    if (!has_room(slab))
+    if (available_slots(slab) == 0)
         LIST_REMOVE(slab, with_room);
+    class->available--;
+    class->promised--;
     *stack = (struct clf_pooled_stack){
         .slab = slab, .low = slot + slab->guard_size, .size_class = size_class};
     *place = record_place(slab, slot);
@@ -179,15 +234,13 @@ void clf__slab_discard(const struct clf_pooled_stack *stack)
 
 void clf__slab_give(const struct clf_pooled_stack *stack)
 {
+    struct size_class *class = &size_classes[stack->size_class];
     struct clf_slab *slab = stack->slab;
     CLF_ASSERT(slab->free_count < slab->prepared);
-    /* At the head, so that it is used before a slot that has yet to be prepared. */
-    if (has_room(slab))
-        LIST_REMOVE(slab, with_room);
-    LIST_INSERT_HEAD(&size_classes[stack->size_class].with_room, slab, with_room);
     size_t slot = (size_t)(stack->low - slab->memory) / slab->slot_size;
     slab->free_slots[slab->free_count++] = (uint16_t)slot;
-    remove_if_unused(slab, stack->size_class);
+    count_available(class, slab, 1);
+    remove_if_unused(class, slab);
 }
 
 const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp)

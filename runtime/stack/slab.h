@@ -29,6 +29,12 @@ enum {
     CLF_SIZE_CLASSES = 2 * (CLF_SIZE_SHIFT_MAX - CLF_SIZE_SHIFT_MIN + 1),
 };
 
+/* Of an option, where 0 means the default. */
+static inline bool clf__stack_size_is_valid(size_t size)
+{
+    return size == 0 || (size >= CLF_STACK_SIZE_MIN && size <= CLF_STACK_SIZE_MAX);
+}
+
 /* `size` is from CLF_STACK_SIZE_MIN to CLF_STACK_SIZE_MAX. */
 static inline unsigned clf__size_class(size_t size, bool guarded)
 {
@@ -41,8 +47,16 @@ static inline size_t clf__size_class_bytes(unsigned size_class)
     return (size_t)1 << (size_class / 2 + CLF_SIZE_SHIFT_MIN);
 }
 
-/* Finds a free slot, mapping a slab if need be. Fills `stack`, and sets *place
- * to where that record belongs, which the caller touches outside the lock. */
+/* Sets one slot aside, mapping a slab if need be, but names and touches none. */
+int clf__slab_promise(unsigned size_class);
+void clf__slab_forgive(unsigned size_class, size_t promises);
+
+/* Unmaps the slabs that only forgiven promises had kept. */
+void clf__slab_trim(unsigned size_class);
+
+/* Exchanges a promise for a slot. Fills `stack`, and sets *place to where that
+ * record belongs, which the caller touches outside the lock. It fails, and the
+ * promise stands, only if a guard region is refused at the mapping limit. */
 int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
                    struct clf_pooled_stack **place);
 

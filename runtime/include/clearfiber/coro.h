@@ -19,6 +19,8 @@ enum {
     CLF_CORO_OWN_FP = 1 << 0,
     /* Take a pooled stack that has no guard below it. */
     CLF_CORO_NO_GUARD = 1 << 1,
+    /* Clear the stack first, so that its high-water mark is this coroutine's alone. */
+    CLF_CORO_MEASURE_STACK = 1 << 2,
 };
 
 /* A zeroed struct means the defaults. */
@@ -69,6 +71,10 @@ CLF_API void clf_coro_unwind(clf_coro *coro);
 
 /* Whether the coroutine's function has returned, or been unwound. */
 CLF_API bool clf_coro_done(const clf_coro *coro);
+
+/* The most bytes of its stack that `coro` has used, found by scanning it. Without
+ * CLF_CORO_MEASURE_STACK, earlier users of the memory count too. */
+CLF_API size_t clf_coro_stack_high_water(const clf_coro *coro);
 
 /* Frees a coroutine that is not running; if suspended, without unwinding it. NULL is ignored. */
 CLF_API void clf_coro_destroy(clf_coro *coro);

@@ -1,0 +1,64 @@
+/* Runtimes: the worker threads that run fibers. */
+#ifndef CLEARFIBER_RUNTIME_H
+#define CLEARFIBER_RUNTIME_H
+
+#include <clearfiber/deadline.h>
+
+typedef struct clf_runtime clf_runtime;
+
+typedef void *clf_fn(void *arg);
+
+#define CLF_WORKERS_MAX 1024
+
+/* A zeroed struct means the defaults. */
+typedef struct clf_options {
+    /* Default: $CLEARFIBER_WORKERS, or else the lesser of CPU affinity and cgroup quota. */
+    unsigned workers;
+    /* The most threads that clf_blocking starts. Default: 64. */
+    unsigned blocking_threads;
+    /* Of fibers that ask for no other. Default: CLF_STACK_SIZE_DEFAULT. */
+    size_t stack_size;
+} clf_options;
+
+/* For other languages: `options_size` is the caller's idea of the struct. */
+CLF_API int clf_run_sized(clf_fn *fn, void *arg, void **result, const clf_options *options,
+                          size_t options_size);
+CLF_API int clf_runtime_start_sized(clf_runtime **runtime, const clf_options *options,
+                                    size_t options_size);
+
+/* Runs fn(arg) as a fiber on the calling thread, which becomes worker 0, and returns once it and
+ * every other fiber of the runtime have ended. `result` and `options` may be NULL.
+ * Returns 0; -EDEADLK from a fiber; or the errors of clf_runtime_start and clf_spawn. */
+static inline int clf_run(clf_fn *fn, void *arg, void **result, const clf_options *options)
+{
+    return clf_run_sized(fn, arg, result, options, sizeof *options);
+}
+
+/* Starts workers beside the program's own threads, which may then spawn and join.
+ * Returns 0, -EINVAL, -E2BIG, -ENOMEM, or -EAGAIN if a thread cannot be started. */
+static inline int clf_runtime_start(clf_runtime **runtime, const clf_options *options)
+{
+    return clf_runtime_start_sized(runtime, options, sizeof *options);
+}
+
+/* Waits for every fiber to end, then stops the workers and frees the runtime. Returns 0;
+ * -ETIMEDOUT or -ECANCELED, and it keeps running; -EDEADLK from one of its fibers; -EINVAL if
+ * clf_run owns it; or -ECHILD if it was started before a fork. */
+CLF_API int clf_runtime_stop(clf_runtime *runtime, clf_deadline deadline);
+
+/* The calling fiber's runtime, or NULL on a plain thread. */
+CLF_API clf_runtime *clf_runtime_self(void);
+
+/* Of `runtime`, or of the caller's if that is NULL; 0 if there is none. */
+CLF_API unsigned clf_worker_count(const clf_runtime *runtime);
+
+/* The worker that runs the calling fiber, from 0; or -1 on a plain thread. */
+CLF_API int clf_worker_index(void);
+
+/* Runs fn(arg) on a pool thread, while only the calling fiber waits. Once started, it finishes
+ * and this returns 0 whatever the deadline: -ETIMEDOUT and -ECANCELED mean that it never ran, as
+ * does -EAGAIN, if no thread could be started. A plain thread just calls it. `errno` belongs to
+ * the pool thread, so `fn` must return what it needs. `result` may be NULL. */
+CLF_API int clf_blocking(clf_fn *fn, void *arg, void **result, clf_deadline deadline);
+
+#endif

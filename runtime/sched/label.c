@@ -1,0 +1,89 @@
+/* Labels. Each text is kept once and for good, so a fiber holds a plain pointer, and setting a
+ * known label takes no lock and allocates nothing. */
+#include "coro/coro.h"
+#include "sched/fiber.h"
+#include "sched/race.h"
+
+#include <stdlib.h>
+
+enum {
+    TABLE_SIZE = 2 * CLF_LABELS_MAX
+};
+
+static const struct clf_label overflow = {sizeof "[overflow]" - 1, "[overflow]"};
+static struct clf_label *_Atomic table[TABLE_SIZE];
+static _Atomic unsigned label_count;
+
+/* Does not cut through a UTF-8 sequence. */
+static size_t kept_length(const char *text)
+{
+    size_t length = strnlen(text, CLF_LABEL_LENGTH_MAX);
+    for (int i = 0; i < 3 && length > 0 && (text[length] & 0xc0) == 0x80; i++)
+        length--;
+    return length;
+}
+
+static size_t hash(const char *text, size_t length)
+{
+    uint64_t sum = 0xcbf29ce484222325; /* FNV-1a */
+    for (size_t i = 0; i < length; i++)
+        sum = (sum ^ (unsigned char)text[i]) * 0x100000001b3;
+    return sum ^ sum >> 32;
+}
+
+/* Puts a new label in an empty slot, unless another thread fills that first. */
+static int add(struct clf_label *_Atomic *slot, const char *text, size_t length)
+{
+    struct clf_label *label = calloc(1, sizeof *label), *empty = NULL;
+    if (!label)
+        return -ENOMEM;
+    label->length = length;
+    memcpy(label->text, text, length);
+    clf__race_release(label);
+    /* Release: publishes the text. */
+    if (atomic_compare_exchange_strong_explicit(slot, &empty, label, memory_order_release,
+                                                memory_order_relaxed))
+        label_count++;
+    else
+        free(label);
+    return 0;
+}
+
+int clf__label_intern(const char *text, const struct clf_label **label)
+{
+    size_t length = text ? kept_length(text) : 0;
+    struct clf_label *found = NULL;
+    for (size_t index = hash(text, length); length > 0;) {
+        struct clf_label *_Atomic *slot = &table[index % TABLE_SIZE];
+        found = atomic_load_explicit(slot, memory_order_acquire); /* pairs with `add` */
+        if (found) {
+            clf__race_acquire(found);
+            if (found->length == length && memcmp(found->text, text, length) == 0)
+                break;
+            index++;
+        } else if (label_count >= CLF_LABELS_MAX) {
+            *label = &overflow;
+            return 0;
+        } else if (add(slot, text, length) != 0) {
+            return -ENOMEM;
+        }
+    }
+    *label = found;
+    return 0;
+}
+
+int clf_set_label(const char *label)
+{
+    clf_fiber *self = clf__fiber_self();
+    if (!self)
+        return -EPERM;
+    int error = clf__label_intern(label, &self->label);
+    self->coro->name = clf__fiber_name(self);
+    return error;
+}
+
+const char *clf_label(void)
+{
+    const clf_fiber *self = clf__fiber_self();
+    return self && self->label ? self->label->text : "";
+}

@@ -1,0 +1,52 @@
+#include "sched/os.h"
+
+#include "context.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int64_t clf__now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * CLF_SECOND + now.tv_nsec;
+}
+
+clf_deadline clf_after(int64_t nanoseconds)
+{
+    int64_t instant;
+    if (__builtin_add_overflow(clf__now(), nanoseconds, &instant))
+        return CLF_FOREVER;
+    return (clf_deadline){instant};
+}
+
+__attribute__((noinline)) bool clf__futex_wait(_Atomic uint32_t *word, uint32_t expected,
+                                               int64_t until)
+{
+    struct timespec limit = {until / CLF_SECOND, until % CLF_SECOND};
+    int callers_errno = errno;
+    bool timed_out =
+        syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                until == CLF_NEVER ? NULL : &limit, NULL, FUTEX_BITSET_MATCH_ANY) != 0 &&
+        errno == ETIMEDOUT;
+    errno = callers_errno;
+    return !timed_out;
+}
+
+void clf__futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void clf__back_off(unsigned attempt)
+{
+    if (attempt < 100)
+        clf__cpu_relax();
+    else if (attempt < 120)
+        sched_yield();
+    else /* a yield does nothing for a thread of lower priority */
+        clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 50000}, NULL);
+}

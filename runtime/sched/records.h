@@ -1,0 +1,43 @@
+/* Memory for fiber records: mapped blocks, and a cache for each worker.
+ * A record is often freed by another thread than made it, which malloc does not keep warm. */
+#ifndef CLF_SCHED_RECORDS_H
+#define CLF_SCHED_RECORDS_H
+
+#include "sched/fiber.h"
+
+enum {
+    CLF_RECORD_BATCH = 128
+};
+
+struct clf_record_cache {
+    struct clf_link *first;
+    unsigned count;
+};
+
+/* Adds up to `count` records to a cache. Returns 0 if it added any, -ENOMEM or -CLF_EMAPLIMIT. */
+int clf__records_fill(struct clf_record_cache *cache, unsigned count);
+
+/* Gives back all but `keep`. */
+void clf__records_drain(struct clf_record_cache *cache, unsigned keep);
+
+/* Unmaps the blocks that are kept for reuse. */
+void clf__records_trim(void);
+
+/* The cache is not empty. */
+static inline clf_fiber *clf__records_pop(struct clf_record_cache *cache)
+{
+    clf_fiber *fiber = clf__fiber_at(cache->first);
+    cache->first = cache->first->next;
+    cache->count--;
+    return fiber;
+}
+
+static inline void clf__records_push(struct clf_record_cache *cache, clf_fiber *fiber)
+{
+    fiber->id = 0;
+    fiber->task.link.next = cache->first;
+    cache->first = &fiber->task.link;
+    cache->count++;
+}
+
+#endif

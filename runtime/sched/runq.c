@@ -1,0 +1,134 @@
+#include "sched/runq.h"
+
+enum {
+    STEAL_MAX = 32 /* bounds how long a thief holds the lock */
+};
+
+void clf__runq_init(struct clf_runq *queue)
+{
+    *queue = (struct clf_runq){.after_ready = &queue->first_ready,
+                               .next_ticket = CLF_TICKET_FIRST,
+                               .best_ticket = CLF_TICKET_NONE};
+}
+
+void clf__runq_send(struct clf_runq *queue, clf_fiber *fiber)
+{
+    struct clf_link *link = &fiber->task.link;
+    link->next = CLF_PEEK(queue->inbox);
+    /* Releases the fiber to the owner. Sequentially consistent, so that it also precedes the
+     * sender's look at whether the owner sleeps: see idle.c. */
+    while (!atomic_compare_exchange_weak_explicit(&queue->inbox, &link->next, link,
+                                                  memory_order_seq_cst, memory_order_relaxed))
+        continue;
+}
+
+void clf__runq_read_inbox(struct clf_runq *queue)
+{
+    /* Acquire: pairs with each sender's release. */
+    struct clf_link *newest = atomic_exchange_explicit(&queue->inbox, NULL, memory_order_acquire);
+    struct clf_link *oldest = NULL;
+    for (struct clf_link *next; newest; oldest = newest, newest = next) {
+        next = newest->next;
+        newest->next = oldest;
+    }
+    for (struct clf_link *next; oldest; oldest = next) {
+        next = oldest->next;
+        clf__runq_push(queue, clf__fiber_at(oldest));
+    }
+}
+
+static uint64_t offered_ticket(const struct clf_runq *queue)
+{
+    return queue->offered.first ? clf__fiber_at(queue->offered.first)->ticket : CLF_TICKET_NONE;
+}
+
+static inline void publish_and_unlock(struct clf_runq *queue, uint32_t added, uint32_t taken)
+{
+    uint32_t stealable = CLF_PEEK(queue->stealable) + added - taken;
+    CLF_ASSERT((stealable == 0) == (!queue->offered.first && !queue->nested.first));
+    CLF_POKE(queue->stealable, stealable);
+    CLF_POKE(queue->taken, CLF_PEEK(queue->taken) + taken);
+    CLF_POKE(queue->best_ticket, queue->nested.first ? CLF_TICKET_NESTED : offered_ticket(queue));
+    clf__unlock(&queue->lock);
+}
+
+bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer how)
+{
+    struct clf_link *link = &fiber->task.link;
+    clf__lock(&queue->lock);
+    bool was_empty = CLF_PEEK(queue->stealable) == 0;
+    if (how == CLF_OFFER_IN_LINE || how == CLF_OFFER_FROM_AFAR) {
+        fiber->ticket =
+            how == CLF_OFFER_IN_LINE ? clf__runq_draw_ticket(queue) : CLF_PEEK(queue->next_ticket);
+        clf__list_append(&queue->offered, link);
+    } else {
+        struct clf_link *previous = how == CLF_OFFER_NEW_TREE     ? queue->nested.last
+                                    : how == CLF_OFFER_NEXT_CHILD ? queue->last_sibling
+                                                                  : NULL;
+        clf__list_insert_after(&queue->nested, previous, link);
+        queue->last_sibling = link;
+    }
+    publish_and_unlock(queue, 1, 0);
+    return was_empty;
+}
+
+static void remove_nested(struct clf_runq *queue, struct clf_link *link)
+{
+    if (queue->last_sibling == link)
+        queue->last_sibling = link->previous;
+    clf__list_remove(&queue->nested, link);
+}
+
+clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue)
+{
+    clf__lock(&queue->lock);
+    uint64_t ready =
+        queue->first_ready ? clf__fiber_at(queue->first_ready)->ticket : CLF_TICKET_NONE;
+    bool line_is_empty = !queue->first_ready && !queue->offered.first;
+    struct clf_link *link = queue->nested.first;
+    if (link && (line_is_empty || ++queue->nested_streak % CLF_NESTED_STREAK != 0)) {
+        remove_nested(queue, link);
+    } else {
+        link = offered_ticket(queue) <= ready ? queue->offered.first : NULL;
+        if (link)
+            clf__list_remove(&queue->offered, link);
+    }
+    publish_and_unlock(queue, 0, link != NULL);
+    return link ? clf__fiber_at(link) : clf__runq_pop_ready(queue);
+}
+
+bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
+{
+    struct clf_list loot = {0};
+    uint32_t count = 0;
+    clf__lock(&victim->lock);
+    uint32_t half = (CLF_PEEK(victim->stealable) + 1) / 2;
+    for (struct clf_link *link; count < half && count < STEAL_MAX && (link = victim->offered.first);
+         count++) {
+        clf__list_remove(&victim->offered, link);
+        clf__list_append(&loot, link);
+    }
+    if (count == 0 && victim->nested.last) {
+        struct clf_link *link = victim->nested.last;
+        remove_nested(victim, link);
+        clf__list_append(&loot, link);
+        count++;
+    }
+    publish_and_unlock(victim, 0, count);
+    if (count == 0)
+        return false;
+
+    /* The first is kept, or two thieves could pass it back and forth. */
+    struct clf_link *rest = loot.first->next;
+    clf__runq_push(own, clf__fiber_at(loot.first));
+    if (rest) {
+        clf__lock(&own->lock);
+        for (struct clf_link *next; rest; rest = next) {
+            next = rest->next;
+            clf__fiber_at(rest)->ticket = clf__runq_draw_ticket(own);
+            clf__list_append(&own->offered, rest);
+        }
+        publish_and_unlock(own, count - 1, 0);
+    }
+    return true;
+}

@@ -1,0 +1,265 @@
+/* Starting and ending runtimes. */
+#include "sched/wait.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    BLOCKING_THREADS_DEFAULT = 64
+};
+
+uint32_t clf__forks;
+
+/* Also orders a spawn from outside against a runtime's finish. */
+static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct clf_list running;
+
+static long workers_in_environment; /* 0 if it is silent, -1 if it is wrong */
+
+static void lock_running(void)
+{
+    pthread_mutex_lock(&running_lock);
+}
+
+void clf__runtime_leave(void)
+{
+    pthread_mutex_unlock(&running_lock);
+}
+
+/* The child has none of the workers. It starts afresh, as a plain thread. */
+static void reset_in_child(void)
+{
+    running = (struct clf_list){0};
+    running_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    clf__running = NULL;
+    clf__forks++;
+}
+
+static void set_up_process(void)
+{
+    pthread_atfork(NULL, NULL, reset_in_child);
+    const char *text = secure_getenv("CLEARFIBER_WORKERS");
+    if (!text || !*text)
+        return;
+    char *rest;
+    workers_in_environment = strtol(text, &rest, 10);
+    if (*rest || workers_in_environment < 1 || workers_in_environment > CLF_WORKERS_MAX) {
+        clf__print("clearfiber: CLEARFIBER_WORKERS is \"%.40s\", not a number from 1 to %d", text,
+                   CLF_WORKERS_MAX);
+        workers_in_environment = -1;
+    }
+}
+
+static int choose_options(clf_options *chosen, const clf_options *options, size_t options_size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_process);
+    int error = clf__options_read(chosen, sizeof *chosen, options, options_size);
+    if (error)
+        return error;
+    if (chosen->workers > CLF_WORKERS_MAX || !clf__stack_size_is_valid(chosen->stack_size) ||
+        (!chosen->workers && workers_in_environment < 0))
+        return -EINVAL;
+    if (!chosen->workers)
+        chosen->workers =
+            workers_in_environment ? (unsigned)workers_in_environment : clf__usable_cpus("");
+    if (chosen->workers > CLF_WORKERS_MAX)
+        chosen->workers = CLF_WORKERS_MAX;
+    if (!chosen->blocking_threads)
+        chosen->blocking_threads = BLOCKING_THREADS_DEFAULT;
+    if (!chosen->stack_size)
+        chosen->stack_size = CLF_STACK_SIZE_DEFAULT;
+    return 0;
+}
+
+int clf__runtime_enter(clf_runtime **runtime)
+{
+    if (*runtime && (*runtime)->forks != clf__forks)
+        return -ECHILD;
+    lock_running();
+    if (!*runtime && running.first && running.first == running.last)
+        *runtime = CLF_CONTAINER(running.first, clf_runtime, among_running);
+    if (*runtime && !(*runtime)->finished)
+        return 0;
+    clf__runtime_leave();
+    return -ESRCH;
+}
+
+/* Ends are read first. Each one seen has its spawn seen too, so the sums are equal only if there
+ * was a moment with no fiber, after which none could spawn another. */
+static bool has_fibers(const clf_runtime *runtime)
+{
+    uint64_t ended = 0, spawned = 0;
+    for (unsigned i = 0; i < runtime->worker_count; i++)
+        ended += runtime->workers[i].ended;
+    for (unsigned i = 0; i < runtime->worker_count; i++)
+        spawned += runtime->workers[i].spawned;
+    return ended != spawned + runtime->spawned_from_outside;
+}
+
+static void announce_finish(clf_runtime *runtime)
+{
+    for (unsigned i = 0; i < runtime->worker_count; i++)
+        clf__worker_rouse(&runtime->workers[i]);
+    clf__lock(&runtime->stoppers.lock);
+    clf__waitq_release_all(&runtime->stoppers, clf__here());
+}
+
+void clf__runtime_finish_if_empty(clf_runtime *runtime)
+{
+    if (!runtime->draining || has_fibers(runtime))
+        return;
+    lock_running();
+    bool finishes = runtime->draining && !runtime->finished && !has_fibers(runtime);
+    if (finishes) {
+        runtime->finished = true;
+        clf__list_remove(&running, &runtime->among_running);
+    }
+    clf__runtime_leave();
+    if (finishes)
+        announce_finish(runtime);
+}
+
+static void *clf_worker_thread(void *argument)
+{
+    struct clf_worker *worker = argument;
+    char name[32];
+    snprintf(name, sizeof name, "clf-worker-%u", worker->index);
+    pthread_setname_np(pthread_self(), name);
+    clf_worker_run(worker);
+    return NULL;
+}
+
+/* It has finished, and the workers before `thread_end` have threads, unless clf_run lent one. */
+static void destroy(clf_runtime *runtime, unsigned thread_end)
+{
+    for (unsigned i = runtime->owned_by_run; i < thread_end; i++)
+        pthread_join(runtime->workers[i].thread, NULL);
+    clf__blocking_deinit(&runtime->blocking);
+    /* Acquire: pairs with each visitor's leaving. */
+    for (unsigned attempt = 0; atomic_load_explicit(&runtime->visitors, memory_order_acquire);)
+        clf__back_off(attempt++);
+    free(runtime);
+    clf_stack_trim();
+    clf__records_trim();
+}
+
+static int create(clf_runtime **created, const clf_options *options, size_t options_size,
+                  bool owned_by_run)
+{
+    clf_options chosen;
+    int error = choose_options(&chosen, options, options_size);
+    if (error)
+        return error;
+    size_t size = sizeof(clf_runtime) + chosen.workers * sizeof(struct clf_worker);
+    clf_runtime *runtime = aligned_alloc(_Alignof(clf_runtime), size);
+    if (!runtime)
+        return -ENOMEM;
+    memset(runtime, 0, size);
+    if (clf__blocking_init(&runtime->blocking, chosen.blocking_threads) != 0) {
+        free(runtime);
+        return -ENOMEM;
+    }
+    runtime->worker_count = chosen.workers;
+    runtime->stack_size = chosen.stack_size;
+    runtime->forks = clf__forks;
+    runtime->owned_by_run = owned_by_run;
+    for (unsigned i = 0; i < chosen.workers; i++) {
+        struct clf_worker *worker = &runtime->workers[i];
+        clf__runq_init(&worker->queue);
+        worker->runtime = runtime;
+        worker->random = worker->index = i;
+        worker->tidy_at = CLF_NEVER;
+    }
+    for (unsigned i = owned_by_run; i < chosen.workers; i++) {
+        struct clf_worker *worker = &runtime->workers[i];
+        if ((error = pthread_create(&worker->thread, NULL, clf_worker_thread, worker))) {
+            runtime->finished = true;
+            announce_finish(runtime);
+            destroy(runtime, i);
+            return -error;
+        }
+    }
+    lock_running();
+    clf__list_append(&running, &runtime->among_running);
+    clf__runtime_leave();
+    *created = runtime;
+    return 0;
+}
+
+int clf_runtime_start_sized(clf_runtime **runtime, const clf_options *options, size_t options_size)
+{
+    if (!runtime)
+        return -EINVAL;
+    *runtime = NULL;
+    return create(runtime, options, options_size, false);
+}
+
+int clf_runtime_stop(clf_runtime *runtime, clf_deadline deadline)
+{
+    struct clf_task *self = clf__task_self();
+    if (runtime && runtime->forks != clf__forks)
+        return -ECHILD;
+    if (runtime && self->worker && self->worker->runtime == runtime)
+        return -EDEADLK;
+    if (!runtime || runtime->owned_by_run)
+        return -EINVAL;
+    if (clf__task_is_cancelled(self))
+        return -ECANCELED;
+
+    /* Sequentially consistent: either a worker that idles sees this, or we see its last end. */
+    runtime->draining = true;
+    clf__runtime_finish_if_empty(runtime);
+    int error = 0;
+    clf__lock(&runtime->stoppers.lock);
+    if (runtime->finished)
+        clf__unlock(&runtime->stoppers.lock);
+    else
+        error = clf__waitq_wait(&runtime->stoppers, self, CLF_WAIT_RUNTIME, deadline);
+    lock_running();
+    runtime->draining = false;
+    clf__runtime_leave();
+    if (!runtime->finished)
+        return error;
+    destroy(runtime, runtime->worker_count);
+    return 0;
+}
+
+int clf_run_sized(clf_fn *fn, void *arg, void **result, const clf_options *options,
+                  size_t options_size)
+{
+    if (!fn)
+        return -EINVAL;
+    if (clf__fiber_self())
+        return -EDEADLK;
+    clf_runtime *runtime;
+    int error = create(&runtime, options, options_size, true);
+    if (error)
+        return error;
+    clf_fiber *root;
+    error = clf__spawn_root(&root, fn, arg, runtime);
+    runtime->draining = true;
+    clf_worker_run(&runtime->workers[0]);
+    if (!error)
+        clf_join(root, result, CLF_FOREVER);
+    destroy(runtime, runtime->worker_count);
+    return error;
+}
+
+clf_runtime *clf_runtime_self(void)
+{
+    const struct clf_worker *here = clf__here();
+    return here ? here->runtime : NULL;
+}
+
+unsigned clf_worker_count(const clf_runtime *runtime)
+{
+    runtime = runtime ? runtime : clf_runtime_self();
+    return runtime ? runtime->worker_count : 0;
+}
+
+int clf_worker_index(void)
+{
+    const struct clf_worker *here = clf__here();
+    return here ? (int)here->index : -1;
+}

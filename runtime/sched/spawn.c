@@ -1,0 +1,157 @@
+/* Making a fiber, and choosing its queue. */
+#include "sched/wait.h"
+
+#define CORO_FLAGS (CLF_SPAWN_OWN_FP | CLF_SPAWN_NO_GUARD | CLF_SPAWN_MEASURE_STACK)
+#define KNOWN_FLAGS ((uint32_t)(CLF_SPAWN_MIGRATABLE | CLF_SPAWN_ON_WORKER | CORO_FLAGS))
+#define CORO_FLAGS_SHIFT 2
+_Static_assert(CLF_SPAWN_OWN_FP == CLF_CORO_OWN_FP << CORO_FLAGS_SHIFT &&
+                   CLF_SPAWN_MEASURE_STACK == CLF_CORO_MEASURE_STACK << CORO_FLAGS_SHIFT,
+               "a shift turns one kind of flag into the other");
+
+enum {
+    IDS_PER_BATCH = 1024
+};
+
+struct request {
+    clf_fiber **handle;
+    clf_fn *fn;
+    void *arg;
+    const clf_spawn_options *options;
+    const struct clf_label *label;
+};
+
+static uint64_t draw_ids(uint64_t count)
+{
+    static _Atomic uint64_t last_id;
+    return atomic_fetch_add_explicit(&last_id, count, memory_order_relaxed) + 1; /* only unique */
+}
+
+static uint64_t draw_id(struct clf_worker *worker)
+{
+    if (CLF_UNLIKELY(worker->next_id == worker->ids_end)) {
+        worker->next_id = draw_ids(IDS_PER_BATCH);
+        worker->ids_end = worker->next_id + IDS_PER_BATCH;
+    }
+    return worker->next_id++;
+}
+
+/* Takes all that the fiber will need, so that nothing can fail once it is queued. */
+static inline __attribute__((always_inline)) int
+make_fiber(const struct request *request, const clf_runtime *runtime,
+           struct clf_record_cache *records, unsigned records_wanted, clf_fiber **made)
+{
+    const clf_spawn_options *options = request->options;
+    if ((options->flags & CLF_SPAWN_ON_WORKER) && options->worker >= runtime->worker_count)
+        return -EINVAL;
+    unsigned size_class =
+        clf__size_class(options->stack_size ? options->stack_size : runtime->stack_size,
+                        !(options->flags & CLF_SPAWN_NO_GUARD));
+    int error = clf__pool_promise(size_class);
+    if (CLF_UNLIKELY(error))
+        return error;
+    if (CLF_UNLIKELY(!records->first) && (error = clf__records_fill(records, records_wanted))) {
+        clf__pool_forgive(size_class);
+        return error;
+    }
+    /* Field by field: ThreadSanitizer would see a memset, and take it for a race. */
+    clf_fiber *fiber = *made = clf__records_pop(records);
+    CLF_POKE(fiber->task.state, 0);
+    CLF_POKE(fiber->task.handoff, 0);
+    fiber->task.kind = options->flags & CLF_SPAWN_MIGRATABLE ? CLF_MIGRATABLE : CLF_PINNED;
+    fiber->task.shields = 0;
+    fiber->fn = request->fn;
+    fiber->value = request->arg;
+    fiber->size_class = (uint8_t)size_class;
+    fiber->coro_flags = (uint8_t)((options->flags & CORO_FLAGS) >> CORO_FLAGS_SHIFT);
+    fiber->depth = 1;
+    fiber->ended = false;
+    fiber->forks = clf__forks;
+    fiber->references = request->handle ? 2 : 1;
+    fiber->label = request->label;
+    CLF_ASSERT(!fiber->coro && !fiber->group && !fiber->locals && !fiber->joiners.first);
+    if (CLF_UNLIKELY(options->group))
+        clf__group_add(options->group, fiber);
+    if (request->handle)
+        *request->handle = fiber;
+    clf__race_release(fiber);
+    return 0;
+}
+
+static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
+{
+    if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX)
+        return CLF_OFFER_IN_LINE;
+    child->depth = (uint8_t)(here->nesting + 1);
+    if (here->has_spawned)
+        return CLF_OFFER_NEXT_CHILD;
+    here->has_spawned = true;
+    return here->nesting == 1 ? CLF_OFFER_NEW_TREE : CLF_OFFER_FIRST_CHILD;
+}
+
+static inline int spawn_from_worker(const struct request *request, struct clf_worker *here)
+{
+    clf_fiber *fiber;
+    int error = make_fiber(request, here->runtime, &here->records, CLF_RECORD_BATCH, &fiber);
+    if (CLF_UNLIKELY(error))
+        return error;
+    fiber->id = draw_id(here);
+    /* Queueing the fiber publishes this before its end can be counted. */
+    CLF_POKE(here->spawned, CLF_PEEK(here->spawned) + 1);
+    if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
+        clf__worker_offer(here, fiber, nest(here, fiber));
+    else if (request->options->worker == here->index)
+        clf__runq_push(&here->queue, fiber);
+    else
+        clf__worker_send(&here->runtime->workers[request->options->worker], fiber);
+    return 0;
+}
+
+static int spawn_from_outside(const struct request *request, uint8_t depth)
+{
+    clf_runtime *runtime = request->options->runtime;
+    int error = clf__runtime_enter(&runtime);
+    if (error)
+        return error;
+    clf_fiber *fiber;
+    error = make_fiber(request, runtime, &(struct clf_record_cache){0}, 1, &fiber);
+    if (!error) {
+        fiber->id = draw_ids(1);
+        fiber->depth = depth;
+        uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
+        if (request->options->flags & CLF_SPAWN_ON_WORKER)
+            clf__worker_send(&runtime->workers[request->options->worker], fiber);
+        else
+            clf__worker_offer(&runtime->workers[earlier % runtime->worker_count], fiber,
+                              CLF_OFFER_FROM_AFAR);
+    }
+    clf__runtime_leave();
+    return error;
+}
+
+int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime)
+{
+    clf_spawn_options options = {.runtime = runtime, .flags = CLF_SPAWN_ON_WORKER};
+    return spawn_from_outside(&(struct request){fiber, fn, arg, &options, NULL}, 0);
+}
+
+CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
+                                           const clf_spawn_options *options, size_t options_size)
+{
+    if (fiber)
+        *fiber = NULL;
+    clf_spawn_options chosen;
+    int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
+    if (error)
+        return error;
+    if (!fn || (chosen.flags & ~KNOWN_FLAGS) || !clf__stack_size_is_valid(chosen.stack_size) ||
+        (chosen.worker && !(chosen.flags & CLF_SPAWN_ON_WORKER)))
+        return -EINVAL;
+
+    clf_fiber *self = clf__fiber_self();
+    struct request request = {fiber, fn, arg, &chosen, self ? self->label : NULL};
+    if (chosen.label && (error = clf__label_intern(chosen.label, &request.label)))
+        return error;
+    if (CLF_LIKELY(self && (!chosen.runtime || chosen.runtime == self->task.worker->runtime)))
+        return spawn_from_worker(&request, self->task.worker);
+    return spawn_from_outside(&request, 1);
+}

@@ -1,0 +1,135 @@
+/* A task is whatever can wait: a fiber, or a plain thread.
+ *
+ * A wait has three steps. The task *arms* itself and tells its wakers where it is. One party,
+ * be it a waker, its timer or a cancel, *claims* it by clearing the armed bit, and so alone
+ * decides the result. That party then *wakes* it. Meanwhile the task *parks*. Only one claim can
+ * succeed, so a wait ends exactly once; a waker whose claim fails keeps what it meant to give. */
+#ifndef CLF_SCHED_TASK_H
+#define CLF_SCHED_TASK_H
+
+#include "context.h"
+#include "sched/list.h"
+#include "sched/lock.h"
+
+#define CLF_WAIT_REASONS(X)       \
+    X(SLEEP, "sleep")             \
+    X(JOIN, "join")               \
+    X(GROUP, "group")             \
+    X(RUNTIME, "runtime")         \
+    X(BLOCKING, "blocking call")  \
+    X(MUTEX, "mutex")             \
+    X(RWLOCK, "read-write lock")  \
+    X(COND, "condition")          \
+    X(SEMAPHORE, "semaphore")     \
+    X(WAITGROUP, "wait group")    \
+    X(BARRIER, "barrier")         \
+    X(ONCE, "once")               \
+    X(FUTURE, "future")           \
+    X(SEND, "channel send")       \
+    X(RECEIVE, "channel receive") \
+    X(SELECT, "select")
+
+enum clf_wait_reason {
+    CLF_NOT_WAITING,
+#define X(name, text) CLF_WAIT_##name,
+    CLF_WAIT_REASONS(X)
+#undef X
+};
+
+enum {
+    CLF_ARMED = 1,
+    CLF_CANCELLABLE = 2, /* armed outside any shield */
+    CLF_CANCELLED = 4,   /* never cleared */
+};
+
+enum clf_task_kind {
+    CLF_THREAD,
+    CLF_PINNED, /* a fiber that stays on the worker that started it */
+    CLF_MIGRATABLE,
+};
+
+struct clf_task {
+    struct clf_link link;      /* in a run queue, or between its claim and its wake */
+    struct clf_worker *worker; /* that last ran it; NULL for a thread */
+    _Atomic uint32_t state;
+    int result; /* written by the claimant */
+    /* A thread's futex, 1 once woken. For a migratable fiber, see clf__task_second_to_arrive. */
+    _Atomic uint32_t handoff;
+    uint8_t kind;
+    _Atomic uint8_t reason;
+    uint16_t shields;
+    const void *awaited; /* with `reason`, for those who look on */
+};
+
+/* The fiber that this thread is running, or NULL. */
+extern CLF_HIDDEN CLF_THREAD_LOCAL struct clf_task *clf__running;
+
+struct clf_task *clf__thread_task(void);
+
+static inline struct clf_task *clf__running_task(void)
+{
+    struct clf_task *task;
+    CLF_READ_THREAD_LOCAL(clf__running, task);
+    return task;
+}
+
+static inline struct clf_task *clf__task_self(void)
+{
+    struct clf_task *task = clf__running_task();
+    return CLF_LIKELY(task) ? task : clf__thread_task();
+}
+
+static inline bool clf__task_is_cancelled(const struct clf_task *self)
+{
+    /* Acquire: a fiber that sees its cancel sees what the canceller did first. */
+    uint32_t state = atomic_load_explicit(&self->state, memory_order_acquire);
+    return CLF_UNLIKELY(state & CLF_CANCELLED) && self->shields == 0;
+}
+
+/* Returns 0, and the task must then park; or -ETIMEDOUT or -ECANCELED. */
+static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reason,
+                                const void *awaited, clf_deadline deadline)
+{
+    if (CLF_UNLIKELY(deadline.nanoseconds <= 0))
+        return -ETIMEDOUT;
+    uint32_t armed = self->shields ? CLF_ARMED : CLF_ARMED | CLF_CANCELLABLE, state = 0;
+    self->awaited = awaited;
+    CLF_POKE(self->reason, (uint8_t)reason);
+    /* Release: a canceller finds us by no lock, yet reads `worker`. Acquire, as above. */
+    while (CLF_UNLIKELY(!atomic_compare_exchange_strong_explicit(
+        &self->state, &state, state | armed, memory_order_acq_rel, memory_order_acquire))) {
+        CLF_ASSERT(state == CLF_CANCELLED);
+        if (self->shields == 0) {
+            CLF_POKE(self->reason, CLF_NOT_WAITING);
+            return -ECANCELED;
+        }
+    }
+    return 0;
+}
+
+/* On true, the caller must wake the task, once it has dropped its locks. */
+static inline bool clf__task_claim(struct clf_task *task, int result)
+{
+    /* Acquire: pairs with the arming. The wake publishes `result`. */
+    for (uint32_t state = CLF_PEEK(task->state); CLF_LIKELY(state & CLF_ARMED);) {
+        if (atomic_compare_exchange_weak_explicit(&task->state, &state, state & CLF_CANCELLED,
+                                                  memory_order_acquire, memory_order_relaxed)) {
+            task->result = result;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Marks it cancelled, and claims it if it is in a wait that this ends. */
+bool clf__task_cancel(struct clf_task *task);
+
+/* A migratable fiber may be claimed while it is still on its stack. Its waker and the worker
+ * that it leaves both call this, and the second queues it, so that neither waits for the other. */
+static inline bool clf__task_second_to_arrive(struct clf_task *task)
+{
+    /* Each releases its half, the result or the saved context, and the second acquires both. */
+    return atomic_fetch_add_explicit(&task->handoff, 1, memory_order_acq_rel) & 1;
+}
+
+#endif

@@ -1,0 +1,152 @@
+#include "sched/wait.h"
+
+#include <sched.h>
+
+/* `used`: only assembly reads it, which LTO does not see. */
+__attribute__((used)) CLF_THREAD_LOCAL struct clf_task *clf__running;
+
+__attribute__((noinline)) struct clf_task *clf__thread_task(void)
+{
+    static CLF_THREAD_LOCAL struct clf_task task;
+    return &task;
+}
+
+bool clf__task_cancel(struct clf_task *task)
+{
+    uint32_t state = CLF_PEEK(task->state);
+    /* Acquire, as a claim. Release: the fiber sees what the canceller did first. */
+    while (!atomic_compare_exchange_weak_explicit(
+        &task->state, &state, state & CLF_CANCELLABLE ? CLF_CANCELLED : state | CLF_CANCELLED,
+        memory_order_acq_rel, memory_order_relaxed))
+        continue;
+    if (state & CLF_CANCELLABLE)
+        task->result = -ECANCELED;
+    return state & CLF_CANCELLABLE;
+}
+
+/* A nested coroutine's FP state would otherwise leave with it, into the worker's other fibers. */
+void clf__suspend_keeping_fp(clf_fiber *self, void *how)
+{
+    uint64_t control = clf__fp_control_get();
+    clf__fp_control_set(self->task.worker->fp_control);
+    clf_coro_suspend(self->coro, how);
+    clf__fp_control_set(control);
+}
+
+static int park_thread(struct clf_task *self, int64_t until)
+{
+    /* Acquire: pairs with the wake, which publishes the result. */
+    while (!atomic_load_explicit(&self->handoff, memory_order_acquire)) {
+        if (clf__futex_wait(&self->handoff, 0, until))
+            continue;
+        if (clf__task_claim(self, -ETIMEDOUT))
+            break;
+        until = CLF_NEVER; /* another's claim came first, and its wake is on the way */
+    }
+    CLF_POKE(self->handoff, 0);
+    return self->result;
+}
+
+int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
+{
+    if (self->kind == CLF_THREAD)
+        return park_thread(self, deadline.nanoseconds);
+    clf_fiber *fiber = clf__fiber_of(self);
+    struct clf_timers *timers = &self->worker->timers;
+    clf__lock(&timers->lock);
+    clf__timers_add(timers, &fiber->timer, deadline.nanoseconds);
+    clf__unlock(&timers->lock);
+
+    clf__suspend(fiber, CLF_PARKED);
+
+    clf__lock(&timers->lock);
+    clf__timers_remove(timers, &fiber->timer);
+    clf__unlock(&timers->lock);
+    return self->result;
+}
+
+static void wake_thread(struct clf_task *task)
+{
+    /* Release: publishes the result. The thread may be gone before the call, which is harmless. */
+    atomic_store_explicit(&task->handoff, 1, memory_order_release);
+    clf__futex_wake(&task->handoff);
+}
+
+void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
+{
+    if (task->kind == CLF_THREAD) {
+        wake_thread(task);
+        return;
+    }
+    clf_fiber *fiber = clf__fiber_of(task);
+    if (fiber->forks != clf__forks ||
+        (task->kind == CLF_MIGRATABLE && !clf__task_second_to_arrive(task)))
+        return;
+    struct clf_worker *home = task->worker;
+    clf_runtime *runtime = home->runtime;
+    bool is_visitor = !here || here->runtime != runtime;
+    /* The fiber keeps the runtime alive until it is queued, which publishes this count. */
+    if (is_visitor)
+        atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
+    if (task->kind == CLF_PINNED)
+        clf__worker_send(home, fiber);
+    else if (is_visitor)
+        clf__worker_offer(home, fiber, CLF_OFFER_FROM_AFAR);
+    else
+        clf__worker_offer(here, fiber, CLF_OFFER_IN_LINE);
+    if (is_visitor) /* Release: our last touch of it precedes its freeing. */
+        atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
+}
+
+void clf__waitq_release_all(struct clf_waitq *queue, struct clf_worker *here)
+{
+    struct clf_list claimed = {0};
+    clf__waiters_claim_all(&queue->waiters, 0, &claimed);
+    clf__unlock(&queue->lock);
+    clf__wake_all(&claimed, here);
+}
+
+void clf__waiter_leave(struct clf_lock *lock, struct clf_list *waiters, struct clf_waiter *waiter)
+{
+    clf__lock(lock);
+    if (waiter->task)
+        clf__list_remove(waiters, &waiter->link);
+    clf__unlock(lock);
+}
+
+int clf__waitq_wait(struct clf_waitq *queue, struct clf_task *self, enum clf_wait_reason reason,
+                    clf_deadline deadline)
+{
+    return clf__wait_on(&queue->lock, &queue->waiters,
+                        (struct clf_wait){self, reason, queue, deadline, NULL});
+}
+
+void clf_yield(void)
+{
+    clf_fiber *self = clf__fiber_self();
+    if (CLF_LIKELY(self))
+        clf__suspend(self, CLF_YIELDED);
+    else
+        sched_yield();
+}
+
+int clf_sleep(clf_deadline until)
+{
+    struct clf_task *self = clf__task_self();
+    if (clf__task_is_cancelled(self))
+        return -ECANCELED;
+    int result = clf__task_arm(self, CLF_WAIT_SLEEP, NULL, until);
+    if (result == 0)
+        result = clf__park(self, until);
+    else if (result == -ETIMEDOUT)
+        clf_yield();
+    return result == -ETIMEDOUT ? 0 : result;
+}
+
+const char *clf_wait_reason(const clf_fiber *fiber)
+{
+#define X(name, text) text,
+    static const char *const texts[] = {NULL, CLF_WAIT_REASONS(X)};
+#undef X
+    return fiber ? texts[CLF_PEEK(fiber->task.reason)] : NULL;
+}

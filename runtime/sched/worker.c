@@ -1,0 +1,109 @@
+/* The hub: a worker's loop. */
+#include "sched/worker.h"
+
+#include "coro/coro.h"
+#include "sched/wait.h"
+
+enum {
+    POLL_INTERVAL_MAX = 64, /* switches */
+    POLL_PERIOD_NS = 50000,
+};
+
+void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
+{
+    struct clf_list fired = {0}, claimed = {0};
+    clf__lock(&worker->timers.lock);
+    clf__timers_advance(&worker->timers, now, &fired);
+    /* Under the lock, which a fiber takes before it can begin another wait. */
+    for (struct clf_link *link = fired.first; link; link = link->next) {
+        struct clf_task *task = &CLF_CONTAINER(link, clf_fiber, timer.link)->task;
+        if (clf__task_claim(task, -ETIMEDOUT))
+            clf__list_append(&claimed, &task->link);
+    }
+    clf__unlock(&worker->timers.lock);
+    clf__wake_all(&claimed, worker);
+}
+
+/* Reading the clock costs several switches, so the interval follows how long fibers run. */
+static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
+{
+    if (CLF_PEEK(worker->timers.count)) {
+        int64_t now = clf__now(), elapsed = now - worker->polled_at;
+        worker->polled_at = now;
+        if (elapsed > 2 * POLL_PERIOD_NS)
+            worker->poll_interval =
+                (unsigned)(worker->poll_interval * (int64_t)POLL_PERIOD_NS / elapsed) + 1;
+        else if (elapsed < POLL_PERIOD_NS && worker->poll_interval < POLL_INTERVAL_MAX)
+            worker->poll_interval++;
+        clf__worker_fire_timers(worker, now);
+    }
+    worker->until_poll = worker->poll_interval;
+}
+
+/* Returns how the fiber left. */
+static inline __attribute__((always_inline)) void *run_slice(struct clf_worker *worker,
+                                                             clf_fiber *fiber)
+{
+    fiber->task.worker = worker;
+    clf__running = &fiber->task;
+    void *how = clf_coro_resume(fiber->coro, fiber);
+    clf__running = NULL;
+    return how;
+}
+
+/* Its promise of a stack fails only if the process locked its memory after the spawn, and is at
+ * the mapping limit too. The next stack that comes free will do. */
+static __attribute__((cold, noinline)) void *wait_for_stack(int error)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        clf__print("clearfiber: a fiber must wait for a stack: %s", clf_strerror(error));
+    clf__back_off(UINT32_MAX);
+    return CLF_YIELDED;
+}
+
+static inline void *run_first_slice(struct clf_worker *worker, clf_fiber *fiber)
+{
+    struct clf_pooled_stack *stack;
+    int error = clf__pool_redeem(fiber->size_class, &stack);
+    if (CLF_UNLIKELY(error))
+        return wait_for_stack(error);
+    fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
+    worker->nesting = fiber->depth;
+    worker->has_spawned = false;
+    void *how = run_slice(worker, fiber);
+    worker->nesting = 0;
+    return how;
+}
+
+static __attribute__((noinline)) void requeue_migratable(struct clf_worker *worker,
+                                                         clf_fiber *fiber, void *how)
+{
+    if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
+        clf__worker_offer(worker, fiber, CLF_OFFER_IN_LINE);
+}
+
+__attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
+{
+    worker->fp_control = clf__fp_control_get();
+    worker->until_poll = worker->poll_interval = POLL_INTERVAL_MAX;
+    for (;;) {
+        if (CLF_UNLIKELY(--worker->until_poll == 0))
+            poll_while_busy(worker);
+        clf_fiber *fiber = clf__runq_pop(&worker->queue);
+        if (CLF_UNLIKELY(!fiber)) {
+            if (!clf__worker_idle(worker))
+                break;
+            continue;
+        }
+        void *how =
+            CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
+        if (CLF_UNLIKELY(!how))
+            clf__fiber_finish(fiber, worker);
+        else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
+            requeue_migratable(worker, fiber, how);
+        else if (how == CLF_YIELDED)
+            clf__runq_push(&worker->queue, fiber);
+    }
+    clf__records_drain(&worker->records, 0);
+}

@@ -1,0 +1,100 @@
+/* Workers and their runtime.
+ *
+ * A worker's own stack is a hub: it resumes a fiber as a coroutine, and the fiber suspends back to
+ * it. Going straight from fiber to fiber would save one jump, but through the hub a fiber has left
+ * its stack before anyone requeues or frees it, and a coroutine nested in it can park it whole. */
+#ifndef CLF_SCHED_WORKER_H
+#define CLF_SCHED_WORKER_H
+
+#include "sched/blocking.h"
+#include "sched/records.h"
+#include "sched/runq.h"
+
+#include <pthread.h>
+
+/* What a fiber passes to its worker as it suspends. On ending it passes NULL. */
+#define CLF_YIELDED ((void *)1)
+#define CLF_PARKED ((void *)2)
+
+enum clf_sleep_state {
+    CLF_AWAKE,
+    CLF_ASLEEP,
+    CLF_WOKEN_TO_SEARCH,
+};
+
+struct clf_worker {
+    struct clf_runq queue;
+
+    /* Other threads read these only as they wake it, or count fibers. */
+    _Alignas(64) _Atomic uint32_t sleep;
+    unsigned index;
+    clf_runtime *runtime;
+    pthread_t thread;
+
+    /* Only its own thread writes the rest, the timers apart. */
+    _Alignas(64) unsigned until_poll, poll_interval; /* in switches */
+    unsigned nesting; /* the depth of a fiber that has yet to wait or yield, or else 0 */
+    bool has_spawned; /* that fiber has */
+    bool searching;
+    _Atomic uint64_t spawned, ended;
+    uint64_t next_id, ids_end;
+    struct clf_record_cache records;
+    uint64_t fp_control;
+    uint64_t random;
+    int64_t polled_at;
+    int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */
+    uint64_t activity_when_tidied;
+    struct clf_timers timers;
+};
+
+struct clf_runtime {
+    unsigned worker_count;
+    size_t stack_size;
+    uint32_t forks; /* clf__forks when it started */
+    bool owned_by_run;
+
+    _Alignas(64) _Atomic int sleepers, searchers; /* see idle.c */
+
+    /* Threads other than its workers that are still waking one. It cannot be freed under them. */
+    _Alignas(64) _Atomic unsigned visitors;
+    _Atomic bool draining; /* it finishes as soon as it has no fibers */
+    _Atomic bool finished;
+    _Atomic uint64_t spawned_from_outside;
+    struct clf_link among_running;
+    struct clf_waitq stoppers;
+    struct clf_blocking_pool blocking;
+
+    struct clf_worker workers[];
+};
+
+/* Runs fibers on the calling thread until the runtime has finished. */
+void clf_worker_run(struct clf_worker *worker);
+
+/* Wakes the fibers whose deadlines have passed. */
+void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
+
+/* Looks for work, or sleeps until there may be some. False once the runtime has finished. */
+bool clf__worker_idle(struct clf_worker *worker);
+
+/* Queues a fiber that only `worker` may run, from another thread. */
+void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber);
+
+/* Queues a fiber that any worker may run. */
+void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_offer how);
+
+/* Ends the worker's sleep, if it is asleep. The caller has just made a sequentially consistent
+ * store. */
+void clf__worker_rouse(struct clf_worker *worker);
+
+/* Ends a draining runtime that has no fibers. */
+void clf__runtime_finish_if_empty(clf_runtime *runtime);
+
+/* For a spawn from outside. Finds the only runtime if *runtime is NULL. On success it cannot
+ * finish, nor another such spawn begin, until clf__runtime_leave. Returns 0, -ESRCH or -ECHILD. */
+int clf__runtime_enter(clf_runtime **runtime);
+void clf__runtime_leave(void);
+
+/* Spawns clf_run's own fiber. */
+int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime);
+
+#endif

@@ -1,0 +1,167 @@
+/* Mutexes and condition variables.
+ *
+ * Handing a mutex to a parked waiter leaves it unused until that waiter runs, and everyone else
+ * then queues behind it. So an unlock frees the mutex and wakes a waiter to try again. If that one
+ * finds it taken, it goes back to the front, and the next unlock does hand it over. */
+#include "sched/wait.h"
+
+#include <clearfiber/sync.h>
+
+#define HAS_WAITERS ((uintptr_t)1)
+#define HANDED_OVER 1 /* a wait's result */
+
+struct mutex {
+    /* The holder's task, or 0. While HAS_WAITERS is set, it changes only under the queue's lock. */
+    _Atomic uintptr_t word;
+    struct clf_waitq queue;
+};
+CLF_DEFINE_VIEW(clf_mutex, struct mutex)
+
+static bool is_held_by(const struct mutex *mutex, const struct clf_task *task)
+{
+    return (CLF_PEEK(mutex->word) & ~HAS_WAITERS) == (uintptr_t)task;
+}
+
+/* Under the queue's lock. Takes the mutex, or else makes its holder's unlock look at the queue. */
+static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
+{
+    for (uintptr_t word = CLF_PEEK(mutex->word);;) {
+        bool is_free = (word & ~HAS_WAITERS) == 0;
+        /* Acquire: pairs with the last unlock. */
+        if (atomic_compare_exchange_weak_explicit(&mutex->word, &word,
+                                                  word | (is_free ? (uintptr_t)self : HAS_WAITERS),
+                                                  memory_order_acquire, memory_order_relaxed))
+            return is_free;
+    }
+}
+
+static __attribute__((noinline)) int lock_contended(struct mutex *mutex, struct clf_task *self,
+                                                    clf_deadline deadline)
+{
+    struct clf_waitq *queue = &mutex->queue;
+    if (is_held_by(mutex, self))
+        return -EDEADLK;
+    for (bool was_overtaken = false;; was_overtaken = true) {
+        struct clf_waiter waiter = {.task = self, .data = was_overtaken ? self : NULL};
+        clf__lock(&queue->lock);
+        bool taken = take_or_mark(mutex, self);
+        int result = taken ? 0 : clf__task_arm(self, CLF_WAIT_MUTEX, mutex, deadline);
+        if (!taken && result == 0)
+            clf__list_insert_after(&queue->waiters, was_overtaken ? NULL : queue->waiters.last,
+                                   &waiter.link);
+        clf__unlock(&queue->lock);
+        if (taken || result)
+            return clf__race_acquire_on_success(mutex, result);
+
+        result = clf__park(self, deadline);
+        if (result < 0) {
+            clf__waiter_leave(&queue->lock, &queue->waiters, &waiter);
+            return result;
+        }
+        uintptr_t unheld = 0;
+        /* Acquire, as above. A hand-over is ordered by the wake. */
+        if (result == HANDED_OVER ||
+            atomic_compare_exchange_strong_explicit(&mutex->word, &unheld, (uintptr_t)self,
+                                                    memory_order_acquire, memory_order_relaxed))
+            return clf__race_acquire_on_success(mutex, 0);
+    }
+}
+
+int clf_mutex_lock(clf_mutex *object, clf_deadline deadline)
+{
+    struct mutex *mutex = view(object);
+    struct clf_task *self = clf__task_self();
+    if (clf__task_is_cancelled(self))
+        return -ECANCELED;
+    uintptr_t word = CLF_PEEK(mutex->word);
+    /* Acquire: pairs with the last unlock. */
+    if (word == 0 &&
+        atomic_compare_exchange_strong_explicit(&mutex->word, &word, (uintptr_t)self,
+                                                memory_order_acquire, memory_order_relaxed))
+        return clf__race_acquire_on_success(mutex, 0);
+    return lock_contended(mutex, self, deadline);
+}
+
+/* Returns false, still holding the mutex, if nobody waits after all. The mutex may be freed once
+ * it is released, so only a waiter's unfinished call lets us touch the queue's lock after that. */
+static bool unlock_for_waiter(struct mutex *mutex, struct clf_task *self)
+{
+    void *was_overtaken;
+    clf__lock(&mutex->queue.lock);
+    struct clf_task *next = clf__waiters_claim_one(&mutex->queue.waiters, 0, &was_overtaken);
+    struct clf_task *holder = next ? was_overtaken : self;
+    if (next && holder)
+        next->result = HANDED_OVER;
+    /* Release: publishes the critical section. */
+    atomic_store_explicit(&mutex->word,
+                          (uintptr_t)holder | (mutex->queue.waiters.first ? HAS_WAITERS : 0),
+                          memory_order_release);
+    clf__unlock(&mutex->queue.lock);
+    clf__wake(next, self->worker);
+    return next != NULL;
+}
+
+void clf_mutex_unlock(clf_mutex *object)
+{
+    struct mutex *mutex = view(object);
+    struct clf_task *self = clf__task_self();
+    if (CLF_UNLIKELY(!is_held_by(mutex, self)))
+        clf__fatal("clf_mutex_unlock: the caller does not hold mutex %p", (void *)mutex);
+    clf__race_release(mutex);
+    for (;;) {
+        uintptr_t word = CLF_PEEK(mutex->word);
+        /* Release: publishes the critical section. */
+        if (word & HAS_WAITERS
+                ? unlock_for_waiter(mutex, self)
+                : atomic_compare_exchange_weak_explicit(&mutex->word, &word, 0,
+                                                        memory_order_release, memory_order_relaxed))
+            return;
+    }
+}
+
+static struct clf_waitq *queue_of(clf_cond *cond)
+{
+    _Static_assert(sizeof(struct clf_waitq) <= sizeof *cond, "it must fit");
+    return (void *)cond;
+}
+
+int clf_cond_wait(clf_cond *cond, clf_mutex *mutex, clf_deadline deadline)
+{
+    struct clf_waitq *queue = queue_of(cond);
+    struct clf_task *self = clf__task_self();
+    if (CLF_UNLIKELY(!is_held_by(view(mutex), self)))
+        clf__fatal("clf_cond_wait: the caller does not hold mutex %p", (void *)mutex);
+    if (clf__task_is_cancelled(self))
+        return -ECANCELED;
+    int result = clf__task_arm(self, CLF_WAIT_COND, cond, deadline);
+    if (result)
+        return result;
+    struct clf_waiter waiter = {.task = self};
+    clf__lock(&queue->lock);
+    clf__list_append(&queue->waiters, &waiter.link);
+    clf__unlock(&queue->lock);
+    clf_mutex_unlock(mutex);
+
+    result = clf__park(self, deadline);
+    if (result)
+        clf__waiter_leave(&queue->lock, &queue->waiters, &waiter);
+    self->shields++;
+    clf_mutex_lock(mutex, CLF_FOREVER);
+    self->shields--;
+    return result;
+}
+
+void clf_cond_signal(clf_cond *cond)
+{
+    struct clf_waitq *queue = queue_of(cond);
+    clf__lock(&queue->lock);
+    struct clf_task *task = clf__waiters_claim_one(&queue->waiters, 0, NULL);
+    clf__unlock(&queue->lock);
+    clf__wake(task, clf__here());
+}
+
+void clf_cond_broadcast(clf_cond *cond)
+{
+    clf__lock(&queue_of(cond)->lock);
+    clf__waitq_release_all(queue_of(cond), clf__here());
+}

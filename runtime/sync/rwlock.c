@@ -1,0 +1,91 @@
+/* Read-write locks, granted in order of arrival, so that neither kind starves. */
+#include "sched/wait.h"
+
+#include <clearfiber/sync.h>
+
+struct rwlock {
+    struct clf_waitq queue; /* a writer's `data` is its task, and a reader's is NULL */
+    struct clf_task *writer;
+    size_t readers;
+};
+CLF_DEFINE_VIEW(clf_rwlock, struct rwlock)
+
+static bool has_room_for(const struct rwlock *lock, const struct clf_task *writer)
+{
+    return !lock->writer && (!writer || lock->readers == 0);
+}
+
+static void admit(struct rwlock *lock, struct clf_task *writer)
+{
+    lock->writer = writer;
+    lock->readers += !writer;
+}
+
+/* The queue's lock is held on entry, and released. */
+static void admit_waiters(struct rwlock *lock, struct clf_worker *here)
+{
+    struct clf_list admitted = {0};
+    struct clf_waiter *first;
+    while ((first = clf__waiter_at(lock->queue.waiters.first)) && has_room_for(lock, first->data)) {
+        struct clf_task *writer = first->data;
+        struct clf_task *task = clf__waiter_claim(&lock->queue.waiters, first, 0);
+        if (task) {
+            admit(lock, writer);
+            clf__list_append(&admitted, &task->link);
+        }
+    }
+    clf__unlock(&lock->queue.lock);
+    clf__wake_all(&admitted, here);
+}
+
+static int acquire(struct rwlock *lock, bool to_write, clf_deadline deadline)
+{
+    struct clf_task *self = clf__task_self(), *writer = to_write ? self : NULL;
+    if (clf__task_is_cancelled(self))
+        return -ECANCELED;
+    int result = 0;
+    clf__lock(&lock->queue.lock);
+    if (lock->writer == self) {
+        result = -EDEADLK;
+        clf__unlock(&lock->queue.lock);
+    } else if (!lock->queue.waiters.first && has_room_for(lock, writer)) {
+        admit(lock, writer);
+        clf__unlock(&lock->queue.lock);
+    } else if ((result = clf__wait_on(
+                    &lock->queue.lock, &lock->queue.waiters,
+                    (struct clf_wait){self, CLF_WAIT_RWLOCK, lock, deadline, writer}))) {
+        clf__lock(&lock->queue.lock);
+        admit_waiters(lock, self->worker); /* readers may have been waiting only for us */
+    }
+    /* Readers are not ordered among themselves, so they release another address. */
+    if (to_write)
+        clf__race_acquire_on_success(&lock->readers, result);
+    return clf__race_acquire_on_success(lock, result);
+}
+
+int clf_rwlock_read(clf_rwlock *lock, clf_deadline deadline)
+{
+    return acquire(view(lock), false, deadline);
+}
+
+int clf_rwlock_write(clf_rwlock *lock, clf_deadline deadline)
+{
+    return acquire(view(lock), true, deadline);
+}
+
+void clf_rwlock_unlock(clf_rwlock *object)
+{
+    struct rwlock *lock = view(object);
+    struct clf_task *self = clf__task_self();
+    clf__lock(&lock->queue.lock);
+    if (lock->writer == self) {
+        clf__race_release(lock);
+        lock->writer = NULL;
+    } else if (lock->readers > 0) {
+        clf__race_release(&lock->readers);
+        lock->readers--;
+    } else {
+        clf__fatal("clf_rwlock_unlock: the caller does not hold lock %p", (void *)lock);
+    }
+    admit_waiters(lock, self->worker);
+}
