@@ -79,6 +79,16 @@ static json_t *summary_json(struct summary summary)
                      "best", summary.best);
 }
 
+/* For an emulator whose clock gains a nanosecond per instruction. Turns hardly differ there,
+ * and the targets, which are for time, do not apply. */
+static struct bench_case counting_instructions(struct bench_case bench)
+{
+    bench.unit = "instr";
+    bench.turns = 3;
+    bench.target = 0;
+    return bench;
+}
+
 static json_t *run_case(const struct bench_case *bench, bool quick)
 {
     struct summary sides[2];
@@ -111,16 +121,18 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
                size_t count)
 {
     const char *json_path = NULL, *wanted = "";
-    bool quick = false;
+    bool quick = false, instructions = false;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--json") == 0 && i + 1 < argc) {
             json_path = argv[++i];
         } else if (strcmp(argv[i], "--quick") == 0) {
             quick = true;
+        } else if (strcmp(argv[i], "--instructions") == 0) {
+            instructions = true;
         } else if (argv[i][0] != '-') {
             wanted = argv[i];
         } else {
-            fprintf(stderr, "usage: %s [--json FILE] [--quick] [TEXT]\n", argv[0]);
+            fprintf(stderr, "usage: %s [--json FILE] [--quick] [--instructions] [TEXT]\n", argv[0]);
             return 2;
         }
     }
@@ -128,9 +140,11 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
     printf("\n%s\n%-44s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", title, "", "unit", "ours", "+-",
            "peer", "peer's", "+-", "at best", "ratio", "target");
     json_t *rows = json_array();
-    for (size_t i = 0; i < count; i++)
-        if (strstr(cases[i].name, wanted))
-            json_array_append_new(rows, run_case(&cases[i], quick));
+    for (size_t i = 0; i < count; i++) {
+        struct bench_case bench = instructions ? counting_instructions(cases[i]) : cases[i];
+        if (strstr(bench.name, wanted))
+            json_array_append_new(rows, run_case(&bench, quick));
+    }
     bench_require(json_array_size(rows) > 0, "no case has that name");
 
     json_t *report = json_pack("{s:s, s:o}", "title", title, "cases", rows);

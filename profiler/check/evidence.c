@@ -111,7 +111,7 @@ static bool starts_thread(const struct clf_site *site)
 {
     static const char *const names[] = {
         "_start",       "_dl_start_user", "__libc_start_main",      "__libc_start_call_main",
-        "start_thread", "thread_start",   "libc_start_main_stage2",
+        "start_thread", "thread_start",   "libc_start_main_stage2", "_dl_start",
     };
     const char *symbol = site->frame->symbol;
     for (size_t i = 0; i < CLF_COUNT_OF(names); i++)

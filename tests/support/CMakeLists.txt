@@ -6,6 +6,8 @@ option(CLEARFIBER_TEST_BTI "Enforce BTI in every test; needs -mbranch-protection
 mark_as_advanced(CLEARFIBER_TEST_GUEST CLEARFIBER_TEST_BTI)
 if(CLEARFIBER_TEST_BTI)
     add_library(test_enforce_bti OBJECT enforce_bti.c)
+    target_sources(test_enforce_bti PRIVATE padded_libc.c)
+    target_sources(clearfiber_shared PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/padded_libc.c)
     # Lazy binding jumps to the head of the PLT, which has no landing pad in an unmarked program.
     target_link_options(test_enforce_bti INTERFACE LINKER:-z,now)
 endif()

@@ -78,7 +78,11 @@ function control_prepare
 #if defined(CONTROL_DATA_IN_FP)
     stp x2, x5, [x0, #-32]
 #elif defined(CONTROL_CODE_IN_FP)
-    stp x1, x5, [x0, #-32]
+    /* The kernel follows only an aligned pointer that leads upward, as one into libc does. */
+    adrp x6, :got:abort
+    ldr x6, [x6, #:got_lo12:abort]
+    and x6, x6, #~15
+    stp x6, x5, [x0, #-32]
 #else
     stp xzr, x5, [x0, #-32]
 #endif

@@ -24,10 +24,11 @@ void control_switch(void **sp);
 struct control_context *control_create(void (*fn)(struct control_context *self, void *arg),
                                        void *arg)
 {
-    struct control_context *context = calloc(1, sizeof *context);
-    char *stack = malloc(CONTROL_STACK_SIZE);
-    if (!context || !stack)
+    /* The context lies above the stack: an arm64 kernel follows frame pointers only upward. */
+    char *stack = calloc(1, CONTROL_STACK_SIZE + sizeof(struct control_context));
+    if (!stack)
         abort();
+    struct control_context *context = (void *)(stack + CONTROL_STACK_SIZE);
     for (int i = 0; i < LINKS; i++) {
         context->links[i].next = i + 1 < LINKS ? &context->links[i + 1] : NULL;
         context->links[i].owner = context;
@@ -51,5 +52,4 @@ void control_suspend(struct control_context *self)
 void control_destroy(struct control_context *context)
 {
     free(context->stack);
-    free(context);
 }

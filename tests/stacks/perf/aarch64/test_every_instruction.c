@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* About 20 samples for each instruction. */
-#define SCALE "1.5"
+#define SCALE "2"
 
 /* This test and the recorded program link the same switch. */
 extern const uint32_t clf_switch[];
