@@ -4,6 +4,7 @@
 #include "stack/support.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define WEAK __attribute__((weak, visibility("default")))
@@ -13,6 +14,7 @@ WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_low
 WEAK void __asan_unpoison_memory_region(const volatile void *memory, size_t size);
 WEAK void __asan_handle_no_return(void);
 WEAK void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void **begin, void **end);
+WEAK void __lsan_ignore_object(const void *pointer);
 WEAK void __lsan_register_root_region(const void *memory, size_t size);
 WEAK void __lsan_unregister_root_region(const void *memory, size_t size);
 WEAK void *__tsan_get_current_fiber(void);
@@ -35,11 +37,16 @@ enum {
     MEMCHECK_MAKE_UNDEFINED = 0x4d430001,
 };
 
-static CLF_THREAD_LOCAL struct clf_tool_stack thread_stack, *current, *previous;
-static CLF_THREAD_LOCAL const void *thread_stack_left_at;
+/* A `left_at`: the stack is no longer a root region, since what it points to has been kept. */
+#define ALREADY_SCANNED ((const void *)1)
 
-static pthread_mutex_t asan_list_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, clf_tool_state) asan_list;
+static CLF_THREAD_LOCAL struct clf_tool_state this_thread;
+static CLF_THREAD_LOCAL struct clf_tool_stack *current, *previous;
+
+static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(state_list, clf_tool_state) coroutines, threads;
+static pthread_key_t thread_key;
+static bool has_thread_key;
 
 static uintptr_t ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t second)
 {
@@ -54,47 +61,103 @@ bool clf__tools_present(void)
     return HAS_ASAN || HAS_LSAN || HAS_TSAN || ask_valgrind(VALGRIND_IS_RUNNING, 0, 0);
 }
 
-/* ASan may keep a function's locals in a fake frame, to which its real frame points. */
-static void show_fake_frames(const struct clf_tool_stack *stack, const void *from)
+__attribute__((no_sanitize_address)) static void keep_pointees(void *const *word, const void *end)
 {
-    void *const *word = (void *const *)(((uintptr_t)from + 7) & ~(uintptr_t)7);
-    void *begin, *end;
-    for (; stack->asan_fake_stack && (uintptr_t)word < (uintptr_t)stack->low + stack->size; word++)
-        if (__asan_addr_is_in_fake_stack(stack->asan_fake_stack, *word, &begin, &end))
-            __lsan_register_root_region(begin, (size_t)((char *)end - (char *)begin));
+    for (; (uintptr_t)word < (uintptr_t)end; word++)
+        __lsan_ignore_object(*word);
 }
 
-/* The leak checker knows only the stack and the fake stack that each thread is on. */
+/* ASan may keep a function's locals in a fake frame, to which its real frame points. */
+__attribute__((no_sanitize_address)) static void keep_live_part(const struct clf_tool_stack *stack,
+                                                                void *const *word)
+{
+    const char *top = (const char *)stack->low + stack->size;
+    void *fake_stack = stack->asan_fake_stack, *begin, *end;
+    if ((uintptr_t)word < (uintptr_t)stack->low)
+        return; /* it was left from a stack that we don't know, such as a signal's */
+    keep_pointees(word, top);
+    for (; fake_stack && (uintptr_t)word < (uintptr_t)top; word++)
+        if (__asan_addr_is_in_fake_stack(fake_stack, *word, &begin, &end))
+            keep_pointees(begin, end);
+}
+
+/* The leak checker knows only the stack and the fake stack that each thread is on.
+ *
+ * It also reads the process's whole memory map for each root region, which takes minutes with
+ * many coroutines. So we scan the suspended ones here, and they cease to be regions. Other
+ * threads run on until the check: clf__tools_leave makes a stack a region again to enter it. */
 static void show_suspended_stacks(void)
 {
-    if (current && current != &thread_stack) {
-        __lsan_register_root_region(thread_stack.low, thread_stack.size);
-        show_fake_frames(&thread_stack, thread_stack_left_at);
+    struct clf_tool_state *each;
+    pthread_mutex_lock(&lists_lock);
+    for (each = LIST_FIRST(&threads); each; each = LIST_NEXT(each, for_leak_check)) {
+        if (&each->stack == current)
+            continue;
+        clf__tools_set_leak_root(each->stack.low, each->stack.size, true);
+        keep_live_part(&each->stack, each->stack.left_at);
     }
-    pthread_mutex_lock(&asan_list_lock);
-    for (struct clf_tool_state *each = LIST_FIRST(&asan_list); each;
-         each = LIST_NEXT(each, under_asan))
-        show_fake_frames(&each->stack, each->stack.low);
-    pthread_mutex_unlock(&asan_list_lock);
+    for (each = LIST_FIRST(&coroutines); each; each = LIST_NEXT(each, for_leak_check)) {
+        const void *left_at = each->stack.left_at;
+        if (left_at &&
+            atomic_compare_exchange_strong(&each->stack.left_at, &left_at, ALREADY_SCANNED)) {
+            keep_live_part(&each->stack, left_at);
+            clf__tools_set_leak_root(each->stack.low, each->stack.size, false);
+        }
+    }
+    pthread_mutex_unlock(&lists_lock);
+}
+
+static void lock_lists(void)
+{
+    pthread_mutex_lock(&lists_lock);
+}
+
+static void unlock_lists(void)
+{
+    pthread_mutex_unlock(&lists_lock);
+}
+
+static void enlist(struct state_list *list, struct clf_tool_state *state)
+{
+    lock_lists();
+    LIST_INSERT_HEAD(list, state, for_leak_check);
+    unlock_lists();
+}
+
+static void delist(void *state)
+{
+    lock_lists();
+    LIST_REMOVE((struct clf_tool_state *)state, for_leak_check);
+    unlock_lists();
+}
+
+static void forget_other_threads(void)
+{
+    LIST_INIT(&threads);
+    unlock_lists();
+    if (has_thread_key && pthread_getspecific(thread_key))
+        enlist(&threads, &this_thread);
 }
 
 static void prepare_for_leak_check(void)
 {
+    has_thread_key = pthread_key_create(&thread_key, delist) == 0;
+    pthread_atfork(lock_lists, unlock_lists, forget_other_threads);
     atexit(show_suspended_stacks);
 }
 
 void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, const char *name)
 {
     size_t size = (size_t)(top - low);
-    *state = (struct clf_tool_state){.stack = {.low = low, .size = size}, .own = &state->stack};
-    state->valgrind_id = ask_valgrind(VALGRIND_STACK_REGISTER, (uintptr_t)low, (uintptr_t)top - 1);
-    clf__tools_set_leak_root(low, size, true);
-    if (HAS_ASAN && HAS_LSAN) {
+    *state = (struct clf_tool_state){.stack = {.low = low, .size = size, .left_at = top},
+                                     .own = &state->stack};
+    state->stack.valgrind_id =
+        ask_valgrind(VALGRIND_STACK_REGISTER, (uintptr_t)low, (uintptr_t)top - 1);
+    if (HAS_LSAN) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, prepare_for_leak_check);
-        pthread_mutex_lock(&asan_list_lock);
-        LIST_INSERT_HEAD(&asan_list, state, under_asan);
-        pthread_mutex_unlock(&asan_list_lock);
+        clf__tools_set_leak_root(low, size, true);
+        enlist(&coroutines, state);
     }
     if (HAS_TSAN) {
         state->stack.tsan_fiber = __tsan_create_fiber(0);
@@ -115,19 +178,17 @@ static void free_fake_stack(const struct clf_tool_stack *stack)
 void clf__tools_remove_stack(struct clf_tool_state *state)
 {
     const struct clf_tool_stack *stack = &state->stack;
-    ask_valgrind(VALGRIND_STACK_DEREGISTER, state->valgrind_id, 0);
+    ask_valgrind(VALGRIND_STACK_DEREGISTER, stack->valgrind_id, 0);
     ask_valgrind(MEMCHECK_MAKE_UNDEFINED, (uintptr_t)stack->low, stack->size);
-    if (HAS_ASAN && HAS_LSAN) {
-        pthread_mutex_lock(&asan_list_lock);
-        LIST_REMOVE(state, under_asan);
-        pthread_mutex_unlock(&asan_list_lock);
-    }
+    if (HAS_LSAN)
+        delist(state);
     if (HAS_ASAN) {
         if (stack->asan_fake_stack)
             free_fake_stack(stack);
         __asan_unpoison_memory_region(stack->low, stack->size);
     }
-    clf__tools_set_leak_root(stack->low, stack->size, false);
+    if (stack->left_at != ALREADY_SCANNED)
+        clf__tools_set_leak_root(stack->low, stack->size, false);
     if (HAS_TSAN)
         __tsan_destroy_fiber(stack->tsan_fiber);
 }
@@ -135,10 +196,13 @@ void clf__tools_remove_stack(struct clf_tool_state *state)
 /* Never inlined: the thread-locals' addresses must not be kept across a switch. */
 __attribute__((noinline)) struct clf_tool_stack *clf__tools_leave(struct clf_tool_stack *to)
 {
-    struct clf_tool_stack *from = previous = current ? current : &thread_stack;
+    struct clf_tool_stack *from = previous = current ? current : &this_thread.stack;
     current = to;
-    if (from == &thread_stack)
-        thread_stack_left_at = __builtin_frame_address(0);
+    if (HAS_LSAN) {
+        from->left_at = __builtin_frame_address(0);
+        if (to != &this_thread.stack && atomic_exchange(&to->left_at, NULL) == ALREADY_SCANNED)
+            clf__tools_set_leak_root(to->low, to->size, true);
+    }
     if (HAS_ASAN)
         __sanitizer_start_switch_fiber(&from->asan_fake_stack, to->low, to->size);
     if (HAS_TSAN) {
@@ -150,9 +214,13 @@ __attribute__((noinline)) struct clf_tool_stack *clf__tools_leave(struct clf_too
 
 __attribute__((noinline)) void clf__tools_arrive(void)
 {
+    if (!HAS_ASAN)
+        return;
     /* This is how the bounds of a thread's own stack become known. */
-    if (HAS_ASAN)
-        __sanitizer_finish_switch_fiber(current->asan_fake_stack, &previous->low, &previous->size);
+    bool is_threads_first = previous->size == 0;
+    __sanitizer_finish_switch_fiber(current->asan_fake_stack, &previous->low, &previous->size);
+    if (is_threads_first && has_thread_key && pthread_setspecific(thread_key, &this_thread) == 0)
+        enlist(&threads, &this_thread);
 }
 
 void clf__tools_before_unwind(void)

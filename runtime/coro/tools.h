@@ -14,10 +14,12 @@
 struct clf_tool_stack {
     const void *low;
     size_t size;
-    union { /* a process has one or the other */
+    union { /* a process has only one of the tools */
         void *asan_fake_stack;
         void *tsan_fiber;
+        uintptr_t valgrind_id;
     };
+    const void *_Atomic left_at; /* where its live part starts; NULL while a coroutine's runs */
 };
 
 struct clf_tool_state {
@@ -25,8 +27,7 @@ struct clf_tool_state {
     /* Where each side of the block goes on. `own` is another coroutine's stack
      * when that one, nested in this, suspended this. */
     struct clf_tool_stack *own, *resumer;
-    uintptr_t valgrind_id;
-    LIST_ENTRY(clf_tool_state) under_asan;
+    LIST_ENTRY(clf_tool_state) for_leak_check;
 };
 
 /* Whether any tool watches this process. Aborts under a sanitizer that we cannot serve. */

@@ -67,9 +67,11 @@ foreach(suffix "" _shared)
     foreach(fake_stacks 0 1)
         set(options env ASAN_OPTIONS=detect_stack_use_after_return=${fake_stacks})
         set(name asan${suffix}_${fake_stacks})
-        foreach(scene clean exit many)
+        foreach(scene clean exit exit_beside exit_crowd exit_late many)
             add_tool_test(${name}_${scene} ${expect} silent ${options} ${asan} ${scene})
         endforeach()
+        add_tool_test(${name}_leak ${expect} fails "Direct leak of 100 .*hold_memory"
+                      ${options} ${asan} leak)
         add_tool_test(${name}_heap ${expect} fails "heap-buffer-overflow.*${whole_stack}"
                       ${options} ${asan} heap)
         add_tool_test(${name}_array ${expect} fails "stack-buffer-overflow.*${whole_stack}"

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <sys/resource.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 #include "coro/frame.h"
@@ -142,6 +143,64 @@ void exit_while_suspended()
     free(held_by_resumer);
 }
 
+// Nor is what another thread's own stack points to, while that thread is in a coroutine.
+void exit_while_another_thread_is_inside()
+{
+    static std::atomic<bool> inside;
+    std::thread([] { finish(create(jump_and_throw)); }).join();
+    std::thread([] {
+        void *volatile held_by_resumer = malloc(100);
+        __asm__ volatile("" : : "r"(&held_by_resumer) : "memory");
+        finish(create([](clf_coro *, void *) -> void * {
+            for (inside = true;;)
+                pause();
+        }));
+        free(held_by_resumer);
+    }).detach();
+    while (!inside)
+        std::this_thread::yield();
+}
+
+// With a root region for each, the leak check would outlast the limit many times over.
+void exit_with_a_crowd()
+{
+    const rlimit cpu_seconds = {5, 5};
+    setrlimit(RLIMIT_CPU, &cpu_seconds);
+    for (int i = 0; i < 4000; i++) {
+        clf_coro_fn *hold = [](clf_coro *self, void *) -> void * {
+            void *volatile memory = malloc(100);
+            clf_coro_suspend(self, nullptr);
+            free(memory);
+            return nullptr;
+        };
+        clf_coro_resume(create(hold), nullptr);
+    }
+}
+
+// A destructor that runs after the library's exit handler may still use a coroutine.
+void finish_during_exit()
+{
+    static clf_coro *late[2];
+    atexit([] {
+        finish(late[0]);
+        clf_coro_unwind(late[1]);
+        clf_coro_destroy(late[1]);
+    });
+    for (clf_coro *&coro : late) {
+        coro = create(hold_memory);
+        clf_coro_resume(coro, nullptr);
+    }
+}
+
+void leak_by_abandoning()
+{
+    std::thread([] {
+        clf_coro *coro = create(hold_memory);
+        clf_coro_resume(coro, nullptr);
+        clf_coro_destroy(coro);
+    }).join();
+}
+
 void abandon_many()
 {
     long before = 0;
@@ -224,6 +283,10 @@ int main(int argc, char **argv)
     } scenes[] = {
         {"clean", clean, 0},
         {"exit", exit_while_suspended, 0},
+        {"exit_beside", exit_while_another_thread_is_inside, 0},
+        {"exit_crowd", exit_with_a_crowd, 0},
+        {"exit_late", finish_during_exit, 0},
+        {"leak", leak_by_abandoning, 0},
         {"many", abandon_many, 0},
         {"heap", overflow_heap, 1},
         {"array", overflow_array, 1},
