@@ -4,7 +4,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
 
-add_library(bench_harness STATIC harness.c)
+add_library(bench_harness STATIC harness.c process.c)
 target_include_directories(bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_harness PRIVATE PkgConfig::JANSSON)
 
@@ -19,4 +19,20 @@ function(clf_add_bench suite)
     endif()
 endfunction()
 
+# Where Go is installed, builds SOURCE and gives bench_SUITE its path as GO_PEER.
+find_program(GO go)
+function(clf_add_go_peer suite source)
+    if(GO)
+        set(peer ${CMAKE_CURRENT_BINARY_DIR}/go_peer)
+        add_custom_command(OUTPUT ${peer} DEPENDS ${source} VERBATIM
+            COMMAND ${CMAKE_COMMAND} -E env GOCACHE=${PROJECT_BINARY_DIR}/go-cache CGO_ENABLED=0
+                    ${GO} build -o ${peer} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+        target_sources(bench_${suite} PRIVATE ${peer})
+        target_compile_definitions(bench_${suite} PRIVATE GO_PEER="${peer}")
+    endif()
+endfunction()
+
 add_subdirectory(coro)
+if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
+    add_subdirectory(sched)
+endif()

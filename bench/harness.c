@@ -17,6 +17,13 @@ struct summary {
     double best;   /* the turn that other tenants of the core disturbed least */
 };
 
+static long parameter;
+
+long bench_parameter(void)
+{
+    return parameter;
+}
+
 double bench_now_ns(void)
 {
     struct timespec now;
@@ -58,6 +65,7 @@ static void measure(const struct bench_case *bench, int turns, struct summary su
 {
     bench_fn *sides[2] = {bench->ours, bench->peer};
     double costs[2][TURNS_MAX];
+    parameter = bench->parameter;
     cpu_set_t allowed;
     bench_require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "reading the affinity");
     if (!bench->unpinned)
@@ -142,7 +150,11 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++) {
         struct bench_case bench = instructions ? counting_instructions(cases[i]) : cases[i];
-        if (strstr(bench.name, wanted))
+        if (!strstr(bench.name, wanted) || (quick && bench.heavy))
+            continue;
+        if (bench.peer_name && !bench.peer)
+            printf("%-44s not run: %s is not installed\n", bench.name, bench.peer_name);
+        else
             json_array_append_new(rows, run_case(&bench, quick));
     }
     bench_require(json_array_size(rows) > 0, "no case has that name");

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,13 +18,38 @@ typedef double bench_fn(long operations);
 struct bench_case {
     const char *name;
     const char *peer_name;
-    bench_fn *ours, *peer; /* peer may be NULL: ours is then shown alone */
+    bench_fn *ours, *peer; /* without a peer, ours is shown alone, unless one is named */
     long operations;       /* per turn */
     double target;         /* the least ratio, peer's cost over ours, that we aim for; or 0 */
     const char *unit;      /* NULL: nanoseconds */
     int turns;             /* 0: 101 */
     bool unpinned;         /* needs more than one CPU */
+    bool heavy;            /* --quick leaves it out */
+    long parameter;        /* for the sides, which ask bench_parameter */
 };
+
+long bench_parameter(void);
+
+struct bench_child {
+    pid_t id;
+    int input;
+    FILE *output;
+};
+
+/* Starts a program with pipes on its standard input and output. */
+struct bench_child bench_start(const char *const *argv);
+
+/* Closes them, and returns its wait status. */
+int bench_finish(struct bench_child child);
+
+double bench_peak_bytes(pid_t id);
+
+struct bench_process {
+    double printed, peak_bytes;
+};
+
+/* Runs a program that prints one number, and then waits for the end of its input. */
+struct bench_process bench_run_process(const char *const *argv);
 
 double bench_now_ns(void);
 

@@ -44,7 +44,6 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     clf__race_release(fiber);
 
     struct clf_list joiners = {0};
-    here->nesting = fiber->depth;
     if (CLF_UNLIKELY(fiber->group))
         clf__group_remove(fiber, here);
     clf__lock(&fiber->lock);
@@ -52,7 +51,6 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     clf__waiters_claim_all(&fiber->joiners, 0, &joiners);
     drop_reference(fiber, here);
     clf__wake_all(&joiners, here);
-    here->nesting = 0;
 }
 
 int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)

@@ -21,7 +21,6 @@ struct clf_fiber {
     clf_fn *fn;
     void *value; /* the argument, and then the result */
     uint8_t size_class, coro_flags;
-    uint8_t depth; /* see runq.h */
     bool ended;
     uint32_t forks;       /* clf__forks when it was spawned */
     struct clf_lock lock; /* for `ended`, `references` and `joiners` */

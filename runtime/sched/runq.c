@@ -1,7 +1,8 @@
 #include "sched/runq.h"
 
 enum {
-    STEAL_MAX = 32 /* bounds how long a thief holds the lock */
+    STEAL_MAX = 32,  /* bounds how long a thief holds the lock */
+    LONG_LINE = 256, /* fibers, whose stacks no longer fit in the first-level cache */
 };
 
 void clf__runq_init(struct clf_runq *queue)
@@ -34,6 +35,23 @@ void clf__runq_read_inbox(struct clf_runq *queue)
     for (struct clf_link *next; oldest; oldest = next) {
         next = oldest->next;
         clf__runq_push(queue, clf__fiber_at(oldest));
+    }
+}
+
+/* Each stack is a miss in the TLB and then in the cache. Asked for together, the misses overlap. */
+void clf__runq_prefetch(const struct clf_runq *queue, unsigned count)
+{
+    struct clf_link *link = queue->first_ready;
+    if (!link || CLF_PEEK(queue->next_ticket) - clf__fiber_at(link)->ticket < LONG_LINE ||
+        clf__fiber_at(link)->ticket == CLF_TICKET_URGENT)
+        return;
+    for (; link && count > 0; link = link->next, count--) {
+        /* The coroutine's record, and below it a shallow fiber's frames. */
+        uintptr_t coro = (uintptr_t)clf__fiber_at(link)->coro;
+        __builtin_prefetch((void *)coro, 1);
+        __builtin_prefetch((void *)(coro + 64), 1);
+        for (uintptr_t below = 192; below <= 512; below += 64)
+            __builtin_prefetch((void *)(coro - below), 1);
     }
 }
 

@@ -9,7 +9,7 @@
  *
  * Served in that order, a tree of fibers would start every parent before any leaf, and need a
  * stack for each. So a fiber's children, if it spawns them before it first waits or yields, are
- * *nested*: they go before the line, depth first, and so does a fiber that one of them wakes.
+ * *nested*: they go before the line, depth first, and so does a shallower fiber that they wake.
  * Thieves take from the other end, where the subtrees are largest. Nobody starves: the line gets
  * every CLF_NESTED_STREAK-th turn, a new tree waits for earlier ones, and past CLF_DEPTH_MAX a
  * child joins the line. A fiber's `depth` is 1 in the line, and one more than its parent's if
@@ -97,6 +97,9 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
 
 /* Moves up to half of the victim's stealable fibers to the caller's own queue. */
 bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim);
+
+/* In a long line, starts fetching the stacks of the next `count` ready fibers. */
+void clf__runq_prefetch(const struct clf_runq *queue, unsigned count);
 
 void clf__runq_read_inbox(struct clf_runq *queue);
 clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue);

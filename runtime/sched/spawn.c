@@ -63,7 +63,7 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->value = request->arg;
     fiber->size_class = (uint8_t)size_class;
     fiber->coro_flags = (uint8_t)((options->flags & CORO_FLAGS) >> CORO_FLAGS_SHIFT);
-    fiber->depth = 1;
+    fiber->task.depth = 1;
     fiber->ended = false;
     fiber->forks = clf__forks;
     fiber->references = request->handle ? 2 : 1;
@@ -81,7 +81,7 @@ static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
 {
     if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX)
         return CLF_OFFER_IN_LINE;
-    child->depth = (uint8_t)(here->nesting + 1);
+    child->task.depth = (uint8_t)(here->nesting + 1);
     if (here->has_spawned)
         return CLF_OFFER_NEXT_CHILD;
     here->has_spawned = true;
@@ -116,7 +116,7 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
     error = make_fiber(request, runtime, &(struct clf_record_cache){0}, 1, &fiber);
     if (!error) {
         fiber->id = draw_ids(1);
-        fiber->depth = depth;
+        fiber->task.depth = depth;
         uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
         if (request->options->flags & CLF_SPAWN_ON_WORKER)
             clf__worker_send(&runtime->workers[request->options->worker], fiber);

@@ -52,7 +52,8 @@ struct clf_task {
     struct clf_link link;      /* in a run queue, or between its claim and its wake */
     struct clf_worker *worker; /* that last ran it; NULL for a thread */
     _Atomic uint32_t state;
-    int result; /* written by the claimant */
+    int16_t result; /* written by the claimant */
+    uint8_t depth;  /* see runq.h */
     /* A thread's futex, 1 once woken. For a migratable fiber, see clf__task_second_to_arrive. */
     _Atomic uint32_t handoff;
     uint8_t kind;
@@ -114,7 +115,7 @@ static inline bool clf__task_claim(struct clf_task *task, int result)
     for (uint32_t state = CLF_PEEK(task->state); CLF_LIKELY(state & CLF_ARMED);) {
         if (atomic_compare_exchange_weak_explicit(&task->state, &state, state & CLF_CANCELLED,
                                                   memory_order_acquire, memory_order_relaxed)) {
-            task->result = result;
+            task->result = (int16_t)result;
             return true;
         }
     }

@@ -45,7 +45,7 @@ static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
     CLF_POKE(task->reason, CLF_NOT_WAITING);
     if (CLF_UNLIKELY(task->kind != CLF_PINNED || task->worker != here))
         clf__wake_in_general(task, here);
-    else if (CLF_UNLIKELY(here->nesting > 1))
+    else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))
         clf__runq_push_urgent(&here->queue, clf__fiber_of(task));
     else
         clf__runq_push(&here->queue, clf__fiber_of(task));

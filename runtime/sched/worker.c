@@ -21,6 +21,7 @@ void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
             clf__list_append(&claimed, &task->link);
     }
     clf__unlock(&worker->timers.lock);
+    worker->depth = 0;
     clf__wake_all(&claimed, worker);
 }
 
@@ -38,6 +39,7 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
         clf__worker_fire_timers(worker, now);
     }
     worker->until_poll = worker->poll_interval;
+    clf__runq_prefetch(&worker->queue, worker->poll_interval);
 }
 
 /* Returns how the fiber left. */
@@ -45,6 +47,7 @@ static inline __attribute__((always_inline)) void *run_slice(struct clf_worker *
                                                              clf_fiber *fiber)
 {
     fiber->task.worker = worker;
+    worker->depth = fiber->task.depth;
     clf__running = &fiber->task;
     void *how = clf_coro_resume(fiber->coro, fiber);
     clf__running = NULL;
@@ -69,7 +72,7 @@ static inline void *run_first_slice(struct clf_worker *worker, clf_fiber *fiber)
     if (CLF_UNLIKELY(error))
         return wait_for_stack(error);
     fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
-    worker->nesting = fiber->depth;
+    worker->nesting = fiber->task.depth;
     worker->has_spawned = false;
     void *how = run_slice(worker, fiber);
     worker->nesting = 0;

@@ -33,7 +33,8 @@ struct clf_worker {
 
     /* Only its own thread writes the rest, the timers apart. */
     _Alignas(64) unsigned until_poll, poll_interval; /* in switches */
-    unsigned nesting; /* the depth of a fiber that has yet to wait or yield, or else 0 */
+    unsigned depth;   /* of the fiber that is running, or has just ended */
+    unsigned nesting; /* the same, until that fiber first waits or yields; then 0 */
     bool has_spawned; /* that fiber has */
     bool searching;
     _Atomic uint64_t spawned, ended;

@@ -1,0 +1,4 @@
+find_package(Boost REQUIRED COMPONENTS fiber)
+clf_add_bench(sched SOURCES main.c one_worker.cpp two_workers.c
+              LIBRARIES clearfiber Boost::fiber Boost::context)
+clf_add_go_peer(sched peer.go)
