@@ -1,0 +1,35 @@
+foreach(topic spawn fairness sleep placement cancel group local label nested blocking runtime fork
+              misuse no_threads warm stack linking)
+    clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
+                 LABELS unit)
+endforeach()
+foreach(topic timers workers)
+    clf_add_test(sched_${topic} SOURCES ${topic}_test.c
+                 LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
+endforeach()
+target_compile_options(test_sched_nested PRIVATE -frounding-math)
+target_link_options(test_sched_workers PRIVATE LINKER:--wrap=sched_getaffinity)
+target_link_options(test_sched_no_threads PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
+target_link_options(test_sched_warm PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+
+foreach(topic spawn placement)
+    clf_add_test(sched_${topic}_shared SOURCES ${topic}_test.c
+                 LIBRARIES clearfiber_shared test_support LABELS unit)
+endforeach()
+
+clf_add_test(sched_linking_control SOURCES linking_test.c LIBRARIES clearfiber LABELS unit)
+target_compile_definitions(test_sched_linking_control PRIVATE WITH_FIBERS)
+
+# The library's own objects take part in the builds of `ci/test toolchains` that use LTO.
+clf_add_test(sched_lto SOURCES lto_test.c thread_cache.c LIBRARIES clearfiber test_support
+             LABELS unit)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set_target_properties(test_sched_lto PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+clf_add_test(sched_crowd SOURCES crowd_test.c LIBRARIES clearfiber test_support LABELS scale)
+foreach(topic map_limit million)
+    clf_add_test(sched_${topic} SOURCES ${topic}_test.c parked.c LIBRARIES clearfiber test_support
+                 LABELS scale hardware TIMEOUT 300)
+endforeach()

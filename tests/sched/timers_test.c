@@ -1,0 +1,122 @@
+/* The timer wheel, against a plain array of instants. */
+#include "sched/timers.h"
+#include "support/random.h"
+#include "support/test.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define TICK (INT64_C(1) << CLF_TICK_SHIFT)
+
+enum {
+    TIMERS = 128
+};
+
+static struct clf_timers wheel;
+static struct entry {
+    struct clf_timer timer;
+    bool pending;
+    int64_t due; /* the first tick that is neither before its instant nor already past */
+} entries[TIMERS];
+
+/* Every magnitude below 2^bits is as likely, so that every level is used. */
+static int64_t random_span(uint64_t *seed, unsigned bits)
+{
+    uint64_t wide = (uint64_t)random_below(seed, 1U << 31) << 31;
+    wide |= random_below(seed, 1U << 31);
+    return (int64_t)(wide >> (62 - random_below(seed, bits + 1)));
+}
+
+static void add(struct entry *entry, int64_t instant, int64_t now)
+{
+    clf__timers_add(&wheel, &entry->timer, instant);
+    entry->pending = true;
+    entry->due = ((instant > now ? instant - 1 : now) / TICK + 1) * TICK;
+}
+
+static size_t advance(int64_t now)
+{
+    struct clf_list fired = {0};
+    size_t count = 0;
+    int64_t previous = 0;
+    clf__timers_advance(&wheel, now, &fired);
+    for (struct clf_link *link = fired.first; link; link = link->next, count++) {
+        struct entry *entry = CLF_CONTAINER(link, struct entry, timer.link);
+        assert_true(entry->pending && previous <= entry->due && entry->due <= now);
+        entry->pending = false;
+        previous = entry->due;
+    }
+    return count;
+}
+
+static void check(int64_t now)
+{
+    size_t pending = 0;
+    int64_t earliest = CLF_NEVER, next = clf__timers_next(&wheel);
+    for (const struct entry *entry = entries; entry < entries + TIMERS; entry++) {
+        pending += entry->pending;
+        if (entry->pending && entry->due < earliest)
+            earliest = entry->due;
+    }
+    assert_int_equal(wheel.count, pending);
+    assert_true(now < next && next <= earliest);
+    assert_true((next == CLF_NEVER) == (pending == 0));
+}
+
+static void reset(void)
+{
+    memset(&wheel, 0, sizeof wheel);
+    memset(entries, 0, sizeof entries);
+}
+
+TEST(timers_fire_once_in_order_at_their_tick)
+{
+    size_t fired = 0;
+    for (uint64_t round = 0; round < 20; round++) {
+        uint64_t seed = round;
+        int64_t now = 1 + random_span(&seed, 60);
+        reset();
+        advance(now);
+        for (int step = 0; step < 2000; step++) {
+            struct entry *entry = &entries[random_below(&seed, TIMERS)];
+            unsigned action = random_below(&seed, 8);
+            if (action == 0) {
+                now += random_span(&seed, 10 + 2 * (unsigned)round);
+                fired += advance(now);
+            } else if (action == 1 || entry->pending) {
+                clf__timers_remove(&wheel, &entry->timer);
+                entry->pending = false;
+            } else {
+                add(entry, action == 2 ? now / 2 + 1 : now + random_span(&seed, 62), now);
+            }
+            check(now);
+        }
+        /* A worker that sleeps until each `next` wakes at most once a level for a timer. */
+        for (size_t wakes = wheel.count * CLF_WHEEL_LEVELS; wheel.count; wakes--) {
+            assert_true(wakes > 0);
+            now = clf__timers_next(&wheel);
+            fired += advance(now);
+            check(now);
+        }
+    }
+    assert_true(fired > 5000);
+}
+
+TEST(the_last_instant_does_not_wrap_around)
+{
+    reset();
+    clf__timers_add(&wheel, &entries[0].timer, CLF_NEVER - 1);
+    assert_int_equal(advance(CLF_NEVER - 2), 0);
+    assert_true(clf__timers_next(&wheel) == CLF_NEVER);
+    clf__timers_remove(&wheel, &entries[0].timer);
+    assert_int_equal(wheel.count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(timers_fire_once_in_order_at_their_tick),
+        cmocka_unit_test(the_last_instant_does_not_wrap_around),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
