@@ -85,6 +85,8 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
                                                                   : NULL;
         clf__list_insert_after(&queue->nested, previous, link);
         queue->last_sibling = link;
+        if (how == CLF_OFFER_NEW_TREE) /* its spawner came from the line, which has had its turn */
+            queue->nested_streak = 0;
     }
     publish_and_unlock(queue, 1, 0);
     return was_empty;

@@ -81,7 +81,9 @@ CLF_API uint64_t clf_fiber_id(const clf_fiber *fiber);
 /* What `fiber` is parked on just now, such as "mutex"; or NULL. The text is static. */
 CLF_API const char *clf_wait_reason(const clf_fiber *fiber);
 
-/* Lets the other runnable fibers of this worker go first. A plain thread yields its CPU. */
+/* Lets the other runnable fibers of this worker go first. The exception is a tree of fibers, each
+ * spawned before its parent first waited or yielded: after 63 of those, the fiber that has been
+ * runnable longest gets a turn. A plain thread yields its CPU. */
 CLF_API void clf_yield(void);
 
 /* Returns 0 once `until` has passed, or -ECANCELED. A past instant yields. */
