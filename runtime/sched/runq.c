@@ -138,9 +138,10 @@ bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
     if (count == 0)
         return false;
 
-    /* The first is kept, or two thieves could pass it back and forth. */
+    /* The first is kept, or two thieves could pass it back and forth. Nobody can steal it now,
+     * so it must not wait behind a fiber that was offered here meanwhile. */
     struct clf_link *rest = loot.first->next;
-    clf__runq_push(own, clf__fiber_at(loot.first));
+    clf__runq_push_urgent(own, clf__fiber_at(loot.first));
     if (rest) {
         clf__lock(&own->lock);
         for (struct clf_link *next; rest; rest = next) {

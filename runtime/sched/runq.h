@@ -65,8 +65,8 @@ static inline void clf__runq_push(struct clf_runq *queue, clf_fiber *fiber)
     queue->after_ready = &fiber->task.link.next;
 }
 
-/* For the owner, on behalf of a nested fiber. Only one at a time goes first, to keep wakes in
- * order. */
+/* For the owner, on behalf of a nested fiber or a stolen one. Only one at a time goes first, to
+ * keep wakes in order. */
 static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fiber)
 {
     struct clf_link *first = queue->first_ready;
