@@ -1,0 +1,35 @@
+# The model check of the scheduler; scheduler.pml describes the scenes.
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check.sh)
+clf_register_test(model_build LABELS model COMMAND ${check} build)
+set_tests_properties(model_build PROPERTIES FIXTURES_SETUP model)
+
+function(add_model_test name scene fault)
+    string(TOLOWER model_${name} name)
+    clf_register_test(${name} LABELS model COMMAND ${check} ${scene} ${fault} ${ARGN})
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED model)
+endfunction()
+
+foreach(scene SPAWN CHAIN VISIT PINNED MIGRATABLE YIELD THREE)
+    add_model_test(${scene} ${scene} SOUND)
+endforeach()
+
+function(plant fault scene finding)
+    add_model_test(catches_${fault} ${scene} ${fault} ${finding})
+endfunction()
+
+set(stuck "invalid end state")
+plant(NO_SECOND_LOOK SPAWN ${stuck})
+plant(NO_GIVER_FENCE SPAWN ${stuck})
+plant(NO_WORKER_FENCE SPAWN ${stuck})
+plant(LOOT_DROPPED SPAWN ${stuck})
+plant(SEARCH_NOT_PASSED_ON THREE ${stuck})
+plant(STOLEN_FIBER_WAITS VISIT ${stuck})
+plant(SENDER_DOES_NOT_ROUSE CHAIN ${stuck})
+plant(FINISH_BEFORE_FENCE CHAIN ${stuck})
+plant(SPAWNS_COUNTED_FIRST CHAIN "alive==0")
+plant(CLAIM_NOT_ATOMIC PINNED "claims<=1")
+plant(NO_HANDOFF MIGRATABLE "on_stack")
