@@ -23,7 +23,8 @@ set(tracer $<TARGET_FILE:proof_tracer>)
 if(NOT CLEARFIBER_FRAME_POINTERS)
     list(APPEND tracer --no-frame-pointers)
 endif()
-set(our_switch --switch clf_switch --root clf_fiber_root --root clf_coro_start --listing ${listing})
+set(our_stacks --switch clf_switch --root clf_fiber_root --root clf_coro_start)
+set(our_switch ${our_stacks} --listing ${listing})
 
 # A C program and a C++ program take different routes, so only the two together cover the switch.
 foreach(suffix "" _shared)
@@ -38,6 +39,14 @@ foreach(suffix "" _shared)
 endforeach()
 clf_register_test(proof_catches_unreached LABELS proof TIMEOUT 300
     COMMAND ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
+
+# The scheduler has no assembly of its own to cover.
+foreach(suffix "" _shared)
+    add_executable(proof_subject_fibers${suffix} subjects/fibers.c subjects/subject.c)
+    target_link_libraries(proof_subject_fibers${suffix} PRIVATE clearfiber${suffix})
+    clf_register_test(proof_fibers${suffix} LABELS proof TIMEOUT 300
+        COMMAND ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
+endforeach()
 
 # The tracer fails unless it finds just the faults that the options name.
 function(add_control_test name variant)

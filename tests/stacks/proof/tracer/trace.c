@@ -21,6 +21,7 @@ struct thread {
         UNBORN,
         RUNNING,
         STEPPING,
+        AWAITS_HANDLER,
         IN_HANDLER
     } mode;
     bool checked, follows_next_thread;
@@ -120,6 +121,22 @@ static void serve_request(struct thread *thread)
     move_registers(PTRACE_SETREGSET, thread->id, registers);
 }
 
+/* The handlers share `proof_backtrace`, so threads take turns. */
+static void start_next_handler(void)
+{
+    struct thread *next = NULL;
+    for (size_t i = 0; i < thread_count; i++) {
+        if (threads[i].mode == IN_HANDLER)
+            return;
+        if (threads[i].mode == AWAITS_HANDLER)
+            next = &threads[i];
+    }
+    if (next) {
+        next->mode = IN_HANDLER;
+        resume(next, SIGUSR1);
+    }
+}
+
 /* Checks the instruction that the thread has come to, and lets it go on. */
 static void arrive(struct thread *thread)
 {
@@ -131,9 +148,12 @@ static void arrive(struct thread *thread)
         judge_walks(&thread->judge, registers);
         const struct symbol *leaf = image_symbol(MACHINE_PC(registers));
         if (settings.signals && leaf && leaf->is_assembly)
-            thread->mode = IN_HANDLER;
+            thread->mode = AWAITS_HANDLER;
     }
-    resume(thread, thread->mode == IN_HANDLER ? SIGUSR1 : 0);
+    if (thread->mode == AWAITS_HANDLER)
+        start_next_handler();
+    else
+        resume(thread, 0);
 }
 
 static void start_thread(struct thread *thread, bool followed)
@@ -171,6 +191,7 @@ static void on_syscall(struct thread *thread, const machine_registers *now)
         image_read(image_symbol_named("proof_backtrace")->start, &seen, sizeof seen);
         judge_backtrace(&thread->judge, MACHINE_PC(now), &seen);
         thread->mode = STEPPING;
+        start_next_handler();
     }
     resume(thread, 0);
 }
