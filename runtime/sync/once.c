@@ -56,6 +56,9 @@ int clf_future_set(clf_future *future, void *value)
     }
     once->has_happened = true;
     once->value = value;
+    /* The woken must not come back for it: the future may be freed by then. */
+    for (struct clf_link *link = once->queue.waiters.first; link; link = link->next)
+        *(void **)clf__waiter_at(link)->data = value;
     clf__waitq_release_all(&once->queue, clf__here());
     return 0;
 }
@@ -66,12 +69,14 @@ int clf_future_get(clf_future *future, void **value, clf_deadline deadline)
     if (clf__task_is_cancelled(self))
         return -ECANCELED;
     struct once *once = lock_once(future);
+    void *found = once->value;
     int result = 0;
     if (once->has_happened)
         clf__unlock(&once->queue.lock);
     else
-        result = clf__waitq_wait(&once->queue, self, CLF_WAIT_FUTURE, deadline);
+        result = clf__wait_on(&once->queue.lock, &once->queue.waiters,
+                              (struct clf_wait){self, CLF_WAIT_FUTURE, once, deadline, &found});
     if (result == 0 && value)
-        *value = once->value;
+        *value = found;
     return clf__race_acquire_on_success(future, result);
 }
