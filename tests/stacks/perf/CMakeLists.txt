@@ -4,7 +4,7 @@ if(NOT CLEARFIBER_PROFILER)
 endif()
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-set(workloads compute switch deep nested churn)
+set(workloads compute switch deep nested churn fibers scheduler)
 list(TRANSFORM workloads REPLACE ".+" "workloads/\\0.c" OUTPUT_VARIABLE workload_sources)
 list(APPEND workload_sources workloads/workload.c workloads/budget.c)
 
@@ -32,6 +32,8 @@ function(add_workload_program name library)
     add_executable(${name} workloads/main.c ${workload_sources})
     target_compile_options(${name} PRIVATE ${keep_calls})
     target_link_libraries(${name} PRIVATE ${library})
+    # Lazy binding goes deep, and a sample on a stack's untouched page has no frames.
+    target_link_options(${name} PRIVATE -Wl,-z,now)
 endfunction()
 
 # add_perf_test(NAME DRIVER PROGRAM ARGUMENT...)

@@ -41,7 +41,7 @@ static struct frame parse_frame(char *line)
 
 struct script script_read(const char *file)
 {
-    const char *argv[] = {"perf", "script", "--no-inline", "-F", "ip,sym,symoff,dso",
+    const char *argv[] = {"perf", "script", "--no-inline", "-F", "tid,ip,sym,symoff,dso",
                           "-i",   file,     NULL};
     int status;
     struct script script = {.text = command_output(argv, &status)};
@@ -57,8 +57,12 @@ struct script script_read(const char *file)
 
     const char **next = script.frames;
     struct sample *sample = NULL;
+    bool awaits_user_frame = false;
     for (char *rest = script.text, *line; (line = strsep(&rest, "\n"));) {
         if (*line != '\t') {
+            if (awaits_user_frame)
+                script.samples[script.count].follows_empty = true;
+            awaits_user_frame = *line != '\0'; /* a thread id begins each sample */
             sample = NULL;
             continue;
         }
@@ -67,8 +71,10 @@ struct script script_read(const char *file)
             if (frame.in_kernel)
                 continue;
             sample = &script.samples[script.count++];
-            *sample = (struct sample){
-                .frames = next, .leaf_object = frame.object, .leaf_offset = frame.offset};
+            sample->frames = next;
+            sample->leaf_object = frame.object;
+            sample->leaf_offset = frame.offset;
+            awaits_user_frame = false;
         }
         *next++ = frame.function;
         sample->depth++;

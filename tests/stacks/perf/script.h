@@ -10,6 +10,7 @@ struct sample {
     size_t depth;
     const char *leaf_object; /* its path */
     size_t leaf_offset;      /* into its function */
+    bool follows_empty;      /* the sample before it had no user frames, and is left out */
 };
 
 struct script {

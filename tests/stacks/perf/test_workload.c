@@ -165,9 +165,40 @@ static struct recording record(const char *mode)
     return recording_make((struct request){clearfiber, mode, program, workload->name, NULL, NULL});
 }
 
+static bool reports_empty_stack(const struct recording *recording)
+{
+    const json_t *each;
+    for (size_t i = 0; (each = json_array_get(recording->broken, i)); i++) {
+        if (json_array_size(json_object_get(each, "example")) == 0 && !is_beyond_our_reach(each))
+            return true;
+    }
+    return false;
+}
+
+/* perf copies nothing while the stack pointer is on an untouched page. The loader and clone3 each
+ * move it to one, before any code of ours could touch it. */
+static bool has_empty_stack_only_at_start_up(const struct recording *recording)
+{
+    if (!reports_empty_stack(recording))
+        return false;
+    struct script script = script_read(recording->file);
+    struct run run = find_run(&script, false);
+    bool before = false, during = false;
+    for (const struct sample *s = script.samples; s < run.end; s++)
+        *(s <= run.begin ? &before : &during) |= s->follows_empty;
+    script_free(&script);
+    return before && !during;
+}
+
 static void record_and_judge(const char *mode, bool may_be_cut)
 {
     struct recording recording = record(mode);
+    /* Once only, and the second recording is excused nothing. */
+    if (has_empty_stack_only_at_start_up(&recording)) {
+        print_message("A start-up sample has no frames: recording again\n");
+        recording_discard(&recording);
+        recording = record(mode);
+    }
     long excused = assert_report_is_clean(&recording);
 
     struct script script = script_read(recording.file);

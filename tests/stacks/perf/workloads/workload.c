@@ -4,10 +4,11 @@
 #include <string.h>
 
 extern const struct workload workload_compute, workload_switch, workload_deep, workload_nested,
-    workload_churn;
+    workload_churn, workload_fibers, workload_scheduler;
 
 static const struct workload *const workloads[] = {
-    &workload_compute, &workload_switch, &workload_deep, &workload_nested, &workload_churn, NULL};
+    &workload_compute, &workload_switch, &workload_deep,      &workload_nested,
+    &workload_churn,   &workload_fibers, &workload_scheduler, NULL};
 
 const struct workload *workload_named(const char *name)
 {
