@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <time.h>
 
 #define FIBER " clf_fiber_main *" ROOT
@@ -21,7 +22,7 @@ static _Atomic int64_t pretended_time = INT64_C(1) << 60;
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
 {
     (void)clock;
-    int64_t time = pretended_time += MILLISECOND / 10;
+    int64_t time = atomic_fetch_add(&pretended_time, MILLISECOND / 10);
     *now = (struct timespec){time / SECOND, time % SECOND};
     return 0;
 }
