@@ -11,23 +11,6 @@ list(APPEND workload_sources workloads/workload.c workloads/budget.c)
 # A tail call would take a function out of its known chain.
 set(keep_calls -fno-optimize-sibling-calls)
 
-# Another build of the library's sources, whose users get the same flags.
-function(add_library_copy name)
-    get_target_property(sources clearfiber_objects SOURCES)
-    get_target_property(source_dir clearfiber_objects SOURCE_DIR)
-    list(TRANSFORM sources PREPEND ${source_dir}/ REGEX "^[^/$]")
-    add_library(${name} STATIC ${sources})
-    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES
-                     C_VISIBILITY_PRESET POSITION_INDEPENDENT_CODE)
-        get_property(value TARGET clearfiber_objects PROPERTY ${property})
-        set_property(TARGET ${name} PROPERTY ${property} "${value}")
-    endforeach()
-    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    target_compile_options(${name} PUBLIC "$<$<COMPILE_LANGUAGE:C>:${ARGN}>")
-    get_target_property(libraries clearfiber_objects LINK_LIBRARIES)
-    target_link_libraries(${name} PUBLIC ${libraries} Threads::Threads)
-endfunction()
-
 function(add_workload_program name library)
     add_executable(${name} workloads/main.c ${workload_sources})
     target_compile_options(${name} PRIVATE ${keep_calls})
