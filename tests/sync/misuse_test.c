@@ -1,6 +1,8 @@
 /* Misuse that cannot be returned aborts, naming the call. */
 #include "sync/scene.h"
 
+#include <unistd.h>
+
 static clf_mutex mutex;
 static clf_rwlock rwlock;
 static clf_cond cond;
@@ -31,7 +33,7 @@ static void run_misuser(void)
     static void *do_##name(void *arg)           \
     {                                           \
         statements;                             \
-        REQUIRE(!"survived");                   \
+        _exit(0);                               \
         return arg;                             \
     }                                           \
     TEST(name)                                  \
