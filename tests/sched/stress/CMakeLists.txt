@@ -27,7 +27,11 @@ function(add_stress_test label program scene workers rounds)
 endfunction()
 
 # Valgrind 3.19 cannot read clang's DWARF 5.
+add_compile_options(-gdwarf-4)
+target_compile_options(test_support PRIVATE -gdwarf-4)
+
 add_library_copy(clearfiber_checked -DCLF_CHECK_INVARIANTS -gdwarf-4)
+target_compile_options(clearfiber_checked PRIVATE $<$<COMPILE_LANGUAGE:ASM>:-gdwarf-4>)
 add_stress_program(plain clearfiber_checked)
 add_stress_test(unit plain mix 4 2)
 add_stress_test(unit plain buffer 2 200)

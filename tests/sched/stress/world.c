@@ -186,7 +186,7 @@ static void use_channels(struct actor *actor)
     unsigned number = ADD(world->item_count, 1), count = 1 + random_below(&actor->seed, 3);
     struct item *outgoing = &world->items[number], *incoming = NULL;
     outgoing->payload = number + 1;
-    clf_case cases[3];
+    clf_case cases[3] = {0};
     for (unsigned i = 0; i < count; i++) {
         bool sends = random_below(&actor->seed, 2);
         cases[i] = (clf_case){.channel = world->channels[random_below(&actor->seed, CHANNELS)],
