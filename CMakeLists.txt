@@ -16,6 +16,7 @@ endif()
 
 option(CLEARFIBER_PROFILER "Build the clearfiber command" ${PROJECT_IS_TOP_LEVEL})
 option(CLEARFIBER_BENCH "Build the benchmarks (needs Boost)" OFF)
+option(CLEARFIBER_IO_URING "Use liburing where it is found" ON)
 option(CLEARFIBER_WERROR "Treat warnings as errors" OFF)
 option(CLEARFIBER_FRAME_POINTERS "Keep frame pointers, which `perf record -g` needs" ON)
 

@@ -45,7 +45,33 @@ add_library(clearfiber_objects OBJECT
     sync/mutex.c
     sync/once.c
     sync/rwlock.c
-    sync/select.c)
+    sync/select.c
+    io/connection.c
+    io/descriptor.c
+    io/file.c
+    io/operation.c
+    io/path.c
+    io/pipe.c
+    io/poll.c
+    io/poller.c
+    io/process.c
+    io/ready.c
+    io/resolve.c
+    io/transfer.c)
+
+find_package(PkgConfig QUIET)
+if(CLEARFIBER_IO_URING AND PKG_CONFIG_FOUND)
+    pkg_check_modules(CLF_LIBURING QUIET liburing>=2.3)
+endif()
+if(CLEARFIBER_IO_URING AND CLF_LIBURING_FOUND)
+    set(uring_library ${CLF_LIBURING_LDFLAGS})
+    target_sources(clearfiber_objects PRIVATE io/ring.c)
+    target_include_directories(clearfiber_objects SYSTEM PRIVATE ${CLF_LIBURING_INCLUDE_DIRS})
+    target_link_libraries(clearfiber_objects PRIVATE ${uring_library})
+else()
+    message(STATUS "clearfiber: building without io_uring, which needs liburing 2.3 or later")
+    target_sources(clearfiber_objects PRIVATE io/no_ring.c)
+endif()
 if(CLF_ARCH STREQUAL aarch64)
     target_sources(clearfiber_objects PRIVATE ${arch_dir}/aarch64/exported.c)
     # GNU ld gives the PLT no CFI here, so a signal that arrived in a stub could not unwind.
@@ -76,7 +102,7 @@ foreach(library clearfiber clearfiber_shared)
     target_include_directories(${library} INTERFACE
         "$<BUILD_INTERFACE:${public_includes}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_compile_options(${library} INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${consumer_flags}>")
-    target_link_libraries(${library} PUBLIC Threads::Threads)
+    target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${uring_library})
 endforeach()
 
 # gcc -static leaves this index out, and perf finds no CFI without it.
@@ -99,6 +125,7 @@ write_basic_package_version_file(clearfiberConfigVersion.cmake COMPATIBILITY Any
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH CLF_PC_TO_PREFIX ${pc_dir} ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH CLF_PC_TO_INCLUDE ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN uring_library " " CLF_PC_LIBRARIES)
 list(JOIN consumer_flags " " CLF_PC_FLAGS)
 configure_file(clearfiber.pc.in clearfiber.pc @ONLY)
 

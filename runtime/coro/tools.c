@@ -53,12 +53,17 @@ static uintptr_t ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t seco
     return clf__valgrind_request((uintptr_t[6]){request, first, second});
 }
 
+bool clf__tools_include_valgrind(void)
+{
+    return ask_valgrind(VALGRIND_IS_RUNNING, 0, 0);
+}
+
 bool clf__tools_present(void)
 {
     if (__msan_init || __hwasan_init)
         clf__fatal("%s cannot follow a change of stacks; use AddressSanitizer or Valgrind",
                    __msan_init ? "MemorySanitizer" : "HWAddressSanitizer");
-    return HAS_ASAN || HAS_LSAN || HAS_TSAN || ask_valgrind(VALGRIND_IS_RUNNING, 0, 0);
+    return HAS_ASAN || HAS_LSAN || HAS_TSAN || clf__tools_include_valgrind();
 }
 
 __attribute__((no_sanitize_address)) static void keep_pointees(void *const *word, const void *end)

@@ -32,6 +32,7 @@ struct clf_tool_state {
 
 /* Whether any tool watches this process. Aborts under a sanitizer that we cannot serve. */
 bool clf__tools_present(void);
+bool clf__tools_include_valgrind(void);
 
 void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, const char *name);
 void clf__tools_remove_stack(struct clf_tool_state *state);

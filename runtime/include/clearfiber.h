@@ -8,6 +8,7 @@
 #include <clearfiber/coro.h>
 #include <clearfiber/deadline.h>
 #include <clearfiber/fiber.h>
+#include <clearfiber/io.h>
 #include <clearfiber/runtime.h>
 #include <clearfiber/stack.h>
 #include <clearfiber/sync.h>

@@ -42,6 +42,8 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
      * comes first, so that a joiner finds the runtime empty. */
     atomic_store_explicit(&here->ended, CLF_PEEK(here->ended) + 1, memory_order_release);
     clf__race_release(fiber);
+    if (CLF_UNLIKELY(fiber->was_dealt))
+        here->dealt--;
 
     struct clf_list joiners = {0};
     if (CLF_UNLIKELY(fiber->group))

@@ -22,9 +22,10 @@ struct clf_fiber {
     void *value; /* the argument, and then the result */
     uint8_t size_class, coro_flags;
     bool ended;
-    uint32_t forks;       /* clf__forks when it was spawned */
-    struct clf_lock lock; /* for `ended`, `references` and `joiners` */
-    uint32_t references;  /* its handles, and one until it ends */
+    bool deals_children, was_dealt; /* see spawn.c */
+    uint32_t forks;                 /* clf__forks when it was spawned */
+    struct clf_lock lock;           /* for `ended`, `references` and `joiners` */
+    uint32_t references;            /* its handles, and one until it ends */
     struct clf_list joiners;
     struct clf_group_state *group;
     struct clf_locals *locals;

@@ -17,6 +17,9 @@
 
 #include "stack/pool.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #define SEARCH_NS (30 * CLF_MICROSECOND)
 #define LOOK_INTERVAL_NS (2 * CLF_MICROSECOND)
 #define TIDY_INTERVAL_NS CLF_SECOND
@@ -33,10 +36,20 @@ static bool end_sleep(struct clf_worker *worker, enum clf_sleep_state next)
     return true;
 }
 
+/* After ending its sleep, which acquired its poller. */
+static void interrupt(struct clf_worker *worker)
+{
+    const struct clf_poller *poller = CLF_PEEK(worker->poller);
+    if (poller)
+        syscall(SYS_write, poller->wake_fd, &(uint64_t){1}, sizeof(uint64_t));
+    else
+        clf__futex_wake(&worker->sleep);
+}
+
 void clf__worker_rouse(struct clf_worker *worker)
 {
     if (end_sleep(worker, CLF_AWAKE))
-        clf__futex_wake(&worker->sleep);
+        interrupt(worker);
 }
 
 void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber)
@@ -59,7 +72,7 @@ static void wake_a_searcher(struct clf_worker *nearest)
         struct clf_worker *worker = worker_after(nearest, i);
         if (end_sleep(worker, CLF_WOKEN_TO_SEARCH)) {
             atomic_fetch_add(&runtime->searchers, 1);
-            clf__futex_wake(&worker->sleep);
+            interrupt(worker);
             return;
         }
     }
@@ -148,7 +161,9 @@ static bool search(struct clf_worker *worker, int64_t start, int64_t until)
             return true;
         /* Each look takes a cache line from every busy worker. */
         if (now >= next_look) {
-            if (steal(worker, &lone))
+            if (CLF_PEEK(worker->poller))
+                clf__worker_poll_io(worker, now);
+            if (clf__runq_has_work(&worker->queue) || steal(worker, &lone))
                 return true;
             next_look = now + LOOK_INTERVAL_NS;
         }
@@ -177,6 +192,20 @@ static void tidy(struct clf_worker *worker, int64_t now)
     }
 }
 
+static void block(struct clf_worker *worker, int64_t until)
+{
+    struct clf_poller *poller = CLF_PEEK(worker->poller);
+    while (!atomic_load(&worker->runtime->finished) && atomic_load(&worker->sleep) == CLF_ASLEEP) {
+        if (poller) {
+            int64_t left = until == CLF_NEVER ? CLF_NEVER : until - clf__now();
+            poller->wait(poller, left > 0 ? left : 0);
+            return;
+        }
+        if (!clf__futex_wait(&worker->sleep, CLF_ASLEEP, until))
+            return;
+    }
+}
+
 static void sleep_until(struct clf_worker *worker, int64_t until)
 {
     clf_runtime *runtime = worker->runtime;
@@ -189,12 +218,15 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
     if (!sees_work) {
         /* Also behind the fence, so that of two workers that end the last fibers, one sees both. */
         clf__runtime_finish_if_empty(runtime);
-        while (!atomic_load(&runtime->finished) && atomic_load(&worker->sleep) == CLF_ASLEEP &&
-               clf__futex_wait(&worker->sleep, CLF_ASLEEP, until))
-            continue;
+        block(worker, until);
     }
     if (!end_sleep(worker, CLF_AWAKE))
         worker->searching = atomic_exchange(&worker->sleep, CLF_AWAKE) == CLF_WOKEN_TO_SEARCH;
+    struct clf_poller *poller = CLF_PEEK(worker->poller);
+    if (poller && !sees_work) {
+        worker->io_backlog = (int)poller->deliver(poller);
+        worker->io_polled_at = clf__now();
+    }
     if (sees_work && !clf__runq_has_work(&worker->queue))
         steal(worker, NULL);
 }
@@ -218,11 +250,14 @@ static int64_t serve_timers(struct clf_worker *worker, int64_t now)
 
 bool clf__worker_idle(struct clf_worker *worker)
 {
+    CLF_POKE(worker->is_busy, false);
     while (!atomic_load(&worker->runtime->finished)) {
-        int64_t now = worker->polled_at = clf__now(), next_timer = serve_timers(worker, now);
+        int64_t now = clf__now(), next_timer = serve_timers(worker, now);
+        CLF_POKE(worker->polled_at, now);
         if (clf__runq_has_work(&worker->queue) ||
             search(worker, now, earlier_of(now + SEARCH_NS, next_timer))) {
             pass_search_on(worker);
+            CLF_POKE(worker->is_busy, true);
             return true;
         }
         tidy(worker, now);

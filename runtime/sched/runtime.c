@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    BLOCKING_THREADS_DEFAULT = 64
+    BLOCKING_THREADS_DEFAULT = 64,
+    IO_QUEUE_DEPTH_MAX = 4096,
 };
 
 uint32_t clf__forks;
@@ -15,6 +16,7 @@ static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_list running;
 
 static long workers_in_environment; /* 0 if it is silent, -1 if it is wrong */
+static int io_in_environment;       /* likewise */
 
 static void lock_running(void)
 {
@@ -35,9 +37,20 @@ static void reset_in_child(void)
     clf__forks++;
 }
 
-static void set_up_process(void)
+static void read_io_from_environment(void)
 {
-    pthread_atfork(NULL, NULL, reset_in_child);
+    const char *text = secure_getenv("CLEARFIBER_IO");
+    if (!text || !*text)
+        return;
+    io_in_environment = strcmp(text, "epoll") == 0      ? CLF_IO_EPOLL
+                        : strcmp(text, "io_uring") == 0 ? CLF_IO_URING
+                                                        : -1;
+    if (io_in_environment < 0)
+        clf__print("clearfiber: CLEARFIBER_IO is \"%.40s\", not epoll or io_uring", text);
+}
+
+static void read_workers_from_environment(void)
+{
     const char *text = secure_getenv("CLEARFIBER_WORKERS");
     if (!text || !*text)
         return;
@@ -50,6 +63,13 @@ static void set_up_process(void)
     }
 }
 
+static void set_up_process(void)
+{
+    pthread_atfork(NULL, NULL, reset_in_child);
+    read_workers_from_environment();
+    read_io_from_environment();
+}
+
 static int choose_options(clf_options *chosen, const clf_options *options, size_t options_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -58,8 +78,11 @@ static int choose_options(clf_options *chosen, const clf_options *options, size_
     if (error)
         return error;
     if (chosen->workers > CLF_WORKERS_MAX || !clf__stack_size_is_valid(chosen->stack_size) ||
-        (!chosen->workers && workers_in_environment < 0))
+        (!chosen->workers && workers_in_environment < 0) || chosen->io > CLF_IO_URING ||
+        (!chosen->io && io_in_environment < 0) || chosen->io_queue_depth > IO_QUEUE_DEPTH_MAX)
         return -EINVAL;
+    if (!chosen->io)
+        chosen->io = (uint32_t)io_in_environment;
     if (!chosen->workers)
         chosen->workers =
             workers_in_environment ? (unsigned)workers_in_environment : clf__usable_cpus("");
@@ -139,6 +162,11 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
     /* Acquire: pairs with each visitor's leaving. */
     for (unsigned attempt = 0; atomic_load_explicit(&runtime->visitors, memory_order_acquire);)
         clf__back_off(attempt++);
+    for (unsigned i = 0; i < runtime->worker_count; i++) {
+        struct clf_poller *poller = runtime->workers[i].poller;
+        if (poller)
+            poller->destroy(poller);
+    }
     free(runtime);
     clf_stack_trim();
     clf__records_trim();
@@ -162,6 +190,8 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
     }
     runtime->worker_count = chosen.workers;
     runtime->stack_size = chosen.stack_size;
+    runtime->io = chosen.io;
+    runtime->io_queue_depth = chosen.io_queue_depth;
     runtime->forks = clf__forks;
     runtime->owned_by_run = owned_by_run;
     for (unsigned i = 0; i < chosen.workers; i++) {

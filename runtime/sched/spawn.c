@@ -9,7 +9,8 @@ _Static_assert(CLF_SPAWN_OWN_FP == CLF_CORO_OWN_FP << CORO_FLAGS_SHIFT &&
                "a shift turns one kind of flag into the other");
 
 enum {
-    IDS_PER_BATCH = 1024
+    IDS_PER_BATCH = 1024,
+    RESPONSIVE_NS = 20000000,
 };
 
 struct request {
@@ -64,7 +65,7 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->size_class = (uint8_t)size_class;
     fiber->coro_flags = (uint8_t)((options->flags & CORO_FLAGS) >> CORO_FLAGS_SHIFT);
     fiber->task.depth = 1;
-    fiber->ended = false;
+    fiber->ended = fiber->deals_children = fiber->was_dealt = false;
     fiber->forks = clf__forks;
     fiber->references = request->handle ? 2 : 1;
     fiber->label = request->label;
@@ -88,8 +89,37 @@ static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
     return here->nesting == 1 ? CLF_OFFER_NEW_TREE : CLF_OFFER_FIRST_CHILD;
 }
 
-static inline int spawn_from_worker(const struct request *request, struct clf_worker *here)
+/* A connection's fiber often waits at once, so no thief is tempted, and all would start on the
+ * acceptor's worker and stay there when they get busy. So a fiber that accepts deals its children
+ * to whichever worker holds the fewest such, passing over one that some fiber is hogging. */
+static void deal(struct clf_worker *here, clf_fiber *fiber)
 {
+    clf_runtime *runtime = here->runtime;
+    struct clf_worker *best = NULL;
+    int64_t now = clf__now();
+    /* Ties fall at random, lest every other connection be the busy one. */
+    here->random = here->random * 6364136223846793005U + 1442695040888963407U;
+    for (unsigned i = 0; i < runtime->worker_count; i++) {
+        struct clf_worker *worker =
+            &runtime->workers[((here->random >> 33) + i) % runtime->worker_count];
+        if (worker != here && CLF_PEEK(worker->is_busy) &&
+            now - CLF_PEEK(worker->polled_at) > RESPONSIVE_NS)
+            continue;
+        if (!best || CLF_PEEK(worker->dealt) < CLF_PEEK(best->dealt))
+            best = worker;
+    }
+    best = best ? best : here;
+    fiber->was_dealt = true;
+    best->dealt++;
+    if (best == here)
+        clf__runq_push(&here->queue, fiber);
+    else
+        clf__worker_send(best, fiber);
+}
+
+static inline int spawn_from_worker(const struct request *request, const clf_fiber *self)
+{
+    struct clf_worker *here = self->task.worker;
     clf_fiber *fiber;
     int error = make_fiber(request, here->runtime, &here->records, CLF_RECORD_BATCH, &fiber);
     if (CLF_UNLIKELY(error))
@@ -97,7 +127,10 @@ static inline int spawn_from_worker(const struct request *request, struct clf_wo
     fiber->id = draw_id(here);
     /* Queueing the fiber publishes this before its end can be counted. */
     CLF_POKE(here->spawned, CLF_PEEK(here->spawned) + 1);
-    if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
+    if (CLF_UNLIKELY(self->deals_children) &&
+        !(request->options->flags & (CLF_SPAWN_ON_WORKER | CLF_SPAWN_MIGRATABLE)))
+        deal(here, fiber);
+    else if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
         clf__worker_offer(here, fiber, nest(here, fiber));
     else if (request->options->worker == here->index)
         clf__runq_push(&here->queue, fiber);
@@ -152,6 +185,6 @@ CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *
     if (chosen.label && (error = clf__label_intern(chosen.label, &request.label)))
         return error;
     if (CLF_LIKELY(self && (!chosen.runtime || chosen.runtime == self->task.worker->runtime)))
-        return spawn_from_worker(&request, self->task.worker);
+        return spawn_from_worker(&request, self);
     return spawn_from_outside(&request, 1);
 }

@@ -27,7 +27,12 @@
     X(FUTURE, "future")           \
     X(SEND, "channel send")       \
     X(RECEIVE, "channel receive") \
-    X(SELECT, "select")
+    X(SELECT, "select")           \
+    X(READ, "read")               \
+    X(WRITE, "write")             \
+    X(POLL, "poll")               \
+    X(FILE, "file")               \
+    X(CLOSE, "close")
 
 enum clf_wait_reason {
     CLF_NOT_WAITING,

@@ -25,12 +25,25 @@ void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
     clf__wake_all(&claimed, worker);
 }
 
+void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
+{
+    struct clf_poller *poller = CLF_PEEK(worker->poller);
+    poller->wait(poller, 0);
+    worker->io_backlog = (int)poller->deliver(poller);
+    worker->io_polled_at = now;
+}
+
 /* Reading the clock costs several switches, so the interval follows how long fibers run. */
 static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
 {
-    if (CLF_PEEK(worker->timers.count)) {
-        int64_t now = clf__now(), elapsed = now - worker->polled_at;
-        worker->polled_at = now;
+    if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->poller)) {
+        int64_t now = clf__now(), elapsed = now - CLF_PEEK(worker->polled_at);
+        CLF_POKE(worker->polled_at, now);
+        /* More I/O would only queue behind the backlog, in smaller batches. */
+        if (worker->io_backlog > 0)
+            worker->io_backlog -= (int)worker->poll_interval;
+        else if (CLF_PEEK(worker->poller) && now - worker->io_polled_at >= POLL_PERIOD_NS)
+            clf__worker_poll_io(worker, now);
         if (elapsed > 2 * POLL_PERIOD_NS)
             worker->poll_interval =
                 (unsigned)(worker->poll_interval * (int64_t)POLL_PERIOD_NS / elapsed) + 1;
@@ -90,6 +103,8 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
 {
     worker->fp_control = clf__fp_control_get();
     worker->until_poll = worker->poll_interval = POLL_INTERVAL_MAX;
+    CLF_POKE(worker->polled_at, clf__now());
+    CLF_POKE(worker->is_busy, true);
     for (;;) {
         if (CLF_UNLIKELY(--worker->until_poll == 0))
             poll_while_busy(worker);

@@ -22,6 +22,16 @@ enum clf_sleep_state {
     CLF_WOKEN_TO_SEARCH,
 };
 
+/* How a worker learns of I/O. io/ installs one, so a program without I/O links none. */
+struct clf_poller {
+    /* Blocks for at most that long, which may be 0 or CLF_NEVER, or until `wake_fd` is written. */
+    void (*wait)(struct clf_poller *poller, int64_t nanoseconds);
+    /* Wakes the fibers for what `wait` found, and returns how many. */
+    unsigned (*deliver)(struct clf_poller *poller);
+    void (*destroy)(struct clf_poller *poller);
+    int wake_fd;
+};
+
 struct clf_worker {
     struct clf_runq queue;
 
@@ -30,6 +40,8 @@ struct clf_worker {
     unsigned index;
     clf_runtime *runtime;
     pthread_t thread;
+    struct clf_poller *_Atomic poller; /* once it has one, it sleeps there */
+    _Atomic unsigned dealt;            /* fibers that were dealt to it, and have not ended */
 
     /* Only its own thread writes the rest, the timers apart. */
     _Alignas(64) unsigned until_poll, poll_interval; /* in switches */
@@ -42,7 +54,10 @@ struct clf_worker {
     struct clf_record_cache records;
     uint64_t fp_control;
     uint64_t random;
-    int64_t polled_at;
+    _Atomic bool is_busy; /* a dealer reads these two */
+    _Atomic int64_t polled_at;
+    int64_t io_polled_at;
+    int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
     int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */
     uint64_t activity_when_tidied;
     struct clf_timers timers;
@@ -51,6 +66,7 @@ struct clf_worker {
 struct clf_runtime {
     unsigned worker_count;
     size_t stack_size;
+    uint32_t io, io_queue_depth;
     uint32_t forks; /* clf__forks when it started */
     bool owned_by_run;
 
@@ -73,6 +89,9 @@ void clf_worker_run(struct clf_worker *worker);
 
 /* Wakes the fibers whose deadlines have passed. */
 void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
+
+/* Wakes the fibers whose I/O is ready, without waiting. The worker has a poller. */
+void clf__worker_poll_io(struct clf_worker *worker, int64_t now);
 
 /* Looks for work, or sleeps until there may be some. False once the runtime has finished. */
 bool clf__worker_idle(struct clf_worker *worker);

@@ -10,6 +10,11 @@ typedef void *clf_fn(void *arg);
 
 #define CLF_WORKERS_MAX 1024
 
+enum {
+    CLF_IO_EPOLL = 1,
+    CLF_IO_URING = 2, /* falls back to epoll where it is absent or refused */
+};
+
 /* A zeroed struct means the defaults. */
 typedef struct clf_options {
     /* Default: $CLEARFIBER_WORKERS, or else the lesser of CPU affinity and cgroup quota. */
@@ -18,6 +23,11 @@ typedef struct clf_options {
     unsigned blocking_threads;
     /* Of fibers that ask for no other. Default: CLF_STACK_SIZE_DEFAULT. */
     size_t stack_size;
+    /* The I/O back end. Default: $CLEARFIBER_IO, or else the faster for each kind of descriptor. */
+    uint32_t io;
+    /* The entries of each worker's ring, up to 4096. It limits a batch, and not how many
+     * operations may be in progress. Default: 256. */
+    uint32_t io_queue_depth;
 } clf_options;
 
 /* For other languages: `options_size` is the caller's idea of the struct. */

@@ -1,0 +1,92 @@
+/* Accepting and connecting, by readiness with either back end. */
+#include "io/pipe.h"
+#include "io/system.h"
+
+#include <fcntl.h>
+
+#define RETRY_MAX_NS (20 * CLF_MILLISECOND)
+
+static int accept_when_ready(const struct clf_io_call *call, struct sockaddr *address,
+                             socklen_t *length)
+{
+    int result = clf__set_nonblocking(call->fd);
+    while (result >= 0) {
+        result = clf__int_result(accept4(call->fd, address, length, SOCK_CLOEXEC));
+        if (result == -EAGAIN)
+            result = clf__ready_wait(call, POLLIN);
+        else if (result == -EINTR || result == -ECONNABORTED) /* a client gave up while queued */
+            result = 0;
+        else
+            break;
+    }
+    return result;
+}
+
+int clf_accept(int fd, struct sockaddr *address, socklen_t *length, clf_deadline deadline)
+{
+    struct clf_io_call call;
+    int result = clf__io_call_begin(&call, fd, deadline);
+    if (result)
+        return result;
+    result = accept_when_ready(&call, address, length);
+    clf__descriptor_leave(call.descriptor);
+    clf__descriptor_forget(clf__descriptor_find(result));
+    if (call.self->worker)
+        clf__fiber_of(call.self)->deals_children = true;
+    return result;
+}
+
+static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
+{
+    int flags = clf__set_nonblocking(fd);
+    if (flags < 0)
+        return flags;
+    int result = clf__int_result(connect(fd, address, length));
+    if (!(flags & O_NONBLOCK))
+        fcntl(fd, F_SETFL, flags);
+    return result;
+}
+
+/* Nothing tells when a Unix listener's full backlog has room again. */
+static int pause_before_retry(const struct clf_io_call *call, int64_t nanoseconds)
+{
+    clf_deadline until = clf_after(nanoseconds);
+    bool is_last = until.nanoseconds >= call->deadline.nanoseconds;
+    int result = clf_sleep(is_last ? call->deadline : until);
+    return result                                         ? result
+           : clf__descriptor_is_closing(call->descriptor) ? -EBADF
+           : is_last                                      ? -ETIMEDOUT
+                                                          : 0;
+}
+
+/* Asked again, connect tells how the attempt went, or that it is still going. */
+static int connect_when_ready(const struct clf_io_call *call, const struct sockaddr *address,
+                              socklen_t length)
+{
+    int64_t pause = 100 * CLF_MICROSECOND;
+    for (bool is_first = true;; is_first = false) {
+        int result = try_connect(call->fd, address, length);
+        if (result == -EINPROGRESS || result == -EALREADY || result == -EINTR) {
+            result = clf__ready_wait(call, POLLOUT);
+        } else if (result == -EAGAIN && address->sa_family == AF_UNIX) {
+            result = pause_before_retry(call, pause);
+            pause = pause < RETRY_MAX_NS ? 2 * pause : pause;
+        } else {
+            return result == -EISCONN && !is_first ? 0 : result;
+        }
+        if (result)
+            return result;
+    }
+}
+
+int clf_connect(int fd, const struct sockaddr *address, socklen_t length, clf_deadline deadline)
+{
+    struct clf_io_call call;
+    int result = clf__io_call_begin(&call, fd, deadline);
+    if (result)
+        return result;
+    clf__descriptor_forget(call.descriptor); /* it is usually a new socket */
+    result = connect_when_ready(&call, address, length);
+    clf__descriptor_leave(call.descriptor);
+    return result;
+}

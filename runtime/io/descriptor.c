@@ -1,0 +1,163 @@
+#include "io/descriptor.h"
+
+#include "io/file.h"
+#include "io/system.h"
+
+#include <clearfiber/io.h>
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* Two levels cover the 2^30 numbers that Linux allows. Untouched entries cost no memory. */
+enum {
+    PAGES = 1 << 15,
+    PER_PAGE = 1 << 15
+};
+#define PAGE_BYTES (PER_PAGE * sizeof(struct clf_descriptor))
+
+static struct clf_descriptor *_Atomic pages[PAGES];
+static _Atomic unsigned pages_end;
+
+__attribute__((noinline)) int clf__errno(void)
+{
+    __asm__ volatile(""); /* so that no compiler takes it for pure */
+    return errno;
+}
+
+/* The parent's calls in progress will never leave. */
+static void forget_all_in_child(void)
+{
+    for (unsigned i = 0; i < pages_end; i++)
+        pages[i] = NULL;
+}
+
+static void prepare_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, forget_all_in_child);
+}
+
+static __attribute__((cold)) void add_page(unsigned index)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_fork);
+    for (unsigned end = pages_end;
+         end <= index && !atomic_compare_exchange_weak(&pages_end, &end, index + 1);)
+        continue;
+    struct clf_descriptor *none = NULL;
+    void *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (page == MAP_FAILED)
+        return;
+    madvise(page, PAGE_BYTES, MADV_NOHUGEPAGE);
+    if (!atomic_compare_exchange_strong(&pages[index], &none, page))
+        munmap(page, PAGE_BYTES);
+}
+
+struct clf_descriptor *clf__descriptor_find(int fd)
+{
+    unsigned index = (unsigned)fd / PER_PAGE;
+    /* A new page holds only the kernel's zeros, so there is nothing to acquire. */
+    struct clf_descriptor *page = index < PAGES ? CLF_PEEK(pages[index]) : NULL;
+    return page ? &page[(unsigned)fd % PER_PAGE] : NULL;
+}
+
+int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor)
+{
+    if (CLF_UNLIKELY(!(*descriptor = clf__descriptor_find(fd)))) {
+        if ((unsigned)fd / PER_PAGE >= PAGES)
+            return -EBADF;
+        add_page((unsigned)fd / PER_PAGE);
+        if (!(*descriptor = clf__descriptor_find(fd)))
+            return -ENOMEM;
+    }
+    /* Acquire: our system calls come after we are counted. */
+    for (uint32_t users = CLF_PEEK((*descriptor)->users); !(users & CLF_CLOSING);)
+        if (atomic_compare_exchange_weak_explicit(&(*descriptor)->users, &users, users + 1,
+                                                  memory_order_acquire, memory_order_relaxed))
+            return 0;
+    return -EBADF;
+}
+
+void clf__descriptor_leave(struct clf_descriptor *descriptor)
+{
+    clf__race_release(descriptor);
+    /* Release: our system calls precede the close. Acquire: so do the others', if we wake it. */
+    if (CLF_LIKELY(atomic_fetch_sub_explicit(&descriptor->users, 1, memory_order_acq_rel) !=
+                   CLF_CLOSING + 1))
+        return;
+    clf__lock(&descriptor->queue.lock);
+    struct clf_task *closer = descriptor->closer;
+    descriptor->closer = NULL;
+    clf__unlock(&descriptor->queue.lock);
+    if (clf__task_claim(closer, 0))
+        clf__wake(closer, clf__here());
+}
+
+void clf__descriptor_forget(struct clf_descriptor *descriptor)
+{
+    if (!descriptor)
+        return;
+    CLF_POKE(descriptor->watchers[0], 0);
+    CLF_POKE(descriptor->watchers[1], 0);
+    CLF_POKE(descriptor->drained_for, 0);
+    CLF_POKE(descriptor->is_not_socket, false);
+    CLF_POKE(descriptor->short_read_drains, false);
+}
+
+void clf__descriptor_add_waiter(struct clf_descriptor *descriptor, struct clf_waiter *waiter)
+{
+    struct clf_task *closed_out = NULL;
+    clf__lock(&descriptor->queue.lock);
+    clf__list_append(&descriptor->queue.waiters, &waiter->link);
+    if (CLF_UNLIKELY(clf__descriptor_is_closing(descriptor)))
+        closed_out = clf__waiter_claim(&descriptor->queue.waiters, waiter, -EBADF);
+    clf__unlock(&descriptor->queue.lock);
+    clf__wake(closed_out, clf__here());
+}
+
+/* Returns false if another caller is closing it. */
+static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self)
+{
+    struct clf_list claimed = {0};
+    clf__lock(&descriptor->queue.lock);
+    uint32_t users = atomic_fetch_or(&descriptor->users, CLF_CLOSING);
+    bool must_wait = users > 0 && users < CLF_CLOSING;
+    if (must_wait) {
+        clf__waiters_claim_all(&descriptor->queue.waiters, -EBADF, &claimed);
+        clf__task_arm(self, CLF_WAIT_CLOSE, descriptor, CLF_FOREVER);
+        descriptor->closer = self;
+    }
+    clf__unlock(&descriptor->queue.lock);
+    clf__wake_all(&claimed, self->worker);
+    if (must_wait)
+        clf__park(self, CLF_FOREVER);
+    clf__race_acquire(descriptor);
+    return users < CLF_CLOSING;
+}
+
+static void *close_now(void *fd)
+{
+    long result = clf__result(close((int)(intptr_t)fd));
+    return (void *)(result == -EINTR ? 0 : result); /* Linux has closed it all the same */
+}
+
+int clf_close(int fd)
+{
+    struct clf_task *self = clf__task_self();
+    struct clf_descriptor *descriptor = clf__descriptor_find(fd);
+    void *result = (void *)-EBADF, *argument = (void *)(intptr_t)fd;
+    self->shields++;
+    if (!descriptor || evict_users(descriptor, self)) {
+        bool was_watched = descriptor && CLF_PEEK(descriptor->watchers[0]);
+        /* Before the close, after which the number may be another's at once. */
+        clf__descriptor_forget(descriptor);
+        if (descriptor)
+            descriptor->users = 0;
+        /* Closing a file may write it out, or free its blocks. */
+        if (was_watched || clf__file_type(fd) != S_IFREG ||
+            clf_blocking(close_now, argument, &result, CLF_FOREVER) != 0)
+            result = close_now(argument);
+    }
+    self->shields--;
+    return (int)(intptr_t)result;
+}

@@ -1,0 +1,50 @@
+/* What the library remembers of each descriptor number, for the whole process.
+ *
+ * A program may close a descriptor behind our back and get its number again, so all of this but
+ * `users` and the waiters is a hint: acting on a stale one costs time, never data. */
+#ifndef CLF_IO_DESCRIPTOR_H
+#define CLF_IO_DESCRIPTOR_H
+
+#include "sched/wait.h"
+
+#define CLF_CLOSING 0x80000000U
+
+struct clf_descriptor {
+    struct clf_waitq queue;  /* each waiter's `data` is a clf_interest, or NULL */
+    struct clf_task *closer; /* under the lock: it waits for the users to leave */
+    /* Calls in progress, plus CLF_CLOSING. While there are any, clf_close does not free the
+     * number, so none can go on to touch another file that took it. */
+    _Atomic uint32_t users;
+    _Atomic uint32_t watchers[2];    /* pollers in whose epoll sets it is, latest first */
+    _Atomic uint32_t last_waiter[2]; /* the low bits of a fiber's id, for reading and for writing */
+    _Atomic uint32_t drained_for;    /* a poller that has yet to see more input arrive */
+    _Atomic bool is_not_socket;
+    _Atomic bool short_read_drains; /* it is TCP, and the peer has not closed */
+} __attribute__((aligned(64)));
+
+/* NULL if nobody has used that number. */
+struct clf_descriptor *clf__descriptor_find(int fd);
+
+/* Begins a call. Returns 0, -EBADF or -ENOMEM. */
+int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor);
+void clf__descriptor_leave(struct clf_descriptor *descriptor);
+
+/* The number now names a new file, or none. NULL is ignored. */
+void clf__descriptor_forget(struct clf_descriptor *descriptor);
+
+/* Under the lock, which clf_close takes after setting it, this is exact. */
+static inline bool clf__descriptor_is_closing(const struct clf_descriptor *descriptor)
+{
+    return CLF_PEEK(descriptor->users) & CLF_CLOSING;
+}
+
+/* Adds an armed task's waiter, or ends that wait with -EBADF if the descriptor is closing. */
+void clf__descriptor_add_waiter(struct clf_descriptor *descriptor, struct clf_waiter *waiter);
+
+static inline void clf__descriptor_remove_waiter(struct clf_descriptor *descriptor,
+                                                 struct clf_waiter *waiter)
+{
+    clf__waiter_leave(&descriptor->queue.lock, &descriptor->queue.waiters, waiter);
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Stands in for ring.c where liburing is absent. */
+#include "io/ring.h"
+
+#include <stdio.h>
+
+struct clf_ring *clf__ring_create(unsigned depth, char *why_not, size_t size)
+{
+    (void)depth;
+    snprintf(why_not, size, "the library was built without liburing");
+    return NULL;
+}
+
+/* Without a ring, nothing calls the rest. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+void clf__ring_destroy(struct clf_ring *ring)
+{
+    __builtin_trap();
+}
+
+ssize_t clf__ring_perform(struct clf_ring *ring, const struct clf_io_call *call,
+                          const struct clf_operation *operation)
+{
+    __builtin_trap();
+}
+
+bool clf__ring_is_busy(const struct clf_ring *ring)
+{
+    __builtin_trap();
+}
+
+void clf__ring_wait(struct clf_ring *ring, int epoll, int64_t nanoseconds)
+{
+    __builtin_trap();
+}
+
+unsigned clf__ring_deliver(struct clf_ring *ring, struct clf_worker *here, bool *epoll_is_ready)
+{
+    __builtin_trap();
+}

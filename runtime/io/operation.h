@@ -1,0 +1,29 @@
+/* One system call's worth of I/O, which either back end can carry out. */
+#ifndef CLF_IO_OPERATION_H
+#define CLF_IO_OPERATION_H
+
+#include <clearfiber/io.h>
+
+#define CLF_AT_POSITION (-1) /* as an offset: the descriptor's own */
+
+struct clf_operation {
+    enum {
+        CLF_RECEIVE_MESSAGE,
+        CLF_SEND_MESSAGE,
+        CLF_READ_FILE,
+        CLF_WRITE_FILE,
+        CLF_SYNC_FILE,
+        CLF_SYNC_DATA,
+        CLF_ALLOCATE,
+    } kind;
+    int fd;
+    int flags;              /* MSG_ or RWF_ flags, or an allocation's mode */
+    bool is_plain;          /* the message is one buffer and nothing else, which is cheaper */
+    struct msghdr *message; /* the buffers of any transfer */
+    int64_t offset, length;
+};
+
+/* Makes the system call, again if a signal interrupts it. A message's does not block. */
+ssize_t clf__operation_call(const struct clf_operation *operation);
+
+#endif

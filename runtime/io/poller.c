@@ -1,0 +1,155 @@
+#include "io/poller.h"
+
+#include "io/ready.h"
+#include "io/ring.h"
+#include "io/system.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
+enum {
+    WAKE_EVENT = -1,
+    STREAK_MAX = 32,
+};
+
+/* What measures faster for each kind; docs/benchmarks.md has the figures. */
+static const uint32_t default_backends[] = {
+    [CLF_IO_SOCKETS] = CLF_IO_EPOLL, [CLF_IO_FILES] = CLF_IO_URING};
+
+static void read_events(struct clf_io_poller *poller, int64_t nanoseconds)
+{
+    int count = -ENOSYS;
+    if (nanoseconds > 0 && nanoseconds != CLF_NEVER && !poller->lacks_pwait2) {
+        struct timespec limit = {nanoseconds / CLF_SECOND, nanoseconds % CLF_SECOND};
+        count = CLF_SYSCALL(epoll_pwait2, poller->epoll, poller->events, CLF_EVENTS_MAX, &limit,
+                            NULL, 0);
+        poller->lacks_pwait2 = count == -ENOSYS || count == -EPERM;
+    }
+    if (count == -ENOSYS || count == -EPERM) {
+        int64_t limit = nanoseconds < 1000 * CLF_SECOND ? nanoseconds : 1000 * CLF_SECOND;
+        int milliseconds =
+            nanoseconds == CLF_NEVER ? -1 : (int)((limit + CLF_MILLISECOND - 1) / CLF_MILLISECOND);
+        count = CLF_SYSCALL(epoll_pwait, poller->epoll, poller->events, CLF_EVENTS_MAX,
+                            milliseconds, NULL, 0);
+    }
+    if (count < 0 && count != -EINTR)
+        clf__fatal("epoll_wait: %s. Did the program close the library's descriptor %d?",
+                   clf_strerror(count), poller->epoll);
+    poller->event_count = count < 0 ? 0 : count;
+}
+
+static void wait_for_events(struct clf_poller *hooks, int64_t nanoseconds)
+{
+    struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
+    if (!poller->ring || !clf__ring_is_busy(poller->ring))
+        read_events(poller, nanoseconds);
+    else
+        clf__ring_wait(poller->ring, poller->epoll, nanoseconds);
+}
+
+static unsigned deliver_events(struct clf_poller *hooks)
+{
+    struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
+    bool epoll_is_ready = false;
+    poller->worker->depth = 0;
+    unsigned woken =
+        poller->ring ? clf__ring_deliver(poller->ring, poller->worker, &epoll_is_ready) : 0;
+    if (epoll_is_ready && poller->event_count == 0)
+        read_events(poller, 0);
+    for (int i = 0; i < poller->event_count; i++)
+        if (poller->events[i].data.fd != WAKE_EVENT)
+            woken +=
+                clf__ready_deliver(poller, poller->events[i].data.fd, poller->events[i].events);
+    poller->event_count = 0;
+    return woken;
+}
+
+static void destroy(struct clf_poller *hooks)
+{
+    struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
+    if (poller->ring)
+        clf__ring_destroy(poller->ring);
+    if (poller->epoll >= 0)
+        CLF_SYSCALL(close, poller->epoll);
+    if (hooks->wake_fd >= 0)
+        CLF_SYSCALL(close, hooks->wake_fd);
+    free(poller);
+}
+
+int clf__poller_create(struct clf_worker *worker)
+{
+    static _Atomic uint32_t last_id;
+    struct clf_io_poller *poller = calloc(1, sizeof *poller);
+    if (!poller)
+        return -ENOMEM;
+    poller->worker = worker;
+    poller->id = ++last_id;
+    poller->epoll = CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC);
+    int wake_fd = CLF_SYSCALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
+    poller->hooks = (struct clf_poller){
+        .wait = wait_for_events, .deliver = deliver_events, .destroy = destroy, .wake_fd = wake_fd};
+    /* Edge-triggered, so that it never has to be read. */
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = WAKE_EVENT};
+    int error = poller->epoll < 0 ? poller->epoll
+                : wake_fd < 0
+                    ? wake_fd
+                    : CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_ADD, wake_fd, &event);
+    if (error)
+        destroy(&poller->hooks);
+    else /* the worker's saying that it sleeps publishes this to its wakers */
+        CLF_POKE(worker->poller, &poller->hooks);
+    return error;
+}
+
+static bool wants_ring(const clf_runtime *runtime, enum clf_io_kind kind)
+{
+    return (runtime->io ? runtime->io : default_backends[kind]) == CLF_IO_URING;
+}
+
+struct clf_ring *clf__ring_for(const struct clf_task *self, enum clf_io_kind kind)
+{
+    struct clf_io_poller *poller;
+    if (!self->worker || !wants_ring(self->worker->runtime, kind) ||
+        clf__poller_get(self->worker, &poller) != 0)
+        return NULL;
+    if (CLF_UNLIKELY(!poller->ring_was_tried)) {
+        poller->ring_was_tried = true;
+        poller->ring = clf__ring_create(self->worker->runtime->io_queue_depth,
+                                        poller->no_ring_because, sizeof poller->no_ring_because);
+    }
+    return poller->ring;
+}
+
+int clf_io_backend(enum clf_io_kind kind, const char **why)
+{
+    const struct clf_task *self = clf__task_self();
+    struct clf_io_poller *poller;
+    if (kind != CLF_IO_SOCKETS && kind != CLF_IO_FILES)
+        return -EINVAL;
+    int error = self->worker ? clf__poller_get(self->worker, &poller) : -EPERM;
+    if (error)
+        return error;
+    const clf_runtime *runtime = self->worker->runtime;
+    bool has_ring = clf__ring_for(self, kind) != NULL;
+    if (why)
+        *why = !has_ring && wants_ring(runtime, kind) ? poller->no_ring_because
+               : runtime->io                          ? "the options or CLEARFIBER_IO chose it"
+                             : "it is the default for this kind of descriptor";
+    return has_ring ? CLF_IO_URING : CLF_IO_EPOLL;
+}
+
+int clf__io_begin(struct clf_task *self)
+{
+    struct clf_io_poller *poller;
+    if (self->worker && clf__poller_get(self->worker, &poller) == 0 &&
+        ++poller->streak > STREAK_MAX) {
+        poller->streak = 0;
+        clf_yield();
+    }
+    return clf__task_is_cancelled(self) ? -ECANCELED : 0;
+}

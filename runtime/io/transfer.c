@@ -1,0 +1,209 @@
+/* Reading and writing any descriptor at its own position.
+ *
+ * A descriptor is tried as a socket first. MSG_DONTWAIT then leaves its flags alone, and the
+ * kernel says so if it is something else. */
+#include "io/file.h"
+#include "io/pipe.h"
+#include "io/ring.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+struct transfer {
+    struct clf_io_call call;
+    bool writes;
+    bool needs_socket; /* send and recv, as opposed to write and read */
+    int flags;
+    bool is_file; /* found out on the way */
+};
+
+/* ThreadSanitizer takes I/O through libc to order memory, and must think the same of the ring's. */
+static char any_io;
+
+static bool is_one_buffer(const struct msghdr *message)
+{
+    return message->msg_iovlen == 1 && message->msg_iov && !message->msg_name &&
+           !message->msg_control;
+}
+
+static ssize_t by_readiness(const struct clf_io_call *call, const struct clf_operation *operation)
+{
+    bool writes = operation->kind == CLF_SEND_MESSAGE;
+    bool takes_hints = !writes && operation->is_plain && operation->flags == 0;
+    ssize_t result =
+        takes_hints && clf__ready_is_drained(call) ? -EAGAIN : clf__operation_call(operation);
+    while (result == -EAGAIN && !(operation->flags & MSG_DONTWAIT)) {
+        if ((result = clf__ready_wait(call, writes ? POLLOUT : POLLIN)))
+            return result;
+        result = clf__operation_call(operation);
+    }
+    if (takes_hints && result > 0 && (size_t)result < operation->message->msg_iov->iov_len)
+        clf__ready_note_short_read(call);
+    return result;
+}
+
+static inline ssize_t on_socket(const struct transfer *transfer, struct msghdr *message,
+                                bool is_plain)
+{
+    const struct clf_io_call *call = &transfer->call;
+    struct clf_operation operation = {
+        .kind = transfer->writes ? CLF_SEND_MESSAGE : CLF_RECEIVE_MESSAGE,
+        .fd = call->fd,
+        .flags = transfer->writes ? transfer->flags | MSG_NOSIGNAL : transfer->flags & ~MSG_WAITALL,
+        .is_plain = is_plain,
+        .message = message};
+    bool may_wait = call->deadline.nanoseconds > 0 && !(transfer->flags & MSG_DONTWAIT);
+    struct clf_ring *ring = may_wait ? clf__ring_for(call->self, CLF_IO_SOCKETS) : NULL;
+    if (!ring)
+        return by_readiness(call, &operation);
+    if (transfer->writes)
+        clf__race_release(&any_io);
+    ssize_t result = clf__ring_perform(ring, call, &operation);
+    clf__race_acquire(&any_io);
+    /* Some kernels' rings give up on a socket that has O_NONBLOCK. */
+    return result == -EAGAIN ? by_readiness(call, &operation) : result;
+}
+
+static ssize_t on_anything_else(struct transfer *transfer, struct msghdr *message, bool is_plain)
+{
+    const struct clf_io_call *call = &transfer->call;
+    int type = clf__file_type(call->fd);
+    if (type < 0)
+        return type;
+    CLF_POKE(call->descriptor->is_not_socket, type != S_IFSOCK);
+    if (type == S_IFSOCK)
+        return on_socket(transfer, message, is_plain);
+    struct clf_operation operation = {.kind = transfer->writes ? CLF_WRITE_FILE : CLF_READ_FILE,
+                                      .fd = call->fd,
+                                      .is_plain = is_plain,
+                                      .message = message,
+                                      .offset = CLF_AT_POSITION};
+    transfer->is_file = type == S_IFREG || type == S_IFBLK || type == S_IFDIR;
+    return transfer->is_file ? clf__file_perform(call, &operation)
+                             : clf__pipe_perform(call, operation);
+}
+
+/* Moves something, or fails. */
+static inline ssize_t step(struct transfer *transfer, struct msghdr *message, bool is_plain)
+{
+    ssize_t result = -ENOTSOCK;
+    if (transfer->needs_socket || !CLF_PEEK(transfer->call.descriptor->is_not_socket))
+        result = on_socket(transfer, message, is_plain);
+    if (CLF_UNLIKELY(result == -ENOTSOCK) && !transfer->needs_socket)
+        result = on_anything_else(transfer, message, is_plain);
+    return result;
+}
+
+/* After `moved` bytes of the message, moves the rest, and returns the count in all. The caller's
+ * vector stays as it is. An error that stops it is left for the next call to meet. */
+static ssize_t finish(struct transfer *transfer, const struct msghdr *message, size_t moved)
+{
+    struct iovec *piece = message->msg_iov, *end = piece + message->msg_iovlen;
+    for (size_t into_piece = moved;;) {
+        for (; piece < end && into_piece >= piece->iov_len; piece++)
+            into_piece -= piece->iov_len;
+        if (piece == end || clf__io_begin(transfer->call.self) != 0)
+            return (ssize_t)moved;
+        struct iovec remainder = {(char *)piece->iov_base + into_piece,
+                                  piece->iov_len - into_piece};
+        struct msghdr rest = {.msg_iov = into_piece ? &remainder : piece,
+                              .msg_iovlen = into_piece ? 1 : (size_t)(end - piece)};
+        ssize_t result = step(transfer, &rest, rest.msg_iovlen == 1);
+        if (result <= 0)
+            return (ssize_t)moved;
+        moved += (size_t)result;
+        into_piece += (size_t)result;
+    }
+}
+
+static bool is_stream(int fd)
+{
+    int type = 0;
+    socklen_t size = sizeof type;
+    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
+}
+
+static inline ssize_t run(struct transfer transfer, int fd, struct msghdr *message, bool is_plain,
+                          clf_deadline deadline)
+{
+    ssize_t result = clf__io_call_begin(&transfer.call, fd, deadline);
+    if (CLF_UNLIKELY(result))
+        return result;
+    result = step(&transfer, message, is_plain);
+    bool is_whole = is_plain && (size_t)result == message->msg_iov->iov_len;
+    if (result > 0 && !is_whole && !transfer.is_file &&
+        (transfer.writes ||
+         ((transfer.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(fd))))
+        result = finish(&transfer, message, (size_t)result);
+    clf__descriptor_leave(transfer.call.descriptor);
+    return result;
+}
+
+static bool has_room(const struct iovec *pieces, int count)
+{
+    while (pieces && count > 0 && pieces[count - 1].iov_len == 0)
+        count--;
+    return count > 0;
+}
+
+static ssize_t run_vector(struct transfer transfer, int fd, const struct iovec *pieces, int count,
+                          clf_deadline deadline)
+{
+    if (count < 0 || count > IOV_MAX)
+        return -EINVAL;
+    /* recv would wait for data, and drop a datagram, where read returns at once. */
+    if (!transfer.writes && !transfer.needs_socket && !has_room(pieces, count)) {
+        int type = clf_cancelled() ? -ECANCELED : clf__file_type(fd);
+        return type < 0 ? type : 0;
+    }
+    struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
+                             .msg_iovlen = (size_t)count};
+    return run(transfer, fd, &message, is_one_buffer(&message), deadline);
+}
+
+#define READING ((struct transfer){.writes = false})
+#define WRITING ((struct transfer){.writes = true})
+#define RECEIVING(with) ((struct transfer){.needs_socket = true, .flags = (with)})
+#define SENDING(with) ((struct transfer){.writes = true, .needs_socket = true, .flags = (with)})
+#define ONE_PIECE(buffer, size) (&(struct iovec){(void *)(uintptr_t)(buffer), (size)})
+
+ssize_t clf_read(int fd, void *buffer, size_t size, clf_deadline deadline)
+{
+    return run_vector(READING, fd, ONE_PIECE(buffer, size), 1, deadline);
+}
+
+ssize_t clf_readv(int fd, const struct iovec *pieces, int count, clf_deadline deadline)
+{
+    return run_vector(READING, fd, pieces, count, deadline);
+}
+
+ssize_t clf_recv(int fd, void *buffer, size_t size, int flags, clf_deadline deadline)
+{
+    return run_vector(RECEIVING(flags), fd, ONE_PIECE(buffer, size), 1, deadline);
+}
+
+ssize_t clf_recvmsg(int fd, struct msghdr *message, int flags, clf_deadline deadline)
+{
+    return message ? run(RECEIVING(flags), fd, message, false, deadline) : -EFAULT;
+}
+
+ssize_t clf_write(int fd, const void *buffer, size_t size, clf_deadline deadline)
+{
+    return run_vector(WRITING, fd, ONE_PIECE(buffer, size), 1, deadline);
+}
+
+ssize_t clf_writev(int fd, const struct iovec *pieces, int count, clf_deadline deadline)
+{
+    return run_vector(WRITING, fd, pieces, count, deadline);
+}
+
+ssize_t clf_send(int fd, const void *buffer, size_t size, int flags, clf_deadline deadline)
+{
+    return run_vector(SENDING(flags), fd, ONE_PIECE(buffer, size), 1, deadline);
+}
+
+ssize_t clf_sendmsg(int fd, const struct msghdr *message, int flags, clf_deadline deadline)
+{
+    return message ? run(SENDING(flags), fd, (struct msghdr *)(uintptr_t)message, false, deadline)
+                   : -EFAULT;
+}
