@@ -11,3 +11,9 @@ endfunction()
 
 add_example(fan_out "^78498 primes")
 add_example(pipeline "below 1000000 is 492113 to 492227" 1000000)
+
+# tests/io runs these.
+foreach(name checksum http_server)
+    add_executable(example_${name} ${name}.c)
+    target_link_libraries(example_${name} PRIVATE clearfiber)
+endforeach()

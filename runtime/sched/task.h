@@ -10,6 +10,7 @@
 #include "context.h"
 #include "sched/list.h"
 #include "sched/lock.h"
+#include "sched/race.h"
 
 #define CLF_WAIT_REASONS(X)       \
     X(SLEEP, "sleep")             \
@@ -89,7 +90,10 @@ static inline bool clf__task_is_cancelled(const struct clf_task *self)
 {
     /* Acquire: a fiber that sees its cancel sees what the canceller did first. */
     uint32_t state = atomic_load_explicit(&self->state, memory_order_acquire);
-    return CLF_UNLIKELY(state & CLF_CANCELLED) && self->shields == 0;
+    if (CLF_LIKELY(!(state & CLF_CANCELLED)))
+        return false;
+    clf__race_acquire((void *)(uintptr_t)&self->state);
+    return self->shields == 0;
 }
 
 /* Returns 0, and the task must then park; or -ETIMEDOUT or -ECANCELED. */
@@ -105,7 +109,7 @@ static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reas
     while (CLF_UNLIKELY(!atomic_compare_exchange_strong_explicit(
         &self->state, &state, state | armed, memory_order_acq_rel, memory_order_acquire))) {
         CLF_ASSERT(state == CLF_CANCELLED);
-        if (self->shields == 0) {
+        if (clf__task_is_cancelled(self)) {
             CLF_POKE(self->reason, CLF_NOT_WAITING);
             return -ECANCELED;
         }
@@ -125,6 +129,14 @@ static inline bool clf__task_claim(struct clf_task *task, int result)
         }
     }
     return false;
+}
+
+/* For a task that has been woken. */
+static inline int clf__task_result(struct clf_task *self)
+{
+    if (CLF_UNLIKELY(self->result == -ECANCELED))
+        clf__race_acquire(&self->state);
+    return self->result;
 }
 
 /* Marks it cancelled, and claims it if it is in a wait that this ends. */

@@ -14,6 +14,7 @@ __attribute__((noinline)) struct clf_task *clf__thread_task(void)
 bool clf__task_cancel(struct clf_task *task)
 {
     uint32_t state = CLF_PEEK(task->state);
+    clf__race_release(&task->state);
     /* Acquire, as a claim. Release: the fiber sees what the canceller did first. */
     while (!atomic_compare_exchange_weak_explicit(
         &task->state, &state, state & CLF_CANCELLABLE ? CLF_CANCELLED : state | CLF_CANCELLED,
@@ -62,7 +63,7 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
     clf__lock(&timers->lock);
     clf__timers_remove(timers, &fiber->timer);
     clf__unlock(&timers->lock);
-    return self->result;
+    return clf__task_result(self);
 }
 
 static void wake_thread(struct clf_task *task)

@@ -32,7 +32,7 @@ CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
     if (deadline.nanoseconds != CLF_NEVER || CLF_UNLIKELY(self->kind == CLF_THREAD))
         return clf__park_in_general(self, deadline);
     clf__suspend(clf__fiber_of(self), CLF_PARKED);
-    return self->result;
+    return clf__task_result(self);
 }
 
 void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);

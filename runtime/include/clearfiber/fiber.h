@@ -2,8 +2,8 @@
  *
  * Every call here may be made from a fiber, from a coroutine that a fiber resumed, or from a
  * plain thread, unless it says otherwise. None is signal-safe. A call that takes a deadline
- * returns -ETIMEDOUT once that has passed, and -ECANCELED if the calling fiber is cancelled,
- * even when it would not have had to wait. */
+ * returns -ETIMEDOUT rather than wait past it. In a cancelled fiber it returns -ECANCELED,
+ * whether or not it would have had to wait. */
 #ifndef CLEARFIBER_FIBER_H
 #define CLEARFIBER_FIBER_H
 

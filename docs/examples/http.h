@@ -1,0 +1,37 @@
+/* Just enough HTTP/1.1 for http_server.c: it answers GET requests that have no body. */
+#ifndef EXAMPLE_HTTP_H
+#define EXAMPLE_HTTP_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#define HTTP_REQUEST_MAX 2048
+
+#define HTTP_HELLO(connection)                                                         \
+    "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n" connection \
+    "\r\nHello, world\n"
+#define HTTP_REFUSAL(status) "HTTP/1.1 " status "\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+
+struct http_input {
+    size_t length;
+    char text[HTTP_REQUEST_MAX + 1];
+};
+
+/* Takes one request out of the input, and returns its response; or NULL if more must be read. */
+static inline const char *http_respond(struct http_input *input, bool *keep_alive)
+{
+    char *text = input->text, *end = memmem(text, input->length, "\r\n\r\n", 4);
+    *keep_alive = !end && input->length < HTTP_REQUEST_MAX;
+    if (!end)
+        return *keep_alive ? NULL : HTTP_REFUSAL("431 Request Header Fields Too Large");
+    end[2] = '\0';
+    if (strncmp(text, "GET ", 4) != 0 || strcasestr(text, "\nContent-Length:") ||
+        strcasestr(text, "\nTransfer-Encoding:"))
+        return HTTP_REFUSAL("501 Not Implemented");
+    *keep_alive = strstr(text, " HTTP/1.1\r\n") && !strcasestr(text, "\nConnection: close");
+    input->length -= (size_t)(end + 4 - text);
+    memmove(text, end + 4, input->length);
+    return *keep_alive ? HTTP_HELLO("") : HTTP_HELLO("Connection: close\r\n");
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* An HTTP/1.1 keep-alive server, with a fiber for each connection. SIGINT or SIGTERM stops it.
+ * Usage: http_server [PORT [ADDRESS]]. The defaults are 8080 and 127.0.0.1; port 0 takes any. */
+#include "http.h"
+
+#include <clearfiber.h>
+
+#include <err.h>
+#include <netdb.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define IDLE_LIMIT (60 * CLF_SECOND)
+
+static clf_group fibers;
+static sigset_t stop_signals;
+
+static void *serve(void *connection)
+{
+    int fd = (int)(intptr_t)connection;
+    struct http_input input;
+    input.length = 0;
+    for (bool keep_alive = true; keep_alive;) {
+        const char *response = http_respond(&input, &keep_alive);
+        if (response) {
+            ssize_t sent = clf_write(fd, response, strlen(response), clf_after(IDLE_LIMIT));
+            keep_alive &= sent == (ssize_t)strlen(response);
+        } else {
+            ssize_t got = clf_read(fd, input.text + input.length, HTTP_REQUEST_MAX - input.length,
+                                   clf_after(IDLE_LIMIT));
+            keep_alive = got > 0;
+            input.length += keep_alive ? (size_t)got : 0;
+        }
+    }
+    clf_close(fd);
+    return NULL;
+}
+
+static void *accept_connections(void *listener)
+{
+    clf_spawn_options options = {.group = &fibers, .label = "connection"};
+    for (int fd; (fd = clf_accept(*(int *)listener, NULL, NULL, CLF_FOREVER)) != -ECANCELED;) {
+        int error = fd < 0 ? fd : clf_spawn(NULL, serve, (void *)(intptr_t)fd, &options);
+        if (error) { /* out of descriptors or memory, which a closing connection will free */
+            warnx("cannot take a connection: %s", clf_strerror(error));
+            clf_close(fd);
+            clf_sleep(clf_after(100 * CLF_MILLISECOND));
+        }
+    }
+    return NULL;
+}
+
+static void *serve_until_stopped(void *listener)
+{
+    int result =
+        clf_spawn(NULL, accept_connections, listener, &(clf_spawn_options){.group = &fibers});
+    if (result == 0)
+        result = clf_wait_signal(&stop_signals, CLF_FOREVER);
+    if (result < 0)
+        errx(1, "%s", clf_strerror(result));
+    clf_group_cancel(&fibers);
+    return NULL;
+}
+
+static int listen_on(const char *host, const char *port)
+{
+    struct addrinfo *address, hints = {.ai_socktype = SOCK_STREAM};
+    int error = getaddrinfo(host, port, &hints, &address);
+    if (error)
+        errx(1, "%s port %s: %s", host, port, gai_strerror(error));
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, address->ai_addr, &address->ai_addrlen) != 0)
+        err(1, "%s port %s", host, port);
+    char bound[NI_MAXSERV] = "";
+    getnameinfo(address->ai_addr, address->ai_addrlen, NULL, 0, bound, sizeof bound,
+                NI_NUMERICSERV);
+    printf("Listening on %s port %s\n", host, bound);
+    fflush(stdout);
+    freeaddrinfo(address);
+    return fd;
+}
+
+int main(int argc, char **argv)
+{
+    /* Before any worker starts, so that all inherit the mask. */
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+
+    int listener = listen_on(argc > 2 ? argv[2] : "127.0.0.1", argc > 1 ? argv[1] : "8080");
+    int error = clf_run(serve_until_stopped, &listener, NULL, NULL);
+    if (error)
+        errx(1, "%s", clf_strerror(error));
+    return 0;
+}
