@@ -35,4 +35,5 @@ endfunction()
 add_subdirectory(coro)
 if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
+    add_subdirectory(io)
 endif()

@@ -45,6 +45,18 @@ static inline void clf__fp_control_set(uint64_t control)
                      :                                                          \
                      : "memory")
 
+/* A system call, which gives a negative errno value on failure. */
+static inline __attribute__((always_inline)) long clf__system_call(long number, long a, long b,
+                                                                   long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
 /* For the body of a spin loop. */
 static inline void clf__cpu_relax(void)
 {

@@ -4,7 +4,22 @@
 
 #include <fcntl.h>
 
-static ssize_t call_once(const struct clf_operation *operation)
+__attribute__((weak, visibility("default"))) void __sanitizer_print_stack_trace(void);
+
+/* Where a server spends most of its time. */
+static ssize_t call_socket_directly(const struct clf_operation *operation)
+{
+    int fd = operation->fd, flags = operation->flags | MSG_DONTWAIT;
+    bool writes = operation->kind == CLF_SEND_MESSAGE;
+    const struct iovec *piece = operation->message->msg_iov;
+    if (!operation->is_plain)
+        return writes ? CLF_SYSCALL(sendmsg, fd, operation->message, flags)
+                      : CLF_SYSCALL(recvmsg, fd, operation->message, flags);
+    return writes ? CLF_SYSCALL(sendto, fd, piece->iov_base, piece->iov_len, flags)
+                  : CLF_SYSCALL(recvfrom, fd, piece->iov_base, piece->iov_len, flags);
+}
+
+static ssize_t call_through_libc(const struct clf_operation *operation)
 {
     int fd = operation->fd, flags = operation->flags | MSG_DONTWAIT;
     struct msghdr *message = operation->message;
@@ -32,8 +47,11 @@ static ssize_t call_once(const struct clf_operation *operation)
 
 ssize_t clf__operation_call(const struct clf_operation *operation)
 {
+    /* A sanitizer checks buffers, and learns what I/O orders, by standing in for libc. */
+    bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !__sanitizer_print_stack_trace;
     ssize_t result;
-    while ((result = clf__result(call_once(operation))) == -EINTR)
+    while ((result = is_direct ? call_socket_directly(operation)
+                               : clf__result(call_through_libc(operation))) == -EINTR)
         continue;
     return result;
 }

@@ -2,7 +2,7 @@
 #ifndef CLF_IO_SYSTEM_H
 #define CLF_IO_SYSTEM_H
 
-#include <clearfiber/base.h>
+#include "context.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,7 +20,17 @@ static inline int clf__int_result(long returned)
     return (int)clf__result(returned);
 }
 
-/* Bypasses libc, for the library's own descriptors: ThreadSanitizer would see races on them. */
-#define CLF_SYSCALL(name, ...) clf__int_result(syscall(SYS_##name, __VA_ARGS__))
+/* Bypasses libc. Debian's has no frame pointers, so `perf record -g` would lose the fiber's stack
+ * in every sample taken in the kernel; and ThreadSanitizer would see races on our own descriptors.
+ */
+#define CLF_SYSCALL(name, ...) CLF_SYSCALL_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define CLF_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
+    clf__int_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* No transfer is larger than an int. */
+static inline int clf__int_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    return (int)clf__system_call(number, a, b, c, d, e, f);
+}
 
 #endif

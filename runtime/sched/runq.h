@@ -32,7 +32,7 @@ enum {
 #define CLF_TICKET_FIRST 2
 #define CLF_TICKET_NONE UINT64_MAX
 
-struct clf_runq { /* NOLINT(clang-analyzer-optin.performance.Padding): two cache lines */
+struct clf_runq {
     struct clf_link *first_ready, **after_ready;
     _Atomic uint64_t next_ticket; /* only the owner advances it */
     unsigned nested_streak;

@@ -4,7 +4,7 @@ if(NOT CLEARFIBER_PROFILER)
 endif()
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-set(workloads compute switch deep nested churn fibers scheduler)
+set(workloads compute switch deep nested churn fibers scheduler server)
 list(TRANSFORM workloads REPLACE ".+" "workloads/\\0.c" OUTPUT_VARIABLE workload_sources)
 list(APPEND workload_sources workloads/workload.c workloads/budget.c)
 

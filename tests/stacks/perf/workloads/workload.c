@@ -4,11 +4,12 @@
 #include <string.h>
 
 extern const struct workload workload_compute, workload_switch, workload_deep, workload_nested,
-    workload_churn, workload_fibers, workload_scheduler;
+    workload_churn, workload_fibers, workload_scheduler, workload_server;
 
 static const struct workload *const workloads[] = {
-    &workload_compute, &workload_switch, &workload_deep,      &workload_nested,
-    &workload_churn,   &workload_fibers, &workload_scheduler, NULL};
+    &workload_compute,   &workload_switch, &workload_deep,
+    &workload_nested,    &workload_churn,  &workload_fibers,
+    &workload_scheduler, &workload_server, NULL};
 
 const struct workload *workload_named(const char *name)
 {
