@@ -12,7 +12,7 @@
 
 struct bench_child bench_start(const char *const *argv)
 {
-    int input[2], output[2];
+    int input[2] = {-1, -1}, output[2] = {-1, -1};
     posix_spawn_file_actions_t actions;
     struct bench_child child;
     bench_require(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0, "making pipes");

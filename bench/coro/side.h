@@ -54,8 +54,8 @@ ALWAYS_INLINE void *side_resume(handle *other, void *value)
 
 typedef clf_coro *handle;
 typedef clf_coro_fn body_fn;
-#define BODY(name) \
-    __attribute__((noreturn)) static void *(name)(clf_coro * first_self, void *first_value)
+#define BODY(name) /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */ \
+    __attribute__((noreturn)) static void *name(clf_coro *first_self, void *first_value)
 #define BODY_HANDLE first_self
 #define BODY_VALUE first_value
 

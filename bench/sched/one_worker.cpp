@@ -36,8 +36,11 @@ struct Ours {
         return nullptr;
     }
 
-    struct Channel {
+    class Channel
+    {
         clf_channel *channel = nullptr;
+
+    public:
         Channel()
         {
             bench_require(clf_channel_create(&channel, sizeof(long), 0) == 0, "making a channel");
@@ -56,8 +59,11 @@ struct Ours {
         }
     };
 
-    struct Mutex {
+    class Mutex
+    {
         clf_mutex mutex = {};
+
+    public:
         void lock()
         {
             clf_mutex_lock(&mutex, CLF_FOREVER);
@@ -102,12 +108,12 @@ template <class Side, class Work> double time_fibers(Work work)
         long index = started++;
         if (started == count)
             start = bench_now_ns();
-        while (started < count)
+        while (started < count) // NOLINT(bugprone-infinite-loop): other fibers count
             Side::yield();
         work(static_cast<size_t>(index));
         if (++done == count)
             end = bench_now_ns();
-        while (done < count)
+        while (done < count) // NOLINT(bugprone-infinite-loop)
             Side::yield();
     };
     Side::run([&] {
@@ -194,6 +200,7 @@ template <class Side> double mutex(long operations)
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a template
 #define FOR_BOTH(workload)                   \
     double ours_##workload(long operations)  \
     {                                        \
@@ -203,6 +210,7 @@ template <class Side> double mutex(long operations)
     {                                        \
         return workload<Boost>(operations);  \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 FOR_BOTH(yield)
 FOR_BOTH(spawn)

@@ -110,5 +110,5 @@ int clf_getaddrinfo(const char *node, const char *service, const struct addrinfo
         lookup->results = NULL;
     }
     disown(lookup);
-    return error;
+    return error; /* NOLINT(clang-analyzer-unix.Malloc): the last owner frees it */
 }

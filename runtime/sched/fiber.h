@@ -71,7 +71,7 @@ int clf__label_intern(const char *text, const struct clf_label **label);
 void clf__locals_destroy(clf_fiber *self);
 
 /* Before the fiber is queued, and after it has left its stack. */
-void clf__group_add(clf_group *group, clf_fiber *fiber);
+void clf__group_add(clf_group *object, clf_fiber *fiber);
 void clf__group_remove(clf_fiber *fiber, struct clf_worker *here);
 
 /* The coroutine function of every fiber. */

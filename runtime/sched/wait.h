@@ -43,7 +43,7 @@ static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
     if (!task)
         return;
     CLF_POKE(task->reason, CLF_NOT_WAITING);
-    if (CLF_UNLIKELY(task->kind != CLF_PINNED || task->worker != here))
+    if (CLF_UNLIKELY(!here || task->worker != here || task->kind != CLF_PINNED))
         clf__wake_in_general(task, here);
     else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))
         clf__runq_push_urgent(&here->queue, clf__fiber_of(task));
