@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
 
 # Everything but the command line, so that tests can link it.
 add_library(clearfiber_profiler STATIC
@@ -13,15 +14,32 @@ add_library(clearfiber_profiler STATIC
     check/remedy.c
     input/perf_header.c
     input/perf_script.c
+    input/reader.c
+    input/stream.c
     output/check_json.c
     output/check_text.c
     output/escape.c
     profile/profile.c
+    profile/view.c
     symbols/cfi.c
     symbols/machine.c
     symbols/object.c)
+
+# perf.data
+target_sources(clearfiber_profiler PRIVATE input/perf_data.c)
+
+# The other inputs
+target_sources(clearfiber_profiler PRIVATE input/other.c)
+
+# Unwinding
+target_sources(clearfiber_profiler PRIVATE unwind/space.c unwind/unwinder.c)
+
+# Names
+target_sources(clearfiber_profiler PRIVATE symbols/finder.c)
+
 target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS PRIVATE PkgConfig::JANSSON)
+target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS 
+    PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION)
 
 add_executable(clearfiber_cli
     cli/check_command.c

@@ -5,47 +5,87 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* FNV-1a, folded because only the low bits choose a slot. */
-static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
+enum {
+    BLOCK_SIZE_MIN = 1 << 10,
+    BLOCK_SIZE_MAX = 1 << 20,
+};
+#define TAG_MASK (UINT64_C(0xffffffff) << 32)
+
+struct clf_intern_block {
+    struct clf_intern_block *older;
+    size_t size;
+    char keys[];
+};
+
+static uint64_t mix(uint64_t a, uint64_t b)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ bytes[i]) * 0x100000001b3;
-    return hash ^ (hash >> 32);
+    unsigned __int128 product =
+        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xc2b2ae3d27d4eb4f);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static void double_slots(struct clf_intern *table)
+/* Sixteen bytes a step, since most keys are whole stacks. */
+static uint64_t hash_bytes(const char *bytes, size_t size)
+{
+    uint64_t hash = size, words[2];
+    for (; size >= sizeof words; size -= sizeof words, bytes += sizeof words) {
+        memcpy(words, bytes, sizeof words);
+        hash = mix(hash ^ words[0], words[1]);
+    }
+    words[0] = words[1] = 0;
+    if (size > 0)
+        memcpy(words, bytes, size);
+    return mix(mix(hash ^ words[0], words[1]), hash);
+}
+
+static void grow_slots(struct clf_intern *table)
 {
     free(table->slots);
     table->slot_count = table->slot_count ? 2 * table->slot_count : 64;
     table->slots = clf_alloc(table->slot_count, sizeof *table->slots);
-    size_t mask = table->slot_count - 1;
-    for (uint32_t i = 0; i < table->count; i++) {
-        size_t slot = table->entries[i].hash & mask;
+    for (uint32_t number = 0; number < table->count; number++) {
+        uint64_t hash = table->entries[number].hash;
+        size_t slot = hash & (table->slot_count - 1);
         while (table->slots[slot])
-            slot = (slot + 1) & mask;
-        table->slots[slot] = i + 1;
+            slot = (slot + 1) & (table->slot_count - 1);
+        table->slots[slot] = (hash & TAG_MASK) | (number + 1);
     }
+}
+
+static void *copy_key(struct clf_intern *table, const void *key, size_t size)
+{
+    size_t room = (size + 7) & ~(size_t)7;
+    struct clf_intern_block *block = table->newest_block;
+    if (!block || room > table->block_room) {
+        size_t usual = !block                         ? BLOCK_SIZE_MIN
+                       : block->size < BLOCK_SIZE_MAX ? 2 * block->size
+                                                      : BLOCK_SIZE_MAX;
+        table->block_room = room > usual ? room : usual;
+        block = clf_resize(NULL, 1, sizeof *block + table->block_room);
+        *block = (struct clf_intern_block){table->newest_block, table->block_room};
+        table->newest_block = block;
+    }
+    char *copy = block->keys + block->size - table->block_room;
+    table->block_room -= room;
+    return size ? memcpy(copy, key, size) : copy;
 }
 
 uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
 {
-    if (table->count >= table->slot_count / 2)
-        double_slots(table);
-
+    if (2 * (size_t)table->count >= table->slot_count)
+        grow_slots(table);
     uint64_t hash = hash_bytes(key, size);
-    size_t mask = table->slot_count - 1;
-    size_t slot = hash & mask;
-    for (; table->slots[slot]; slot = (slot + 1) & mask) {
-        const struct clf_intern_entry *entry = &table->entries[table->slots[slot] - 1];
-        if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
-            return table->slots[slot] - 1;
+    size_t slot = hash & (table->slot_count - 1);
+    for (; table->slots[slot]; slot = (slot + 1) & (table->slot_count - 1)) {
+        uint32_t number = (uint32_t)table->slots[slot] - 1;
+        if (((table->slots[slot] ^ hash) & TAG_MASK) == 0 && table->entries[number].size == size &&
+            (size == 0 || memcmp(table->entries[number].key, key, size) == 0))
+            return number;
     }
-
     table->entries = clf_grow(table->entries, table->count, sizeof *table->entries);
     table->entries[table->count] =
-        (struct clf_intern_entry){memcpy(clf_alloc(1, size), key, size), size, hash};
-    table->slots[slot] = ++table->count;
+        (struct clf_intern_entry){copy_key(table, key, size), size, hash};
+    table->slots[slot] = (hash & TAG_MASK) | ++table->count;
     return table->count - 1;
 }
 
@@ -57,8 +97,10 @@ const char *clf_intern_string(struct clf_intern *table, const char *text)
 
 void clf_intern_deinit(struct clf_intern *table)
 {
-    for (uint32_t i = 0; i < table->count; i++)
-        free(table->entries[i].key);
+    for (struct clf_intern_block *block = table->newest_block, *older; block; block = older) {
+        older = block->older;
+        free(block);
+    }
     free(table->entries);
     free(table->slots);
     *table = (struct clf_intern){0};

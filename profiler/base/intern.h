@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct clf_intern_entry {
-    void *key; /* a copy that never moves, aligned for any type */
+    void *key; /* a copy that never moves, aligned to 8 */
     size_t size;
     uint64_t hash;
 };
@@ -14,8 +14,10 @@ struct clf_intern_entry {
 struct clf_intern {
     struct clf_intern_entry *entries;
     uint32_t count;
-    uint32_t *slots; /* open addressing: an entry's number plus one, or 0 */
+    uint64_t *slots; /* open addressing: the hash's high half, and the entry's number plus one */
     size_t slot_count;
+    struct clf_intern_block *newest_block; /* the keys' memory */
+    size_t block_room;
 };
 
 /* Returns the key's number; a new key gets the count that the table had before. */

@@ -17,12 +17,17 @@ void *clf_alloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *clf_resize(void *array, size_t count, size_t size)
+{
+    return checked(reallocarray(array, count ? count : 1, size ? size : 1));
+}
+
 void *clf_grow(void *array, size_t count, size_t size)
 {
     /* The capacity is implied: the least power of two that holds `count`. */
     if (count & (count - 1))
         return array;
-    return checked(reallocarray(array, count ? 2 * count : 1, size));
+    return clf_resize(array, 2 * count, size);
 }
 
 char *clf_vformat(const char *format, va_list arguments)

@@ -10,6 +10,9 @@
 /* Returns zeroed memory. */
 void *clf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* As reallocarray. */
+void *clf_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
 /* Makes room for element `count` of an array that only this function has grown. */
 void *clf_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -10,40 +10,160 @@ const char *clf_mode_name(enum clf_mode mode)
     return mode == CLF_MODE_FP ? "fp" : "dwarf";
 }
 
+const char *clf_profile_string(struct clf_profile *profile, const char *text)
+{
+    return text ? clf_intern_string(&profile->strings, text) : NULL;
+}
+
 uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_frame *frame)
 {
     struct clf_frame key;
     memset(&key, 0, sizeof key); /* the padding is hashed too */
-    if (frame->object)
-        key.object = clf_intern_string(&profile->strings, frame->object);
-    if (frame->symbol)
-        key.symbol = clf_intern_string(&profile->strings, frame->symbol);
+    key.object = clf_profile_string(profile, frame->object);
+    key.build_id = clf_profile_string(profile, frame->build_id);
+    key.symbol = clf_profile_string(profile, frame->symbol);
+    key.file = clf_profile_string(profile, frame->file);
     key.offset = frame->offset;
+    key.line = frame->line;
     key.is_caller = frame->is_caller;
+    key.is_kernel = frame->is_kernel;
+    key.is_inlined = frame->is_inlined;
     return clf_intern(&profile->frames, &key, sizeof key);
 }
 
-void clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)
+uint32_t clf_profile_add_thread(struct clf_profile *profile, const struct clf_thread *thread)
 {
-    const uint32_t traits[] = {stack->kernel_depth, stack->phase, stack->overrun};
-    size_t frames_size = stack->depth * sizeof *stack->frames;
-    char *key = clf_alloc(1, frames_size + sizeof traits);
-    if (frames_size)
-        memcpy(key, stack->frames, frames_size);
-    memcpy(key + frames_size, traits, sizeof traits);
-    uint32_t number = clf_intern(&profile->stack_keys, key, frames_size + sizeof traits);
-    free(key);
+    struct clf_thread key = {clf_profile_string(profile, thread->name),
+                             clf_profile_string(profile, thread->label), thread->pid, thread->tid};
+    return clf_intern(&profile->threads, &key, sizeof key) + 1;
+}
+
+const struct clf_thread *clf_profile_thread(const struct clf_profile *profile, uint32_t number)
+{
+    static const struct clf_thread unknown = {.pid = -1, .tid = -1};
+    return number ? profile->threads.entries[number - 1].key : &unknown;
+}
+
+uint32_t clf_profile_add_event(struct clf_profile *profile, const char *name, const char *unit)
+{
+    struct clf_event event = {.name = clf_profile_string(profile, name),
+                              .unit = clf_profile_string(profile, unit)};
+    for (uint32_t i = 0; i < profile->event_count; i++)
+        if (profile->events[i].name == event.name && profile->events[i].unit == event.unit)
+            return i;
+    profile->events = clf_grow(profile->events, profile->event_count, sizeof event);
+    profile->events[profile->event_count] = event;
+    return (uint32_t)profile->event_count++;
+}
+
+/* How much of `amount` fits in a sum that must stay a signed 64-bit number. */
+static uint64_t room_for(uint64_t sum, uint64_t amount)
+{
+    return amount < INT64_MAX - sum ? amount : INT64_MAX - sum;
+}
+
+void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
+                            uint64_t period)
+{
+    struct clf_stack *known = &profile->stacks[stack];
+    if (known->event < profile->event_count) {
+        struct clf_event *event = &profile->events[known->event];
+        if (room_for(event->samples, samples) < samples || room_for(event->period, period) < period)
+            clf_profile_warn(profile,
+                             "the weights of %s add up to more than 2^63, and are cut there",
+                             event->name);
+        event->samples += samples = room_for(event->samples, samples);
+        event->period += period = room_for(event->period, period);
+    }
+    known->samples += samples;
+    known->period += period;
+}
+
+static uint32_t *put_words(uint32_t *to, const uint32_t *words, size_t count)
+{
+    return count ? mempcpy(to, words, count * sizeof *words) : to;
+}
+
+uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)
+{
+    const uint32_t traits[] = {stack->kernel_depth, stack->event, stack->thread,
+                               stack->verdict << 16 | stack->phase << 8 | stack->overrun};
+    size_t kernel_frames = stack->kernel_frames ? stack->kernel_depth : 0;
+    size_t words = stack->depth + kernel_frames + CLF_COUNT_OF(traits);
+    if (words > profile->scratch_size) {
+        profile->scratch_size = 2 * words;
+        profile->scratch = clf_resize(profile->scratch, 2 * words, sizeof *profile->scratch);
+    }
+    uint32_t *end = put_words(profile->scratch, stack->frames, stack->depth);
+    end = put_words(end, stack->kernel_frames, kernel_frames);
+    put_words(end, traits, CLF_COUNT_OF(traits));
+    uint32_t number = clf_intern(&profile->stack_keys, profile->scratch, words * sizeof *end);
 
     if (number == profile->stack_count) {
         profile->stacks = clf_grow(profile->stacks, profile->stack_count++, sizeof *stack);
-        profile->stacks[number] = *stack;
-        profile->stacks[number].frames = profile->stack_keys.entries[number].key;
-        return;
+        struct clf_stack *added = &profile->stacks[number];
+        *added = *stack;
+        added->frames = profile->stack_keys.entries[number].key;
+        added->kernel_frames = stack->kernel_frames ? added->frames + stack->depth : NULL;
+        added->samples = added->period = 0;
+    } else if (stack->bytes_wanted > 0 &&
+               profile->stacks[number].bytes_wanted < stack->bytes_wanted) {
+        profile->stacks[number].bytes_wanted = stack->bytes_wanted;
     }
-    struct clf_stack *known = &profile->stacks[number];
-    known->samples += stack->samples;
-    if (known->bytes_wanted < stack->bytes_wanted)
-        known->bytes_wanted = stack->bytes_wanted;
+    clf_profile_add_weight(profile, number, stack->samples, stack->period);
+    return number;
+}
+
+void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap)
+{
+    profile->gaps = clf_grow(profile->gaps, profile->gap_count, sizeof *gap);
+    profile->gaps[profile->gap_count++] = (struct clf_symbol_gap){
+        clf_profile_string(profile, gap->object), clf_profile_string(profile, gap->problem),
+        clf_profile_string(profile, gap->looked_in ? gap->looked_in : "")};
+}
+
+void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, const uint32_t *named,
+                               uint32_t count)
+{
+    while (profile->expansion_count <= frame) {
+        profile->expansions =
+            clf_grow(profile->expansions, profile->expansion_count, sizeof *profile->expansions);
+        profile->expansions[profile->expansion_count++] = (struct clf_expansion){0};
+    }
+    profile->expansions[frame] = (struct clf_expansion){(uint32_t)profile->expanded_count, count};
+    for (uint32_t i = 0; i < count; i++) {
+        profile->expanded = clf_grow(profile->expanded, profile->expanded_count, sizeof *named);
+        profile->expanded[profile->expanded_count++] = named[i];
+    }
+}
+
+const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint32_t *frame,
+                                   uint32_t *count)
+{
+    bool is_expanded = *frame < profile->expansion_count && profile->expansions[*frame].count > 0;
+    *count = is_expanded ? profile->expansions[*frame].count : 1;
+    return is_expanded ? profile->expanded + profile->expansions[*frame].first : frame;
+}
+
+void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = clf_vformat(format, arguments);
+    va_end(arguments);
+    clf_intern_string(&profile->warnings, text);
+    free(text);
+}
+
+void clf_profile_mark_partial(struct clf_profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = clf_vformat(format, arguments);
+    va_end(arguments);
+    if (!profile->partial)
+        profile->partial = clf_profile_string(profile, text);
+    free(text);
 }
 
 void clf_profile_add_build_id(struct clf_profile *profile, const char *object, const char *hex)
@@ -72,6 +192,13 @@ void clf_profile_deinit(struct clf_profile *profile)
 {
     free(profile->build_ids);
     free(profile->stacks);
+    free(profile->events);
+    free(profile->gaps);
+    free(profile->expansions);
+    free(profile->expanded);
+    free(profile->scratch);
+    clf_intern_deinit(&profile->threads);
+    clf_intern_deinit(&profile->warnings);
     clf_intern_deinit(&profile->strings);
     clf_intern_deinit(&profile->frames);
     clf_intern_deinit(&profile->stack_keys);

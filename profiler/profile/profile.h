@@ -1,11 +1,19 @@
-/* The model that every reader fills: distinct frames, and distinct stacks with their counts.
- * Memory follows the number of distinct stacks, not of samples. A zeroed profile is empty. */
+/* The model that every reader fills: distinct frames, and distinct stacks with their weights.
+ * Memory follows the number of distinct stacks, not of samples. A zeroed profile is empty.
+ * All its strings are other people's text, and all are interned, so equal means the same pointer.
+ */
 #ifndef CLF_PROFILE_PROFILE_H
 #define CLF_PROFILE_PROFILE_H
 
 #include "base/intern.h"
 
 #include <stdbool.h>
+
+/* Of one stack. A perf sample cannot hold more. */
+#define CLF_STACK_DEPTH_MAX 65536
+
+/* The object of the kernel's own frames. A module's is its path, or its name in brackets. */
+#define CLF_KERNEL "[kernel.kallsyms]"
 
 enum clf_mode {
     CLF_MODE_FP,
@@ -14,12 +22,19 @@ enum clf_mode {
 };
 
 struct clf_frame {
-    const char *object; /* NULL if the address lies in no known mapping */
-    const char *symbol; /* NULL if nameless */
-    /* An offset into the object's file, or a plain address without one. For a caller it is
-     * the return address minus one, which lies inside the call. */
+    /* NULL if the address lies in no known mapping. Code made at run time has /tmp/perf-PID.map. */
+    const char *object;
+    const char *build_id; /* in hex, if the input gives one */
+    const char *symbol;   /* NULL if nameless; demangled */
+    const char *file;     /* or NULL */
+    /* An offset into the object's file; or a plain address without one, in the kernel, and in code
+     * made at run time. For a caller it is the return address minus one, which lies inside the
+     * call. */
     uint64_t offset;
+    uint32_t line; /* or 0. In a caller, that of the call */
     bool is_caller;
+    bool is_kernel;
+    bool is_inlined; /* into the next frame outward */
 };
 
 /* What the kernel was doing for a sample, where that leaves no user stack to walk. */
@@ -37,14 +52,46 @@ enum clf_overrun {
     CLF_OVERRUN_TOP,       /* it stopped at the top of the stack */
 };
 
+/* Whether a stack reaches its root and, if not, why. */
+enum clf_stack_verdict {
+    CLF_STACK_UNJUDGED, /* the input cannot tell: text, no call graph, or its objects are absent */
+    CLF_STACK_WHOLE,
+    CLF_CUT_STACK_COPY, /* this and all below are cut */
+    CLF_CUT_DEPTH_LIMIT,
+    CLF_CUT_NO_FRAME_POINTERS,
+    CLF_CUT_NO_CFI,
+    CLF_CUT_NO_OBJECT,
+    CLF_CUT_NO_VDSO,
+    CLF_CUT_NO_USER_STACK, /* the kernel copied none, as during exec or exit */
+    CLF_CUT_BAD_ROOT,      /* the walk left the code: an unterminated fiber stack, or wrong CFI */
+    CLF_STACK_VERDICTS
+};
+
 struct clf_stack {
-    const uint32_t *frames; /* the user frames, leaf first */
+    const uint32_t *frames;        /* the user frames, leaf first */
+    const uint32_t *kernel_frames; /* likewise; NULL if they were only counted */
     uint32_t depth;
     uint32_t kernel_depth;
+    uint32_t event;  /* from clf_profile_add_event, if the profile has any */
+    uint32_t thread; /* from clf_profile_add_thread, or 0 if the input has none */
+    enum clf_stack_verdict verdict;
     enum clf_phase phase;
     enum clf_overrun overrun;
-    uint64_t bytes_wanted; /* with an overrun: the farthest read, from the stack pointer */
+    uint64_t bytes_wanted; /* with a short copy: the farthest read, from the stack pointer */
     uint64_t samples;
+    uint64_t period; /* their sum, in the event's unit */
+};
+
+struct clf_event {
+    const char *name;
+    const char *unit;         /* of a period, such as "nanoseconds" or "cycles" */
+    uint64_t samples, period; /* clf_profile_add_stack sums these */
+};
+
+struct clf_thread {
+    const char *name;  /* or NULL */
+    const char *label; /* a fiber's, or NULL */
+    int32_t pid, tid;  /* -1 if unknown */
 };
 
 struct clf_build_id {
@@ -52,32 +99,94 @@ struct clf_build_id {
     const char *hex;
 };
 
+/* An object whose frames could not be named. */
+struct clf_symbol_gap {
+    const char *object;
+    const char *problem;
+    const char *looked_in; /* paths, each ended by a newline */
+};
+
+struct clf_expansion {
+    uint32_t first, count; /* in `expanded`; count is 0 for a frame that stands for itself */
+};
+
 struct clf_profile {
     enum clf_mode mode;
     char architecture[32]; /* as uname spells it; empty if not recorded */
     uint32_t copy_size;    /* bytes of stack that a DWARF sample asked for */
     uint32_t max_depth;
-    uint64_t lost;
+    uint64_t lost;      /* samples */
+    uint64_t throttled; /* times that the kernel held sampling back */
     uint64_t execs;
 
+    /* What tells whether this machine's kernel symbols fit: each is NULL or 0 if not recorded. */
+    const char *kernel_release;
+    const char *kernel_anchor; /* a symbol, such as _text */
+    uint64_t kernel_anchor_address;
+
+    const char *partial; /* why and where an input ended early, or NULL */
+
+    struct clf_event *events;
+    size_t event_count;
     struct clf_build_id *build_ids;
     size_t build_id_count;
     struct clf_stack *stacks;
     size_t stack_count;
+    struct clf_symbol_gap *gaps;
+    size_t gap_count;
+    struct clf_expansion *expansions; /* for the first `expansion_count` frames */
+    size_t expansion_count;
+    uint32_t *expanded;
+    size_t expanded_count;
 
     struct clf_intern strings;
     struct clf_intern frames;
+    struct clf_intern threads;
+    struct clf_intern warnings; /* strings, each once */
     struct clf_intern stack_keys;
+    uint32_t *scratch;
+    size_t scratch_size;
 };
 
 const char *clf_mode_name(enum clf_mode mode);
 
-/* These copy what they are given. */
+static inline bool clf_stack_is_cut(const struct clf_stack *stack)
+{
+    return stack->verdict > CLF_STACK_WHOLE;
+}
+
+/* NULL gives NULL. */
+const char *clf_profile_string(struct clf_profile *profile, const char *text);
+
+/* These copy what they are given, and return the same number for the same thing. */
 uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_frame *frame);
-void clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack);
+uint32_t clf_profile_add_thread(struct clf_profile *profile, const struct clf_thread *thread);
+uint32_t clf_profile_add_event(struct clf_profile *profile, const char *name, const char *unit);
+uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack);
 void clf_profile_add_build_id(struct clf_profile *profile, const char *object, const char *hex);
+void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap);
+
+/* More samples for a stack that it has. Sums stop at INT64_MAX. */
+void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
+                            uint64_t period);
+
+/* Makes a nameless frame stand for named ones, innermost first. */
+void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, const uint32_t *named,
+                               uint32_t count);
+
+/* Returns the frames that *frame stands for, innermost first: perhaps just itself. */
+const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint32_t *frame,
+                                   uint32_t *count);
+
+void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The sentence names the input, and the offset or line. The first one stays. */
+void clf_profile_mark_partial(struct clf_profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 const struct clf_frame *clf_profile_frame(const struct clf_profile *profile, uint32_t number);
+const struct clf_thread *clf_profile_thread(const struct clf_profile *profile, uint32_t number);
 
 /* Returns the build-id recorded for `object`, or NULL. */
 const char *clf_profile_build_id(const struct clf_profile *profile, const char *object);

@@ -49,7 +49,7 @@ private:
 };
 
 struct Guard {
-    std::function<void()> on_exit;
+    std::function<void()> on_exit; // NOLINT(misc-non-private-member-variables-in-classes)
     ~Guard()
     {
         on_exit();

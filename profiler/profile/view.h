@@ -1,0 +1,87 @@
+/* What a report shows: one event's stacks, named, with inline frames laid out, root first.
+ * Stacks that differ only in their addresses are one path here. */
+#ifndef CLF_PROFILE_VIEW_H
+#define CLF_PROFILE_VIEW_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* The root under which cut stacks sit, so that none poses as whole. */
+#define CLF_TRUNCATED "[truncated]"
+
+struct clf_weight {
+    uint64_t samples, period;
+};
+
+struct clf_function {
+    const char *name;   /* a symbol, or "object+0x1234", or "[unknown]" */
+    const char *object; /* or NULL */
+    const char *file;   /* or NULL */
+    bool is_kernel;
+    struct clf_weight self,
+        total; /* each sample counts once in a total, however deep it recurses */
+};
+
+/* A place in a function. */
+struct clf_location {
+    uint32_t function;
+    uint32_t line;       /* or 0 */
+    const char *file;    /* or NULL */
+    uint64_t is_inlined; /* into the location before it; wide, to leave no padding to hash */
+};
+
+struct clf_path {
+    const uint32_t *locations; /* root first, and never empty */
+    uint32_t depth;
+    uint32_t thread;
+    struct clf_weight weight;
+};
+
+struct clf_view_options {
+    uint32_t event;
+};
+
+struct clf_view {
+    const struct clf_profile *profile;
+    const struct clf_event *event;
+    struct clf_weight total;
+    struct clf_weight by_verdict[CLF_STACK_VERDICTS];
+    uint64_t bytes_wanted; /* by the stacks that a short copy cut */
+    struct clf_weight
+        *gaps; /* for each of the profile's: the samples with a nameless frame in it */
+
+    struct clf_function *functions;
+    uint32_t function_count;
+    struct clf_path *paths;
+    uint32_t path_count;
+
+    struct clf_intern names, function_keys, locations, path_keys;
+};
+
+/* Finds the event with that name, or the first that has samples if `name` is NULL. */
+bool clf_choose_event(const struct clf_profile *profile, const char *name, uint32_t *event,
+                      struct clf_error *error);
+
+void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
+                   const struct clf_view_options *options);
+void clf_view_deinit(struct clf_view *view);
+
+static inline const struct clf_location *clf_view_location(const struct clf_view *view,
+                                                           uint32_t number)
+{
+    return view->locations.entries[number].key;
+}
+
+static inline void clf_weight_add(struct clf_weight *sum, struct clf_weight more)
+{
+    sum->samples += more.samples;
+    sum->period += more.period;
+}
+
+/* The weight of the stacks that are cut, for whatever reason. */
+struct clf_weight clf_view_cut(const struct clf_view *view);
+
+/* Such as "stack_copy_too_small". */
+const char *clf_stack_verdict_name(enum clf_stack_verdict verdict);
+
+#endif

@@ -1,0 +1,39 @@
+/* Finds the files that a recording names, and their debug information; and names frames by them. */
+#ifndef CLF_SYMBOLS_FINDER_H
+#define CLF_SYMBOLS_FINDER_H
+
+#include "profile/profile.h"
+#include "symbols/object.h"
+
+struct clf_search {
+    const char *sysroot; /* or NULL: recorded paths are looked for under it */
+    const char *const *debug_directories;
+    size_t debug_directory_count;
+    const char *kallsyms; /* or NULL: this kernel's, if it is the recorded one */
+    bool debuginfod;      /* nothing else uses the network */
+};
+
+struct clf_finder;
+
+/* It keeps both pointers, and warns through the profile. */
+struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf_profile *profile);
+void clf_finder_destroy(struct clf_finder *finder);
+
+/* The recorded build of an object, with its code, opened once and owned by the finder; or NULL.
+ * The strings are a frame's: interned in the profile, and `build_id` may be NULL. */
+struct clf_object *clf_finder_object(struct clf_finder *finder, const char *path,
+                                     const char *build_id);
+
+/* That object's .debug_frame, from itself or its separate debug file; or NULL. It may be slow. */
+Dwarf_CFI *clf_finder_debug_frame(struct clf_finder *finder, const char *path,
+                                  const char *build_id);
+
+/* The raw symbol around one of the object's own addresses, or NULL. It reads no DWARF. */
+const char *clf_finder_symbol(struct clf_finder *finder, const char *path, const char *build_id,
+                              uint64_t address);
+
+/* Expands every frame that has an object but no symbol into named frames, with files, lines and,
+ * unless `plain`, inline frames. Adds a gap to the profile for each object that lacks symbols. */
+void clf_symbolize(struct clf_finder *finder, bool plain);
+
+#endif

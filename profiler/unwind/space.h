@@ -1,0 +1,37 @@
+/* A process's mappings at one moment of a recording. */
+#ifndef CLF_UNWIND_SPACE_H
+#define CLF_UNWIND_SPACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct clf_mapping {
+    uint64_t start, end;
+    uint64_t offset;             /* of `start`, as a frame's offset is counted */
+    const char *path, *build_id; /* as a frame's `object` and `build_id`, and interned */
+    bool is_executable;
+};
+
+/* A zeroed one is empty. */
+struct clf_space {
+    struct clf_mapping *mappings; /* sorted, and apart */
+    size_t count, capacity;
+    /* While two spaces, or one at two times, have the same number here, an address that is
+     * mapped in both means the same in both. A cache may key on it, but not for an unmapped one. */
+    uint32_t layout;
+    bool shares_layout;
+};
+
+/* A later mapping splits or replaces what it overlaps. */
+void clf_space_map(struct clf_space *space, const struct clf_mapping *mapping);
+
+/* For a fork. `to` is replaced. */
+void clf_space_copy(struct clf_space *to, struct clf_space *from);
+
+/* For an exec, and to free it. */
+void clf_space_clear(struct clf_space *space);
+
+const struct clf_mapping *clf_space_find(const struct clf_space *space, uint64_t address);
+
+#endif
