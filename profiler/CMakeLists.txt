@@ -19,7 +19,11 @@ add_library(clearfiber_profiler STATIC
     output/check_json.c
     output/check_text.c
     output/escape.c
+    output/folded.c
+    output/report_json.c
+    profile/notes.c
     profile/profile.c
+    profile/tree.c
     profile/view.c
     symbols/cfi.c
     symbols/machine.c
@@ -46,8 +50,10 @@ add_executable(clearfiber_cli
     cli/check_options.c
     cli/load.c
     cli/main.c
+    cli/output_file.c
     cli/process.c
     cli/record.c
+    cli/report_command.c
     cli/scratch.c)
 set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")

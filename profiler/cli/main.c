@@ -11,6 +11,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"check", clf_check_command, "tell whether stock perf can read a program's stacks"},
+    {"report", clf_report_command, "turn recordings into a report"},
 };
 
 static void usage(FILE *stream)

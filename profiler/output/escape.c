@@ -35,11 +35,17 @@ static size_t printable_length(const unsigned char *bytes)
 
 char *clf_escape(const char *text)
 {
+    return clf_escape_also(text, "", "");
+}
+
+char *clf_escape_also(const char *text, const char *anywhere, const char *at_ends)
+{
     char *escaped = clf_alloc(strlen(text) + 1, 4);
     char *out = escaped;
     for (const unsigned char *in = (const unsigned char *)text; *in;) {
         size_t length = printable_length(in);
-        if (length) {
+        bool at_end = in == (const unsigned char *)text || !in[1];
+        if (length && !(*anywhere && strchr(anywhere, *in)) && !(at_end && strchr(at_ends, *in))) {
             out = mempcpy(out, in, length);
             in += length;
         } else {
@@ -53,5 +59,12 @@ void clf_put_escaped(const char *text, FILE *stream)
 {
     char *escaped = clf_escape(text);
     fputs(escaped, stream);
+    free(escaped);
+}
+
+void clf_say(const char *message)
+{
+    char *escaped = clf_escape(message);
+    fprintf(stderr, "clearfiber: %s\n", escaped);
     free(escaped);
 }

@@ -8,6 +8,12 @@
  * overrides and of invalid sequences become \xNN. */
 char *clf_escape(const char *text);
 
+/* The same, and also the ASCII characters in `anywhere`, and at either end those in `at_ends`. */
+char *clf_escape_also(const char *text, const char *anywhere, const char *at_ends);
+
 void clf_put_escaped(const char *text, FILE *stream);
+
+/* Prints a message on standard error, as one escaped line. */
+void clf_say(const char *message);
 
 #endif

@@ -217,6 +217,26 @@ void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
     free(builder.gap_seen_in);
 }
 
+static int compare_functions(const void *left, const void *right, void *functions)
+{
+    const struct clf_function *a = (struct clf_function *)functions + *(const uint32_t *)left;
+    const struct clf_function *b = (struct clf_function *)functions + *(const uint32_t *)right;
+    if (a->self.period != b->self.period)
+        return a->self.period < b->self.period ? 1 : -1;
+    if (a->total.period != b->total.period)
+        return a->total.period < b->total.period ? 1 : -1;
+    return strcmp(a->name, b->name);
+}
+
+uint32_t *clf_view_functions_by_weight(const struct clf_view *view)
+{
+    uint32_t *order = clf_alloc(view->function_count, sizeof *order);
+    for (uint32_t i = 0; i < view->function_count; i++)
+        order[i] = i;
+    qsort_r(order, view->function_count, sizeof *order, compare_functions, view->functions);
+    return order;
+}
+
 struct clf_weight clf_view_cut(const struct clf_view *view)
 {
     struct clf_weight cut = {0};

@@ -78,6 +78,9 @@ static inline void clf_weight_add(struct clf_weight *sum, struct clf_weight more
     sum->period += more.period;
 }
 
+/* The functions' numbers, heaviest self first, for the caller to free. */
+uint32_t *clf_view_functions_by_weight(const struct clf_view *view);
+
 /* The weight of the stacks that are cut, for whatever reason. */
 struct clf_weight clf_view_cut(const struct clf_view *view);
 

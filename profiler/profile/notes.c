@@ -1,0 +1,148 @@
+#include "profile/notes.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STACK_COPY_MAX = 65528, /* perf's limit */
+    GAPS_SHOWN = 5,
+};
+
+__attribute__((format(printf, 2, 3))) static void add(struct clf_notes *notes, const char *format,
+                                                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    notes->lines = clf_grow(notes->lines, notes->count, sizeof *notes->lines);
+    notes->lines[notes->count++] = clf_vformat(format, arguments);
+    va_end(arguments);
+}
+
+double clf_view_percent(const struct clf_view *view, struct clf_weight weight)
+{
+    return view->total.period ? 100.0 * (double)weight.period / (double)view->total.period : 0;
+}
+
+static char *copy_remedy(const struct clf_view *view)
+{
+    uint64_t size = 2 * (uint64_t)view->profile->copy_size;
+    while (size > 0 && size <= view->bytes_wanted && size < STACK_COPY_MAX)
+        size *= 2;
+    if (view->profile->copy_size >= STACK_COPY_MAX)
+        return clf_format("perf's copy of the stack was too small, at its largest; record with -g "
+                          "and frame pointers");
+    return clf_format(
+        "perf's copy of the stack was too small; record with --call-graph dwarf,%" PRIu64,
+        size > 0 && size < STACK_COPY_MAX ? size : STACK_COPY_MAX);
+}
+
+static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
+{
+    static const char *const texts[CLF_STACK_VERDICTS] = {
+        [CLF_CUT_DEPTH_LIMIT] =
+            "they reach the kernel's depth limit; raise the sysctl kernel.perf_event_max_stack, or "
+            "record with --call-graph dwarf,65528",
+        [CLF_CUT_NO_FRAME_POINTERS] = "some code has no frame pointers; record with --call-graph "
+                                      "dwarf, or compile with -fno-omit-frame-pointer",
+        [CLF_CUT_NO_CFI] = "some code has no unwind tables; compile with "
+                           "-fasynchronous-unwind-tables, or record with -g",
+        [CLF_CUT_NO_OBJECT] =
+            "a recorded object was not found; supply it with --sysroot or --debug-dir",
+        [CLF_CUT_NO_VDSO] =
+            "the recorded vDSO is missing; bring perf's build-id cache along with `perf archive`",
+        [CLF_CUT_NO_USER_STACK] = "the kernel copied no user stack, as during an exec or exit; -e "
+                                  "cpu-clock:u leaves those out",
+        [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do; "
+                             "`clearfiber check` names the cause",
+    };
+    return verdict == CLF_CUT_STACK_COPY ? copy_remedy(view) : clf_format("%s", texts[verdict]);
+}
+
+static void note_cuts(struct clf_notes *notes, const struct clf_view *view)
+{
+    struct clf_weight cut = clf_view_cut(view);
+    if (cut.samples == 0)
+        return;
+    add(notes,
+        "%.2f%% of the weight (%" PRIu64 " of %" PRIu64
+        " samples) has cut stacks, under " CLF_TRUNCATED ", so callers' totals are lower bounds.",
+        clf_view_percent(view, cut), cut.samples, view->total.samples);
+    for (enum clf_stack_verdict verdict = CLF_STACK_WHOLE + 1; verdict < CLF_STACK_VERDICTS;
+         verdict++) {
+        if (view->by_verdict[verdict].samples == 0)
+            continue;
+        char *text = remedy(view, verdict);
+        add(notes, "%.2f%% are cut because %s.", clf_view_percent(view, view->by_verdict[verdict]),
+            text);
+        free(text);
+    }
+}
+
+static void note_gap(struct clf_notes *notes, const struct clf_view *view, size_t number)
+{
+    const struct clf_symbol_gap *gap = &view->profile->gaps[number];
+    char *places = clf_format("%s", gap->looked_in);
+    for (char *end = places; (end = strchr(end, '\n'));)
+        *end = end[1] ? ' ' : '\0';
+    add(notes, "%.2f%% have frames without names in %s: %s%s%s.",
+        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem,
+        *places ? "; looked in " : "", places);
+    free(places);
+}
+
+static int compare_gaps(const void *left, const void *right, void *weights)
+{
+    uint64_t a = ((struct clf_weight *)weights)[*(const size_t *)left].period;
+    uint64_t b = ((struct clf_weight *)weights)[*(const size_t *)right].period;
+    return (a < b) - (a > b);
+}
+
+static void note_gaps(struct clf_notes *notes, const struct clf_view *view)
+{
+    size_t count = 0, *costliest = clf_alloc(view->profile->gap_count, sizeof *costliest);
+    for (size_t i = 0; i < view->profile->gap_count; i++)
+        if (view->gaps[i].samples > 0)
+            costliest[count++] = i;
+    qsort_r(costliest, count, sizeof *costliest, compare_gaps, view->gaps);
+    for (size_t i = 0; i < count && i < GAPS_SHOWN; i++)
+        note_gap(notes, view, costliest[i]);
+    if (count > GAPS_SHOWN)
+        add(notes, "%zu more objects lack symbols; --format json lists them all.",
+            count - GAPS_SHOWN);
+    free(costliest);
+}
+
+void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
+{
+    const struct clf_profile *profile = view->profile;
+    *notes = (struct clf_notes){0};
+    if (profile->partial)
+        add(notes, "The result is partial: %s.", profile->partial);
+    note_cuts(notes, view);
+    if (profile->lost)
+        add(notes,
+            "The kernel lost %" PRIu64
+            " samples, which are in no total; record with a larger -m or a lower -F.",
+            profile->lost);
+    if (profile->throttled)
+        add(notes, "The kernel throttled sampling %" PRIu64 " times; record with a lower -F.",
+            profile->throttled);
+    for (const struct clf_event *event = profile->events;
+         event < profile->events + profile->event_count; event++)
+        if (event != view->event)
+            add(notes, "Showing %s. --event chooses %s: %" PRIu64 " samples, %" PRIu64 " %s.",
+                view->event->name, event->name, event->samples, event->period, event->unit);
+    for (uint32_t i = 0; i < profile->warnings.count; i++)
+        add(notes, "Warning: %s.", (const char *)profile->warnings.entries[i].key);
+    note_gaps(notes, view);
+}
+
+void clf_notes_deinit(struct clf_notes *notes)
+{
+    while (notes->count > 0)
+        free(notes->lines[--notes->count]);
+    free(notes->lines);
+}

@@ -1,0 +1,120 @@
+#include "profile/tree.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const void *left, const void *right, void *functions)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct clf_function *all = functions;
+    int order = strcmp(all[a].name, all[b].name);
+    return order ? order : (a > b) - (a < b);
+}
+
+/* With the paths in the order of their names, each shares what it can with the one before. */
+struct ordering {
+    const struct clf_view *view;
+    uint32_t *rank_of_location; /* equal names have equal ranks */
+    uint32_t *function_of_rank;
+};
+
+static void rank_names(struct ordering *ordering)
+{
+    const struct clf_view *view = ordering->view;
+    uint32_t *sorted = clf_alloc(view->function_count, sizeof *sorted);
+    uint32_t *ranks = clf_alloc(view->function_count, sizeof *ranks);
+    for (uint32_t i = 0; i < view->function_count; i++)
+        sorted[i] = i;
+    qsort_r(sorted, view->function_count, sizeof *sorted, compare_names, view->functions);
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        bool repeats =
+            i > 0 && view->functions[sorted[i]].name == view->functions[sorted[i - 1]].name;
+        ranks[sorted[i]] = repeats ? ranks[sorted[i - 1]] : i;
+    }
+    ordering->function_of_rank = sorted;
+    ordering->rank_of_location = clf_alloc(view->locations.count, sizeof *ranks);
+    for (uint32_t i = 0; i < view->locations.count; i++)
+        ordering->rank_of_location[i] = ranks[clf_view_location(view, i)->function];
+    free(ranks);
+}
+
+static uint32_t shared_depth(const uint32_t *ranks, const struct clf_path *a,
+                             const struct clf_path *b)
+{
+    uint32_t depth = 0, most = a->depth < b->depth ? a->depth : b->depth;
+    while (depth + 4 <= most &&
+           memcmp(a->locations + depth, b->locations + depth, 4 * sizeof depth) == 0)
+        depth += 4;
+    while (depth < most && ranks[a->locations[depth]] == ranks[b->locations[depth]])
+        depth++;
+    return depth;
+}
+
+static int compare_paths(const void *left, const void *right, void *rank_of_location)
+{
+    const struct clf_path *a = *(const struct clf_path *const *)left,
+                          *b = *(const struct clf_path *const *)right;
+    const uint32_t *ranks = rank_of_location;
+    uint32_t depth = shared_depth(ranks, a, b);
+    if (depth == a->depth || depth == b->depth)
+        return (a->depth > b->depth) - (a->depth < b->depth);
+    return ranks[a->locations[depth]] < ranks[b->locations[depth]] ? -1 : 1;
+}
+
+static uint32_t add_node(struct clf_tree *tree, uint32_t parent, uint32_t elder, uint32_t function)
+{
+    tree->nodes = clf_grow(tree->nodes, tree->count, sizeof *tree->nodes);
+    uint32_t depth = tree->nodes[parent].depth + 1;
+    tree->nodes[tree->count] =
+        (struct clf_tree_node){.function = function, .parent = parent, .depth = depth};
+    *(elder ? &tree->nodes[elder].next_sibling : &tree->nodes[parent].first_child) = tree->count;
+    tree->deepest = depth > tree->deepest ? depth : tree->deepest;
+    return tree->count++;
+}
+
+void clf_tree_init(struct clf_tree *tree, const struct clf_view *view)
+{
+    struct ordering ordering = {.view = view};
+    rank_names(&ordering);
+    const struct clf_path **paths = clf_alloc(view->path_count, sizeof *paths);
+    for (uint32_t i = 0; i < view->path_count; i++)
+        paths[i] = &view->paths[i];
+    qsort_r(paths, view->path_count, sizeof *paths, compare_paths, ordering.rank_of_location);
+
+    *tree = (struct clf_tree){.nodes = clf_alloc(1, sizeof *tree->nodes), .count = 1};
+    for (uint32_t i = 0, node = 0; i < view->path_count; i++) {
+        uint32_t shared = i ? shared_depth(ordering.rank_of_location, paths[i - 1], paths[i]) : 0,
+                 elder = 0;
+        for (; tree->nodes[node].depth > shared; node = tree->nodes[node].parent)
+            elder = node;
+        for (uint32_t depth = shared; depth < paths[i]->depth; depth++, elder = 0)
+            node = add_node(
+                tree, node, elder,
+                ordering.function_of_rank[ordering.rank_of_location[paths[i]->locations[depth]]]);
+        clf_weight_add(&tree->nodes[node].self, paths[i]->weight);
+    }
+    for (uint32_t node = tree->count; node-- > 0;) {
+        clf_weight_add(&tree->nodes[node].total, tree->nodes[node].self);
+        if (node > 0)
+            clf_weight_add(&tree->nodes[tree->nodes[node].parent].total, tree->nodes[node].total);
+    }
+    free(paths);
+    free(ordering.rank_of_location);
+    free(ordering.function_of_rank);
+}
+
+void clf_tree_deinit(struct clf_tree *tree)
+{
+    free(tree->nodes);
+}
+
+uint32_t clf_tree_next(const struct clf_tree *tree, uint32_t node, bool descend)
+{
+    if (descend && tree->nodes[node].first_child)
+        return tree->nodes[node].first_child;
+    while (node && !tree->nodes[node].next_sibling)
+        node = tree->nodes[node].parent;
+    return tree->nodes[node].next_sibling;
+}
