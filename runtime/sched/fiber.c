@@ -46,9 +46,10 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
         here->dealt--;
 
     struct clf_list joiners = {0};
-    if (CLF_UNLIKELY(fiber->group))
-        clf__group_remove(fiber, here);
     clf__lock(&fiber->lock);
+    /* Under the lock, so that whoever finds the group empty can join at once, and the reverse. */
+    if (CLF_UNLIKELY(fiber->group))
+        clf__group_remove(fiber, &joiners);
     fiber->ended = true;
     clf__waiters_claim_all(&fiber->joiners, 0, &joiners);
     drop_reference(fiber, here);

@@ -70,9 +70,9 @@ int clf__label_intern(const char *text, const struct clf_label **label);
 /* Runs the destructors of the calling fiber's local values. */
 void clf__locals_destroy(clf_fiber *self);
 
-/* Before the fiber is queued, and after it has left its stack. */
+/* Before the fiber is queued, and after it has left its stack. The caller wakes `claimed`. */
 void clf__group_add(clf_group *object, clf_fiber *fiber);
-void clf__group_remove(clf_fiber *fiber, struct clf_worker *here);
+void clf__group_remove(clf_fiber *fiber, struct clf_list *claimed);
 
 /* The coroutine function of every fiber. */
 clf_coro_fn clf_fiber_main;

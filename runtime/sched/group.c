@@ -18,17 +18,16 @@ void clf__group_add(clf_group *object, clf_fiber *fiber)
     clf__unlock(&group->queue.lock);
 }
 
-void clf__group_remove(clf_fiber *fiber, struct clf_worker *here)
+void clf__group_remove(clf_fiber *fiber, struct clf_list *claimed)
 {
     struct clf_group_state *group = fiber->group;
     fiber->group = NULL;
     clf__race_release(group);
     clf__lock(&group->queue.lock);
     clf__list_remove(&group->members, &fiber->in_group);
-    if (group->members.first)
-        clf__unlock(&group->queue.lock);
-    else
-        clf__waitq_release_all(&group->queue, here);
+    if (!group->members.first)
+        clf__waiters_claim_all(&group->queue.waiters, 0, claimed);
+    clf__unlock(&group->queue.lock);
 }
 
 int clf_group_wait(clf_group *object, clf_deadline deadline)

@@ -101,6 +101,21 @@ FIBER_TEST(a_member_cannot_wait_for_its_group)
     join_group(&group);
 }
 
+/* The waiter polls from another thread, to catch the fiber halfway through its end. */
+TEST(a_fiber_leaves_its_group_and_becomes_joinable_at_once)
+{
+    clf_runtime *runtime = start(1);
+    clf_deadline end = clf_after(300 * CLF_MILLISECOND);
+    while (clf_after(0).nanoseconds < end.nanoseconds) {
+        clf_group group = {0};
+        clf_fiber *fiber = spawn_with(identity, NULL, (clf_spawn_options){.group = &group});
+        for (unsigned i = 1; clf_group_wait(&group, i % 4096 ? CLF_NO_WAIT : CLF_FOREVER); i++)
+            continue;
+        assert_int_equal(clf_join(fiber, NULL, CLF_NO_WAIT), 0);
+    }
+    stop(runtime);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +125,7 @@ int main(void)
         cmocka_unit_test(no_fiber_outlives_a_join_that_gives_up),
         cmocka_unit_test(a_plain_thread_joins_a_group),
         cmocka_unit_test(a_member_cannot_wait_for_its_group),
+        cmocka_unit_test(a_fiber_leaves_its_group_and_becomes_joinable_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
