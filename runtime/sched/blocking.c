@@ -8,6 +8,7 @@
 struct call {
     clf_fn *fn;
     void *value; /* the argument, and then the result */
+    clf_deadline deadline;
 };
 
 static void *clf_blocking_thread(void *argument)
@@ -26,7 +27,11 @@ static void *clf_blocking_thread(void *argument)
         clf__unlock(&pool->lock);
         struct call *call = data;
         clf__race_acquire(call);
-        call->value = call->fn(call->value);
+        /* The caller's timer may be late: its worker looks only between fibers. */
+        if (clf__now() >= call->deadline.nanoseconds)
+            caller->result = -ETIMEDOUT;
+        else
+            call->value = call->fn(call->value);
         clf__race_release(call);
         clf__wake(caller, NULL);
     }
@@ -56,11 +61,11 @@ static bool add_thread(struct clf_blocking_pool *pool)
     return has_any;
 }
 
-static int call_on_pool(struct clf_task *self, struct call *call, clf_deadline deadline)
+static int call_on_pool(struct clf_task *self, struct call *call)
 {
     struct clf_blocking_pool *pool = &self->worker->runtime->blocking;
     struct clf_waiter waiter = {.task = self, .data = call};
-    int result = clf__task_arm(self, CLF_WAIT_BLOCKING, NULL, deadline);
+    int result = clf__task_arm(self, CLF_WAIT_BLOCKING, NULL, call->deadline);
     if (result)
         return result;
     clf__race_release(call);
@@ -76,23 +81,24 @@ static int call_on_pool(struct clf_task *self, struct call *call, clf_deadline d
     else if (!add_thread(pool) && clf__task_claim(self, -EAGAIN))
         clf__wake(self, self->worker);
 
-    result = clf__park(self, deadline);
+    result = clf__park(self, call->deadline);
     if (result)
         clf__waiter_leave(&pool->lock, &pool->callers, &waiter);
-    return clf__race_acquire_on_success(call, result);
+    clf__race_acquire(call);
+    return result;
 }
 
 int clf_blocking(clf_fn *fn, void *arg, void **result, clf_deadline deadline)
 {
     struct clf_task *self = clf__task_self();
-    struct call call = {fn, arg};
+    struct call call = {fn, arg, deadline};
     if (!fn)
         return -EINVAL;
     int error = clf__task_is_cancelled(self) ? -ECANCELED : 0;
     if (self->kind == CLF_THREAD)
         call.value = fn(arg);
     else if (!error)
-        error = call_on_pool(self, &call, deadline);
+        error = call_on_pool(self, &call);
     if (!error && result)
         *result = call.value;
     return error;

@@ -106,6 +106,14 @@ TEST(the_pool_is_bounded_and_a_call_that_gives_up_never_runs)
     }
 }
 
+FIBER_TEST(a_call_does_not_start_after_its_deadline)
+{
+    atomic_uint ran = 0;
+    for (int i = 0; i < 200; i++)
+        REQUIRE(clf_blocking(count_one, &ran, NULL, clf_after(-1)) == -ETIMEDOUT);
+    REQUIRE(ran == 0);
+}
+
 static void *report_thread(void *arg)
 {
     (void)arg;
@@ -125,6 +133,7 @@ int main(void)
         cmocka_unit_test(only_the_calling_fiber_waits),
         cmocka_unit_test(a_started_call_outlasts_its_deadline_and_a_cancel),
         cmocka_unit_test(the_pool_is_bounded_and_a_call_that_gives_up_never_runs),
+        cmocka_unit_test(a_call_does_not_start_after_its_deadline),
         cmocka_unit_test(a_plain_thread_makes_the_call_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
