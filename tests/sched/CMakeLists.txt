@@ -1,5 +1,5 @@
 foreach(topic spawn fairness sleep placement cancel group local label nested blocking runtime fork
-              misuse no_threads warm stack linking)
+              misuse no_threads no_memory warm stack linking)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
                  LABELS unit)
 endforeach()
@@ -10,6 +10,9 @@ endforeach()
 target_compile_options(test_sched_nested PRIVATE -frounding-math)
 target_link_options(test_sched_workers PRIVATE LINKER:--wrap=sched_getaffinity)
 target_link_options(test_sched_no_threads PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
+target_link_options(test_sched_no_memory PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+    LINKER:--wrap=mmap,--wrap=munmap,--wrap=mprotect,--wrap=pthread_create)
 target_link_options(test_sched_warm PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
 
