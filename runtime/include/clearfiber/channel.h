@@ -11,7 +11,8 @@ typedef struct clf_channel clf_channel;
  * Returns 0, -EINVAL or -ENOMEM. */
 CLF_API int clf_channel_create(clf_channel **channel, size_t item_size, size_t capacity);
 
-/* Discards any items. Aborts if anyone waits on it. NULL is ignored. */
+/* Discards any items. Every wait on it must have returned, even if it is closed; aborts if one is
+ * still parked. NULL is ignored. */
 CLF_API void clf_channel_destroy(clf_channel *channel);
 
 /* Copies *item in. Returns 0, -ETIMEDOUT, -ECANCELED, or -EPIPE if the channel is closed. */

@@ -53,7 +53,8 @@ static inline int clf_runtime_start(clf_runtime **runtime, const clf_options *op
 
 /* Waits for every fiber to end, then stops the workers and frees the runtime. Returns 0;
  * -ETIMEDOUT or -ECANCELED, and it keeps running; -EDEADLK from one of its fibers; -EINVAL if
- * clf_run owns it; or -ECHILD if it was started before a fork. */
+ * clf_run owns it; or -ECHILD if it was started before a fork. Meanwhile only its own fibers may
+ * name it in a call, since it may be freed at any moment. */
 CLF_API int clf_runtime_stop(clf_runtime *runtime, clf_deadline deadline);
 
 /* The calling fiber's runtime, or NULL on a plain thread. */

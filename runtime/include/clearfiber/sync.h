@@ -1,9 +1,9 @@
 /* Synchronisation between any fibers and plain threads of one process.
  *
  * A zeroed object is ready for use, unless it has an init function, and none needs destroying.
- * It may be freed once nobody waits on it or will call it again, even if the call that ended the
- * last wait has yet to return. A call that takes a deadline returns 0, -ETIMEDOUT or -ECANCELED,
- * and on failure has changed nothing. None is signal-safe. */
+ * It may be freed once every wait on it has returned and nobody will call it again, even if the
+ * call that ended the last wait has yet to return. A call that takes a deadline returns 0,
+ * -ETIMEDOUT or -ECANCELED, and on failure has changed nothing. None is signal-safe. */
 #ifndef CLEARFIBER_SYNC_H
 #define CLEARFIBER_SYNC_H
 
