@@ -36,4 +36,7 @@ add_subdirectory(coro)
 if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
     add_subdirectory(io)
+    if(CLEARFIBER_PROFILER)
+        add_subdirectory(report)
+    endif()
 endif()

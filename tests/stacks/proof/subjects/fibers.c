@@ -19,11 +19,11 @@ static _Atomic int64_t pretended_time = INT64_C(1) << 60;
 
 /* Time passes only as it is read, enough to end a search after one look. With real time, slow
  * steps would have idle workers tidying, and the vDSO starting again at every tick. */
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    (void)clock;
+    (void)clock_id;
     int64_t time = atomic_fetch_add(&pretended_time, MILLISECOND / 10);
-    *now = (struct timespec){time / SECOND, time % SECOND};
+    *tp = (struct timespec){time / SECOND, time % SECOND};
     return 0;
 }
 
