@@ -30,7 +30,17 @@ add_library(clearfiber_profiler STATIC
     symbols/object.c)
 
 # perf.data
-target_sources(clearfiber_profiler PRIVATE input/perf_data.c)
+target_sources(clearfiber_profiler PRIVATE input/perf_data.c
+    input/perf/event_names.c
+    input/perf/events.c
+    input/perf/features.c
+    input/perf/kernel.c
+    input/perf/layout.c
+    input/perf/order.c
+    input/perf/records.c
+    input/perf/samples.c
+    input/perf/tasks.c
+    input/perf/zstd.c)
 
 # The other inputs
 target_sources(clearfiber_profiler PRIVATE input/other.c)

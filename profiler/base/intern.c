@@ -70,18 +70,37 @@ static void *copy_key(struct clf_intern *table, const void *key, size_t size)
     return size ? memcpy(copy, key, size) : copy;
 }
 
-uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
+/* Returns the key's slot, or the empty one where it would go. */
+static inline size_t find_slot(const struct clf_intern *table, const void *key, size_t size,
+                               uint64_t hash)
 {
-    if (2 * (size_t)table->count >= table->slot_count)
-        grow_slots(table);
-    uint64_t hash = hash_bytes(key, size);
     size_t slot = hash & (table->slot_count - 1);
     for (; table->slots[slot]; slot = (slot + 1) & (table->slot_count - 1)) {
         uint32_t number = (uint32_t)table->slots[slot] - 1;
         if (((table->slots[slot] ^ hash) & TAG_MASK) == 0 && table->entries[number].size == size &&
             (size == 0 || memcmp(table->entries[number].key, key, size) == 0))
-            return number;
+            break;
     }
+    return slot;
+}
+
+bool clf_intern_find(const struct clf_intern *table, const void *key, size_t size, uint32_t *number)
+{
+    if (table->count == 0)
+        return false;
+    uint64_t found = table->slots[find_slot(table, key, size, hash_bytes(key, size))];
+    *number = (uint32_t)found - 1;
+    return found != 0;
+}
+
+uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
+{
+    if (2 * (size_t)table->count >= table->slot_count)
+        grow_slots(table);
+    uint64_t hash = hash_bytes(key, size);
+    size_t slot = find_slot(table, key, size, hash);
+    if (table->slots[slot])
+        return (uint32_t)table->slots[slot] - 1;
     table->entries = clf_grow(table->entries, table->count, sizeof *table->entries);
     table->entries[table->count] =
         (struct clf_intern_entry){copy_key(table, key, size), size, hash};

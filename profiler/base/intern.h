@@ -2,6 +2,7 @@
 #ifndef CLF_BASE_INTERN_H
 #define CLF_BASE_INTERN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,10 @@ struct clf_intern {
 
 /* Returns the key's number; a new key gets the count that the table had before. */
 uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size);
+
+/* Gives the number of a key that the table has, and adds none. */
+bool clf_intern_find(const struct clf_intern *table, const void *key, size_t size,
+                     uint32_t *number);
 
 /* Returns the table's copy of `text`, so that equal strings are equal pointers. */
 const char *clf_intern_string(struct clf_intern *table, const char *text);

@@ -1,0 +1,102 @@
+/* What an event is called where the recording does not say, and what its periods count. */
+#include "input/perf/recording.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    TYPE_HARDWARE,
+    TYPE_SOFTWARE,
+    TYPE_TRACEPOINT,
+    TYPE_CACHE,
+    TYPE_RAW
+};
+enum {
+    CYCLES = 0,
+    INSTRUCTIONS = 1,
+    BUS_CYCLES = 6,
+    REF_CYCLES = 9
+};
+enum {
+    CPU_CLOCK = 0,
+    TASK_CLOCK = 1,
+    DUMMY = 9
+};
+
+static char *plain_name(const struct clf_perf_event *event)
+{
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
+    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                         "iTLB",      "branch",    "node"};
+    static const char *const accesses[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
+
+    uint32_t generic = (uint32_t)event->config; /* on a hybrid processor, the rest is the PMU */
+    uint32_t cache = generic & 0xff, access = generic >> 8 & 0xff, misses = generic >> 16;
+    if (event->type == TYPE_HARDWARE && generic < CLF_COUNT_OF(hardware))
+        return clf_format("%s", hardware[generic]);
+    if (event->type == TYPE_SOFTWARE && event->config < CLF_COUNT_OF(software))
+        return clf_format("%s", software[event->config]);
+    if (event->type == TYPE_CACHE && cache < CLF_COUNT_OF(caches) &&
+        access < CLF_COUNT_OF(accesses) && misses <= 1)
+        return clf_format("%s-%s", caches[cache], accesses[access][misses]);
+    if (event->type == TYPE_TRACEPOINT)
+        return clf_format("tracepoint-%" PRIu64, event->config);
+    if (event->type == TYPE_RAW)
+        return clf_format("r%" PRIx64, event->config);
+    return clf_format("pmu-%" PRIu32 "/config=%#" PRIx64 "/", event->type, event->config);
+}
+
+/* With the modifiers that `perf report` would show. */
+char *clf_perf_name_from_attr(const struct clf_perf_event *event)
+{
+    uint64_t flags = event->flags;
+    int precision = (int)(flags >> CLF_ATTR_PRECISE_SHIFT & 3);
+    bool by_level = flags & (CLF_ATTR_EXCLUDE_KERNEL | CLF_ATTR_EXCLUDE_USER | CLF_ATTR_EXCLUDE_HV);
+    bool has_host = !(flags & CLF_ATTR_EXCLUDE_HOST), has_guest = !(flags & CLF_ATTR_EXCLUDE_GUEST);
+    bool by_side = !has_host || has_guest != (by_level || precision > 0);
+    char *plain = plain_name(event);
+    char *name = clf_format("%s:%s%s%s%.*s%s%s", plain,
+                            by_level && !(flags & CLF_ATTR_EXCLUDE_KERNEL) ? "k" : "",
+                            by_level && !(flags & CLF_ATTR_EXCLUDE_USER) ? "u" : "",
+                            by_level && !(flags & CLF_ATTR_EXCLUDE_HV) ? "h" : "", precision, "ppp",
+                            by_side && has_host ? "H" : "", by_side && has_guest ? "G" : "");
+    if (strlen(name) == strlen(plain) + 1)
+        name[strlen(plain)] = '\0';
+    free(plain);
+    return name;
+}
+
+const char *clf_perf_unit(const struct clf_perf_event *event, const char *name)
+{
+    uint32_t generic = (uint32_t)event->config;
+    if (event->type == TYPE_SOFTWARE &&
+        (event->config == CPU_CLOCK || event->config == TASK_CLOCK || strstr(name, "offcpu-time")))
+        return "nanoseconds";
+    if (event->type == TYPE_HARDWARE && generic == INSTRUCTIONS)
+        return "instructions";
+    if (event->type == TYPE_HARDWARE &&
+        (generic == CYCLES || (generic >= BUS_CYCLES && generic <= REF_CYCLES)))
+        return "cycles";
+    return event->type >= TYPE_RAW && strstr(name, "cycles") ? "cycles" : "events";
+}
+
+bool clf_perf_is_dummy(const struct clf_perf_event *event)
+{
+    return event->type == TYPE_SOFTWARE && event->config == DUMMY;
+}
