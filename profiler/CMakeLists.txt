@@ -19,8 +19,19 @@ add_library(clearfiber_profiler STATIC
     output/check_json.c
     output/check_text.c
     output/escape.c
+    output/callgrind.c
+    output/diff_output.c
+    output/dot.c
+    output/flame.c
     output/folded.c
+    output/phrase.c
+    output/pprof.c
     output/report_json.c
+    output/report_text.c
+    profile/calls.c
+    profile/diff.c
+    profile/paths.c
+    profile/filter.c
     profile/notes.c
     profile/profile.c
     profile/tree.c
@@ -53,9 +64,10 @@ target_sources(clearfiber_profiler PRIVATE symbols/finder.c)
 
 target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS 
-    PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION)
+    PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION m)
 
 add_executable(clearfiber_cli
+    cli/analysis.c
     cli/check_command.c
     cli/check_options.c
     cli/load.c
@@ -63,7 +75,9 @@ add_executable(clearfiber_cli
     cli/output_file.c
     cli/process.c
     cli/record.c
+    cli/diff_command.c
     cli/report_command.c
+    cli/report_options.c
     cli/scratch.c)
 set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")

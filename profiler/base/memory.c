@@ -3,12 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void clf_out_of_memory(void)
+{
+    fputs("clearfiber: out of memory\n", stderr);
+    exit(2);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("clearfiber: out of memory\n", stderr);
-        exit(2);
-    }
+    if (!memory)
+        clf_out_of_memory();
     return memory;
 }
 

@@ -7,6 +7,8 @@
 
 #define CLF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+__attribute__((noreturn)) void clf_out_of_memory(void);
+
 /* Returns zeroed memory. */
 void *clf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -3,6 +3,7 @@
 #define CLF_CLI_COMMANDS_H
 
 int clf_check_command(int argc, char **argv);
+int clf_diff_command(int argc, char **argv);
 int clf_report_command(int argc, char **argv);
 
 #endif

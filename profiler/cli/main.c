@@ -11,7 +11,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"check", clf_check_command, "tell whether stock perf can read a program's stacks"},
-    {"report", clf_report_command, "turn recordings into a report"},
+    {"report", clf_report_command, "turn recordings into a report or a flame graph"},
+    {"diff", clf_diff_command, "compare two recordings"},
 };
 
 static void usage(FILE *stream)

@@ -12,7 +12,8 @@ static bool is_printable(uint32_t c)
     bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
     bool reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
     bool surrogate = c >= 0xd800 && c < 0xe000;
-    return !control && !reorders && !surrogate && c <= 0x10ffff;
+    bool forbidden_in_xml = c == 0xfffe || c == 0xffff;
+    return !control && !reorders && !surrogate && !forbidden_in_xml && c <= 0x10ffff;
 }
 
 /* The length of the printable character at `bytes`, or 0 if there is none. */

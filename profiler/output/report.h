@@ -6,14 +6,35 @@
 
 #include <stdio.h>
 
+struct clf_layout {
+    const char *title;
+    /* Of text. */
+    bool as_tree;
+    const char *function; /* if set, show its callers and callees */
+    uint32_t limit;       /* rows; 0 for all */
+    /* In percent of the total: less is left out of a tree or a graph. */
+    double node_threshold, edge_threshold;
+};
+
 struct clf_report {
-    const struct clf_view *view;
+    const struct clf_view *view; /* its profile and options can give views of the other events */
     const struct clf_notes *notes;
+    const struct clf_layout *layout;
 };
 
 /* A failed write shows in the stream's error flag. */
 typedef void clf_writer(const struct clf_report *report, FILE *stream);
 
-clf_writer clf_write_json, clf_write_folded;
+clf_writer clf_write_text, clf_write_json, clf_write_folded, clf_write_svg, clf_write_callgrind,
+    clf_write_dot, clf_write_pprof;
+
+/* Such as "4,012 samples, 1,003,000,000 nanoseconds". The unit is not escaped. */
+struct clf_phrase {
+    char text[256];
+};
+struct clf_phrase clf_describe_weight(const struct clf_view *view, struct clf_weight weight);
+
+/* With commas between the thousands. */
+struct clf_phrase clf_grouped(uint64_t number);
 
 #endif

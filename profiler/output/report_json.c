@@ -3,6 +3,7 @@
 #include "output/report.h"
 
 #include "base/memory.h"
+#include "profile/calls.h"
 
 #include <string.h>
 
@@ -58,10 +59,31 @@ static json_t *gaps_json(const struct clf_view *view)
     return gaps;
 }
 
-static json_t *functions_json(const struct clf_view *view)
+/* Functions are given by their places in that list. */
+static json_t *calls_json(const struct clf_view *view, const uint32_t *order)
+{
+    json_t *list = json_array();
+    struct clf_calls calls;
+    uint32_t *places = clf_alloc(view->function_count, sizeof *places);
+    for (uint32_t i = 0; i < view->function_count; i++)
+        places[order[i]] = i;
+    clf_calls_init(&calls, view, false);
+    for (const struct clf_call *call = calls.calls; call < calls.calls + calls.count; call++) {
+        if (clf_weight_is_zero(call->leaving))
+            continue;
+        json_t *object = weight_json(call->leaving);
+        clf_json_set_count(object, "caller", places[call->from]);
+        clf_json_set_count(object, "callee", places[call->to]);
+        json_array_append_new(list, object);
+    }
+    clf_calls_deinit(&calls);
+    free(places);
+    return list;
+}
+
+static json_t *functions_json(const struct clf_view *view, const uint32_t *order)
 {
     json_t *functions = json_array();
-    uint32_t *order = clf_view_functions_by_weight(view);
     for (uint32_t i = 0; i < view->function_count; i++) {
         const struct clf_function *function = &view->functions[order[i]];
         json_t *object = json_object();
@@ -74,7 +96,6 @@ static json_t *functions_json(const struct clf_view *view)
         clf_json_set_text(object, "file", function->file);
         json_array_append_new(functions, object);
     }
-    free(order);
     return functions;
 }
 
@@ -84,7 +105,7 @@ void clf_write_json(const struct clf_report *report, FILE *stream)
     json_t *top = json_object(), *notes = json_array();
     json_object_set_new(top, "events", events_json(view->profile));
     clf_json_set_text(top, "event", view->event->name);
-    clf_json_set_text(top, "unit", view->event->unit);
+    clf_json_set_text(top, "unit", view->unit);
     json_object_set_new(top, "total", weight_json(view->total));
     json_object_set_new(top, "truncated", weight_json(clf_view_cut(view)));
     json_object_set_new(top, "stacks", verdicts_json(view));
@@ -95,7 +116,10 @@ void clf_write_json(const struct clf_report *report, FILE *stream)
     for (size_t i = 0; i < report->notes->count; i++)
         json_array_append_new(notes, clf_json_text(report->notes->lines[i]));
     json_object_set_new(top, "notes", notes);
-    json_object_set_new(top, "functions", functions_json(view));
+    uint32_t *order = clf_view_functions_by_weight(view);
+    json_object_set_new(top, "functions", functions_json(view, order));
+    json_object_set_new(top, "calls", calls_json(view, order));
+    free(order);
     json_dumpf(top, stream, JSON_INDENT(1));
     fputc('\n', stream);
     json_decref(top);

@@ -121,6 +121,9 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
     *notes = (struct clf_notes){0};
     if (profile->partial)
         add(notes, "The result is partial: %s.", profile->partial);
+    if (view->total.samples < view->event->samples)
+        add(notes, "The filters keep %" PRIu64 " of %" PRIu64 " samples, and shares are of those.",
+            view->total.samples, view->event->samples);
     note_cuts(notes, view);
     if (profile->lost)
         add(notes,

@@ -7,16 +7,14 @@
 
 static int compare_names(const void *left, const void *right, void *functions)
 {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct clf_function *all = functions;
-    int order = strcmp(all[a].name, all[b].name);
-    return order ? order : (a > b) - (a < b);
+    return strcmp(all[*(const uint32_t *)left].name, all[*(const uint32_t *)right].name);
 }
 
 /* With the paths in the order of their names, each shares what it can with the one before. */
 struct ordering {
     const struct clf_view *view;
-    uint32_t *rank_of_location; /* equal names have equal ranks */
+    uint32_t *rank_of_location;
     uint32_t *function_of_rank;
 };
 
@@ -28,15 +26,12 @@ static void rank_names(struct ordering *ordering)
     for (uint32_t i = 0; i < view->function_count; i++)
         sorted[i] = i;
     qsort_r(sorted, view->function_count, sizeof *sorted, compare_names, view->functions);
-    for (uint32_t i = 0; i < view->function_count; i++) {
-        bool repeats =
-            i > 0 && view->functions[sorted[i]].name == view->functions[sorted[i - 1]].name;
-        ranks[sorted[i]] = repeats ? ranks[sorted[i - 1]] : i;
-    }
+    for (uint32_t i = 0; i < view->function_count; i++)
+        ranks[sorted[i]] = i;
     ordering->function_of_rank = sorted;
     ordering->rank_of_location = clf_alloc(view->locations.count, sizeof *ranks);
     for (uint32_t i = 0; i < view->locations.count; i++)
-        ordering->rank_of_location[i] = ranks[clf_view_location(view, i)->function];
+        ordering->rank_of_location[i] = ranks[view->function_at[i]];
     free(ranks);
 }
 

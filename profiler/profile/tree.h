@@ -5,14 +5,14 @@
 #include "profile/view.h"
 
 struct clf_tree_node {
-    uint32_t function; /* of the first with that name: a stack of names cannot tell objects apart */
+    uint32_t function;
     uint32_t parent, first_child, next_sibling; /* 0 for none */
     uint32_t depth;
     struct clf_weight self, total;
 };
 
 struct clf_tree {
-    struct clf_tree_node *nodes; /* a parent comes before its children */
+    struct clf_tree_node *nodes; /* depth first */
     uint32_t count, deepest;
 };
 

@@ -3,8 +3,7 @@
 #ifndef CLF_PROFILE_VIEW_H
 #define CLF_PROFILE_VIEW_H
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "profile/filter.h"
 
 /* The root under which cut stacks sit, so that none poses as whole. */
 #define CLF_TRUNCATED "[truncated]"
@@ -13,9 +12,11 @@ struct clf_weight {
     uint64_t samples, period;
 };
 
+/* A function is its name. So its inlined copies count with it, and a format that has only names
+ * agrees with the rest. When a view is by line, file, object or thread, each of those is one. */
 struct clf_function {
     const char *name;   /* a symbol, or "object+0x1234", or "[unknown]" */
-    const char *object; /* or NULL */
+    const char *object; /* the first that has it, or NULL */
     const char *file;   /* or NULL */
     bool is_kernel;
     struct clf_weight self,
@@ -37,14 +38,29 @@ struct clf_path {
     struct clf_weight weight;
 };
 
+enum clf_grouping {
+    CLF_BY_FUNCTION,
+    CLF_BY_LINE,
+    CLF_BY_FILE,
+    CLF_BY_OBJECT,
+    CLF_BY_THREAD,
+    CLF_BY_LABEL,
+};
+
 struct clf_view_options {
     uint32_t event;
+    bool counts_samples; /* every period is then 1 */
+    bool threads_are_roots;
+    enum clf_grouping by;
+    struct clf_filter filter;
 };
 
 struct clf_view {
     const struct clf_profile *profile;
     const struct clf_event *event;
-    struct clf_weight total;
+    const struct clf_view_options *options;
+    const char *unit;        /* of the periods here */
+    struct clf_weight total; /* of what the filter kept, which is 100% */
     struct clf_weight by_verdict[CLF_STACK_VERDICTS];
     uint64_t bytes_wanted; /* by the stacks that a short copy cut */
     struct clf_weight
@@ -52,10 +68,11 @@ struct clf_view {
 
     struct clf_function *functions;
     uint32_t function_count;
+    uint32_t *function_at; /* for each location */
     struct clf_path *paths;
     uint32_t path_count;
 
-    struct clf_intern names, function_keys, locations, path_keys;
+    struct clf_intern names, locations, path_keys;
 };
 
 /* Finds the event with that name, or the first that has samples if `name` is NULL. */
@@ -77,6 +94,17 @@ static inline void clf_weight_add(struct clf_weight *sum, struct clf_weight more
     sum->samples += more.samples;
     sum->period += more.period;
 }
+
+static inline bool clf_weight_is_zero(struct clf_weight weight)
+{
+    return weight.samples == 0 && weight.period == 0;
+}
+
+/* Such as "server 4242". For the caller to free. */
+char *clf_thread_title(const struct clf_thread *thread);
+
+/* By its name, or else its name before the parameters. Gives function_count if there is none. */
+uint32_t clf_view_find_function(const struct clf_view *view, const char *name);
 
 /* The functions' numbers, heaviest self first, for the caller to free. */
 uint32_t *clf_view_functions_by_weight(const struct clf_view *view);

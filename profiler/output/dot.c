@@ -1,0 +1,128 @@
+/* A call graph for Graphviz, in gprof2dot's manner: from dark blue through green to red as the
+ * share grows. A node's total is its self plus its edges, of which the lightest may be left out. */
+#include "output/escape.h"
+#include "output/report.h"
+
+#include "base/memory.h"
+#include "profile/calls.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COLUMNS = 100,      /* a label's line; Graphviz fails on a very wide node */
+    STRING_BYTES = 4000 /* it also limits one quoted string, but joins several */
+};
+
+/* Inside a quoted string. */
+static void put_label(const char *raw, FILE *stream)
+{
+    char *text = clf_escape(raw);
+    size_t column = 0, bytes = 0;
+    for (const char *c = text; *c; c++, bytes++) {
+        bool begins_character = (*c & 0xc0) != 0x80;
+        if (begins_character && column++ == COLUMNS) {
+            fputs(bytes > STRING_BYTES / 5 ? "\\n\" + \"" : "\\n", stream);
+            bytes = bytes > STRING_BYTES / 5 ? 0 : bytes;
+            column = 1;
+        }
+        if (*c == '"' || *c == '\\')
+            fputc('\\', stream);
+        fputc(*c, stream);
+        if (*c == '&')
+            fputs("amp;", stream);
+    }
+    free(text);
+}
+
+static unsigned channel(double hue, double saturation, double lightness, double turn)
+{
+    double position = fmod(turn + hue * 12, 12),
+           reach = saturation * fmin(lightness, 1 - lightness);
+    return (unsigned)lround(
+        255 * (lightness - reach * fmax(-1, fmin(fmin(position - 3, 9 - position), 1))));
+}
+
+static unsigned temperature(double percent)
+{
+    double share = percent / 100;
+    double hue = (1 - share) * 2 / 3, saturation = 0.8 + 0.2 * share,
+           lightness = 0.25 + 0.25 * share;
+    return channel(hue, saturation, lightness, 0) << 16 |
+           channel(hue, saturation, lightness, 8) << 8 | channel(hue, saturation, lightness, 4);
+}
+
+static void write_node(const struct clf_view *view, uint32_t number, FILE *stream)
+{
+    const struct clf_function *function = &view->functions[number];
+    double total = clf_view_percent(view, function->total);
+    fprintf(stream, "  f%u [label=\"", number);
+    if (function->object) {
+        put_label(basename(function->object), stream);
+        fputs("\\n", stream);
+    }
+    put_label(function->name, stream);
+    fprintf(stream,
+            "\\n%.2f%%\\n(%.2f%%)\", color=\"#%06x\", tooltip=\"total %" PRIu64 ", self %" PRIu64
+            "\"];\n",
+            total, clf_view_percent(view, function->self), temperature(total),
+            function->total.period, function->self.period);
+}
+
+static void write_edge(const struct clf_view *view, const struct clf_call *call, FILE *stream)
+{
+    double percent = clf_view_percent(view, call->leaving), pen = fmax(4 * percent / 100, 0.5);
+    fprintf(stream,
+            "  f%u -> f%u [label=\"%.2f%%\", color=\"#%06x\", fontcolor=\"#%06x\", penwidth=%.2f, "
+            "arrowsize=%.2f, tooltip=\"%" PRIu64 "\"];\n",
+            call->from, call->to, percent, temperature(percent), temperature(percent), pen,
+            sqrt(pen) / 2, call->leaving.period);
+}
+
+static void write_caption(const struct clf_report *report, FILE *stream)
+{
+    const struct clf_view *view = report->view;
+    char *summary = clf_format(
+        "%s: %s: %s. Nodes show total and (self). Left out: nodes under %g%%, edges under %g%%.",
+        report->layout->title, view->event->name, clf_describe_weight(view, view->total).text,
+        report->layout->node_threshold, report->layout->edge_threshold);
+    fputs("  graph [fontname=Arial, nodesep=0.125, ranksep=0.25, labelloc=t, label=\"", stream);
+    put_label(summary, stream);
+    free(summary);
+    for (size_t i = 0; i < report->notes->count; i++) {
+        fputs("\\n\" + \"", stream);
+        put_label(report->notes->lines[i], stream);
+    }
+    fputs("\"];\n", stream);
+}
+
+static bool is_shown(const struct clf_report *report, uint32_t function)
+{
+    return clf_view_percent(report->view, report->view->functions[function].total) >=
+           report->layout->node_threshold;
+}
+
+void clf_write_dot(const struct clf_report *report, FILE *stream)
+{
+    const struct clf_view *view = report->view;
+    struct clf_calls calls;
+    clf_calls_init(&calls, view, false);
+    fputs("digraph profile {\n", stream);
+    write_caption(report, stream);
+    fputs("  node [fontname=Arial, fontsize=10, fontcolor=white, shape=box, style=filled, width=0, "
+          "height=0];\n"
+          "  edge [fontname=Arial, fontsize=10];\n",
+          stream);
+    for (uint32_t function = 0; function < view->function_count; function++)
+        if (is_shown(report, function))
+            write_node(view, function, stream);
+    for (const struct clf_call *call = calls.calls; call < calls.calls + calls.count; call++)
+        if (!clf_weight_is_zero(call->leaving) && is_shown(report, call->from) &&
+            is_shown(report, call->to) &&
+            clf_view_percent(view, call->leaving) >= report->layout->edge_threshold)
+            write_edge(view, call, stream);
+    fputs("}\n", stream);
+    clf_calls_deinit(&calls);
+}
