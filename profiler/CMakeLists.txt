@@ -54,7 +54,8 @@ target_sources(clearfiber_profiler PRIVATE input/perf_data.c
     input/perf/zstd.c)
 
 # The other inputs
-target_sources(clearfiber_profiler PRIVATE input/other.c)
+target_sources(clearfiber_profiler PRIVATE input/folded_stacks.c input/gperftools.c input/lines.c
+    input/other.c input/pprof.c input/script_line.c input/script_text.c)
 
 # Unwinding
 target_sources(clearfiber_profiler PRIVATE unwind/space.c unwind/unwinder.c)
