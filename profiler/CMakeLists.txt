@@ -58,7 +58,18 @@ target_sources(clearfiber_profiler PRIVATE input/folded_stacks.c input/gperftool
     input/other.c input/pprof.c input/script_line.c input/script_text.c)
 
 # Unwinding
-target_sources(clearfiber_profiler PRIVATE unwind/space.c unwind/unwinder.c)
+target_sources(clearfiber_profiler PRIVATE
+    symbols/site.c
+    unwind/aarch64.c
+    unwind/chain.c
+    unwind/examine.c
+    unwind/expression.c
+    unwind/places.c
+    unwind/rule.c
+    unwind/space.c
+    unwind/unwinder.c
+    unwind/walk.c
+    unwind/x86_64.c)
 
 # Names
 target_sources(clearfiber_profiler PRIVATE symbols/finder.c)

@@ -1,6 +1,7 @@
 #include "input/perf_script.h"
 
 #include "base/memory.h"
+#include "unwind/overrun.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +9,6 @@
 #define HEX_DIGITS "0123456789abcdef"
 
 enum {
-    SMALLEST_PAGE = 4096,
-    COPY_SLACK = 64,         /* a full copy may be trimmed to fit its record */
-    LARGEST_FRAME = 8 << 20, /* a read farther away follows a wild pointer, not a big frame */
-    LARGEST_COPY = 64000,    /* from here the record's 16-bit size trims the copy further */
     LONGEST_FRAME = 1 << 16, /* bounds the joining of a name that holds newlines */
 };
 
@@ -142,19 +139,15 @@ static void read_miss(struct reader *reader, char *text)
     uint64_t address = strtoull(text, NULL, 16);
     uint64_t start = strtoull(after(range, " not inside range "), &range, 16);
     uint64_t end = *range == '-' ? strtoull(range + 1, NULL, 16) : start;
-    if (address < start || address - start > LARGEST_FRAME) {
+    reader->stack.overrun =
+        clf_overrun_of(address - start, end - start, reader->profile->copy_size);
+    if (reader->stack.overrun == CLF_OVERRUN_NONE) {
         /* A slot below the stack pointer often goes unused, so a later miss may still matter. */
-        reader->missed = address > start || start - address > SMALLEST_PAGE;
+        reader->missed = address > start || start - address > CLF_SMALLEST_PAGE;
         return;
     }
 
     reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
-    if (end - start + COPY_SLACK >= reader->profile->copy_size || end - start >= LARGEST_COPY)
-        reader->stack.overrun = CLF_OVERRUN_FULL_COPY;
-    else if (address >= end + SMALLEST_PAGE)
-        reader->stack.overrun = CLF_OVERRUN_HOLE;
-    else
-        reader->stack.overrun = CLF_OVERRUN_TOP;
 }
 
 /* For a pipe-mode file, `perf evlist` adds the modifier H to the name that `perf script` prints. */

@@ -125,6 +125,13 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
         add(notes, "The filters keep %" PRIu64 " of %" PRIu64 " samples, and shares are of those.",
             view->total.samples, view->event->samples);
     note_cuts(notes, view);
+    if (view->by_verdict[CLF_STACK_GAPPED].samples > 0)
+        add(notes,
+            "%.2f%% reach their root but may skip a caller, above code that had made no frame "
+            "record; %s.",
+            clf_view_percent(view, view->by_verdict[CLF_STACK_GAPPED]),
+            profile->mode == CLF_MODE_FP ? "--call-graph dwarf shows it"
+                                         : "that code lacks unwind tables, or was not found");
     if (profile->lost)
         add(notes,
             "The kernel lost %" PRIu64

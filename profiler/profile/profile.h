@@ -55,6 +55,7 @@ enum clf_overrun {
 /* Whether a stack reaches its root and, if not, why. */
 enum clf_stack_verdict {
     CLF_STACK_UNJUDGED, /* the input cannot tell: text, no call graph, or its objects are absent */
+    CLF_STACK_GAPPED,   /* it reaches its root, but a frame pointer may have passed over a caller */
     CLF_STACK_WHOLE,
     CLF_CUT_STACK_COPY, /* this and all below are cut */
     CLF_CUT_DEPTH_LIMIT,

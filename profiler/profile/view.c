@@ -10,15 +10,11 @@
 const char *clf_stack_verdict_name(enum clf_stack_verdict verdict)
 {
     static const char *const names[CLF_STACK_VERDICTS] = {
-        [CLF_STACK_UNJUDGED] = "unjudged",
-        [CLF_STACK_WHOLE] = "complete",
-        [CLF_CUT_STACK_COPY] = "stack_copy_too_small",
-        [CLF_CUT_DEPTH_LIMIT] = "depth_limit",
-        [CLF_CUT_NO_FRAME_POINTERS] = "no_frame_pointers",
-        [CLF_CUT_NO_CFI] = "no_cfi",
-        [CLF_CUT_NO_OBJECT] = "missing_object",
-        [CLF_CUT_NO_VDSO] = "missing_vdso",
-        [CLF_CUT_NO_USER_STACK] = "no_user_stack",
+        [CLF_STACK_UNJUDGED] = "unjudged",     [CLF_STACK_GAPPED] = "may_skip_caller",
+        [CLF_STACK_WHOLE] = "complete",        [CLF_CUT_STACK_COPY] = "stack_copy_too_small",
+        [CLF_CUT_DEPTH_LIMIT] = "depth_limit", [CLF_CUT_NO_FRAME_POINTERS] = "no_frame_pointers",
+        [CLF_CUT_NO_CFI] = "no_cfi",           [CLF_CUT_NO_OBJECT] = "missing_object",
+        [CLF_CUT_NO_VDSO] = "missing_vdso",    [CLF_CUT_NO_USER_STACK] = "no_user_stack",
         [CLF_CUT_BAD_ROOT] = "bad_root",
     };
     return names[verdict];

@@ -39,7 +39,8 @@ static struct register_rule register_rule(Dwarf_Frame *frame, int number)
     return (struct register_rule){ELSEWHERE, 0};
 }
 
-static void describe(const struct clf_machine *machine, Dwarf_Frame *frame, struct clf_cfi_row *row)
+void clf_cfi_describe(const struct clf_machine *machine, Dwarf_Frame *frame,
+                      struct clf_cfi_row *row)
 {
     int return_column = dwarf_frame_info(frame, NULL, &row->end, &row->signal_frame);
     Dwarf_Op *cfa;
@@ -77,7 +78,7 @@ struct clf_cfi_row clf_cfi_row(const struct clf_object *object, uint64_t address
     struct clf_cfi_row row = {0};
     Dwarf_Frame *frame;
     if (object->cfi && dwarf_cfi_addrframe(object->cfi, address, &frame) == 0) {
-        describe(object->machine, frame, &row);
+        clf_cfi_describe(object->machine, frame, &row);
         free(frame);
     }
     return row;

@@ -27,6 +27,10 @@ struct clf_cfi_row {
 
 struct clf_cfi_row clf_cfi_row(const struct clf_object *object, uint64_t address);
 
+/* Fills a zeroed row from one that libdw has found, in .eh_frame or .debug_frame. */
+void clf_cfi_describe(const struct clf_machine *machine, Dwarf_Frame *frame,
+                      struct clf_cfi_row *row);
+
 /* Finds the function around `address` by its CFI, so that stripped objects will do. */
 bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_range *function);
 

@@ -1,42 +1,58 @@
 #include "unwind/unwinder.h"
 
 #include "base/memory.h"
+#include "unwind/walks.h"
 
 #include <stdlib.h>
 
 struct clf_unwinder {
-    struct clf_profile *profile;
+    struct clf_places places;
     uint32_t frames[CLF_STACK_DEPTH_MAX];
 };
 
 struct clf_unwinder *clf_unwinder_create(struct clf_finder *finder, struct clf_profile *profile)
 {
-    (void)finder;
     struct clf_unwinder *unwinder = clf_alloc(1, sizeof *unwinder);
-    unwinder->profile = profile;
+    clf_places_init(&unwinder->places, finder, profile);
     return unwinder;
 }
 
 void clf_unwinder_destroy(struct clf_unwinder *unwinder)
 {
+    if (unwinder)
+        clf_places_deinit(&unwinder->places);
     free(unwinder);
+}
+
+void clf_state_init(struct clf_state *state, const struct clf_user_sample *sample)
+{
+    const struct clf_abi *abi = clf_abi_of(sample->machine);
+    struct clf_cursor values = sample->registers;
+    state->known = state->missed = state->copy_address = 0;
+    state->copy = clf_cursor_over(NULL, 0, 0);
+    for (uint64_t mask = sample->register_mask; mask && clf_cursor_left(&values) >= 8;
+         mask &= mask - 1) {
+        unsigned number = abi->register_of((unsigned)__builtin_ctzll(mask));
+        uint64_t value = clf_cursor_u64(&values);
+        if (number != CLF_NO_REGISTER)
+            clf_state_set(state, number, value);
+    }
 }
 
 void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
                 struct clf_stack *stack)
 {
+    struct clf_places *places = &unwinder->places;
+    places->machine = sample->machine;
+    places->space = sample->space;
     stack->frames = unwinder->frames;
     stack->depth = 0;
     stack->verdict = CLF_STACK_UNJUDGED;
-    for (struct clf_cursor chain = sample->chain; clf_cursor_left(&chain) >= 8; stack->depth++) {
-        struct clf_frame frame = {.offset = clf_cursor_u64(&chain) - (stack->depth > 0),
-                                  .is_caller = stack->depth > 0};
-        const struct clf_mapping *mapping = clf_space_find(sample->space, frame.offset);
-        if (mapping) {
-            frame.object = mapping->path;
-            frame.build_id = mapping->build_id;
-            frame.offset += mapping->offset - mapping->start;
-        }
-        unwinder->frames[stack->depth] = clf_profile_add_frame(unwinder->profile, &frame);
-    }
+    stack->overrun = CLF_OVERRUN_NONE;
+    stack->bytes_wanted = 0;
+    if (sample->stack_size_asked && sample->machine &&
+        clf_walk_copy(places, sample, unwinder->frames, stack))
+        return;
+    if (clf_cursor_left(&sample->chain) >= 8)
+        clf_follow_chain(places, sample, unwinder->frames, stack);
 }

@@ -29,8 +29,8 @@ struct clf_unwinder;
 struct clf_unwinder *clf_unwinder_create(struct clf_finder *finder, struct clf_profile *profile);
 void clf_unwinder_destroy(struct clf_unwinder *unwinder);
 
-/* Sets the stack's `frames`, which last until the next call, `depth`, `verdict` and
- * `bytes_wanted`. It unwinds by CFI if the event copies stacks, and else judges the chain. */
+/* Sets the stack's `frames`, which last until the next call, `depth`, `verdict`, `overrun`
+ * and `bytes_wanted`. It unwinds by CFI if the event copies stacks, and else judges the chain. */
 void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
                 struct clf_stack *stack);
 

@@ -1,0 +1,106 @@
+/* The kernel follows the frame pointer wherever it leads. Past the last real frame record that is
+ * junk, which shows in that it is not the address after a call. */
+#include "unwind/walks.h"
+
+struct chain {
+    struct clf_places *places;
+    struct clf_cursor rest;
+    uint64_t address_mask;
+    uint32_t *frames;
+    uint32_t depth;
+    unsigned passed; /* the traits of all frames but the last, together */
+    unsigned last;   /* and of that one */
+};
+
+/* A leaf that has made no record is missing its caller, which aarch64 has in a register. */
+static void add_link_register(struct chain *chain, const struct clf_user_sample *sample)
+{
+    struct clf_state state;
+    struct clf_cursor rest = chain->rest;
+    uint64_t link;
+    uint32_t place;
+    clf_state_init(&state, sample);
+    if (!clf_state_get(&state, clf_abi_of(sample->machine)->link, &link) ||
+        !clf_places_find_return(chain->places, link, chain->address_mask, &place))
+        return;
+    unsigned traits = clf_places_traits(chain->places, place);
+    /* Either it recurses, or the record was made before the CFI said so. */
+    bool repeats = ((clf_cursor_u64(&rest) ^ link) & chain->address_mask) == 0;
+    if (!clf_can_follow(traits, chain->last) ||
+        (repeats && !clf_places_calls(chain->places, place, place)))
+        return;
+    chain->frames[chain->depth++] = place;
+    chain->last = traits;
+}
+
+/* Takes frames while each could be real. It works on copies, which stay in registers. */
+static void take_callers(struct chain *chain)
+{
+    struct chain local = *chain;
+    while (!(local.last & CLF_ENDS_STACK) && local.depth < CLF_STACK_DEPTH_MAX) {
+        struct clf_cursor rest = local.rest;
+        uint64_t address = clf_cursor_u64(&rest);
+        uint32_t place;
+        if (rest.failed ||
+            !clf_places_find_return(local.places, address, local.address_mask, &place))
+            break;
+        unsigned traits = clf_places_traits(local.places, place);
+        if (!clf_can_follow(traits, local.last))
+            break;
+        local.frames[local.depth++] = place;
+        local.passed |= local.last;
+        local.last = traits;
+        local.rest = rest;
+    }
+    *chain = local;
+}
+
+static void take_the_rest(struct chain *chain)
+{
+    while (clf_cursor_left(&chain->rest) >= 8 && chain->depth < CLF_STACK_DEPTH_MAX) {
+        uint64_t address = clf_cursor_u64(&chain->rest) & chain->address_mask;
+        chain->frames[chain->depth++] = clf_places_find(chain->places, address - 1, true);
+    }
+}
+
+static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit)
+{
+    unsigned all = chain->passed | chain->last;
+    if (clf_places_is_root(chain->places, chain->frames[chain->depth - 1])) {
+        if (all & CLF_UNREADABLE)
+            return CLF_STACK_UNJUDGED;
+        return chain->passed & CLF_NO_RECORD ? CLF_STACK_GAPPED : CLF_STACK_WHOLE;
+    }
+    if (all & CLF_UNREADABLE)
+        take_the_rest(chain);
+    if (is_at_limit && clf_cursor_left(&chain->rest) < 8)
+        return CLF_CUT_DEPTH_LIMIT;
+    if (all & CLF_UNREADABLE)
+        return CLF_STACK_UNJUDGED;
+
+    /* Data in the register can point at one stale return address, though hardly at a chain. */
+    if (chain->depth > 1 && chain->places->traits[chain->frames[chain->depth - 2]] & CLF_FP_IS_DATA)
+        chain->depth--;
+    return all & CLF_NO_RECORD ? CLF_CUT_NO_FRAME_POINTERS : CLF_CUT_BAD_ROOT;
+}
+
+void clf_follow_chain(struct clf_places *places, const struct clf_user_sample *sample,
+                      uint32_t *frames, struct clf_stack *stack)
+{
+    struct chain chain = {
+        .places = places,
+        .rest = sample->chain,
+        .address_mask = sample->machine ? clf_abi_of(sample->machine)->address_mask : UINT64_MAX,
+        .frames = frames,
+        .depth = 1,
+    };
+    frames[0] = clf_places_find(places, clf_cursor_u64(&chain.rest), false);
+    if (sample->has_call_graph) {
+        chain.last = clf_places_traits(places, frames[0]);
+        if (chain.last & CLF_IN_LINK && sample->machine)
+            add_link_register(&chain, sample);
+        take_callers(&chain);
+        stack->verdict = judge(&chain, sample->chain_is_at_limit);
+    }
+    stack->depth = chain.depth;
+}

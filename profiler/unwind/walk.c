@@ -1,0 +1,259 @@
+/* Walks a copied stack by rules, and by the frame pointer through code that has none.
+ *
+ * Whatever led to it, a caller is accepted only if it lies in code, after a call. A walk that has
+ * gone wrong therefore ends, and does not go on to report what it finds. */
+#include "unwind/walks.h"
+
+#include "unwind/overrun.h"
+
+#include <string.h>
+
+struct walk {
+    struct clf_places *places;
+    const struct clf_abi *abi;
+    struct clf_state state;
+    uint32_t *frames;
+    uint32_t depth;
+    uint32_t sure_depth; /* frames beyond it were guessed, in objects that cannot confirm them */
+    bool is_interrupted; /* the last frame is the leaf, or was interrupted by a signal */
+    enum clf_stack_verdict first_guess; /* why a step was first guessed, or CLF_STACK_WHOLE */
+};
+
+static inline bool recover(struct clf_state *state, const struct clf_recipe *recipe,
+                           const uint64_t *cfa, uint64_t *value)
+{
+    uint64_t offset = (uint64_t)(int64_t)recipe->offset;
+    if (recipe->source == CLF_SAVED_AT_CFA && cfa)
+        return clf_state_read(state, *cfa + offset, value);
+    if (recipe->source == CLF_FROM_REGISTER && clf_state_get(state, recipe->base, value)) {
+        *value += offset;
+        return true;
+    }
+    if (recipe->source == CLF_FROM_CFA && cfa) {
+        *value = *cfa + offset;
+        return true;
+    }
+    return recipe->ops && clf_state_evaluate(state, recipe->ops, recipe->op_count, cfa, value) &&
+           (recipe->source == CLF_FROM_OPS || clf_state_read(state, *value, value));
+}
+
+/* An aarch64 frame record does not tell where its frame ends, so a step by one loses the stack
+ * pointer. The next frame's record gives it back. */
+static bool find_cfa_by_record(struct walk *walk, const struct clf_rule *rule, unsigned traits,
+                               uint64_t *cfa)
+{
+    for (uint32_t i = 0; i < rule->count && !(traits & CLF_NO_RECORD); i++) {
+        const struct clf_recipe *recipe = &rule->saved[i];
+        if (recipe->target == walk->abi->fp && clf_state_get(&walk->state, recipe->target, cfa)) {
+            *cfa -= (uint64_t)(int64_t)recipe->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Compilers do not say when an epilogue has popped a register: its slot just comes to lie below
+ * the stack pointer. It then has the caller's value already. This is where perf gives up. */
+static inline void pop_registers(struct clf_state *state, const struct clf_rule *rule, uint64_t cfa,
+                                 uint64_t sp)
+{
+    for (uint32_t i = 0; i < rule->count; i++) {
+        const struct clf_recipe *recipe = rule->saved + i;
+        uint64_t slot = cfa + (uint64_t)(int64_t)recipe->offset, value;
+        if (slot < sp)
+            continue;
+        if (clf_state_read(state, slot, &value))
+            clf_state_set(state, recipe->target, value);
+        else
+            clf_state_forget(state, recipe->target);
+    }
+}
+
+static void restore_registers(struct walk *walk, const struct clf_rule *rule, uint64_t cfa,
+                              uint64_t sp)
+{
+    struct clf_state callee = walk->state;
+    clf_state_set(&walk->state, walk->abi->sp, cfa);
+    for (uint32_t i = 0; i < rule->count; i++) {
+        const struct clf_recipe *recipe = rule->saved + i;
+        uint64_t value;
+        callee.missed = 0;
+        if (recover(&callee, recipe, &cfa, &value))
+            clf_state_set(&walk->state, recipe->target, value);
+        else if (!callee.missed || callee.missed >= sp)
+            clf_state_forget(&walk->state, recipe->target);
+    }
+}
+
+static inline bool step_by_rule(struct walk *walk, const struct clf_rule *rule, unsigned traits,
+                                uint64_t *pc)
+{
+    struct clf_state *state = &walk->state;
+    uint64_t cfa, sp = state->registers[walk->abi->sp]; /* if lost, it is still a lower bound */
+    if (!recover(state, &rule->cfa, NULL, &cfa) && !find_cfa_by_record(walk, rule, traits, &cfa))
+        return false;
+    /* A stack grows one way, so that a walk cannot go round in circles. */
+    bool may_stay = walk->is_interrupted || traits & CLF_JUMPED_TO;
+    if (rule->only_pops && (cfa < sp || (cfa == sp && !may_stay)))
+        return false;
+    if (!recover(state, &rule->pc, &cfa, pc))
+        return false;
+    if (rule->only_pops) {
+        pop_registers(state, rule, cfa, sp);
+        clf_state_set(state, walk->abi->sp, cfa);
+    } else {
+        restore_registers(walk, rule, cfa, sp);
+    }
+    return walk->is_interrupted || rule->only_pops || state->registers[walk->abi->sp] != sp;
+}
+
+static bool is_called_from(struct walk *walk, uint64_t pc)
+{
+    uint32_t caller;
+    return clf_places_find_return(walk->places, pc, walk->abi->address_mask, &caller) &&
+           clf_places_calls(walk->places, caller, walk->frames[walk->depth - 1]);
+}
+
+static enum clf_stack_verdict why_no_rule(const struct walk *walk, uint32_t place, unsigned traits)
+{
+    if (!(traits & CLF_ABSENT))
+        return CLF_CUT_NO_CFI;
+    const char *object = clf_profile_frame(walk->places->profile, place)->object;
+    return object && strcmp(object, CLF_VDSO) == 0 ? CLF_CUT_NO_VDSO : CLF_CUT_NO_OBJECT;
+}
+
+/* The frame pointer may be an outer frame's, so the step is a guess unless the code confirms it. */
+static bool step_without_rule(struct walk *walk, enum clf_stack_verdict why, uint64_t *pc)
+{
+    const struct clf_abi *abi = walk->abi;
+    struct clf_state *state = &walk->state;
+    uint64_t sp = state->registers[abi->sp], record, fp;
+    bool has_record = clf_state_get(state, abi->fp, &record) && record >= sp && record % 8 == 0 &&
+                      clf_state_read(state, record, &fp) && clf_state_read(state, record + 8, pc);
+    if (!has_record || !is_called_from(walk, *pc)) {
+        struct clf_rule entry;
+        uint64_t cfa = sp + 8, direct;
+        clf_rule_at_entry(abi, 0, &entry);
+        if (walk->is_interrupted && recover(state, &entry.pc, &cfa, &direct) &&
+            is_called_from(walk, direct)) {
+            /* A link register says nothing of how far the stack pointer has moved since. */
+            if (abi->link)
+                clf_state_forget(state, abi->sp);
+            else
+                clf_state_set(state, abi->sp, cfa);
+            *pc = direct;
+            return true;
+        }
+        if (walk->first_guess == CLF_STACK_WHOLE)
+            walk->first_guess = why;
+    }
+    if (!has_record)
+        return false;
+    state->known = 0;
+    clf_state_set(state, abi->fp, fp);
+    clf_state_set(state, abi->sp, record + 16);
+    if (abi->link)
+        clf_state_forget(state, abi->sp);
+    return true;
+}
+
+static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, bool by_rule)
+{
+    struct clf_places *places = walk->places;
+    uint32_t place;
+    walk->is_interrupted = callee & CLF_SIGNAL;
+    if (walk->is_interrupted && clf_places_is_code(places, pc))
+        place = clf_places_find(places, pc, false);
+    else if (!clf_places_find_return(places, pc, walk->abi->address_mask, &place))
+        return false;
+    clf_places_rule(places, place); /* which finds the traits too */
+    unsigned traits = places->traits[place];
+    if (!clf_can_follow(traits, callee))
+        return false;
+    if (walk->abi->link && !walk->is_interrupted)
+        clf_state_forget(&walk->state, walk->abi->link);
+    clf_state_set(&walk->state, walk->abi->pc, pc);
+    walk->frames[walk->depth++] = place;
+    if (by_rule || !(traits & CLF_ABSENT))
+        walk->sure_depth = walk->depth;
+    return true;
+}
+
+/* Returns why it stopped, as far as the last step shows. */
+static enum clf_stack_verdict run(struct walk *walk)
+{
+    while (walk->depth < CLF_STACK_DEPTH_MAX) {
+        uint32_t place = walk->frames[walk->depth - 1];
+        const struct clf_rule *rule = clf_places_rule(walk->places, place);
+        unsigned traits = walk->places->traits[place];
+        uint64_t pc;
+        if (traits & CLF_ENDS_STACK)
+            return CLF_STACK_WHOLE;
+        if (!rule) {
+            enum clf_stack_verdict why = why_no_rule(walk, place, traits);
+            if (traits & CLF_NOT_CODE || clf_places_is_root(walk->places, place) ||
+                !step_without_rule(walk, why, &pc) || !add_caller(walk, pc, traits, false))
+                return why;
+            continue;
+        }
+        walk->state.missed = 0;
+        if (!step_by_rule(walk, rule, traits, &pc)) {
+            /* The frame that a signal interrupted may be on another stack. */
+            bool left_copy = walk->state.registers[walk->abi->sp] - walk->state.copy_address >
+                             clf_cursor_left(&walk->state.copy);
+            return walk->state.missed || left_copy ? CLF_CUT_STACK_COPY : CLF_CUT_BAD_ROOT;
+        }
+        if (!add_caller(walk, pc, traits, true))
+            return CLF_CUT_BAD_ROOT;
+    }
+    return CLF_CUT_DEPTH_LIMIT;
+}
+
+static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict stop,
+                                      const struct clf_user_sample *sample, struct clf_stack *stack)
+{
+    const struct clf_state *state = &walk->state;
+    uint32_t last = walk->frames[walk->depth - 1];
+    size_t copied = clf_cursor_left(&state->copy);
+    if (clf_places_is_root(walk->places, last))
+        return walk->first_guess == CLF_STACK_WHOLE ? CLF_STACK_WHOLE : CLF_STACK_GAPPED;
+    if (copied == 0)
+        return CLF_CUT_NO_USER_STACK;
+    if (stop == CLF_CUT_STACK_COPY) {
+        uint64_t distance = state->missed - state->copy_address;
+        stack->overrun = clf_overrun_of(distance, copied, sample->stack_size_asked);
+        stack->bytes_wanted = stack->overrun == CLF_OVERRUN_NONE ? 0 : distance + 8;
+        bool is_sp_in_copy = state->registers[walk->abi->sp] - state->copy_address <= copied;
+        if (stack->overrun == CLF_OVERRUN_TOP ||
+            (stack->overrun == CLF_OVERRUN_NONE && is_sp_in_copy))
+            stop = CLF_CUT_BAD_ROOT;
+    }
+    if (stop == CLF_CUT_BAD_ROOT && walk->first_guess != CLF_STACK_WHOLE)
+        return walk->first_guess;
+    return stop == CLF_CUT_BAD_ROOT && walk->places->traits[last] & CLF_WRONG_CFI ? CLF_CUT_NO_CFI
+                                                                                  : stop;
+}
+
+bool clf_walk_copy(struct clf_places *places, const struct clf_user_sample *sample,
+                   uint32_t *frames, struct clf_stack *stack)
+{
+    struct walk walk = {
+        .places = places,
+        .abi = clf_abi_of(sample->machine),
+        .frames = frames,
+        .depth = 1,
+        .sure_depth = 1,
+        .is_interrupted = true,
+        .first_guess = CLF_STACK_WHOLE,
+    };
+    uint64_t pc;
+    clf_state_init(&walk.state, sample);
+    if (!clf_state_get(&walk.state, walk.abi->pc, &pc) ||
+        !clf_state_get(&walk.state, walk.abi->sp, &walk.state.copy_address))
+        return false;
+    walk.state.copy = sample->stack;
+    frames[0] = clf_places_find(places, pc, false);
+    stack->verdict = explain(&walk, run(&walk), sample, stack);
+    stack->depth = walk.sure_depth;
+    return true;
+}
