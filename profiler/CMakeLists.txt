@@ -72,7 +72,23 @@ target_sources(clearfiber_profiler PRIVATE
     unwind/x86_64.c)
 
 # Names
-target_sources(clearfiber_profiler PRIVATE symbols/finder.c)
+target_sources(clearfiber_profiler PRIVATE
+    symbols/debuginfod.c
+    symbols/demangle.c
+    symbols/die_name.c
+    symbols/elf_file.c
+    symbols/finder.c
+    symbols/kernel.c
+    symbols/line_table.c
+    symbols/module.c
+    symbols/perf_map.c
+    symbols/plt.c
+    symbols/scopes.c
+    symbols/symbolize.c
+    symbols/table.c
+    symbols/text.c)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+target_link_libraries(clearfiber_profiler PRIVATE ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 
 target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS 

@@ -1,55 +1,82 @@
 #include "symbols/finder.h"
 
 #include "base/memory.h"
+#include "symbols/module.h"
 
 #include <stdlib.h>
 
 struct clf_finder {
-    struct clf_intern names; /* of a path and a build-id; numbers `objects` */
-    struct clf_object **objects;
+    const struct clf_search *search;
+    struct clf_profile *profile;
+    struct clf_intern names; /* of a path and a build-id; numbers `modules` */
+    struct clf_module **modules;
 };
 
 struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf_profile *profile)
 {
-    (void)search, (void)profile;
-    return clf_alloc(1, sizeof(struct clf_finder));
+    struct clf_finder *finder = clf_alloc(1, sizeof *finder);
+    finder->search = search;
+    finder->profile = profile;
+    return finder;
 }
 
 void clf_finder_destroy(struct clf_finder *finder)
 {
-    for (uint32_t i = 0; i < finder->names.count; i++)
-        clf_object_close(finder->objects[i]);
-    free(finder->objects);
+    for (uint32_t i = 0; i < finder->names.count; i++) {
+        clf_module_deinit(finder->modules[i]);
+        free(finder->modules[i]);
+    }
+    free(finder->modules);
     clf_intern_deinit(&finder->names);
     free(finder);
+}
+
+struct clf_profile *clf_finder_profile(const struct clf_finder *finder)
+{
+    return finder->profile;
+}
+
+/* It becomes part of paths and URLs. */
+static bool is_build_id(const char *text)
+{
+    return text && strlen(text) >= 4 && text[strspn(text, "0123456789abcdef")] == '\0' &&
+           text[strspn(text, "0")] != '\0';
+}
+
+struct clf_module *clf_finder_module(struct clf_finder *finder, const char *path,
+                                     const char *build_id)
+{
+    const char *key[] = {path, build_id};
+    uint32_t known = finder->names.count, number = clf_intern(&finder->names, key, sizeof key);
+    if (number == known) {
+        struct clf_module *module = clf_alloc(1, sizeof *module);
+        module->search = finder->search;
+        module->profile = finder->profile;
+        module->path = path;
+        module->build_id = is_build_id(build_id) ? build_id : NULL;
+        finder->modules = clf_grow(finder->modules, known, sizeof *finder->modules);
+        finder->modules[number] = module;
+    }
+    return finder->modules[number];
 }
 
 struct clf_object *clf_finder_object(struct clf_finder *finder, const char *path,
                                      const char *build_id)
 {
-    const char *key[] = {path, build_id}, *problem;
-    uint32_t known = finder->names.count, number = clf_intern(&finder->names, key, sizeof key);
-    if (number == known) {
-        finder->objects = clf_grow(finder->objects, known, sizeof *finder->objects);
-        finder->objects[number] = clf_object_open(path, build_id, &problem);
-    }
-    return finder->objects[number];
+    return clf_module_object(clf_finder_module(finder, path, build_id));
 }
 
 Dwarf_CFI *clf_finder_debug_frame(struct clf_finder *finder, const char *path, const char *build_id)
 {
-    (void)finder, (void)path, (void)build_id;
-    return NULL;
+    struct clf_elf_file *file =
+        clf_module_file_with(clf_finder_module(finder, path, build_id), "frame");
+    return file && clf_elf_file_dwarf(file) ? dwarf_getcfi(file->dwarf) : NULL;
 }
 
 const char *clf_finder_symbol(struct clf_finder *finder, const char *path, const char *build_id,
                               uint64_t address)
 {
-    (void)finder, (void)path, (void)build_id, (void)address;
-    return NULL;
-}
-
-void clf_symbolize(struct clf_finder *finder, bool plain)
-{
-    (void)finder, (void)plain;
+    const struct clf_symbol *symbol =
+        clf_table_find(clf_module_table(clf_finder_module(finder, path, build_id)), address);
+    return symbol ? symbol->name : NULL;
 }

@@ -14,7 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool has_build_id(Elf *elf, const char *wanted)
+const char clf_another_build[] = "it has been replaced by another build";
+
+bool clf_elf_has_build_id(Elf *elf, const char *wanted)
 {
     const void *bytes;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
@@ -62,8 +64,8 @@ static const char *identify(struct clf_object *object, const char *build_id)
     GElf_Ehdr header;
     if (!object->elf || !gelf_getehdr(object->elf, &header))
         return "it is not an ELF file";
-    if (build_id && !has_build_id(object->elf, build_id))
-        return "it has been replaced by another build";
+    if (build_id && !clf_elf_has_build_id(object->elf, build_id))
+        return clf_another_build;
     object->machine = clf_machine_find(header.e_machine);
     if (!object->machine)
         return "it is neither x86_64 nor aarch64 code";
@@ -72,8 +74,10 @@ static const char *identify(struct clf_object *object, const char *build_id)
     return NULL;
 }
 
-static struct clf_object *open_exactly(const char *path, const char *build_id, const char **problem)
+struct clf_object *clf_object_open_exactly(const char *path, const char *build_id,
+                                           const char **problem)
 {
+    elf_version(EV_CURRENT);
     struct clf_object *object = clf_alloc(1, sizeof *object);
     object->fd = -1;
     *problem = strcmp(path, CLF_VDSO) == 0 ? load_vdso(object) : load_file(object, path);
@@ -85,7 +89,7 @@ static struct clf_object *open_exactly(const char *path, const char *build_id, c
     return NULL;
 }
 
-static char *cache_path(const char *build_id, const char *kind)
+char *clf_perf_cache_path(const char *build_id, const char *kind)
 {
     const char *home = getenv("HOME");
     return clf_format("%s/.debug/.build-id/%.2s/%s/%s", home ? home : ".", build_id, build_id + 2,
@@ -94,12 +98,11 @@ static char *cache_path(const char *build_id, const char *kind)
 
 struct clf_object *clf_object_open(const char *path, const char *build_id, const char **problem)
 {
-    elf_version(EV_CURRENT);
-    struct clf_object *object = open_exactly(path, build_id, problem);
+    struct clf_object *object = clf_object_open_exactly(path, build_id, problem);
     if (!object && build_id) {
         const char *ignored;
-        char *cached = cache_path(build_id, strcmp(path, CLF_VDSO) == 0 ? "vdso" : "elf");
-        object = open_exactly(cached, build_id, &ignored);
+        char *cached = clf_perf_cache_path(build_id, strcmp(path, CLF_VDSO) == 0 ? "vdso" : "elf");
+        object = clf_object_open_exactly(cached, build_id, &ignored);
         free(cached);
     }
     return object;
@@ -122,7 +125,7 @@ void clf_object_close(struct clf_object *object)
 
 bool clf_vdso_is_cached(const char *build_id)
 {
-    char *path = cache_path(build_id, "vdso");
+    char *path = clf_perf_cache_path(build_id, "vdso");
     bool cached = access(path, R_OK) == 0;
     free(path);
     return cached;
@@ -169,13 +172,18 @@ bool clf_object_has_segment(const struct clf_object *object, uint32_t type)
 
 Elf_Scn *clf_object_section(const struct clf_object *object, const char *name, GElf_Shdr *header)
 {
+    return clf_elf_section(object->elf, name, header);
+}
+
+Elf_Scn *clf_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
     size_t names;
-    if (elf_getshdrstrndx(object->elf, &names) != 0)
+    if (elf_getshdrstrndx(elf, &names) != 0)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         if (!gelf_getshdr(section, header))
             continue;
-        const char *found = elf_strptr(object->elf, names, header->sh_name);
+        const char *found = elf_strptr(elf, names, header->sh_name);
         if (found && strcmp(found, name) == 0)
             return section;
     }

@@ -34,6 +34,16 @@ struct clf_object {
 struct clf_object *clf_object_open(const char *path, const char *build_id, const char **problem);
 void clf_object_close(struct clf_object *object);
 
+/* The same without the cache. `problem` is clf_another_build if the build-id differs. */
+struct clf_object *clf_object_open_exactly(const char *path, const char *build_id,
+                                           const char **problem);
+extern const char clf_another_build[];
+
+bool clf_elf_has_build_id(Elf *elf, const char *wanted);
+
+/* Where perf's build-id cache keeps a file of this kind, such as "elf"; for the caller to free. */
+char *clf_perf_cache_path(const char *build_id, const char *kind);
+
 /* Whether perf's build-id cache holds the vDSO with this build-id. */
 bool clf_vdso_is_cached(const char *build_id);
 
@@ -55,5 +65,6 @@ bool clf_object_in_assembly(struct clf_object *object, uint64_t address);
 
 /* Finds a section by name, or returns NULL. */
 Elf_Scn *clf_object_section(const struct clf_object *object, const char *name, GElf_Shdr *header);
+Elf_Scn *clf_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 #endif

@@ -1,0 +1,152 @@
+#include "symbols/kernel.h"
+
+#include "base/memory.h"
+#include "symbols/text.h"
+
+#include <stdlib.h>
+
+/* kallsyms gives no sizes, and what follows a module's last function may be far away. */
+enum {
+    FUNCTION_MAX = 256 * 1024
+};
+
+/* With so many underscores, it loses to any function at the same address. */
+#define NOT_CODE "________"
+
+static bool is_word(struct clf_cursor word, const char *text)
+{
+    return clf_cursor_left(&word) == strlen(text) && memcmp(word.at, text, strlen(text)) == 0;
+}
+
+/* A line is "ADDRESS TYPE NAME", and then "[MODULE]" if it is a module's. */
+size_t clf_kallsyms_parse(struct clf_cursor text, const char *anchor, struct clf_table *table,
+                          uint64_t *anchor_address)
+{
+    size_t unread = 0;
+    *anchor_address = 0;
+    for (struct clf_cursor line; clf_text_line(&text, &line);) {
+        uint64_t start = clf_text_hex(&line);
+        struct clf_cursor type = clf_text_word(&line), name = clf_text_word(&line);
+        if (line.failed || clf_cursor_left(&type) != 1) {
+            unread++;
+            continue;
+        }
+        bool in_module = clf_cursor_left(&line) > 0 && *line.at == '[';
+        if (anchor && !in_module && is_word(name, anchor))
+            *anchor_address = start;
+        if (start == 0 || *name.at == '$')
+            continue;
+        /* What is not code gets no name, and serves to end the function before it. */
+        bool is_code =
+            strchr("tTwW", *type.at) && !is_word(name, "_etext") && !is_word(name, "_einittext");
+        clf_table_add(
+            table,
+            (struct clf_symbol){
+                .start = start,
+                .end = start < UINT64_MAX - FUNCTION_MAX ? start + FUNCTION_MAX : UINT64_MAX,
+                .name = is_code ? clf_text_intern(&table->strings, name) : NOT_CODE,
+                .module = in_module ? clf_text_intern(&table->strings, clf_text_word(&line)) : NULL,
+                .is_local = *type.at == 't',
+                .is_label = true});
+    }
+    clf_table_sort(table);
+    return unread;
+}
+
+static bool runs_build(const char *wanted)
+{
+    struct clf_cursor notes;
+    void *bytes = clf_text_load("/sys/kernel/notes", &notes);
+    bool same = false;
+    while (bytes && !notes.failed && !same) {
+        uint64_t name_size = clf_cursor_u32(&notes), size = clf_cursor_u32(&notes);
+        uint32_t type = clf_cursor_u32(&notes);
+        const char *name = clf_cursor_bytes(&notes, (name_size + 3) / 4 * 4);
+        const void *id = clf_cursor_bytes(&notes, (size + 3) / 4 * 4);
+        if (notes.failed || type != NT_GNU_BUILD_ID || name_size != 4 ||
+            memcmp(name, "GNU", 4) != 0)
+            continue;
+        char *hex = clf_build_id_hex(id, size);
+        same = hex && strncmp(hex, wanted, strlen(hex)) == 0;
+        free(hex);
+    }
+    free(bytes);
+    return same;
+}
+
+static bool load(struct clf_kernel *kernel, struct clf_module *image, const char *path)
+{
+    struct clf_profile *profile = image->profile;
+    struct clf_cursor text;
+    clf_module_note_place(image, path);
+    void *bytes = clf_text_load(path, &text);
+    if (!bytes)
+        return false;
+    uint64_t anchor;
+    size_t unread = clf_kallsyms_parse(text, profile->kernel_anchor, &kernel->table, &anchor);
+    free(bytes);
+    if (unread)
+        clf_profile_warn(profile, "%zu lines of %s are not ADDRESS TYPE NAME, and are passed over",
+                         unread, path);
+    if (kernel->table.count == 0) {
+        kernel->problem =
+            "kallsyms shows no addresses; run as root, or lower the sysctl kernel.kptr_restrict";
+    } else if (profile->kernel_anchor && profile->kernel_anchor_address && !anchor) {
+        kernel->problem = "kallsyms lacks the symbol that tells where the kernel was loaded";
+    } else {
+        kernel->shift =
+            anchor && profile->kernel_anchor_address ? anchor - profile->kernel_anchor_address : 0;
+        kernel->problem = NULL;
+        return true;
+    }
+    clf_table_deinit(&kernel->table);
+    kernel->table = (struct clf_table){0};
+    return false;
+}
+
+void clf_kernel_read(struct clf_kernel *kernel, struct clf_module *image)
+{
+    if (kernel->is_read)
+        return;
+    kernel->is_read = true;
+    if (image->search->kallsyms) {
+        kernel->problem = "the file given to --kallsyms cannot be read";
+        if (!load(kernel, image, image->search->kallsyms))
+            clf_profile_warn(image->profile, "%s is not used: %s", image->search->kallsyms,
+                             kernel->problem);
+        return;
+    }
+    kernel->problem = "the recorded kernel is not known to be the one running here; give a copy of "
+                      "its /proc/kallsyms to --kallsyms";
+    bool is_running = image->build_id ? runs_build(image->build_id)
+                                      : clf_recorded_on_this_release(image->profile);
+    if ((is_running && load(kernel, image, "/proc/kallsyms")) || !image->build_id)
+        return;
+    char *cached = clf_perf_cache_path(image->build_id, "kallsyms");
+    load(kernel, image, cached);
+    free(cached);
+}
+
+/* Whether "[snd_hda]" is the module in "/lib/modules/6.1/snd-hda.ko.xz", or in "[snd_hda]". */
+static bool is_module(const char *module, const char *object)
+{
+    const char *name = basename(object);
+    name += *name == '[';
+    for (module++; *module && *module != ']'; module++, name++)
+        if (*module != (*name == '-' ? '_' : *name))
+            return false;
+    return *name == ']' || *name == '.' || *name == '\0';
+}
+
+const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint64_t address)
+{
+    bool in_image = strcmp(object, CLF_KERNEL) == 0;
+    struct clf_symbol *symbol = clf_table_find(&kernel->table, address + kernel->shift);
+    if (!symbol || strcmp(symbol->name, NOT_CODE) == 0)
+        return NULL;
+    /* Modules do not move with the image, so their symbols fit only the boot that was recorded. */
+    bool fits = symbol->module
+                    ? kernel->shift == 0 && (in_image || is_module(symbol->module, object))
+                    : in_image;
+    return fits ? clf_table_name(&kernel->table, symbol) : NULL;
+}

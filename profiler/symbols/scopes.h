@@ -1,0 +1,33 @@
+/* Inline chains. Only the units that hold queries are read, each in one walk for all its queries,
+ * which enters only the functions that hold some. */
+#ifndef CLF_SYMBOLS_SCOPES_H
+#define CLF_SYMBOLS_SCOPES_H
+
+#include "symbols/die_name.h"
+#include "symbols/module.h"
+#include "symbols/query.h"
+
+/* A function, or one inlined copy of it. */
+struct clf_scope {
+    Dwarf_Die die;
+    const char *name;      /* once asked for */
+    const char *call_file; /* in `outer`, or NULL */
+    uint32_t call_line;
+    uint32_t outer; /* what it is inlined into, or 0 */
+};
+
+struct clf_scopes {
+    struct clf_scope *items; /* the first is unused */
+    uint32_t count;
+    struct clf_die_names names;
+};
+
+/* Gives each query its scope, file and line, as far as the module's DWARF tells them. */
+void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
+                     struct clf_query *queries, size_t count);
+void clf_scopes_deinit(struct clf_scopes *scopes);
+
+/* May be NULL. */
+const char *clf_scope_name(struct clf_scopes *scopes, uint32_t scope);
+
+#endif

@@ -1,0 +1,226 @@
+/* Gathers the nameless frames by object, asks the right source for each, and expands them. */
+#include "symbols/finder.h"
+
+#include "base/memory.h"
+#include "symbols/kernel.h"
+#include "symbols/scopes.h"
+#include "symbols/text.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+struct batch {
+    struct clf_module *module;
+    bool is_kernel;
+    struct clf_query *queries;
+    size_t count;
+};
+
+struct naming {
+    struct clf_finder *finder;
+    struct clf_profile *profile;
+    bool plain;
+    struct clf_kernel kernel;
+};
+
+static int compare_queries(const void *left, const void *right)
+{
+    const struct clf_query *a = left, *b = right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void sort(struct batch *batch)
+{
+    qsort(batch->queries, batch->count, sizeof *batch->queries, compare_queries);
+}
+
+/* `scopes` is NULL where there is no DWARF. Returns whether the function has a name. */
+static bool expand(const struct naming *naming, const struct clf_query *query,
+                   struct clf_scopes *scopes)
+{
+    uint32_t named[1026], count = 0, scope = query->scope; /* scopes.c nests no deeper */
+    struct clf_frame frame = *clf_profile_frame(naming->profile, query->frame);
+    frame.file = query->file;
+    frame.line = query->line;
+    frame.is_inlined = true;
+    for (; scopes && scopes->items[scope].outer; scope = scopes->items[scope].outer) {
+        if (!naming->plain && count < CLF_COUNT_OF(named) - 1) {
+            const char *name = clf_scope_name(scopes, scope);
+            frame.symbol = name ? name : "[inlined]";
+            named[count++] = clf_profile_add_frame(naming->profile, &frame);
+        }
+        frame.file = scopes->items[scope].call_file;
+        frame.line = scopes->items[scope].call_line;
+    }
+    frame.is_inlined = false;
+    frame.symbol = query->name || !scopes ? query->name : clf_scope_name(scopes, scope);
+    named[count++] = clf_profile_add_frame(naming->profile, &frame);
+    if (named[0] != query->frame)
+        clf_profile_set_expansion(naming->profile, query->frame, named, count);
+    return frame.symbol;
+}
+
+static bool expand_all(const struct naming *naming, const struct batch *batch,
+                       struct clf_scopes *scopes)
+{
+    bool all_named = true;
+    for (size_t i = 0; i < batch->count; i++)
+        all_named &= expand(naming, &batch->queries[i], scopes);
+    return all_named;
+}
+
+/* The queries hold the object's own addresses. */
+static bool name_from_elf(const struct naming *naming, struct batch *batch)
+{
+    struct clf_table *table = clf_module_table(batch->module);
+    struct clf_scopes scopes;
+    sort(batch);
+    for (struct clf_query *query = batch->queries; query < batch->queries + batch->count; query++)
+        query->name = clf_table_name(table, clf_table_find(table, query->address));
+    clf_scopes_init(&scopes, batch->module, batch->queries, batch->count);
+    bool all_named = expand_all(naming, batch, &scopes);
+    clf_scopes_deinit(&scopes);
+    return all_named;
+}
+
+/* A debug file keeps the segments' addresses and sizes, but not their offsets. Linkers put each at
+ * the first offset that its alignment allows; past a writable one, whose size on disk is lost, we
+ * cannot tell. */
+static bool locate_by_debug_file(Elf *elf, uint64_t offset, uint64_t *address)
+{
+    uint64_t start = 0;
+    GElf_Phdr load;
+    for (int i = 0; gelf_getphdr(elf, i, &load); i++) {
+        if (load.p_type != PT_LOAD)
+            continue;
+        if (load.p_flags & PF_W || load.p_align == 0)
+            return false;
+        start += (load.p_vaddr - start) % load.p_align;
+        if (load.p_flags & PF_X && offset - start < load.p_memsz) {
+            *address = offset - start + load.p_vaddr;
+            return true;
+        }
+        start += load.p_memsz;
+    }
+    return false;
+}
+
+/* Each of these three returns what is wrong if a frame stays nameless, and otherwise NULL. */
+static const char *name_object(const struct naming *naming, struct batch *batch)
+{
+    struct clf_module *module = batch->module;
+    const struct clf_table *table = clf_module_table(module);
+    if (!module->object && !module->debug)
+        return module->problem;
+    size_t asked = batch->count;
+    batch->count = 0;
+    for (size_t i = 0; i < asked; i++) {
+        struct clf_query query = batch->queries[i];
+        struct clf_code segment;
+        if (module->object
+                ? clf_object_locate(module->object, query.address, &query.address, &segment)
+                : locate_by_debug_file(module->debug->elf, query.address, &query.address))
+            batch->queries[batch->count++] = query;
+    }
+    if (name_from_elf(naming, batch) && batch->count == asked)
+        return NULL;
+    if (!module->object)
+        return module->problem;
+    if (!table->is_full)
+        return "it is stripped, and no debug file was found";
+    return batch->count < asked ? "some addresses lie outside its code"
+                                : "no symbol covers some addresses";
+}
+
+static const char *name_kernel(struct naming *naming, struct batch *batch)
+{
+    const struct clf_profile *profile = naming->profile;
+    struct clf_module *module = batch->module, *image = module;
+    if (strcmp(module->path, CLF_KERNEL) != 0) {
+        image = clf_finder_module(naming->finder, clf_profile_string(naming->profile, CLF_KERNEL),
+                                  clf_profile_build_id(profile, CLF_KERNEL));
+    } else if (!module->search->kallsyms && profile->kernel_anchor &&
+               profile->kernel_anchor_address && clf_module_table(module)->is_full) {
+        uint64_t anchor = clf_elf_symbol_value(module->debug->elf, profile->kernel_anchor);
+        for (size_t i = 0; anchor && i < batch->count; i++)
+            batch->queries[i].address += anchor - profile->kernel_anchor_address;
+        if (anchor)
+            return name_from_elf(naming, batch) ? NULL
+                                                : "no symbol in vmlinux covers some addresses";
+    }
+    clf_kernel_read(&naming->kernel, image);
+    for (struct clf_query *query = batch->queries; query < batch->queries + batch->count; query++)
+        query->name = clf_kernel_name(&naming->kernel, module->path, query->address);
+    if (expand_all(naming, batch, NULL))
+        return NULL;
+    if (naming->kernel.problem)
+        return naming->kernel.problem;
+    return image != module && naming->kernel.shift
+               ? "kallsyms is from another boot, and modules move"
+               : "no symbol in kallsyms covers some addresses";
+}
+
+static const char *name_jit(const struct naming *naming, struct batch *batch)
+{
+    struct clf_module *module = batch->module;
+    const struct clf_search *search = module->search;
+    struct clf_cursor text;
+    void *bytes = NULL;
+    for (size_t i = 0; !bytes && i <= search->debug_directory_count; i++) {
+        char *path = i < search->debug_directory_count
+                         ? clf_format("%s/%s", search->debug_directories[i], basename(module->path))
+                         : clf_format("%s%s", search->sysroot ? search->sysroot : "", module->path);
+        clf_module_note_place(module, path);
+        bytes = clf_text_load(path, &text);
+        free(path);
+    }
+    if (!bytes)
+        return "it is code made at run time, and its perf map file was not found";
+    sort(batch);
+    size_t unread =
+        clf_perf_map_parse(text, &naming->profile->strings, batch->queries, batch->count);
+    free(bytes);
+    if (unread)
+        clf_profile_warn(naming->profile,
+                         "%zu lines of %s are not START SIZE NAME, and are passed over", unread,
+                         module->path);
+    return expand_all(naming, batch, NULL) ? NULL
+                                           : "no line of the perf map file covers some addresses";
+}
+
+void clf_symbolize(struct clf_finder *finder, bool plain)
+{
+    struct clf_profile *profile = clf_finder_profile(finder);
+    struct clf_intern keys = {0};
+    struct batch *batches = clf_alloc(1, sizeof *batches);
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        const struct clf_frame *frame = clf_profile_frame(profile, i);
+        if (frame->symbol || !frame->object)
+            continue;
+        struct clf_module *module = clf_finder_module(finder, frame->object, frame->build_id);
+        const uintptr_t key[] = {(uintptr_t)module, frame->is_kernel};
+        uint32_t known = keys.count, number = clf_intern(&keys, key, sizeof key);
+        if (number == known) {
+            batches = clf_grow(batches, known, sizeof *batches);
+            batches[known] = (struct batch){.module = module, .is_kernel = frame->is_kernel};
+        }
+        struct batch *batch = &batches[number];
+        batch->queries = clf_grow(batch->queries, batch->count, sizeof *batch->queries);
+        batch->queries[batch->count++] = (struct clf_query){.address = frame->offset, .frame = i};
+    }
+    struct naming naming = {.finder = finder, .profile = profile, .plain = plain};
+    for (struct batch *batch = batches; batch < batches + keys.count; batch++) {
+        const struct clf_module *module = batch->module;
+        const char *problem = batch->is_kernel ? name_kernel(&naming, batch)
+                              : fnmatch("/tmp/perf-*.map", module->path, FNM_PATHNAME) == 0
+                                  ? name_jit(&naming, batch)
+                                  : name_object(&naming, batch);
+        if (problem)
+            clf_profile_add_gap(profile,
+                                &(struct clf_symbol_gap){module->path, problem, module->looked_in});
+        free(batch->queries);
+    }
+    clf_table_deinit(&naming.kernel.table);
+    clf_intern_deinit(&keys);
+    free(batches);
+}

@@ -1,0 +1,57 @@
+/* Symbols by address, and the one name under which a function is shown.
+ * A zeroed table is empty: add to it, sort it, then look things up. */
+#ifndef CLF_SYMBOLS_TABLE_H
+#define CLF_SYMBOLS_TABLE_H
+
+#include "base/intern.h"
+
+#include <gelf.h>
+#include <stdbool.h>
+
+struct clf_symbol {
+    uint64_t start, end;
+    const char *name;   /* raw, and not the table's to free */
+    const char *module; /* in the kernel, or NULL */
+    const char *shown;  /* from clf_table_name, once asked for */
+    uint32_t outer;     /* the index plus one of an earlier symbol that reaches past `start` */
+    bool is_local;
+    bool is_label;    /* it has no size: `end` is only a bound, and the next symbol ends it */
+    bool is_indirect; /* an ifunc, at its resolver's address */
+};
+
+struct clf_table {
+    struct clf_symbol *symbols;
+    size_t count;
+    bool is_full; /* not just the exported symbols */
+
+    struct clf_intern aliases; /* plain names that lost to another; numbers `winners` */
+    const char **winners;
+    struct clf_intern strings;
+};
+
+void clf_table_add(struct clf_table *table, struct clf_symbol symbol);
+
+/* Adds the code symbols of SHT_SYMTAB or SHT_DYNSYM, and returns whether there were any. */
+bool clf_table_add_elf(struct clf_table *table, Elf *elf, uint32_t type);
+
+/* Keeps one symbol for each address. */
+void clf_table_sort(struct clf_table *table);
+
+/* Adds each PLT entry to a sorted table as name@plt, and sorts it again. */
+void clf_table_add_plt(struct clf_table *table, Elf *elf);
+
+/* The innermost symbol around the address, or NULL. */
+struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address);
+
+/* What to show for a raw name: its aliases, versions and clones give the same, demangled. */
+const char *clf_table_show(struct clf_table *table, const char *raw);
+
+/* The same for a symbol, which may be NULL. */
+const char *clf_table_name(struct clf_table *table, struct clf_symbol *symbol);
+
+void clf_table_deinit(struct clf_table *table);
+
+/* The value of a symbol of any type in .symtab, or 0. It searches them all. */
+uint64_t clf_elf_symbol_value(Elf *elf, const char *name);
+
+#endif
