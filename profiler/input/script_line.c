@@ -250,6 +250,15 @@ static char *find_object(char *text)
     return NULL;
 }
 
+bool clf_ends_with_object(char *text)
+{
+    const char *object = find_object(text);
+    int open = 0;
+    for (const char *at = object; at && *at; at++)
+        open += (*at == '(') - (*at == ')');
+    return object && open == 0;
+}
+
 /* Older perf prints a kernel's addresses as offsets, so the object tells too. */
 static bool is_kernel_object(const char *object)
 {

@@ -31,6 +31,9 @@ bool clf_is_script_frame(const char *line, size_t length);
  * the object are NULL if absent, and the offset is the address. */
 struct clf_frame clf_parse_script_frame(char *text);
 
+/* Whether the line ends in a whole " (OBJECT)", and not in the middle of a name. */
+bool clf_ends_with_object(char *text);
+
 /* Removes " (inlined)" from the end, and returns whether it was there. */
 bool clf_strip_inlined(char *text);
 

@@ -305,7 +305,7 @@ static void read_unended_line(struct script *script)
     struct clf_script_heading heading;
     clf_parse_script_heading(lines->text, &heading);
     bool is_frame = !script->is_flat && !script->after_blank;
-    bool is_whole = !script->has_objects || lines->text[lines->length - 1] == ')' ||
+    bool is_whole = !script->has_objects || clf_ends_with_object(lines->text) ||
                     lines->text[0] == '#' || heading.record ||
                     (is_source(script, &heading) && strpbrk(lines->text, ":]") &&
                      !clf_is_script_frame(lines->text, lines->length));

@@ -18,4 +18,5 @@ clf_add_test(profiler_healthy SOURCES check/healthy_test.c LIBRARIES check_test_
 if(CLF_ARCH STREQUAL "x86_64")
     clf_add_test(profiler_causes SOURCES check/causes_test.c LIBRARIES check_test_support LABELS perf)
 endif()
+add_subdirectory(inputs)
 add_subdirectory(fuzz)

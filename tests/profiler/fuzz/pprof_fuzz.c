@@ -1,0 +1,9 @@
+#include "fuzz.h"
+
+#include "input/other.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_reader(clf_read_pprof, data, size);
+    return 0;
+}
