@@ -103,6 +103,7 @@ add_executable(clearfiber_cli
     cli/output_file.c
     cli/process.c
     cli/record.c
+    cli/record_command.c
     cli/diff_command.c
     cli/report_command.c
     cli/report_options.c

@@ -11,6 +11,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"check", clf_check_command, "tell whether stock perf can read a program's stacks"},
+    {"record", clf_record_command, "run perf with good settings"},
     {"report", clf_report_command, "turn recordings into a report or a flame graph"},
     {"diff", clf_diff_command, "compare two recordings"},
 };
@@ -24,8 +25,9 @@ static void usage(FILE *stream)
         fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n"
           "  clearfiber check -- ./server    record a command in both call-graph modes\n"
-          "  clearfiber check perf.data      judge a recording\n"
-          "  clearfiber check --help         list the options\n",
+          "  clearfiber record -- ./server   write perf.data\n"
+          "  clearfiber report -o a.html     draw it as a flame graph\n"
+          "  clearfiber COMMAND --help       list a command's options\n",
           stream);
 }
 

@@ -11,10 +11,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static atomic_int received;
+static atomic_bool was_typed;
 
 static void push(struct clf_arguments *arguments, char *value)
 {
@@ -39,15 +41,17 @@ void clf_arguments_add_words(struct clf_arguments *arguments, const char *words)
     }
 }
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *info, void *context)
 {
+    (void)context;
+    atomic_store(&was_typed, number == SIGINT && info->si_code == SI_KERNEL);
     atomic_store(&received, number);
 }
 
 void clf_catch_signals(void)
 {
     /* Without SA_RESTART, so that a blocked read gives up. */
-    struct sigaction action = {.sa_handler = on_signal};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     struct sigaction inherited;
@@ -63,6 +67,26 @@ int clf_take_signal(void)
     return atomic_exchange(&received, 0);
 }
 
+bool clf_signal_was_typed(void)
+{
+    return atomic_load(&was_typed);
+}
+
+char *clf_find_program(const char *name)
+{
+    const char *list = strchr(name, '/') ? "" : getenv("PATH");
+    for (list = list ? list : "/usr/bin:/bin"; list;) {
+        struct stat status;
+        int length = (int)strcspn(list, ":");
+        char *path = clf_format("%.*s%s%s", length, list, length ? "/" : "", name);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return NULL;
+}
+
 bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
                     struct clf_error *error)
 {
@@ -73,8 +97,8 @@ bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    for (int stream = STDOUT_FILENO; output >= 0 && stream <= STDERR_FILENO; stream++)
+        posix_spawn_file_actions_adddup2(&actions, output, stream);
     int failure = posix_spawnp(pid, name, &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
 

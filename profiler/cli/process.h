@@ -22,9 +22,15 @@ void clf_catch_signals(void);
 /* Returns the stopping signal received since the last call, or 0. */
 int clf_take_signal(void);
 
+/* Whether that signal came from the terminal, which sends it to our children too. */
+bool clf_signal_was_typed(void);
+
+/* Where a shell would find the command, for the caller to free; or NULL. */
+char *clf_find_program(const char *name);
+
 /* Each of these runs `perf ARGUMENTS` and empties the list. */
 
-/* Starts perf with both of its output streams on `output`. */
+/* Starts perf with both of its output streams on `output`, or if that is -1, on ours. */
 bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
                     struct clf_error *error);
 /* Starts perf with both on a pipe. Returns NULL on failure. */

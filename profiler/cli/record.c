@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "cli/process.h"
 #include "cli/scratch.h"
+#include "output/escape.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -30,12 +32,14 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* perf does not reliably fall back to user space by itself, so the kernel is asked first. */
-static bool may_sample_kernel(void)
+/* perf does not reliably fall back by itself, so the kernel is asked first. */
+static bool may_sample(bool cycles, bool in_kernel)
 {
-    struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+    struct perf_event_attr event = {.type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
                                     .size = PERF_ATTR_SIZE_VER0,
-                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .config = 0, /* cycles, or cpu-clock */
+                                    .sample_period = 1000000,
+                                    .exclude_kernel = !in_kernel,
                                     .disabled = 1};
     long fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd >= 0)
@@ -47,11 +51,22 @@ static void add_recording(struct clf_arguments *arguments, const struct clf_reco
                           enum clf_mode mode, const char *path)
 {
     /* cpu-clock needs no hardware counters. */
+    bool in_kernel = may_sample(false, true),
+         cycles = options->is_for_user && may_sample(true, in_kernel);
     clf_arguments_add_words(arguments, "record --no-bpf-event");
+    if (options->event)
+        clf_arguments_add(arguments, "--event=%s", options->event);
+    else
+        clf_arguments_add(arguments, "--event=%s%s", cycles ? "cycles" : "cpu-clock",
+                          in_kernel ? "" : ":u");
     /* Newer kernels refuse a user-space event that does not also exclude kernel call chains. */
-    clf_arguments_add_words(arguments, may_sample_kernel()
-                                           ? "--event=cpu-clock"
-                                           : "--event=cpu-clock:u --user-callchains");
+    if (!in_kernel)
+        clf_arguments_add(arguments, "--user-callchains");
+    if (options->compresses)
+        clf_arguments_add(arguments, "--compression-level=1");
+    /* Large samples fill the default buffer in milliseconds, but only root may lock more. */
+    if (options->is_for_user && mode == CLF_MODE_DWARF && geteuid() == 0)
+        clf_arguments_add(arguments, "--mmap-pages=4M");
     clf_arguments_add(arguments, "--freq=%u", options->frequency);
     clf_arguments_add(arguments, "--output=%s", path);
     if (mode == CLF_MODE_FP)
@@ -59,37 +74,41 @@ static void add_recording(struct clf_arguments *arguments, const struct clf_reco
     else
         clf_arguments_add(arguments, "--call-graph=dwarf,%u", options->stack_size);
     /* Build-ids matter only to a file that is read later, and they fill ~/.debug. */
-    if (!options->keep)
+    if (options->is_for_user) /* without this, perf finds none in a compressed file */
+        clf_arguments_add(arguments, "--buildid-all");
+    else if (!options->keep)
         clf_arguments_add_words(arguments, "--no-buildid --no-buildid-cache");
     if (!options->command)
         clf_arguments_add(arguments, "--pid=%d", options->pid);
 }
 
-/* perf sends its command SIGTERM and then waits, for ever if the command ignores it. */
-static void kill_command(pid_t perf)
+/* Returns false if perf has no command, or none yet. */
+static bool signal_command(pid_t perf, int signal)
 {
     char *path = clf_format("/proc/%d/task/%d/children", perf, perf);
     FILE *children = fopen(path, "re");
     free(path);
     if (!children)
-        return;
+        return false;
     char line[32];
     long child = fgets(line, sizeof line, children) ? strtol(line, NULL, 10) : 0;
-    if (child > 0)
-        kill((pid_t)child, SIGKILL);
     fclose(children);
+    return child > 0 && kill((pid_t)child, signal) == 0;
 }
 
-static struct ending supervise(pid_t perf, const char *path, double duration)
+static struct ending supervise(pid_t perf, const char *path,
+                               const struct clf_record_options *options)
 {
     struct ending ending = {0};
+    double duration = options->duration;
     double started = 0;
     double stopped = 0;
     for (bool done = false; !done;) {
         nanosleep(&(struct timespec){.tv_nsec = 10 * 1000 * 1000}, NULL);
         done = waitpid(perf, &ending.status, WNOHANG) != 0;
         int signal = clf_take_signal();
-        if (signal)
+        if (signal && !(options->is_for_user && started > 0 && !clf_signal_was_typed() &&
+                        signal_command(perf, signal)))
             ending.signal = signal;
         if (done)
             break;
@@ -104,7 +123,8 @@ static struct ending supervise(pid_t perf, const char *path, double duration)
             ending.stopped = true;
             stopped = now();
         } else if (ending.stopped && now() - stopped > GRACE_SECONDS) {
-            kill_command(perf);
+            /* perf sends its command SIGTERM and then waits, for ever if that is ignored. */
+            signal_command(perf, SIGKILL);
         }
     }
     return ending;
@@ -160,34 +180,16 @@ static bool explain_failure(const struct clf_record_options *options, enum clf_m
     return false;
 }
 
-static bool is_runnable(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static bool is_on_path(const char *name)
-{
-    const char *list = getenv("PATH");
-    bool found = !list; /* leave it to perf, which has a default */
-    while (list && !found) {
-        int length = (int)strcspn(list, ":");
-        char *path = clf_format("%.*s%s%s", length, list, length ? "/" : "", name);
-        found = is_runnable(path);
-        free(path);
-        list = list[length] ? list + length + 1 : NULL;
-    }
-    return found;
-}
-
 static bool find_target(const struct clf_record_options *options, struct clf_error *error)
 {
     if (!options->command)
         return kill(options->pid, 0) == 0 || errno != ESRCH ||
                clf_fail(error, "bad_input", "there is no process %d", options->pid);
-    const char *name = options->command[0];
-    return (strchr(name, '/') ? is_runnable(name) : is_on_path(name)) ||
-           clf_fail(error, "command_failed", "cannot run %s: not found, or not executable", name);
+    char *path = clf_find_program(options->command[0]);
+    bool found = path != NULL;
+    free(path);
+    return found || clf_fail(error, "command_failed", "cannot run %s: not found, or not executable",
+                             options->command[0]);
 }
 
 static char *recording_path(const char *keep, enum clf_mode mode, struct clf_error *error)
@@ -205,8 +207,8 @@ static char *recording_path(const char *keep, enum clf_mode mode, struct clf_err
     return path;
 }
 
-static bool record_to(const char *path, const struct clf_record_options *options,
-                      enum clf_mode mode, bool *interrupted, struct clf_error *error)
+static struct clf_arguments
+perf_arguments(const char *path, const struct clf_record_options *options, enum clf_mode mode)
 {
     struct clf_arguments arguments = {0};
     add_recording(&arguments, options, mode, path);
@@ -216,13 +218,20 @@ static bool record_to(const char *path, const struct clf_record_options *options
         for (char *const *word = options->command; *word; word++)
             clf_arguments_add(&arguments, "%s", *word);
     }
+    return arguments;
+}
+
+static bool record_to(const char *path, const struct clf_record_options *options,
+                      enum clf_mode mode, bool *interrupted, struct clf_error *error)
+{
+    struct clf_arguments arguments = perf_arguments(path, options, mode);
     /* Our standard output is for the result alone. */
     pid_t perf;
     if (!clf_perf_start(&arguments, STDERR_FILENO, &perf, error))
         return false;
     fprintf(stderr, "clearfiber: recording with --call-graph %s\n", clf_mode_name(mode));
 
-    struct ending ending = supervise(perf, path, options->duration);
+    struct ending ending = supervise(perf, path, options);
     *interrupted = ending.signal != 0;
     if (ending.signal && ending.signal != SIGINT)
         return clf_fail(error, "interrupted", "stopped by signal %d (%s)", ending.signal,
@@ -240,4 +249,51 @@ char *clf_record(const struct clf_record_options *options, enum clf_mode mode, b
         return NULL;
     }
     return path;
+}
+
+/* Moved first, since a file that has bytes is the sign that perf has started. */
+static bool set_older_aside(const char *path, struct clf_error *error)
+{
+    struct stat older;
+    char *aside = clf_format("%s.old", path), *copy = clf_format("%s", path);
+    bool exists = stat(path, &older) == 0;
+    bool done = exists ? S_ISREG(older.st_mode) && rename(path, aside) == 0
+                       : access(dirname(copy), W_OK) == 0;
+    if (!done)
+        clf_fail(error, "bad_input", "cannot write %s: %s", path,
+                 exists && !S_ISREG(older.st_mode) ? "it is not a regular file" : strerror(errno));
+    free(aside);
+    free(copy);
+    return done;
+}
+
+static void say_settings(const struct clf_arguments *arguments)
+{
+    fputs("clearfiber: perf", stderr);
+    for (size_t i = 0; i < arguments->count && strcmp(arguments->values[i], "--quiet") != 0; i++) {
+        fputc(' ', stderr);
+        clf_put_escaped(arguments->values[i], stderr);
+    }
+    fputc('\n', stderr);
+}
+
+bool clf_record_for_user(const char *path, const struct clf_record_options *options,
+                         enum clf_mode mode, int *status, struct clf_error *error)
+{
+    if (!find_target(options, error) || !set_older_aside(path, error))
+        return false;
+    struct clf_arguments arguments = perf_arguments(path, options, mode);
+    pid_t perf;
+    say_settings(&arguments);
+    if (!clf_perf_start(&arguments, -1, &perf, error))
+        return false;
+    struct ending ending = supervise(perf, path, options);
+    *status = ending.stopped || ending.signal ? 0
+              : WIFSIGNALED(ending.status)    ? 128 + WTERMSIG(ending.status)
+                                              : WEXITSTATUS(ending.status);
+    struct clf_error failure = {0};
+    if (*status != 0 && !explain_failure(options, mode, ending.status, &failure) &&
+        strcmp(failure.code, "command_failed") != 0)
+        *error = failure;
+    return !error->code;
 }

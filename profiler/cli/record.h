@@ -14,11 +14,22 @@ struct clf_record_options {
     unsigned frequency;
     unsigned stack_size;
     const char *keep; /* the directory to keep recordings in, or NULL */
+
+    /* For `clearfiber record`, whose file is the result. It prefers hardware counters, and
+     * passes signals on. */
+    bool is_for_user;
+    bool compresses;
+    const char *event; /* or NULL */
 };
 
 /* Returns the recording's path, for the caller to free, or NULL. Ctrl-C ends the recording
  * early and sets `interrupted`, but is no failure. */
 char *clf_record(const struct clf_record_options *options, enum clf_mode mode, bool *interrupted,
                  struct clf_error *error);
+
+/* Records to `path`, leaving standard output to the command. *status is the command's, as a shell
+ * gives it, or 0 if the duration or Ctrl-C ended the recording. */
+bool clf_record_for_user(const char *path, const struct clf_record_options *options,
+                         enum clf_mode mode, int *status, struct clf_error *error);
 
 #endif

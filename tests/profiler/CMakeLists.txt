@@ -14,6 +14,7 @@ clf_add_test(profiler_machine SOURCES symbols/machine_test.c LIBRARIES clearfibe
 clf_add_test(profiler_perf_script SOURCES input/perf_script_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_usage SOURCES cli/usage_test.c LIBRARIES check_test_support)
 clf_add_test(profiler_recording SOURCES cli/recording_test.c LIBRARIES check_test_support LABELS perf)
+clf_add_test(profiler_record SOURCES cli/record_test.c LIBRARIES check_test_support LABELS perf)
 clf_add_test(profiler_healthy SOURCES check/healthy_test.c LIBRARIES check_test_support LABELS perf)
 if(CLF_ARCH STREQUAL "x86_64")
     clf_add_test(profiler_causes SOURCES check/causes_test.c LIBRARIES check_test_support LABELS perf)
