@@ -6,6 +6,7 @@
 #include "input/other.h"
 
 #include "base/memory.h"
+#include "symbols/demangle.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,6 +101,11 @@ enum {
     ROW_AS_CALLER
 };
 
+/* A function's holds its place in `names`, plus one. No field has this number. */
+enum {
+    ROW_NAME
+};
+
 struct type {
     const char *name, *unit;
     uint32_t event;
@@ -116,6 +122,8 @@ struct pprof {
 
     const char **strings;
     size_t string_count;
+    const char **names; /* demangled */
+    size_t name_count;
     struct type *types;
     size_t type_count, counting_type;
     const char *default_type;
@@ -260,9 +268,28 @@ static void read_type(struct pprof *pprof, const struct field *field)
     pprof->types[pprof->type_count++] = (struct type){.name = name, .unit = unit ? unit : "count"};
 }
 
+static const char *function_name(struct pprof *pprof, const struct message *function)
+{
+    const char *name = string_at(pprof, function->at[FUNCTION_NAME]);
+    if (!name)
+        name = string_at(pprof, function->at[FUNCTION_SYSTEM_NAME]);
+    if (!name || !clf_is_mangled(name))
+        return name;
+    char *demangled = clf_demangle(name);
+    name = clf_profile_string(pprof->profile, demangled);
+    free(demangled);
+    return name;
+}
+
 static void read_row(struct pprof *pprof, const struct field *field)
 {
     struct message row = read_message(pprof, field->bytes);
+    const char *name = field->number == PROFILE_FUNCTION ? function_name(pprof, &row) : NULL;
+    if (name) {
+        pprof->names = clf_grow(pprof->names, pprof->name_count, sizeof name);
+        pprof->names[pprof->name_count++] = name;
+    }
+    row.at[ROW_NAME] = name ? pprof->name_count : 0;
     add_row(pprof, field->number == PROFILE_MAPPING ? &pprof->mappings : &pprof->functions,
             row.at[ID], row);
 }
@@ -329,9 +356,7 @@ static void name_frame(struct pprof *pprof, struct clf_cursor bytes, struct clf_
     struct message function = find_row(&pprof->functions, line.at[LINE_FUNCTION], &found);
     if (!found && line.at[LINE_FUNCTION] != 0 && !pprof->is_cut)
         refuse(pprof, "a location's function is missing, so the file is corrupt or cut");
-    frame->symbol = string_at(pprof, function.at[FUNCTION_NAME]);
-    if (!frame->symbol)
-        frame->symbol = string_at(pprof, function.at[FUNCTION_SYSTEM_NAME]);
+    frame->symbol = function.at[ROW_NAME] ? pprof->names[function.at[ROW_NAME] - 1] : NULL;
     frame->file = string_at(pprof, function.at[FUNCTION_FILE]);
     frame->line = line.at[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)line.at[LINE_NUMBER] : 0;
 }
@@ -561,6 +586,7 @@ bool clf_read_pprof(const struct clf_reading *reading, struct clf_error *error)
     table_deinit(&pprof.functions);
     table_deinit(&pprof.locations);
     free(pprof.strings);
+    free(pprof.names);
     free(pprof.types);
     free(pprof.location_frames);
     free(pprof.frames);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "input/lines.h"
 #include "input/script_line.h"
+#include "symbols/demangle.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -63,6 +64,8 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
         frame.symbol = name = clf_format("%s+0x%" PRIx64, basename(frame.object), address);
     else if (!frame.symbol)
         frame.symbol = name = clf_format("0x%" PRIx64, address);
+    else if (clf_is_mangled(frame.symbol))
+        frame.symbol = name = clf_demangle(frame.symbol);
     frame.offset = 0;
     script->sites = clf_grow(script->sites, known, sizeof *script->sites);
     script->sites[number] =
@@ -226,7 +229,9 @@ static void read_record(struct script *script, const char *record)
     close_sample(script);
     const char *count = strncmp(record, "LOST", 4) == 0 ? strrchr(record, ' ') : NULL;
     uint64_t lost;
-    if (count++ && clf_scan_decimal(&count, &lost))
+    if (count)
+        count++;
+    if (count && clf_scan_decimal(&count, &lost))
         script->profile->lost += lost;
     script->profile->throttled += strncmp(record, "THROTTLE", 8) == 0;
 }

@@ -78,6 +78,8 @@ TEST(script_layouts)
         {"a 1 1.0: e:\n\t 10 in (inlined)\n\t 10 f (/a)\n\t 20 alias (inlined)\n"
          "\t 30 [unknown] (/lib/b.so)\n\t 40 [unknown] ([unknown])\n\n",
          "e a -1/1 [unknown];b.so+0x30;alias;f;in[i] 1 1\n"},
+        {"a 1 0.5: PERF_RECORD_EXIT(1:1)\na 1 1.0: e:\n\t 10 _ZN1a1bEv+0x1 (/a)\n\n",
+         "e a -1/1 a::b() 1 1\n"},
         {"Warning:\n5 out of order events recorded.\na 1 1.0: 2 e:" FLAT, "e a -1/1 f 1 2\n"},
     };
     for (size_t i = 0; i < CLF_COUNT_OF(cases); i++)
