@@ -57,6 +57,15 @@ target_sources(clearfiber_profiler PRIVATE input/perf_data.c
 target_sources(clearfiber_profiler PRIVATE input/folded_stacks.c input/gperftools.c input/lines.c
     input/other.c input/pprof.c input/script_line.c input/script_text.c)
 
+# The HTML report
+set(page ${CMAKE_CURRENT_BINARY_DIR}/generated/html_page.h)
+add_custom_command(OUTPUT ${page}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/output/html/embed.cmake
+    DEPENDS output/html/embed.cmake output/html/page.html output/html/report.css output/html/report.js
+    VERBATIM)
+target_sources(clearfiber_profiler PRIVATE output/html.c ${page})
+target_include_directories(clearfiber_profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # Unwinding
 target_sources(clearfiber_profiler PRIVATE
     symbols/site.c

@@ -38,11 +38,12 @@ static const char examples[] =
     "  clearfiber report --by line --focus '^parse_' --collapse libc\n";
 
 static const char *const formats[] = {
-    "text txt", "json", "folded collapsed", "svg", "callgrind", "dot gv", "pprof pb.gz pb pprof.gz",
+    "text txt", "json",      "folded collapsed", "svg",
+    "html htm", "callgrind", "dot gv",           "pprof pb.gz pb pprof.gz",
 };
 static clf_writer *const writers[CLF_COUNT_OF(formats)] = {
-    clf_write_text,      clf_write_json, clf_write_folded, clf_write_svg,
-    clf_write_callgrind, clf_write_dot,  clf_write_pprof,
+    clf_write_text, clf_write_json,      clf_write_folded, clf_write_svg,
+    clf_write_html, clf_write_callgrind, clf_write_dot,    clf_write_pprof,
 };
 
 static bool suit_each_other(const struct clf_report_options *options, clf_writer *writer,

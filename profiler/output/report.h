@@ -25,8 +25,8 @@ struct clf_report {
 /* A failed write shows in the stream's error flag. */
 typedef void clf_writer(const struct clf_report *report, FILE *stream);
 
-clf_writer clf_write_text, clf_write_json, clf_write_folded, clf_write_svg, clf_write_callgrind,
-    clf_write_dot, clf_write_pprof;
+clf_writer clf_write_text, clf_write_json, clf_write_folded, clf_write_svg, clf_write_html,
+    clf_write_callgrind, clf_write_dot, clf_write_pprof;
 
 /* Such as "4,012 samples, 1,003,000,000 nanoseconds". The unit is not escaped. */
 struct clf_phrase {

@@ -1,0 +1,20 @@
+# cmake -DOUTPUT=html_page.h -P embed.cmake
+# Puts the style and the script into page.html, and writes what comes before and after its data as
+# two C arrays.
+cmake_minimum_required(VERSION 3.21)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/report.css STYLE)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/report.js SCRIPT)
+string(REGEX MATCH "^(.*)@DATA@(.*)$" page "${page}")
+set(head "${CMAKE_MATCH_1}")
+set(tail "${CMAKE_MATCH_2}")
+
+set(header "")
+foreach(part head tail)
+    string(CONFIGURE "${${part}}" text @ONLY)
+    string(HEX "${text}" bytes)
+    string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
+    string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+    string(APPEND header "static const unsigned char page_${part}[] = {\n${bytes}};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${header}")
