@@ -51,6 +51,13 @@ ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_opera
     return result;
 }
 
+/* An empty vector reaches no file system. lseek would not tell: it succeeds on an eventfd. */
+static bool lacks_offsets(const struct clf_operation *operation)
+{
+    return (operation->kind == CLF_READ_FILE ? CLF_SYSCALL(preadv, operation->fd)
+                                             : CLF_SYSCALL(pwritev, operation->fd)) == -ESPIPE;
+}
+
 static ssize_t perform(struct clf_operation operation, clf_deadline deadline)
 {
     struct clf_io_call call = {.self = clf__task_self(), .fd = operation.fd, .deadline = deadline};
@@ -60,7 +67,7 @@ static ssize_t perform(struct clf_operation operation, clf_deadline deadline)
     if (result)
         return result;
     /* The ring would ignore a pipe's offset, and wait beyond any deadline. */
-    if (operation.message && clf__result(lseek(call.fd, 0, SEEK_CUR)) == -ESPIPE)
+    if (operation.message && lacks_offsets(&operation))
         result = -ESPIPE;
     else
         result = clf__file_perform(&call, &operation);

@@ -14,7 +14,8 @@ struct transfer {
     bool writes;
     bool needs_socket; /* send and recv, as opposed to write and read */
     int flags;
-    bool is_file; /* found out on the way */
+    size_t control_room; /* recvmsg overwrites the message's */
+    bool is_file;        /* found out on the way */
 };
 
 /* ThreadSanitizer takes I/O through libc to order memory, and must think the same of the ring's. */
@@ -94,9 +95,36 @@ static inline ssize_t step(struct transfer *transfer, struct msghdr *message, bo
     return result;
 }
 
+static bool brought_descriptors(struct msghdr *message)
+{
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part))
+        if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS)
+            return true;
+    return false;
+}
+
+/* A later step of MSG_WAITALL. As in the kernel, descriptors end the message, and so does an
+ * error, which a receive would clear: the next call would take a reset for the end. */
+static ssize_t receive_more(struct transfer *transfer, struct msghdr *message, struct msghdr *rest)
+{
+    struct pollfd input = {transfer->call.fd, POLLIN, 0};
+    clf_deadline deadline = transfer->flags & MSG_DONTWAIT ? CLF_NO_WAIT : transfer->call.deadline;
+    if (brought_descriptors(message) || clf_poll(&input, 1, deadline) < 0 ||
+        (input.revents & POLLNVAL) || (input.revents & (POLLERR | POLLHUP)) == (POLLERR | POLLHUP))
+        return 0;
+    rest->msg_control = message->msg_control;
+    rest->msg_controllen = transfer->control_room;
+    ssize_t result = step(transfer, rest, false);
+    if (result > 0) {
+        message->msg_controllen = rest->msg_controllen;
+        message->msg_flags |= rest->msg_flags;
+    }
+    return result;
+}
+
 /* After `moved` bytes of the message, moves the rest, and returns the count in all. The caller's
  * vector stays as it is. An error that stops it is left for the next call to meet. */
-static ssize_t finish(struct transfer *transfer, const struct msghdr *message, size_t moved)
+static ssize_t finish(struct transfer *transfer, struct msghdr *message, size_t moved)
 {
     struct iovec *piece = message->msg_iov, *end = piece + message->msg_iovlen;
     for (size_t into_piece = moved;;) {
@@ -108,7 +136,8 @@ static ssize_t finish(struct transfer *transfer, const struct msghdr *message, s
                                   piece->iov_len - into_piece};
         struct msghdr rest = {.msg_iov = into_piece ? &remainder : piece,
                               .msg_iovlen = into_piece ? 1 : (size_t)(end - piece)};
-        ssize_t result = step(transfer, &rest, rest.msg_iovlen == 1);
+        ssize_t result = transfer->writes ? step(transfer, &rest, rest.msg_iovlen == 1)
+                                          : receive_more(transfer, message, &rest);
         if (result <= 0)
             return (ssize_t)moved;
         moved += (size_t)result;
@@ -163,7 +192,10 @@ static ssize_t run_vector(struct transfer transfer, int fd, const struct iovec *
 
 #define READING ((struct transfer){.writes = false})
 #define WRITING ((struct transfer){.writes = true})
-#define RECEIVING(with) ((struct transfer){.needs_socket = true, .flags = (with)})
+/* recv never waits for the error queue. */
+#define RECEIVING(with)                      \
+    ((struct transfer){.needs_socket = true, \
+                       .flags = (with) | ((with)&MSG_ERRQUEUE ? MSG_DONTWAIT : 0)})
 #define SENDING(with) ((struct transfer){.writes = true, .needs_socket = true, .flags = (with)})
 #define ONE_PIECE(buffer, size) (&(struct iovec){(void *)(uintptr_t)(buffer), (size)})
 
@@ -184,7 +216,11 @@ ssize_t clf_recv(int fd, void *buffer, size_t size, int flags, clf_deadline dead
 
 ssize_t clf_recvmsg(int fd, struct msghdr *message, int flags, clf_deadline deadline)
 {
-    return message ? run(RECEIVING(flags), fd, message, false, deadline) : -EFAULT;
+    if (!message)
+        return -EFAULT;
+    struct transfer transfer = RECEIVING(flags);
+    transfer.control_room = message->msg_controllen;
+    return run(transfer, fd, message, false, deadline);
 }
 
 ssize_t clf_write(int fd, const void *buffer, size_t size, clf_deadline deadline)
