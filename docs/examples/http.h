@@ -25,6 +25,8 @@ static inline const char *http_respond(struct http_input *input, bool *keep_aliv
     if (!end)
         return *keep_alive ? NULL : HTTP_REFUSAL("431 Request Header Fields Too Large");
     end[2] = '\0';
+    if (text + strlen(text) != end + 2) /* a zero byte would hide the headers after it */
+        return HTTP_REFUSAL("400 Bad Request");
     if (strncmp(text, "GET ", 4) != 0 || strcasestr(text, "\nContent-Length:") ||
         strcasestr(text, "\nTransfer-Encoding:"))
         return HTTP_REFUSAL("501 Not Implemented");
