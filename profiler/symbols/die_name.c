@@ -261,7 +261,7 @@ static const char *name_function(struct clf_die_names *names, Dwarf_Die *die,
 {
     const char *raw = text_of(die, DW_AT_linkage_name);
     if (raw || (raw = text_of(die, DW_AT_MIPS_linkage_name)))
-        return clf_table_show(names->table, raw);
+        return clf_table_show(names->table, raw, false);
     uint64_t code = facts_of(names, declaration)->code;
     struct clf_symbol *symbol = code ? clf_table_find(names->table, code) : NULL;
     if (symbol)
@@ -274,7 +274,7 @@ static const char *name_function(struct clf_die_names *names, Dwarf_Die *die,
     bool is_cxx = clf_die_is_cxx(declaration) || (dwarf_hasattr(declaration, DW_AT_object_pointer));
     if (!is_cxx || (dwarf_hasattr(declaration, DW_AT_external) && !strchr(raw, '<') &&
                     !find_scope(names, declaration, &scope)))
-        return clf_table_show(names->table, raw);
+        return clf_table_show(names->table, raw, false);
     return spell(names, declaration, depth);
 }
 

@@ -152,7 +152,15 @@ struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t addres
     return after ? &table->symbols[after - 1] : NULL;
 }
 
-const char *clf_table_show(struct clf_table *table, const char *raw)
+/* Whether `raw` is a library's inner name for `winner`, as __libc_malloc and _IO_puts are. */
+static bool is_inner_name(const char *raw, const char *winner)
+{
+    size_t length = clf_stem_length(raw), tail = clf_stem_length(winner);
+    return raw[0] == '_' && (raw[1] == '_' || (length > tail && raw[length - tail - 1] == '_' &&
+                                               memcmp(raw + length - tail, winner, tail) == 0));
+}
+
+const char *clf_table_show(struct clf_table *table, const char *raw, bool is_symbol)
 {
     const char *at = strrchr(raw, '@');
     bool is_plt = at && strcmp(at, "@plt") == 0;
@@ -163,7 +171,7 @@ const char *clf_table_show(struct clf_table *table, const char *raw)
             table->winners = clf_grow(table->winners, known, sizeof *table->winners);
             table->winners[known] = NULL;
         }
-        if (table->winners[number])
+        if (table->winners[number] && (is_symbol || is_inner_name(raw, table->winners[number])))
             raw = table->winners[number];
     }
     char *name = clf_demangle(raw), *stub = is_plt ? clf_format("%s@plt", name) : NULL;
@@ -176,7 +184,7 @@ const char *clf_table_show(struct clf_table *table, const char *raw)
 const char *clf_table_name(struct clf_table *table, struct clf_symbol *symbol)
 {
     if (symbol && !symbol->shown)
-        symbol->shown = clf_table_show(table, symbol->name);
+        symbol->shown = clf_table_show(table, symbol->name, true);
     return symbol ? symbol->shown : NULL;
 }
 

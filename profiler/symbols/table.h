@@ -43,8 +43,10 @@ void clf_table_add_plt(struct clf_table *table, Elf *elf);
 /* The innermost symbol around the address, or NULL. */
 struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address);
 
-/* What to show for a raw name: its aliases, versions and clones give the same, demangled. */
-const char *clf_table_show(struct clf_table *table, const char *raw);
+/* What to show for a raw name: its aliases, versions and clones give the same, demangled.
+ * Symbols also share an address when identical functions were folded into one. DWARF still tells
+ * their inlined copies apart, so a name from there gives way only if it is plainly an inner one. */
+const char *clf_table_show(struct clf_table *table, const char *raw, bool is_symbol);
 
 /* The same for a symbol, which may be NULL. */
 const char *clf_table_name(struct clf_table *table, struct clf_symbol *symbol);
