@@ -1,8 +1,10 @@
 #include "cli/analysis.h"
 
+#include "base/memory.h"
 #include "output/escape.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,8 +48,11 @@ void clf_analysis_deinit(struct clf_analysis *analysis)
     clf_profile_deinit(&analysis->profile);
 }
 
-void clf_say_notes(const struct clf_notes *notes)
+void clf_say_notes(const struct clf_notes *notes, const char *about)
 {
-    for (size_t i = 0; i < notes->count; i++)
-        clf_say(notes->lines[i]);
+    for (size_t i = 0; i < notes->count; i++) {
+        char *line = clf_format("%s%s%s", about ? about : "", about ? ": " : "", notes->lines[i]);
+        clf_say(line);
+        free(line);
+    }
 }

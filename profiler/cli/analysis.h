@@ -18,6 +18,6 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_report_op
                        const char *const *files, size_t count, struct clf_error *error);
 void clf_analysis_deinit(struct clf_analysis *analysis);
 
-void clf_say_notes(const struct clf_notes *notes);
+void clf_say_notes(const struct clf_notes *notes, const char *about /* a file, or NULL */);
 
 #endif

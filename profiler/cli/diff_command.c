@@ -41,8 +41,9 @@ static bool read_sides(const struct clf_report_options *options,
 {
     if (options->files.count != CLF_SIDES)
         return clf_fail(error, "bad_usage", "diff takes two recordings, BEFORE and AFTER");
-    if (options->layout.as_tree || options->layout.function)
-        return clf_fail(error, "bad_usage", "--tree and --calls are for `clearfiber report`");
+    if (options->layout.as_tree || options->layout.function || options->layout.title)
+        return clf_fail(error, "bad_usage",
+                        "--tree, --calls and --title are for `clearfiber report`");
     for (size_t side = 0; side < CLF_SIDES; side++) {
         if (!clf_analysis_init(&sides[side], options, &options->files.items[side], 1, error))
             return false;
@@ -94,7 +95,7 @@ static int compare(const struct clf_report_options *options, struct clf_analysis
     writers[format](&report, output.stream);
     int status = clf_output_close(&output, error) ? 0 : 2;
     for (size_t side = 0; status == 0 && !notes_are_in_sight && side < CLF_SIDES; side++)
-        clf_say_notes(&sides[side].notes);
+        clf_say_notes(&sides[side].notes, options->files.items[side]);
     if (status == 0 && grew_too_much(&diff, options->fail_above))
         status = 1;
     clf_diff_deinit(&diff);

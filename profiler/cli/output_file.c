@@ -41,12 +41,19 @@ static FILE *open_draft(struct clf_output_file *output, mode_t mode)
     return fdopen(fd, "w");
 }
 
+bool clf_is_standard_output(const char *path)
+{
+    struct stat named, open;
+    return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &open) == 0 &&
+                                      named.st_dev == open.st_dev && named.st_ino == open.st_ino);
+}
+
 bool clf_output_open(struct clf_output_file *output, const char *path, struct clf_error *error)
 {
     static char buffer[1 << 18];
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and we can say so */
     *output = (struct clf_output_file){.stream = stdout};
-    if (path && strcmp(path, "-") != 0) {
+    if (path && !clf_is_standard_output(path)) {
         struct stat older;
         bool exists = stat(path, &older) == 0, in_place = exists && !S_ISREG(older.st_mode);
         mode_t mask = umask(0);
@@ -54,9 +61,12 @@ bool clf_output_open(struct clf_output_file *output, const char *path, struct cl
         /* Through a symbolic link, it is the target that is replaced. */
         if (in_place || !(output->path = realpath(path, NULL)))
             output->path = clf_format("%s", path);
-        output->stream = in_place
-                             ? fopen(path, "we")
-                             : open_draft(output, exists ? older.st_mode & 0777 : 0666 & ~mask);
+        if (in_place)
+            output->stream = fopen(path, "we");
+        else if (exists && access(path, W_OK) != 0) /* a rename would not ask */
+            output->stream = NULL;
+        else
+            output->stream = open_draft(output, exists ? older.st_mode & 0777 : 0666 & ~mask);
     }
     if (output->stream) {
         setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);

@@ -53,7 +53,10 @@ static bool suit_each_other(const struct clf_report_options *options, clf_writer
         return clf_fail(error, "bad_usage", "--fail-above is for `clearfiber diff`");
     if (writer != clf_write_text && (options->layout.as_tree || options->layout.function))
         return clf_fail(error, "bad_usage", "--tree and --calls are for the text format");
-    if (writer == clf_write_pprof && !options->output && isatty(STDOUT_FILENO))
+    if (options->layout.as_tree && options->layout.function)
+        return clf_fail(error, "bad_usage", "give --tree or --calls, not both");
+    if (writer == clf_write_pprof &&
+        (!options->output || clf_is_standard_output(options->output)) && isatty(STDOUT_FILENO))
         return clf_fail(error, "bad_usage", "pprof is binary; give -o FILE, or redirect it");
     return true;
 }
@@ -92,7 +95,7 @@ static void report(struct clf_report_options *options, struct clf_analysis *anal
     writers[format](&(struct clf_report){&analysis->view, &analysis->notes, &options->layout},
                     output.stream);
     if (clf_output_close(&output, error) && !notes_are_in_sight)
-        clf_say_notes(&analysis->notes);
+        clf_say_notes(&analysis->notes, NULL);
 }
 
 int clf_report_command(int argc, char **argv)

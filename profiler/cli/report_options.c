@@ -1,6 +1,7 @@
 #include "cli/report_options.h"
 
 #include "base/memory.h"
+#include "cli/output_file.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -20,7 +21,8 @@ const char clf_shared_options_help[] =
     "Shaping stacks:\n"
     "  --by WHAT             function (the default), line, file, object, thread or label\n"
     "  --threads             put each stack under its thread\n"
-    "  --hide OBJECT         leave out the frames of objects whose file name contains this\n"
+    "  --hide OBJECT         leave out the frames of objects whose file name contains this, up to\n"
+    "                        the end of a word: libc names libc.so.6, but not libcrypto.so\n"
     "  --collapse OBJECT     show each run of such frames as one\n"
     "  --no-kernel           leave out kernel frames; their samples go to the user's code\n"
     "  --no-inline           leave out inlined functions\n"
@@ -120,6 +122,17 @@ static double number(struct given given, double most)
     return 0;
 }
 
+static uint32_t whole_number(struct given given, uint32_t most)
+{
+    char *end;
+    unsigned long long value = strtoull(given.value, &end, 10);
+    if (*given.value >= '0' && *given.value <= '9' && !*end && value <= most)
+        return (uint32_t)value;
+    clf_fail(given.error, "bad_usage", "--%s takes a whole number from 0 to %u, not '%.100s'",
+             given.name, most, given.value);
+    return 0;
+}
+
 /* Whether `word` is among the words of `list`, or with `as_ending`, ends with a dot and one of
  * them. */
 static int word_index(const char *list, const char *word, bool as_ending)
@@ -181,7 +194,7 @@ static bool apply_to_view(struct clf_view_options *view, int code, struct given 
                              : code == COLLAPSE ? &filter->collapsed
                                                 : NULL;
     if (code == PID)
-        number(given, INT32_MAX);
+        whole_number(given, INT32_MAX);
     if (list)
         clf_texts_add(list, given.value);
     else if (code == FOCUS || code == IGNORE)
@@ -205,7 +218,7 @@ static bool apply_to_view(struct clf_view_options *view, int code, struct given 
 static bool apply_to_layout(struct clf_layout *layout, int code, struct given given)
 {
     if (code == LIMIT)
-        layout->limit = (uint32_t)number(given, UINT32_MAX);
+        layout->limit = whole_number(given, UINT32_MAX);
     else if (code == TITLE)
         layout->title = given.value;
     else if (code == TREE)
@@ -257,6 +270,10 @@ bool clf_report_options_init(struct clf_report_options *options, int argc, char 
         .layout = {.limit = 50, .node_threshold = 0.5, .edge_threshold = 0.1}, .fail_above = -1};
     for (int code, index = 0;
          !error->code && (code = getopt_long(argc, argv, "-:ho:", long_options, &index)) != -1;) {
+        /* In a cluster of short options, optind has not moved on yet. */
+        if (code == '?' && optopt > 0 && optopt < FORMAT && optopt != 'h')
+            return clf_fail(error, "bad_usage", "unknown option '-%c'; see `clearfiber %s --help`",
+                            optopt, argv[0]);
         if (code == '?' || code == ':')
             return clf_fail(error, "bad_usage", "%s '%.100s'; see `clearfiber %s --help`",
                             code == '?' ? "unknown option" : "a value must follow",
@@ -280,14 +297,14 @@ void clf_report_options_deinit(struct clf_report_options *options)
 static bool is_special_file(const char *path)
 {
     struct stat status;
-    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    return clf_is_standard_output(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 int clf_choose_format(const struct clf_report_options *options, const char *const *formats,
                       size_t count, struct clf_error *error)
 {
     const char *output = options->output;
-    if (!options->format && (!output || is_special_file(output)))
+    if (!options->format && !output)
         return 0;
     /* KCachegrind lists only the files that are named so. */
     if (!options->format &&
@@ -301,6 +318,8 @@ int clf_choose_format(const struct clf_report_options *options, const char *cons
         snprintf(names + strlen(names), sizeof names - strlen(names), " %.*s",
                  (int)strcspn(formats[i], " "), formats[i]);
     }
+    if (!options->format && is_special_file(options->output))
+        return 0;
     if (options->format)
         clf_fail(error, "bad_usage", "--format takes one of:%s; not '%.100s'", names,
                  options->format);

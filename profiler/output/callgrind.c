@@ -17,14 +17,15 @@ struct writer {
     struct clf_intern objects, files, functions;
 };
 
-/* A name is spelled out once, and is then a number. */
-static void write_name(FILE *stream, const char *key, struct clf_intern *known, const char *name)
+/* A name is spelled out once, after `prefix`, and is then a number. */
+static void write_name(FILE *stream, const char *key, struct clf_intern *known, const char *prefix,
+                       const char *name)
 {
     uint32_t count = known->count, number = clf_intern(known, &name, sizeof name);
     fprintf(stream, "%s=(%u)", key, number + 1);
     if (number == count) {
         char *escaped = clf_escape_also(name && *name ? name : "???", "", " ");
-        fprintf(stream, " %s", escaped);
+        fprintf(stream, " %s%s", prefix, escaped);
         free(escaped);
     }
     fputc('\n', stream);
@@ -33,9 +34,12 @@ static void write_name(FILE *stream, const char *key, struct clf_intern *known, 
 static void write_function(struct writer *writer, const struct clf_function *function,
                            bool is_callee)
 {
-    write_name(writer->stream, is_callee ? "cob" : "ob", &writer->objects, function->object);
-    write_name(writer->stream, is_callee ? "cfi" : "fl", &writer->files, function->file);
-    write_name(writer->stream, is_callee ? "cfn" : "fn", &writer->functions, function->name);
+    /* callgrind_annotate strips its working directory from a function's file but not from a
+     * callee's, and then shows two functions, with wrong totals. No directory matches "/./". */
+    const char *prefix = function->file && function->file[0] == '/' ? "/." : "";
+    write_name(writer->stream, is_callee ? "cob" : "ob", &writer->objects, "", function->object);
+    write_name(writer->stream, is_callee ? "cfi" : "fl", &writer->files, prefix, function->file);
+    write_name(writer->stream, is_callee ? "cfn" : "fn", &writer->functions, "", function->name);
 }
 
 static uint32_t line_at(const struct clf_view *view, uint32_t number)

@@ -23,7 +23,10 @@ static void put_label(const char *raw, FILE *stream)
     size_t column = 0, bytes = 0;
     for (const char *c = text; *c; c++, bytes++) {
         bool begins_character = (*c & 0xc0) != 0x80;
-        if (begins_character && column++ == COLUMNS) {
+        /* A word that does not fit goes to the next line, unless no line could hold it. */
+        size_t word = column > 0 && c[-1] == ' ' ? strcspn(c, " ") : 0;
+        if (begins_character &&
+            (column++ == COLUMNS || (word <= COLUMNS && column + word > COLUMNS + 1))) {
             fputs(bytes > STRING_BYTES / 5 ? "\\n\" + \"" : "\\n", stream);
             bytes = bytes > STRING_BYTES / 5 ? 0 : bytes;
             column = 1;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,10 +53,21 @@ bool clf_filter_keeps_thread(const struct clf_filter *filter, const struct clf_t
            allows(&filter->labels, -1, thread->label);
 }
 
+/* So "libc" is in libc.so.6, but not in libcrypto.so or libclearfiber.so. */
+static bool has_to_end_of_word(const char *name, const char *part)
+{
+    size_t length = strlen(part);
+    for (const char *at = name; length > 0 && (at = strstr(at, part)); at++)
+        if (!isalpha((unsigned char)at[length - 1]) || !isalpha((unsigned char)at[length]))
+            return true;
+    return false;
+}
+
 bool clf_names_object(const struct clf_texts *texts, const char *object)
 {
     for (size_t i = 0; object && i < texts->count; i++)
-        if (strstr(basename(object), texts->items[i]) || strcmp(object, texts->items[i]) == 0)
+        if (has_to_end_of_word(basename(object), texts->items[i]) ||
+            strcmp(object, texts->items[i]) == 0)
             return true;
     return false;
 }

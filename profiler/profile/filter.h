@@ -33,7 +33,8 @@ bool clf_patterns_match(const struct clf_patterns *patterns, const char *name);
 
 bool clf_filter_keeps_thread(const struct clf_filter *filter, const struct clf_thread *thread);
 
-/* Whether one of `texts` is part of the object's file name, or is its whole path. */
+/* Whether one of `texts` is in the object's file name, up to the end of a word, or is its whole
+ * path. */
 bool clf_names_object(const struct clf_texts *texts, const char *object);
 
 void clf_filter_deinit(struct clf_filter *filter);

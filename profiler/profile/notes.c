@@ -66,10 +66,11 @@ static void note_cuts(struct clf_notes *notes, const struct clf_view *view)
     struct clf_weight cut = clf_view_cut(view);
     if (cut.samples == 0)
         return;
-    add(notes,
-        "%.2f%% of the weight (%" PRIu64 " of %" PRIu64
-        " samples) has cut stacks, under " CLF_TRUNCATED ", so callers' totals are lower bounds.",
-        clf_view_percent(view, cut), cut.samples, view->total.samples);
+    bool shows_stacks = view->options->by != CLF_BY_THREAD && view->options->by != CLF_BY_LABEL;
+    add(notes, "%.2f%% of the weight (%" PRIu64 " of %" PRIu64 " samples) has cut stacks, %s.",
+        clf_view_percent(view, cut), cut.samples, view->total.samples,
+        shows_stacks ? "under " CLF_TRUNCATED ", so callers' totals are lower bounds"
+                     : "which does not change these totals");
     for (enum clf_stack_verdict verdict = CLF_STACK_WHOLE + 1; verdict < CLF_STACK_VERDICTS;
          verdict++) {
         if (view->by_verdict[verdict].samples == 0)
@@ -143,8 +144,9 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
     for (const struct clf_event *event = profile->events;
          event < profile->events + profile->event_count; event++)
         if (event != view->event)
-            add(notes, "Showing %s. --event chooses %s: %" PRIu64 " samples, %" PRIu64 " %s.",
-                view->event->name, event->name, event->samples, event->period, event->unit);
+            add(notes, "Showing %s. --event chooses %s: %" PRIu64 " sample%s, %" PRIu64 " %s.",
+                view->event->name, event->name, event->samples, event->samples == 1 ? "" : "s",
+                event->period, event->unit);
     for (uint32_t i = 0; i < profile->warnings.count; i++)
         add(notes, "Warning: %s.", (const char *)profile->warnings.entries[i].key);
     note_gaps(notes, view);

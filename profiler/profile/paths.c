@@ -265,6 +265,7 @@ void clf_view_add_paths(struct clf_view *view)
     struct builder builder = {
         .view = view,
         .layouts = clf_alloc(profile->frames.count, sizeof *builder.layouts),
+        .laid_out = clf_alloc(1, sizeof *builder.laid_out),
         .path = clf_alloc(1, sizeof *builder.path),
         .gap_seen_in = clf_alloc(profile->gap_count, sizeof *builder.gap_seen_in),
         .threads = clf_alloc(profile->threads.count + 1, sizeof *builder.threads)};
