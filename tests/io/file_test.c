@@ -187,7 +187,8 @@ static void *sync_by_limit(void *fd)
 static intptr_t sync_too_late(int fd, int64_t allowed)
 {
     limit = clf_after(allowed);
-    has_returned = disk_is_busy = false;
+    has_returned = false;
+    disk_is_busy = false;
     clf_semaphore_init(&disk_may_finish, 0);
     clf_fiber *syncer = spawn(sync_by_limit, RESULT(fd));
     while (!has_returned && !disk_is_busy && mode->files == CLF_IO_EPOLL)
@@ -205,7 +206,8 @@ static intptr_t sync_too_late(int fd, int64_t allowed)
 
 IO_TEST_ON(neither_a_deadline_nor_a_cancel_masks_a_sync_error, 1)
 {
-    bool is_mocked = disk_fails = mode->files == CLF_IO_EPOLL;
+    bool is_mocked = mode->files == CLF_IO_EPOLL;
+    disk_fails = is_mocked;
     int fd = is_mocked ? open_scratch() : open_ends(PIPE).out;
     for (int i = 0; i < 2; i++) {
         intptr_t result = -ETIMEDOUT;
