@@ -9,6 +9,7 @@ target_link_libraries(check_test_support
     PUBLIC PkgConfig::JANSSON PkgConfig::CMOCKA PRIVATE clearfiber_profiler)
 add_dependencies(check_test_support clearfiber_cli check_fixtures)
 
+add_subdirectory(perf_data)
 clf_add_test(profiler_escape SOURCES output/escape_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_machine SOURCES symbols/machine_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_perf_script SOURCES input/perf_script_test.c LIBRARIES clearfiber_profiler)
