@@ -76,6 +76,15 @@ void clf_space_clear(struct clf_space *space)
     *space = (struct clf_space){0};
 }
 
+bool clf_space_has_code(const struct clf_space *space, uint64_t start, uint64_t end)
+{
+    for (size_t i = first_after(space, start); i < space->count && space->mappings[i].start < end;
+         i++)
+        if (space->mappings[i].is_executable)
+            return true;
+    return false;
+}
+
 const struct clf_mapping *clf_space_find(const struct clf_space *space, uint64_t address)
 {
     size_t index = first_after(space, address);

@@ -32,6 +32,9 @@ void clf_space_copy(struct clf_space *to, struct clf_space *from);
 /* For an exec, and to free it. */
 void clf_space_clear(struct clf_space *space);
 
+/* Whether any address from `start` up to `end` is executable. */
+bool clf_space_has_code(const struct clf_space *space, uint64_t start, uint64_t end);
+
 const struct clf_mapping *clf_space_find(const struct clf_space *space, uint64_t address);
 
 #endif

@@ -202,6 +202,9 @@ bool clf_perf_read_mmap(struct clf_perf_recording *recording, struct clf_perf_re
         clf_perf_guess_architecture(recording, "aarch64");
 
     struct clf_space *space = &clf_perf_thread(recording, pid, tid)->process->space;
+    /* Data matters only where it replaces code, and a server may map a million fiber stacks. */
+    if (!mapping.is_executable && !clf_space_has_code(space, mapping.start, mapping.end))
+        return true;
     recording->tasks.mapping_count -= space->count;
     clf_space_map(space, &mapping);
     recording->tasks.mapping_count += space->count;

@@ -40,6 +40,17 @@ TEST(later_mappings_split_and_replace_earlier_ones)
                   "cpu-clock app: /tmp/perf-7.map+2010 x1/10\n");
 }
 
+TEST(data_replaces_code_and_costs_nothing_elsewhere)
+{
+    const uint16_t data = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA;
+    begin_with_program();
+    for (uint64_t page = 400000; page >= 2; page -= 2)
+        add_timed(1, 7, PERF_RECORD_MMAP, data, "//anon", WORDS(PAIR(7, 7), page << 12, 0x1000, 0));
+    add_sample(2, 7, 0x2010);
+    add_sample(3, 7, 0x3010);
+    expect_stacks("cpu-clock app: //anon+10 x1/10\ncpu-clock app: /app+2010 x1/10\n");
+}
+
 TEST(records_are_sorted_stably_and_released_a_round_late)
 {
     begin_with_program();
@@ -281,6 +292,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(later_mappings_split_and_replace_earlier_ones),
+        cmocka_unit_test(data_replaces_code_and_costs_nothing_elsewhere),
         cmocka_unit_test(records_are_sorted_stably_and_released_a_round_late),
         cmocka_unit_test(fork_copies_exec_resets_and_a_rename_keeps_mappings),
         cmocka_unit_test(forks_made_up_on_attach_keep_mappings),
