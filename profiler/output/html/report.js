@@ -89,6 +89,7 @@ class Profile {
             this.end[this.parent[node]] = this.end[this.parent[node]] || this.end[node];
         }
         this.self = this.total = new Weights(0);
+        this.scratch = new Weights(this.count);
     }
 
     /** @param {string} text As put_paths in html.c writes it. */
@@ -169,7 +170,9 @@ class Profile {
             calls.set(id, call);
             return call;
         };
-        const without = new Weights(this.count); // of the samples that do not meet it again
+        const without = this.scratch; // of the samples that do not meet it again
+        without.samples.fill(0);
+        without.period.fill(0);
         for (let node = this.count - 1; node > 0; node--) {
             const id = this.functionAt[node], parent = this.parent[node];
             if (id !== func.id) {
@@ -324,8 +327,8 @@ function colourOf(func) {
         const [hue, saturation] = func.name === '[truncated]' ? [275, 60]
             : func.isKernel ? [198 + hash % 20, 72]
             : func === profile.all || func.name[0] === '[' ? [30, 5] : [10 + hash % 36, 92];
-        const lightness = (isDark ? 30 : 68) + (hash >> 8) % 8;
-        func.colour = `hsl(${hue} ${saturation * (isDark ? 0.72 : 1)}% ${lightness}%)`;
+        const lightness = (isDark ? 57 : 68) + (hash >> 8) % 8;
+        func.colour = `hsl(${hue} ${saturation * (isDark ? 0.8 : 1)}% ${lightness}%)`;
     }
     return func.colour;
 }
@@ -379,7 +382,7 @@ function paint() {
     const width = graph.clientWidth, height = graph.clientHeight;
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
     const style = getComputedStyle(graph), ink = isDark ? '#fff' : '#1c1610';
-    const dimmed = isDark ? '#383b42' : '#e9e5df', found = isDark ? '#a92f96' : '#f08ae0';
+    const dimmed = isDark ? '#383b42' : '#e9e5df', found = isDark ? '#e57ad4' : '#f08ae0';
     const marked = document.activeElement === graph ? cursor : null;
     const isSearching = search.value !== '', isInTable = byId('rows').matches(':focus-within');
     canvas.width = Math.round(width * devicePixelRatio);
@@ -403,7 +406,7 @@ function paint() {
                 continue;
             const {name} = frame.func, room = Math.floor((wide - 7) / characterWidth);
             if (room >= 3) {
-                pen.fillStyle = ink;
+                pen.fillStyle = isSearching && !frame.func.isMatch ? ink : '#1c1610';
                 pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name,
                     x + 4, y + 13, wide - 6);
             }
@@ -640,7 +643,7 @@ function follow(row) {
 // ---- Search and choices
 
 /** A name matches as plain text, so that `operator[]` is found, or as a regular expression. */
-function find() {
+function applySearch() {
     const text = search.value, ignoresCase = text === text.toLowerCase();
     let pattern = null;
     try {
@@ -663,14 +666,15 @@ function applyChoices() {
     profile.weigh(data.threads.map(names => [thread, label].every(
         (choice, i) => choice.selectedIndex <= 0 || choice.value === names[i])));
     const whole = profile.all.total, name = chosen && chosen.name;
-    byId('total').textContent = `${profile.event.name} · ${describe(whole, true)}` +
+    byId('total').textContent = (profile.event.name === 'samples' ? '' : `${profile.event.name} · `) +
+        describe(whole, true) +
         (whole.period < profile.event.period
             ? ` · ${percent(whole.period, profile.event.period)} of the event` : '');
     document.body.style.setProperty('--weight-width',
         `${Math.min(96 + 6.3 * describe(whole).length, 280)}px`);
     chosen = null;
     rebuild(true);
-    const listed = find();
+    const listed = applySearch();
     choose(listed.find(func => func.name === name) || listed[0] || null);
     paint();
 }
@@ -709,6 +713,7 @@ function showEvent() {
     if (rest.length > 0)
         lines.push(element('details', '', element('summary', '', `${rest.length} more notes`), ...rest));
     byId('notes').replaceChildren(...lines);
+    byId('functions').classList.toggle('plain', !profile.functions.some(func => func.object));
     offer('thread', 0);
     offer('label', 1);
     applyChoices();
@@ -730,7 +735,7 @@ function setInverted(inverted) {
 
 function clearSearch() {
     search.value = '';
-    find();
+    applySearch();
     paint();
 }
 
@@ -791,7 +796,7 @@ function start() {
     }
     for (const id of ['rows', 'callers', 'callees'])
         byId(id).onclick = ({target}) => follow(/** @type {Element} */ (target).closest('tr'));
-    search.oninput = () => (find(), paint());
+    search.oninput = () => (applySearch(), paint());
     canvas.onmousemove = hover;
     canvas.onmouseleave = () => hover(null);
     canvas.onclick = event => {
