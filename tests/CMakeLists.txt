@@ -58,6 +58,6 @@ add_subdirectory(sched/stress)
 add_subdirectory(io)
 add_subdirectory(stacks)
 add_subdirectory(tools)
-if(CLEARFIBER_PROFILER)
+if(CLEARFIBER_PROFILER AND NOT CLEARFIBER_TEST_GUEST) # the guest runs the perf suite alone
     add_subdirectory(profiler)
 endif()
