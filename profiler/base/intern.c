@@ -93,11 +93,10 @@ bool clf_intern_find(const struct clf_intern *table, const void *key, size_t siz
     return found != 0;
 }
 
-uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
+static uint32_t intern(struct clf_intern *table, const void *key, size_t size, uint64_t hash)
 {
     if (2 * (size_t)table->count >= table->slot_count)
         grow_slots(table);
-    uint64_t hash = hash_bytes(key, size);
     size_t slot = find_slot(table, key, size, hash);
     if (table->slots[slot])
         return (uint32_t)table->slots[slot] - 1;
@@ -106,6 +105,44 @@ uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
         (struct clf_intern_entry){copy_key(table, key, size), size, hash};
     table->slots[slot] = (hash & TAG_MASK) | ++table->count;
     return table->count - 1;
+}
+
+uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
+{
+    return intern(table, key, size, hash_bytes(key, size));
+}
+
+/* The entry that has this hash's tag, and so almost surely its key; or NULL. */
+static const struct clf_intern_entry *likely_entry(const struct clf_intern *table, uint64_t hash)
+{
+    size_t mask = table->slot_count - 1;
+    for (size_t slot = hash & mask; table->slots[slot]; slot = (slot + 1) & mask)
+        if (((table->slots[slot] ^ hash) & TAG_MASK) == 0)
+            return &table->entries[(uint32_t)table->slots[slot] - 1];
+    return NULL;
+}
+
+/* A look-up reads a slot, then an entry, then a key. Each pass fetches one of them for all. */
+void clf_intern_all(struct clf_intern *table, struct clf_intern_entry *keys, size_t count,
+                    uint32_t *numbers)
+{
+    if (table->slot_count == 0)
+        grow_slots(table);
+    for (size_t i = 0; i < count; i++) {
+        keys[i].hash = hash_bytes(keys[i].key, keys[i].size);
+        __builtin_prefetch(&table->slots[keys[i].hash & (table->slot_count - 1)]);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(likely_entry(table, keys[i].hash));
+    for (size_t i = 0; i < count; i++) {
+        const struct clf_intern_entry *entry = likely_entry(table, keys[i].hash);
+        if (entry) {
+            __builtin_prefetch(entry->key);
+            __builtin_prefetch((const char *)entry->key + entry->size);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = intern(table, keys[i].key, keys[i].size, keys[i].hash);
 }
 
 const char *clf_intern_string(struct clf_intern *table, const char *text)

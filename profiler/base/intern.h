@@ -24,6 +24,10 @@ struct clf_intern {
 /* Returns the key's number; a new key gets the count that the table had before. */
 uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size);
 
+/* As clf_intern for each key in turn, but their cache misses overlap. It sets each `hash`. */
+void clf_intern_all(struct clf_intern *table, struct clf_intern_entry *keys, size_t count,
+                    uint32_t *numbers);
+
 /* Gives the number of a key that the table has, and adds none. */
 bool clf_intern_find(const struct clf_intern *table, const void *key, size_t size,
                      uint32_t *number);

@@ -84,21 +84,26 @@ static uint32_t *put_words(uint32_t *to, const uint32_t *words, size_t count)
     return count ? mempcpy(to, words, count * sizeof *words) : to;
 }
 
-uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)
+/* Puts the stack's key `at` words into a buffer that it grows, and returns the key's words. */
+static size_t put_key(uint32_t **buffer, size_t *size, size_t at, const struct clf_stack *stack)
 {
     const uint32_t traits[] = {stack->kernel_depth, stack->event, stack->thread,
                                stack->verdict << 16 | stack->phase << 8 | stack->overrun};
     size_t kernel_frames = stack->kernel_frames ? stack->kernel_depth : 0;
     size_t words = stack->depth + kernel_frames + CLF_COUNT_OF(traits);
-    if (words > profile->scratch_size) {
-        profile->scratch_size = 2 * words;
-        profile->scratch = clf_resize(profile->scratch, 2 * words, sizeof *profile->scratch);
+    if (at + words > *size) {
+        *size = 2 * (at + words);
+        *buffer = clf_resize(*buffer, *size, sizeof **buffer);
     }
-    uint32_t *end = put_words(profile->scratch, stack->frames, stack->depth);
+    uint32_t *end = put_words(*buffer + at, stack->frames, stack->depth);
     end = put_words(end, stack->kernel_frames, kernel_frames);
     put_words(end, traits, CLF_COUNT_OF(traits));
-    uint32_t number = clf_intern(&profile->stack_keys, profile->scratch, words * sizeof *end);
+    return words;
+}
 
+/* `number` is that of the stack's key. The stack's own frames are not read. */
+static void count_stack(struct clf_profile *profile, uint32_t number, const struct clf_stack *stack)
+{
     if (number == profile->stack_count) {
         profile->stacks = clf_grow(profile->stacks, profile->stack_count++, sizeof *stack);
         struct clf_stack *added = &profile->stacks[number];
@@ -111,7 +116,46 @@ uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_sta
         profile->stacks[number].bytes_wanted = stack->bytes_wanted;
     }
     clf_profile_add_weight(profile, number, stack->samples, stack->period);
+}
+
+uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)
+{
+    size_t words = put_key(&profile->scratch, &profile->scratch_size, 0, stack);
+    uint32_t number = clf_intern(&profile->stack_keys, profile->scratch, words * sizeof(uint32_t));
+    count_stack(profile, number, stack);
     return number;
+}
+
+static void empty_batch(struct clf_profile *profile, struct clf_stack_batch *batch)
+{
+    uint32_t numbers[CLF_BATCH_SIZE];
+    for (size_t i = 0, at = 0; i < batch->count; at += batch->keys[i++].size / sizeof(uint32_t))
+        batch->keys[i].key = batch->words + at;
+    clf_intern_all(&profile->stack_keys, batch->keys, batch->count, numbers);
+    for (size_t i = 0; i < batch->count; i++)
+        if (numbers[i] < profile->stack_count)
+            __builtin_prefetch(&profile->stacks[numbers[i]].samples);
+    for (size_t i = 0; i < batch->count; i++)
+        count_stack(profile, numbers[i], &batch->stacks[i]);
+    batch->count = batch->words_used = 0;
+}
+
+void clf_profile_batch_stack(struct clf_profile *profile, struct clf_stack_batch *batch,
+                             const struct clf_stack *stack)
+{
+    size_t words = put_key(&batch->words, &batch->words_size, batch->words_used, stack);
+    batch->words_used += words;
+    batch->keys[batch->count].size = words * sizeof(uint32_t);
+    batch->stacks[batch->count++] = *stack;
+    if (batch->count == CLF_BATCH_SIZE)
+        empty_batch(profile, batch);
+}
+
+void clf_profile_end_batch(struct clf_profile *profile, struct clf_stack_batch *batch)
+{
+    empty_batch(profile, batch);
+    free(batch->words);
+    *batch = (struct clf_stack_batch){0};
 }
 
 void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap)

@@ -83,6 +83,17 @@ struct clf_stack {
     uint64_t period; /* their sum, in the event's unit */
 };
 
+#define CLF_BATCH_SIZE 32
+
+/* Stacks on their way into a profile. A zeroed batch is empty. */
+struct clf_stack_batch {
+    struct clf_stack stacks[CLF_BATCH_SIZE];
+    struct clf_intern_entry keys[CLF_BATCH_SIZE];
+    size_t count;
+    uint32_t *words; /* of the keys */
+    size_t words_used, words_size;
+};
+
 struct clf_event {
     const char *name;
     const char *unit;         /* of a period, such as "nanoseconds" or "cycles" */
@@ -166,6 +177,12 @@ uint32_t clf_profile_add_event(struct clf_profile *profile, const char *name, co
 uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack);
 void clf_profile_add_build_id(struct clf_profile *profile, const char *object, const char *hex);
 void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap);
+
+/* As clf_profile_add_stack, but faster among many distinct stacks, since it looks several up at
+ * once. The profile lacks the last few until the batch is ended, which also frees it. */
+void clf_profile_batch_stack(struct clf_profile *profile, struct clf_stack_batch *batch,
+                             const struct clf_stack *stack);
+void clf_profile_end_batch(struct clf_profile *profile, struct clf_stack_batch *batch);
 
 /* More samples for a stack that it has. Sums stop at INT64_MAX. */
 void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,

@@ -138,6 +138,7 @@ struct clf_perf_kernel {
 struct clf_perf_samples {
     struct clf_unwinder *unwinder;
     uint32_t *kernel_frames;
+    struct clf_stack_batch batch;
     struct clf_intern counters;
     uint64_t *counter_values;
     size_t deferred_bytes;

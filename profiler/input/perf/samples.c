@@ -173,7 +173,7 @@ static void resume(struct clf_perf_recording *recording, struct clf_perf_thread 
         chain.is_deferred = !user || deferred->cookie != cookie;
         chain.user = chain.is_deferred ? clf_cursor_over(NULL, 0, 0) : *user;
         walk(recording, thread, event, &sample, mode, &chain, &deferred->stack);
-        clf_profile_add_stack(recording->profile, &deferred->stack);
+        clf_profile_batch_stack(recording->profile, &recording->samples.batch, &deferred->stack);
     }
 }
 
@@ -287,7 +287,7 @@ bool clf_perf_read_sample(struct clf_perf_recording *recording,
         if (!is_walked)
             walk(recording, thread, event, &sample, mode, &chain, &stack);
         is_walked = true;
-        clf_profile_add_stack(recording->profile, &stack);
+        clf_profile_batch_stack(recording->profile, &recording->samples.batch, &stack);
     } while (has_counters && clf_cursor_left(&sample.counters) > 0);
     return true;
 }
@@ -297,6 +297,7 @@ void clf_perf_samples_finish(struct clf_perf_recording *recording)
     struct clf_perf_samples *samples = &recording->samples;
     for (uint32_t i = 0; i < recording->tasks.threads.keys.count; i++)
         clf_perf_abandon_deferred(recording, recording->tasks.threads.values[i]);
+    clf_profile_end_batch(recording->profile, &samples->batch);
     if (samples->unwinder)
         clf_unwinder_destroy(samples->unwinder);
     free(samples->kernel_frames);
