@@ -57,6 +57,11 @@ static unsigned temperature(double percent)
            channel(hue, saturation, lightness, 8) << 8 | channel(hue, saturation, lightness, 4);
 }
 
+static unsigned brightness(unsigned colour)
+{
+    return (3 * (colour >> 16) + 6 * (colour >> 8 & 0xff) + (colour & 0xff)) / 10;
+}
+
 static void write_node(const struct clf_view *view, uint32_t number, FILE *stream)
 {
     const struct clf_function *function = &view->functions[number];
@@ -68,20 +73,21 @@ static void write_node(const struct clf_view *view, uint32_t number, FILE *strea
     }
     put_label(function->name, stream);
     fprintf(stream,
-            "\\n%.2f%%\\n(%.2f%%)\", color=\"#%06x\", tooltip=\"total %" PRIu64 ", self %" PRIu64
-            "\"];\n",
+            "\\n%.2f%%\\n(%.2f%%)\", color=\"#%06x\", fontcolor=%s, tooltip=\"total %" PRIu64
+            ", self %" PRIu64 "\"];\n",
             total, clf_view_percent(view, function->self), temperature(total),
-            function->total.period, function->self.period);
+            brightness(temperature(total)) > 110 ? "black" : "white", function->total.period,
+            function->self.period);
 }
 
 static void write_edge(const struct clf_view *view, const struct clf_call *call, FILE *stream)
 {
     double percent = clf_view_percent(view, call->leaving), pen = fmax(4 * percent / 100, 0.5);
     fprintf(stream,
-            "  f%u -> f%u [label=\"%.2f%%\", color=\"#%06x\", fontcolor=\"#%06x\", penwidth=%.2f, "
+            "  f%u -> f%u [label=\"%.2f%%\", color=\"#%06x\", penwidth=%.2f, "
             "arrowsize=%.2f, tooltip=\"%" PRIu64 "\"];\n",
-            call->from, call->to, percent, temperature(percent), temperature(percent), pen,
-            sqrt(pen) / 2, call->leaving.period);
+            call->from, call->to, percent, temperature(percent), pen, sqrt(pen) / 2,
+            call->leaving.period);
 }
 
 static void write_caption(const struct clf_report *report, FILE *stream)
@@ -91,12 +97,13 @@ static void write_caption(const struct clf_report *report, FILE *stream)
         "%s: %s: %s. Nodes show total and (self). Left out: nodes under %g%%, edges under %g%%.",
         report->layout->title, view->event->name, clf_describe_weight(view, view->total).text,
         report->layout->node_threshold, report->layout->edge_threshold);
-    fputs("  graph [fontname=Arial, nodesep=0.125, ranksep=0.25, labelloc=t, label=\"", stream);
+    fputs("  graph [fontname=Arial, fontsize=11, nodesep=0.125, ranksep=0.25, labelloc=t, label=\"",
+          stream);
     put_label(summary, stream);
     free(summary);
     for (size_t i = 0; i < report->notes->count; i++) {
         fputs("\\n\" + \"", stream);
-        put_label(report->notes->lines[i], stream);
+        put_label(report->notes->captions[i], stream);
     }
     fputs("\"];\n", stream);
 }
@@ -114,7 +121,7 @@ void clf_write_dot(const struct clf_report *report, FILE *stream)
     clf_calls_init(&calls, view, false);
     fputs("digraph profile {\n", stream);
     write_caption(report, stream);
-    fputs("  node [fontname=Arial, fontsize=10, fontcolor=white, shape=box, style=filled, width=0, "
+    fputs("  node [fontname=Arial, fontsize=10, shape=box, style=filled, width=0, "
           "height=0];\n"
           "  edge [fontname=Arial, fontsize=10];\n",
           stream);

@@ -18,8 +18,8 @@ static bool begins_character(char byte)
     return (byte & 0xc0) != 0x80;
 }
 
-/* Writes up to `most` characters of escaped text, and returns the rest. */
-static const char *put_markup(const char *text, size_t most, FILE *stream)
+/* Writes up to `most` characters of escaped text. */
+static void put_markup(const char *text, size_t most, FILE *stream)
 {
     for (; *text && !(begins_character(*text) && most-- == 0); text++) {
         const char *entity = *text == '<'   ? "&lt;"
@@ -31,7 +31,6 @@ static const char *put_markup(const char *text, size_t most, FILE *stream)
         else
             putc_unlocked(*text, stream);
     }
-    return text;
 }
 
 static void put_text(const char *raw, FILE *stream)
@@ -47,6 +46,21 @@ static size_t count_characters(const char *text)
     for (; *text; text++)
         count += begins_character(*text);
     return count;
+}
+
+/* The characters of a note that go on its next row, which ends at a space if it can. */
+static size_t row_length(const char *text, const char **rest)
+{
+    size_t count = 0, to_space = 0;
+    const char *after_space = NULL;
+    for (; *text && !(begins_character(*text) && count == NOTE_COLUMNS); text++) {
+        count += begins_character(*text);
+        if (*text == ' ')
+            to_space = count, after_space = text + 1;
+    }
+    bool breaks_at_space = *text && after_space;
+    *rest = breaks_at_space ? after_space : text;
+    return breaks_at_space ? to_space : count;
 }
 
 static double width_of(const struct clf_flame *flame, uint32_t node)
@@ -135,8 +149,9 @@ static struct extent measure(const struct clf_flame *flame)
             extent.deepest = flame->tree->nodes[node].depth;
     }
     for (size_t i = 0; i < flame->notes->count; i++) {
-        char *note = clf_escape(flame->notes->lines[i]);
-        extent.header_rows += (int)((count_characters(note) + NOTE_COLUMNS - 1) / NOTE_COLUMNS);
+        char *note = clf_escape(flame->notes->captions[i]);
+        for (const char *rest = note; *rest; extent.header_rows++)
+            row_length(rest, &rest);
         free(note);
     }
     return extent;
@@ -158,10 +173,11 @@ static void write_header(const struct clf_flame *flame, int y, FILE *stream)
     put_text(clf_describe_weight(flame->view, flame->view->total).text, stream);
     fputs("</text>\n", stream);
     for (size_t i = 0; i < flame->notes->count; i++) {
-        char *note = clf_escape(flame->notes->lines[i]);
+        char *note = clf_escape(flame->notes->captions[i]);
         for (const char *rest = note; *rest; fputs("</text>\n", stream)) {
             fprintf(stream, "<text x=\"%d\" y=\"%d\" fill=\"#8a3b00\">", MARGIN, y += ROW);
-            rest = put_markup(rest, NOTE_COLUMNS, stream);
+            const char *row = rest;
+            put_markup(row, row_length(row, &rest), stream);
         }
         free(note);
     }

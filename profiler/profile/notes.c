@@ -17,7 +17,10 @@ __attribute__((format(printf, 2, 3))) static void add(struct clf_notes *notes, c
     va_list arguments;
     va_start(arguments, format);
     notes->lines = clf_grow(notes->lines, notes->count, sizeof *notes->lines);
-    notes->lines[notes->count++] = clf_vformat(format, arguments);
+    notes->captions = clf_grow(notes->captions, notes->count, sizeof *notes->captions);
+    notes->lines[notes->count] = clf_vformat(format, arguments);
+    notes->captions[notes->count] = clf_format("%s", notes->lines[notes->count]);
+    notes->count++;
     va_end(arguments);
 }
 
@@ -88,9 +91,14 @@ static void note_gap(struct clf_notes *notes, const struct clf_view *view, size_
     char *places = clf_format("%s", gap->looked_in);
     for (char *end = places; (end = strchr(end, '\n'));)
         *end = end[1] ? ' ' : '\0';
-    add(notes, "%.2f%% have frames without names in %s: %s%s%s.",
-        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem,
-        *places ? "; looked in " : "", places);
+    add(notes, "%.2f%% have frames without names in %s: %s.",
+        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem);
+    if (*places) {
+        const char *caption = notes->captions[notes->count - 1];
+        free(notes->lines[notes->count - 1]);
+        notes->lines[notes->count - 1] =
+            clf_format("%.*s; looked in %s.", (int)strlen(caption) - 1, caption, places);
+    }
     free(places);
 }
 
@@ -154,7 +162,10 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
 
 void clf_notes_deinit(struct clf_notes *notes)
 {
-    while (notes->count > 0)
+    while (notes->count > 0) {
         free(notes->lines[--notes->count]);
+        free(notes->captions[notes->count]);
+    }
+    free(notes->captions);
     free(notes->lines);
 }

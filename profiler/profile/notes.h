@@ -6,7 +6,8 @@
 #include "profile/view.h"
 
 struct clf_notes {
-    char **lines; /* they quote other people's text, unescaped */
+    char **lines;    /* they quote other people's text, unescaped */
+    char **captions; /* the same for a picture, without the lists of paths that would swamp it */
     size_t count;
 };
 

@@ -370,6 +370,24 @@ TEST(sources_may_lie_under_the_working_directory)
                     "  source\n");
 }
 
+TEST(pictures_leave_out_where_symbols_were_sought)
+{
+    add_stack((struct clf_frame[]){{.symbol = "main"}}, 1,
+              (struct clf_stack){.samples = 1, .period = 1});
+    uint32_t nameless = clf_profile_add_frame(&profile, &(struct clf_frame){.object = "/bin/bare"});
+    clf_profile_add_stack(
+        &profile, &(struct clf_stack){.frames = &nameless, .depth = 1, .samples = 1, .period = 3});
+    clf_profile_add_gap(&profile,
+                        &(struct clf_symbol_gap){"/bin/bare", "stripped", "/one\n/two\n"});
+    for (size_t i = 0; i < CLF_COUNT_OF(formats); i++)
+        write_file(&formats[i]);
+    assert_contains(
+        output_of("cat out.txt"),
+        "75.00% have frames without names in /bin/bare: stripped; looked in /one /two.\n");
+    assert_contains(output_of("cat out.svg"), "/bin/bare: stripped.<");
+    assert_contains(output_of("cat out.dot"), "/bin/bare: stripped.\"");
+}
+
 TEST(a_huge_name_can_be_drawn)
 {
     static char name[40000];
@@ -395,6 +413,7 @@ int run_format_tests(void)
         cmocka_unit_test_teardown(cut_stacks_show_their_share_and_cure, reset),
         cmocka_unit_test_teardown(each_call_line_has_its_share, reset),
         cmocka_unit_test_teardown(sources_may_lie_under_the_working_directory, reset),
+        cmocka_unit_test_teardown(pictures_leave_out_where_symbols_were_sought, reset),
         cmocka_unit_test_teardown(a_huge_name_can_be_drawn, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

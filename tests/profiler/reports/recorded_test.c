@@ -91,6 +91,7 @@ TEST(a_big_local_needs_the_size_that_is_suggested)
     const char *folded = output_of("clearfiber report --format folded --focus '^spin$'");
     assert_contains(folded, ";main;big_frame;compute_under_big_local;compute;spin ");
     assert_null(strstr(folded, "[truncated]"));
+    output_of("clearfiber check perf.data");
 }
 
 TEST(an_odd_thread_loses_no_sample)
