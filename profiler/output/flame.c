@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "output/escape.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -211,8 +212,13 @@ void clf_write_flames(const struct clf_flame *flames, size_t count, FILE *stream
 {
     struct extent *extents = clf_alloc(count, sizeof *extents);
     int height = 0;
-    for (size_t i = 0; i < count; i++)
+    double largest_change = 0; /* of all, so that a shade means the same in each graph */
+    for (size_t i = 0; i < count; i++) {
         height += height_of(extents[i] = measure(&flames[i]));
+        largest_change = fmax(largest_change, extents[i].largest_change);
+    }
+    for (size_t i = 0; i < count; i++)
+        extents[i].largest_change = largest_change;
     fprintf(stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "

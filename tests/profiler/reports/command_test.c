@@ -183,8 +183,8 @@ TEST(diff_compares_shares)
                   "'s/<g><title>([a-z]+) .*; (.*) points.*fill=.#(......).*/\\1 \\2 \\3/p' d.svg"),
         "all +0.00 eeeeee\nmain +0.00 eeeeee\ngone -10.00 5858ff\nsame +0.00 eeeeee\nslow +5.00 "
         "ffa3a3\n"
-        "all +0.00 eeeeee\nmain +0.00 eeeeee\nnew +5.00 ff5858\nsame +0.00 eeeeee\nslow +5.00 "
-        "ff5858\n");
+        "all +0.00 eeeeee\nmain +0.00 eeeeee\nnew +5.00 ffa3a3\nsame +0.00 eeeeee\nslow +5.00 "
+        "ffa3a3\n");
     assert_contains(shell(DIFF "script script --pid 10").err, "script: The filters keep");
 }
 

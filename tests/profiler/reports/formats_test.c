@@ -72,7 +72,7 @@ static const char *const names[] = {
     " padded 12 ",
     "(7) fn=(1)",
     "]]>&amp;%s",
-    "na\xc3\xafve \xe2\x80\xae",
+    "na\xc3\xafve \xe2\x80\xae\xe2\x80\xac",
     "std::function<void (int)>::operator()(int) const",
     "std::function<void (long)>::operator()(long) const",
     "main::{lambda()#1}::operator()() const",
