@@ -35,8 +35,8 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_report_op
     clf_notes_init(&analysis->notes, &analysis->view);
     const struct clf_event *event = analysis->view.event;
     return analysis->view.path_count > 0 || event->samples == 0 ||
-           clf_fail(error, "bad_usage", "the filters keep none of the %" PRIu64 " samples of %s",
-                    event->samples, event->name);
+           clf_fail(error, "bad_usage", "the filters keep none of the %" PRIu64 " samples",
+                    event->samples);
 }
 
 void clf_analysis_deinit(struct clf_analysis *analysis)

@@ -54,6 +54,9 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
         return park_thread(self, deadline.nanoseconds);
     clf_fiber *fiber = clf__fiber_of(self);
     struct clf_timers *timers = &self->worker->timers;
+    /* A worker without timers has not been watching how long its fibers run. */
+    if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller))
+        self->worker->until_poll = self->worker->poll_interval = 1;
     clf__lock(&timers->lock);
     clf__timers_add(timers, &fiber->timer, deadline.nanoseconds);
     clf__unlock(&timers->lock);

@@ -50,6 +50,8 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
         else if (elapsed < POLL_PERIOD_NS && worker->poll_interval < POLL_INTERVAL_MAX)
             worker->poll_interval++;
         clf__worker_fire_timers(worker, now);
+    } else {
+        worker->poll_interval = POLL_INTERVAL_MAX;
     }
     worker->until_poll = worker->poll_interval;
     clf__runq_prefetch(&worker->queue, worker->poll_interval);

@@ -110,6 +110,35 @@ FIBER_TEST(yielders_starve_neither_timers_nor_new_fibers)
     make_progress_beside(yield_until_cancelled, CLF_SPAWN_MIGRATABLE);
 }
 
+static clf_deadline alarm_time;
+static int slices_after_alarm;
+
+static void *run_long_slices(void *unused)
+{
+    for (; !clf_cancelled(); clf_yield()) {
+        clf_deadline end = clf_after(CLF_MILLISECOND);
+        while (clf_after(0).nanoseconds < end.nanoseconds)
+            continue;
+        slices_after_alarm += end.nanoseconds > alarm_time.nanoseconds + CLF_MILLISECOND;
+    }
+    return unused;
+}
+
+static void *sleep_beside_long_slices(void *unused)
+{
+    clf_fiber *hog = spawn(run_long_slices, NULL);
+    alarm_time = clf_after(CLF_MILLISECOND);
+    REQUIRE(clf_sleep(alarm_time) == 0 && slices_after_alarm <= 4);
+    cancel_and_join(hog);
+    return unused;
+}
+
+TEST(a_workers_first_timer_is_not_left_for_many_long_slices)
+{
+    assert_int_equal(clf_run(sleep_beside_long_slices, NULL, NULL, &(clf_options){.workers = 1}),
+                     0);
+}
+
 FIBER_TEST(nor_do_endless_spawners)
 {
     make_progress_beside(spawn_and_join_until_cancelled, 0);
@@ -133,6 +162,7 @@ int main(void)
         cmocka_unit_test(a_yield_lets_every_runnable_fiber_go_first),
         cmocka_unit_test(but_a_new_tree_goes_first_only_in_batches),
         cmocka_unit_test(yielders_starve_neither_timers_nor_new_fibers),
+        cmocka_unit_test(a_workers_first_timer_is_not_left_for_many_long_slices),
         cmocka_unit_test(nor_do_endless_spawners),
         cmocka_unit_test(yielders_do_not_starve_a_plain_threads_fibers),
     };
