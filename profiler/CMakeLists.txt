@@ -11,6 +11,7 @@ add_library(clearfiber_profiler STATIC
     check/check.c
     check/diagnose.c
     check/evidence.c
+    check/recovery.c
     check/remedy.c
     input/perf_header.c
     input/perf_script.c

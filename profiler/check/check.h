@@ -3,6 +3,7 @@
 #define CLF_CHECK_CHECK_H
 
 #include "base/error.h"
+#include "check/recovery.h"
 #include "check/remedy.h"
 
 /* The values are the command's exit statuses. */
@@ -49,6 +50,8 @@ struct clf_mode_result {
     uint64_t complete, counted;
     uint64_t unknown, stacked_unknown, truncated, missing_symbols, kernel;
     uint64_t lost, exec, exiting, kernel_only; /* outside `samples` */
+
+    struct clf_recovery recovery; /* which clf_check leaves unknown */
 
     /* Each list has the most samples first. */
     struct clf_tally *roots;

@@ -115,7 +115,8 @@ static enum clf_finding find_bad_root(const struct walk *walk)
 {
     uint32_t index = walk->good - 1;
     const struct clf_site *last = site_at(walk, index);
-    bool junk_follows = walk->good < walk->stack->depth;
+    /* Our own unwinder drops the junk, and says that it did. */
+    bool junk_follows = walk->good < walk->stack->depth || walk->stack->verdict == CLF_CUT_BAD_ROOT;
     bool dwarf = walk->judge->profile->mode == CLF_MODE_DWARF;
     if (last->root == CLF_ROOT_THREAD)
         return CLF_COMPLETE;
@@ -144,6 +145,36 @@ static enum clf_finding find_bad_root(const struct walk *walk)
     if (slot_known && steps_surely(walk, index) && (junk_follows || overrun == CLF_OVERRUN_TOP))
         return CLF_NO_RETURN_ADDRESS;
     return CLF_COMPLETE;
+}
+
+/* Our unwinder says why it stopped, and has none of perf's faults to excuse a loss. */
+static struct clf_diagnosis explain_our_dwarf(const struct walk *walk)
+{
+    const struct clf_site *last = site_at(walk, walk->good - 1);
+    switch (walk->stack->verdict) {
+    case CLF_CUT_STACK_COPY:
+        return blame(walk->stack->overrun == CLF_OVERRUN_HOLE ? CLF_COPY_STOPS_AT_HOLE
+                                                              : CLF_COPY_TOO_SMALL,
+                     last);
+    case CLF_CUT_OTHER_STACK:
+        return blame(CLF_LOST_AFTER_SIGNAL, last);
+    case CLF_CUT_NO_USER_STACK:
+        return blame(CLF_NOTHING_COPIED, last);
+    default:
+        break;
+    }
+    for (uint32_t i = 0; i < walk->good; i++) {
+        const struct clf_site *site = site_at(walk, i);
+        if (site->module->problem)
+            return blame(walk->stack->verdict == CLF_CUT_NO_VDSO ? CLF_VDSO_UNAVAILABLE
+                                                                 : CLF_OBJECT_UNREADABLE,
+                         site);
+    }
+    if (walk->stack->verdict != CLF_CUT_NO_CFI)
+        return blame(CLF_UNEXPLAINED, last);
+    if (last->undeclared_push)
+        return blame(CLF_UNDECLARED_PUSH, last);
+    return blame(last->stub ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, last);
 }
 
 static struct clf_diagnosis explain_dwarf(const struct walk *walk)
@@ -249,7 +280,9 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
         return blame(bad_root, last);
     if (at_depth_limit(&walk))
         return blame(CLF_DEPTH_LIMIT, last);
-    return judge->profile->mode == CLF_MODE_DWARF ? explain_dwarf(&walk) : explain_fp(&walk);
+    if (judge->profile->mode == CLF_MODE_FP)
+        return explain_fp(&walk);
+    return stack->verdict == CLF_STACK_UNJUDGED ? explain_dwarf(&walk) : explain_our_dwarf(&walk);
 }
 
 /* The program's own objects come first, so that they are never excused by a system library. */

@@ -11,13 +11,17 @@ static void judge_file(const char *name, const struct clf_check_options *options
                        struct clf_result *result)
 {
     struct clf_profile profile = {0};
-    if (clf_load_recording(name, &profile, &result->error)) {
-        if (options->modes[profile.mode])
-            clf_check(&profile, &options->policy, &result->modes[result->mode_count++]);
-        else
+    struct clf_recovery recovery;
+    if (clf_load_recording(name, &profile, &recovery, &result->error)) {
+        if (options->modes[profile.mode]) {
+            struct clf_mode_result *mode = &result->modes[result->mode_count++];
+            clf_check(&profile, &options->policy, mode);
+            mode->recovery = recovery;
+        } else {
             clf_fail(&result->error, "bad_input",
                      "%s was recorded with --call-graph %s, which is not the mode asked for", name,
                      clf_mode_name(profile.mode));
+        }
     }
     clf_profile_deinit(&profile);
 }

@@ -205,21 +205,43 @@ static bool read_samples(const char *path, const char *name, const struct clf_in
     return ok;
 }
 
-bool clf_load_recording(const char *name, struct clf_profile *profile, struct clf_error *error)
+static bool read_by_perf(const char *path, const char *name, struct clf_profile *profile,
+                         struct clf_error *error)
 {
-    char *path = seekable_path(name, error);
-    if (strcmp(name, "-") == 0)
-        name = "standard input";
     struct clf_intern events = {0};
     profile->max_depth = system_max_depth();
     bool ok =
-        path && check_header(path, name, error) &&
         read_events(path, name, profile, &events, error) &&
         read_optional("script --header-only", path, clf_read_perf_architecture, profile, error) &&
         check_architecture(profile, error) &&
         read_optional("buildid-list", path, clf_read_perf_build_ids, profile, error) &&
         read_samples(path, name, &events, profile, error);
     clf_intern_deinit(&events);
+    return ok;
+}
+
+static bool read_both_ways(const char *path, const char *name, struct clf_profile *profile,
+                           struct clf_recovery *recovery, struct clf_error *error)
+{
+    if (read_by_perf(path, name, profile, error)) {
+        struct clf_error ignored = {0}; /* the verdict is perf's, whatever we make of the file */
+        clf_recover(path, name, recovery, NULL, &ignored);
+        return true;
+    }
+    if (strcmp(error->code, "no_perf") != 0)
+        return false;
+    *error = (struct clf_error){0};
+    return clf_recover(path, name, recovery, profile, error);
+}
+
+bool clf_load_recording(const char *name, struct clf_profile *profile,
+                        struct clf_recovery *recovery, struct clf_error *error)
+{
+    char *path = seekable_path(name, error);
+    if (strcmp(name, "-") == 0)
+        name = "standard input";
+    bool ok = path && check_header(path, name, error) &&
+              read_both_ways(path, name, profile, recovery, error);
     free(path);
     /* A signal leaves the profile partial, whatever perf made of it. */
     if (clf_take_signal())

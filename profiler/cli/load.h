@@ -1,11 +1,11 @@
-/* Fills a profile with stock perf's view of a recording. */
+/* Fills a profile with stock perf's view of a recording, or with ours where there is no perf. */
 #ifndef CLF_CLI_LOAD_H
 #define CLF_CLI_LOAD_H
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "check/recovery.h"
 
 /* `name` is a perf.data file, or "-" for standard input. */
-bool clf_load_recording(const char *name, struct clf_profile *profile, struct clf_error *error);
+bool clf_load_recording(const char *name, struct clf_profile *profile,
+                        struct clf_recovery *recovery, struct clf_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "output/check_output.h"
 #include "output/escape.h"
+#include "profile/view.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -54,11 +55,27 @@ static json_t *breakage_json(const struct clf_breakage *breakage)
     return object;
 }
 
+static json_t *recovery_json(const struct clf_recovery *recovery)
+{
+    if (!recovery->is_known)
+        return json_null();
+    json_t *object = json_object(), *stacks = json_object();
+    set_count(object, "samples", recovery->samples);
+    set_count(object, "complete", recovery->complete);
+    json_object_set_new(object, "complete_percent",
+                        json_real(clf_percent(recovery->complete, recovery->samples)));
+    for (enum clf_stack_verdict verdict = 0; verdict < CLF_STACK_VERDICTS; verdict++)
+        set_count(stacks, clf_stack_verdict_name(verdict), recovery->by_verdict[verdict]);
+    json_object_set_new(object, "stacks", stacks);
+    return object;
+}
+
 static json_t *mode_json(const struct clf_mode_result *mode)
 {
     json_t *object = json_object();
     json_object_set_new(object, "mode", text(clf_mode_name(mode->mode)));
     set_verdict(object, mode->verdict, &mode->why);
+    json_object_set_new(object, "unwinder", text(mode->recovery.is_judged ? "clearfiber" : "perf"));
     set_count(object, "samples", mode->samples);
     set_count(object, "complete", mode->complete);
     json_object_set_new(object, "complete_percent",
@@ -81,6 +98,7 @@ static json_t *mode_json(const struct clf_mode_result *mode)
     for (size_t i = 0; i < mode->broken_count; i++)
         json_array_append_new(broken, breakage_json(&mode->broken[i]));
     json_object_set_new(object, "broken", broken);
+    json_object_set_new(object, "clearfiber", recovery_json(&mode->recovery));
     return object;
 }
 

@@ -113,6 +113,18 @@ static void write_count(const char *label, uint64_t count, const struct clf_tall
     fputs(part_count > SHOWN_TALLIES ? ", ...\n" : "\n", stream);
 }
 
+static void write_recovery(const struct clf_recovery *recovery, FILE *stream)
+{
+    if (recovery->is_judged)
+        fputs(
+            "  perf is not installed, so these are clearfiber's own stacks; perf may lose more.\n",
+            stream);
+    else if (recovery->is_known)
+        fprintf(stream, "  %-22s %8" PRIu64 "  %.1f%% of %" PRIu64 ", in `clearfiber report`\n",
+                "complete without perf", recovery->complete,
+                share(recovery->complete, recovery->samples), recovery->samples);
+}
+
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
 {
     fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n",
@@ -131,6 +143,7 @@ static void write_mode(const struct clf_mode_result *mode, FILE *stream)
         {"exec", mode->exec}, {"exit", mode->exiting}, {"kernel only", mode->kernel_only}};
     uint64_t total = mode->exec + mode->exiting + mode->kernel_only;
     write_count("set apart", total, apart, total ? 3 : 0, stream);
+    write_recovery(&mode->recovery, stream);
     write_breakages(mode, true, stream);
     write_breakages(mode, false, stream);
     fputc('\n', stream);

@@ -58,6 +58,8 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
             "the recorded vDSO is missing; bring perf's build-id cache along with `perf archive`",
         [CLF_CUT_NO_USER_STACK] = "the kernel copied no user stack, as during an exec or exit; -e "
                                   "cpu-clock:u leaves those out",
+        [CLF_CUT_OTHER_STACK] = "they go on in another stack, as a handler's do under sigaltstack, "
+                                "and perf copies only one; record with -g",
         [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do; "
                              "`clearfiber check` names the cause",
     };

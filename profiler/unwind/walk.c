@@ -197,12 +197,8 @@ static enum clf_stack_verdict run(struct walk *walk)
             continue;
         }
         walk->state.missed = 0;
-        if (!step_by_rule(walk, rule, traits, &pc)) {
-            /* The frame that a signal interrupted may be on another stack. */
-            bool left_copy = walk->state.registers[walk->abi->sp] - walk->state.copy_address >
-                             clf_cursor_left(&walk->state.copy);
-            return walk->state.missed || left_copy ? CLF_CUT_STACK_COPY : CLF_CUT_BAD_ROOT;
-        }
+        if (!step_by_rule(walk, rule, traits, &pc))
+            return walk->state.missed ? CLF_CUT_STACK_COPY : CLF_CUT_BAD_ROOT;
         if (!add_caller(walk, pc, traits, true))
             return CLF_CUT_BAD_ROOT;
     }
@@ -219,14 +215,16 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
         return walk->first_guess == CLF_STACK_WHOLE ? CLF_STACK_WHOLE : CLF_STACK_GAPPED;
     if (copied == 0)
         return CLF_CUT_NO_USER_STACK;
+    uint64_t height = state->registers[walk->abi->sp] - state->copy_address;
+    if (clf_overrun_of(height, copied, sample->stack_size_asked) == CLF_OVERRUN_NONE)
+        return CLF_CUT_OTHER_STACK;
     if (stop == CLF_CUT_STACK_COPY) {
         uint64_t distance = state->missed - state->copy_address;
         stack->overrun = clf_overrun_of(distance, copied, sample->stack_size_asked);
-        stack->bytes_wanted = stack->overrun == CLF_OVERRUN_NONE ? 0 : distance + 8;
-        bool is_sp_in_copy = state->registers[walk->abi->sp] - state->copy_address <= copied;
-        if (stack->overrun == CLF_OVERRUN_TOP ||
-            (stack->overrun == CLF_OVERRUN_NONE && is_sp_in_copy))
+        if (stack->overrun == CLF_OVERRUN_NONE || stack->overrun == CLF_OVERRUN_TOP)
             stop = CLF_CUT_BAD_ROOT;
+        else
+            stack->bytes_wanted = distance + 8;
     }
     if (stop == CLF_CUT_BAD_ROOT && walk->first_guess != CLF_STACK_WHOLE)
         return walk->first_guess;

@@ -1,0 +1,21 @@
+/* What our own unwinder makes of a recording that is being checked. */
+#ifndef CLF_CHECK_RECOVERY_H
+#define CLF_CHECK_RECOVERY_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct clf_recovery {
+    bool is_known;  /* our reader could read the file */
+    bool is_judged; /* there was no perf, so the check's figures are ours too */
+    uint64_t samples;
+    uint64_t complete; /* those that reach a root, with a gap or not */
+    uint64_t by_verdict[CLF_STACK_VERDICTS];
+};
+
+/* Reads a perf.data file without perf. If `view` is not NULL, it also gets the stacks, with names,
+ * for clf_check to judge. `name` is for messages. */
+bool clf_recover(const char *path, const char *name, struct clf_recovery *recovery,
+                 struct clf_profile *view, struct clf_error *error);
+
+#endif
