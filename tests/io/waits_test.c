@@ -100,7 +100,12 @@ static void for_each_wait(void (*check)(struct wait *wait))
             if ((channel == PIPE && call > POLL) || (channel == TCP && writes(call)) ||
                 (channel == UDP && (writes(call) || call >= ACCEPT)))
                 continue;
+            /* The plain calls that prepare a wait would give EINTR. */
+            sigset_t all, callers;
+            sigfillset(&all);
+            pthread_sigmask(SIG_BLOCK, &all, &callers);
             struct wait wait = prepare(call, channel);
+            pthread_sigmask(SIG_SETMASK, &callers, NULL);
             fprintf(stderr, "call %d on channel %d\n", call, channel);
             check(&wait);
         }

@@ -10,6 +10,8 @@ endforeach()
 target_compile_options(test_sched_nested PRIVATE -frounding-math)
 target_link_options(test_sched_workers PRIVATE LINKER:--wrap=sched_getaffinity)
 target_link_options(test_sched_no_threads PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
+# It runs once for each allocation, which takes over a minute under emulation.
+set_tests_properties(sched_no_memory PROPERTIES LABELS scale)
 target_link_options(test_sched_no_memory PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
     LINKER:--wrap=mmap,--wrap=munmap,--wrap=mprotect,--wrap=pthread_create)
