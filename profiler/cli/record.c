@@ -63,7 +63,7 @@ static void add_recording(struct clf_arguments *arguments, const struct clf_reco
     if (!in_kernel)
         clf_arguments_add(arguments, "--user-callchains");
     if (options->compresses)
-        clf_arguments_add(arguments, "--compression-level=1");
+        clf_arguments_add_words(arguments, "--compression-level=1 --buildid-mmap");
     /* Large samples fill the default buffer in milliseconds, but only root may lock more. */
     if (options->is_for_user && mode == CLF_MODE_DWARF && geteuid() == 0)
         clf_arguments_add(arguments, "--mmap-pages=4M");
@@ -74,7 +74,7 @@ static void add_recording(struct clf_arguments *arguments, const struct clf_reco
     else
         clf_arguments_add(arguments, "--call-graph=dwarf,%u", options->stack_size);
     /* Build-ids matter only to a file that is read later, and they fill ~/.debug. */
-    if (options->is_for_user) /* without this, perf finds none in a compressed file */
+    if (options->is_for_user)
         clf_arguments_add(arguments, "--buildid-all");
     else if (!options->keep)
         clf_arguments_add_words(arguments, "--no-buildid --no-buildid-cache");

@@ -122,13 +122,14 @@ static enum clf_mode choose_mode(const struct request *request)
     return all_keep ? CLF_MODE_FP : CLF_MODE_DWARF;
 }
 
+/* perf lists no build-ids in a compressed file, so the kernel must put them in the mappings. */
 static bool perf_can_compress(struct clf_error *error)
 {
     bool succeeded;
     struct clf_arguments arguments = {0};
-    clf_arguments_add_words(&arguments, "version --build-options");
+    clf_arguments_add_words(&arguments, "record --dry-run --compression-level=1 --buildid-mmap");
     char *text = clf_perf_capture(&arguments, &succeeded, error);
-    bool can = text && strstr(text, "zstd: [ on");
+    bool can = text && succeeded;
     free(text);
     return can;
 }
