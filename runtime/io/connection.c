@@ -4,8 +4,6 @@
 
 #include <fcntl.h>
 
-#define RETRY_MAX_NS (20 * CLF_MILLISECOND)
-
 static int accept_when_ready(const struct clf_io_call *call, struct sockaddr *address,
                              socklen_t *length)
 {
@@ -47,30 +45,17 @@ static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
     return result;
 }
 
-/* Nothing tells when a Unix listener's full backlog has room again. */
-static int pause_before_retry(const struct clf_io_call *call, int64_t nanoseconds)
-{
-    clf_deadline until = clf_after(nanoseconds);
-    bool is_last = until.nanoseconds >= call->deadline.nanoseconds;
-    int result = clf_sleep(is_last ? call->deadline : until);
-    return result                                         ? result
-           : clf__descriptor_is_closing(call->descriptor) ? -EBADF
-           : is_last                                      ? -ETIMEDOUT
-                                                          : 0;
-}
-
 /* Asked again, connect tells how the attempt went, or that it is still going. */
 static int connect_when_ready(const struct clf_io_call *call, const struct sockaddr *address,
                               socklen_t length)
 {
-    int64_t pause = 100 * CLF_MICROSECOND;
+    int64_t pause = 0;
     for (bool is_first = true;; is_first = false) {
         int result = try_connect(call->fd, address, length);
         if (result == -EINPROGRESS || result == -EALREADY || result == -EINTR) {
             result = clf__ready_wait(call, POLLOUT);
         } else if (result == -EAGAIN && address->sa_family == AF_UNIX) {
-            result = pause_before_retry(call, pause);
-            pause = pause < RETRY_MAX_NS ? 2 * pause : pause;
+            result = clf__ready_pause(call, &pause);
         } else {
             return result == -EISCONN && !is_first ? 0 : result;
         }

@@ -5,6 +5,7 @@
 
 #include <clearfiber/io.h>
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -141,23 +142,52 @@ static void *close_now(void *fd)
     return (void *)(result == -EINTR ? 0 : result); /* Linux has closed it all the same */
 }
 
+static int close_on_pool(int fd)
+{
+    void *result, *argument = (void *)(intptr_t)fd;
+    if (clf_blocking(close_now, argument, &result, CLF_FOREVER) != 0)
+        result = close_now(argument);
+    return (int)(intptr_t)result;
+}
+
+static bool lingers(int fd)
+{
+    struct linger linger = {0};
+    socklen_t size = sizeof linger;
+    return getsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, &size) == 0 && linger.l_onoff &&
+           linger.l_linger != 0;
+}
+
+/* Only the last close lingers, so a duplicate takes that to the pool. Were the number still open
+ * meanwhile, a fiber could begin a wait on it that nothing would end. */
+static int close_lingering(int fd)
+{
+    int duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0)
+        return close_on_pool(fd);
+    close(fd);
+    return close_on_pool(duplicate);
+}
+
 int clf_close(int fd)
 {
     struct clf_task *self = clf__task_self();
     struct clf_descriptor *descriptor = clf__descriptor_find(fd);
-    void *result = (void *)-EBADF, *argument = (void *)(intptr_t)fd;
+    int result = -EBADF;
     self->shields++;
     if (!descriptor || evict_users(descriptor, self)) {
         bool was_watched = descriptor && CLF_PEEK(descriptor->watchers[0]);
+        /* Closing a file may write it out, or free its blocks. */
+        bool is_file = !was_watched && clf__file_type(fd) == S_IFREG;
+        bool will_linger = !is_file && lingers(fd);
         /* Before the close, after which the number may be another's at once. */
         clf__descriptor_forget(descriptor);
         if (descriptor)
             descriptor->users = 0;
-        /* Closing a file may write it out, or free its blocks. */
-        if (was_watched || clf__file_type(fd) != S_IFREG ||
-            clf_blocking(close_now, argument, &result, CLF_FOREVER) != 0)
-            result = close_now(argument);
+        result = is_file       ? close_on_pool(fd)
+                 : will_linger ? close_lingering(fd)
+                               : (int)(intptr_t)close_now((void *)(intptr_t)fd);
     }
     self->shields--;
-    return (int)(intptr_t)result;
+    return result;
 }

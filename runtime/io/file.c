@@ -39,7 +39,10 @@ static void *call_operation(void *operation)
 
 ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_operation *operation)
 {
-    struct clf_ring *ring = clf__ring_for(call->self, CLF_IO_FILES);
+    /* The ring does not lock a file's position, so those who share one would overwrite each
+     * other's data, or read the same twice. */
+    bool uses_position = operation->message && operation->offset == CLF_AT_POSITION;
+    struct clf_ring *ring = uses_position ? NULL : clf__ring_for(call->self, CLF_IO_FILES);
     if (!ring)
         return clf__on_pool(call_operation, operation, call->deadline);
     if (has_passed(call->deadline))

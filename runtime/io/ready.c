@@ -6,6 +6,8 @@
 
 #define TRUST_NS (500 * CLF_MILLISECOND)
 #define THREAD_SLICE_NS (50 * CLF_MILLISECOND)
+#define PAUSE_FIRST_NS (100 * CLF_MICROSECOND)
+#define PAUSE_LONG_NS (20 * CLF_MILLISECOND)
 #define ALWAYS_REPORTED (EPOLLERR | EPOLLHUP)
 #define TRUST_EXPIRED 0 /* in last_waiter */
 
@@ -145,6 +147,19 @@ int clf__ready_wait(const struct clf_io_call *call, short event)
     else if (call->deadline.nanoseconds > 0)
         result = wait_as_fiber(call, event);
     return result == 0 && clf__descriptor_is_closing(call->descriptor) ? -EBADF : result;
+}
+
+int clf__ready_pause(const struct clf_io_call *call, int64_t *pause)
+{
+    if (*pause < PAUSE_LONG_NS)
+        *pause = *pause ? 2 * *pause : PAUSE_FIRST_NS;
+    clf_deadline until = clf_after(*pause);
+    bool is_last = until.nanoseconds >= call->deadline.nanoseconds;
+    int result = clf_sleep(is_last ? call->deadline : until);
+    return result                                         ? result
+           : clf__descriptor_is_closing(call->descriptor) ? -EBADF
+           : is_last                                      ? -ETIMEDOUT
+                                                          : 0;
 }
 
 unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events)

@@ -32,6 +32,10 @@ static inline int clf__io_call_begin(struct clf_io_call *call, int fd, clf_deadl
 /* Waits for POLLIN or POLLOUT, after a call that would have blocked. 0 means to try it again. */
 int clf__ready_wait(const struct clf_io_call *call, short event);
 
+/* In place of that wait where no event would tell of room: in the backlog or the queue of a Unix
+ * socket that ours is not connected to. *pause starts at 0, and grows with each call. */
+int clf__ready_pause(const struct clf_io_call *call, int64_t *pause);
+
 /* A short read has emptied a TCP socket, so the next one should wait before it tries. That saves
  * a request its one failing system call. */
 void clf__ready_note_short_read(const struct clf_io_call *call);

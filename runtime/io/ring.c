@@ -110,6 +110,10 @@ static void describe_transfer(struct io_uring_sqe *entry, const struct clf_opera
     bool is_plain = operation->is_plain && first->iov_len <= INT_MAX;
     int fd = operation->fd, flags = operation->flags;
     uint64_t offset = (uint64_t)operation->offset;
+    /* A Unix socket consumes a datagram before it finds the receiver's queue full, and the ring's
+     * own retry would then send an empty one. */
+    if (operation->kind == CLF_SEND_MESSAGE)
+        flags |= MSG_DONTWAIT;
     if (operation->kind == CLF_RECEIVE_MESSAGE && is_plain)
         io_uring_prep_recv(entry, fd, first->iov_base, first->iov_len, flags);
     else if (operation->kind == CLF_RECEIVE_MESSAGE)

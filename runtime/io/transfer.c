@@ -27,14 +27,23 @@ static bool is_one_buffer(const struct msghdr *message)
            !message->msg_control;
 }
 
+static bool is_to_unix_address(const struct msghdr *message)
+{
+    const struct sockaddr *address = message->msg_name;
+    return address && message->msg_namelen >= sizeof(sa_family_t) && address->sa_family == AF_UNIX;
+}
+
 static ssize_t by_readiness(const struct clf_io_call *call, const struct clf_operation *operation)
 {
     bool writes = operation->kind == CLF_SEND_MESSAGE;
     bool takes_hints = !writes && operation->is_plain && operation->flags == 0;
     ssize_t result =
         takes_hints && clf__ready_is_drained(call) ? -EAGAIN : clf__operation_call(operation);
-    while (result == -EAGAIN && !(operation->flags & MSG_DONTWAIT)) {
-        if ((result = clf__ready_wait(call, writes ? POLLOUT : POLLIN)))
+    for (int64_t pause = 0; result == -EAGAIN && !(operation->flags & MSG_DONTWAIT);) {
+        result = writes && is_to_unix_address(operation->message)
+                     ? clf__ready_pause(call, &pause)
+                     : clf__ready_wait(call, writes ? POLLOUT : POLLIN);
+        if (result)
             return result;
         result = clf__operation_call(operation);
     }
@@ -61,7 +70,7 @@ static inline ssize_t on_socket(const struct transfer *transfer, struct msghdr *
         clf__race_release(&any_io);
     ssize_t result = clf__ring_perform(ring, call, &operation);
     clf__race_acquire(&any_io);
-    /* Some kernels' rings give up on a socket that has O_NONBLOCK. */
+    /* A send never waits in the ring, and on some kernels nor does a socket with O_NONBLOCK. */
     return result == -EAGAIN ? by_readiness(call, &operation) : result;
 }
 
@@ -165,7 +174,8 @@ static inline ssize_t run(struct transfer transfer, int fd, struct msghdr *messa
          ((transfer.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(fd))))
         result = finish(&transfer, message, (size_t)result);
     clf__descriptor_leave(transfer.call.descriptor);
-    return result;
+    /* The kernel tells of a reset only once, and gives later writes EPIPE. */
+    return transfer.writes && result == -ECONNRESET ? -EPIPE : result;
 }
 
 static bool has_room(const struct iovec *pieces, int count)

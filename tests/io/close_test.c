@@ -127,3 +127,35 @@ IO_TEST_ON(a_close_lets_a_file_operation_finish, 1)
     EQUAL(lseek(duplicate, 0, SEEK_END), 1 << 20);
     REQUIRE(join(writer));
 }
+
+static void set_linger(int fd, int seconds)
+{
+    struct linger linger = {.l_onoff = 1, .l_linger = seconds};
+    EQUAL(setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof linger), 0);
+}
+
+static void *close_it(void *fd)
+{
+    return RESULT(clf_close(FD(fd)));
+}
+
+IO_TEST_ON(a_lingering_close_suspends_only_its_fiber, 1)
+{
+    struct ends ends = open_ends(TCP);
+    size_t sent = fill(ends.out);
+    set_linger(ends.out, 5);
+    clf_fiber *closer = spawn(close_it, RESULT(ends.out));
+    EQUAL(clf_join(closer, NULL, SOON), -ETIMEDOUT);
+    EQUAL(read_pattern_to_end(RESULT(ends.in)), sent);
+    EQUAL(join(closer), 0);
+}
+
+ANYWHERE_TEST(every_write_after_a_reset_gives_epipe)
+{
+    struct ends ends = open_ends(TCP);
+    set_linger(ends.in, 0);
+    EQUAL(clf_close(ends.in), 0);
+    EQUAL(clf_poll(&(struct pollfd){ends.out, POLLIN, 0}, 1, CLF_FOREVER), 1);
+    EQUAL(write_a_byte(RESULT(ends.out)), -EPIPE);
+    EQUAL(write_a_byte(RESULT(ends.out)), -EPIPE);
+}

@@ -202,3 +202,46 @@ IO_TEST_ON(neither_a_deadline_nor_a_cancel_masks_a_sync_error, 1)
         EQUAL(result, is_mocked ? -EIO : -EINVAL);
     }
 }
+
+enum {
+    SHARERS = 8,
+    RECORDS_EACH = 200,
+    RECORD_SIZE = 512,
+};
+
+static void *write_records(void *fd)
+{
+    for (unsigned i = 0; i < RECORDS_EACH; i++)
+        EQUAL(clf_write(FD(fd), (char[RECORD_SIZE]){0}, RECORD_SIZE, CLF_FOREVER), RECORD_SIZE);
+    return NULL;
+}
+
+static void *count_records(void *fd)
+{
+    size_t count = 0;
+    while (clf_read(FD(fd), (char[RECORD_SIZE]){0}, RECORD_SIZE, CLF_FOREVER) == RECORD_SIZE)
+        count++;
+    return NUMBER(count);
+}
+
+static intptr_t sum_over_sharers(clf_fn *fn, int fd)
+{
+    clf_fiber *sharers[SHARERS];
+    intptr_t sum = 0;
+    for (unsigned i = 0; i < SHARERS; i++)
+        sharers[i] = spawn_on(i % clf_worker_count(NULL), fn, RESULT(fd));
+    for (unsigned i = 0; i < SHARERS; i++)
+        sum += result_of(sharers[i]);
+    return sum;
+}
+
+IO_TEST(fibers_that_share_a_position_neither_overwrite_nor_repeat)
+{
+    int fd = open_scratch();
+    sum_over_sharers(write_records, fd);
+    EQUAL(lseek(fd, 0, SEEK_END), SHARERS * RECORDS_EACH * RECORD_SIZE);
+    /* So that the reads have to wait for the disk. */
+    REQUIRE(clf_fsync(fd, CLF_FOREVER) == 0 && posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0);
+    EQUAL(lseek(fd, 0, SEEK_SET), 0);
+    EQUAL(sum_over_sharers(count_records, fd), SHARERS * RECORDS_EACH);
+}

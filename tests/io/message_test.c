@@ -1,6 +1,8 @@
 /* Datagrams, flags and control messages. */
 #include "io/io.h"
 
+#include <time.h>
+
 ANYWHERE_TEST(datagrams_keep_their_bounds)
 {
     struct ends ends = open_ends(UDP);
@@ -174,4 +176,57 @@ IO_TEST(waitall_loses_no_descriptor)
     }
     EQUAL(clf_close(ends.out), 0);
     EQUAL(join(receiver), 3);
+}
+
+static ssize_t send_a_byte_to(int fd, struct listener *receiver, clf_deadline deadline)
+{
+    struct msghdr message = {.msg_name = &receiver->storage,
+                             .msg_namelen = receiver->length,
+                             .msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1};
+    return clf_sendmsg(fd, &message, 0, deadline);
+}
+
+static void *drain_soon(void *fd)
+{
+    EQUAL(clf_sleep(SOON), 0);
+    while (clf_read(FD(fd), &(char){0}, 1, CLF_NO_WAIT) == 1)
+        continue;
+    return NULL;
+}
+
+/* Each datagram has a sender of its own, whose buffer therefore cannot be what is full. */
+static void fill_queue(struct listener *receiver)
+{
+    for (ssize_t sent = 1; sent == 1;) {
+        int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+        sent = send_a_byte_to(fd, receiver, CLF_NO_WAIT);
+        EQUAL(clf_close(fd), 0);
+    }
+}
+
+IO_TEST(a_datagram_that_waits_for_a_full_queue_is_sent_whole)
+{
+    struct listener receiver = open_bound(AF_UNIX, SOCK_DGRAM);
+    int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    EQUAL(connect(fd, ADDRESS(receiver), receiver.length), 0);
+    fill_queue(&receiver);
+    clf_fiber *reader = spawn(drain_soon, RESULT(receiver.fd));
+    EQUAL(write_a_byte(RESULT(fd)), 1);
+    join(reader);
+
+    fill_queue(&receiver);
+    reader = spawn(drain_soon, RESULT(receiver.fd));
+    EQUAL(send_a_byte_to(socket(AF_UNIX, SOCK_DGRAM, 0), &receiver, CLF_FOREVER), 1);
+    join(reader);
+}
+
+IO_TEST_ON(an_addressed_datagram_waits_without_spinning, 1, 0)
+{
+    struct listener receiver = open_bound(AF_UNIX, SOCK_DGRAM);
+    int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    fill_queue(&receiver);
+    clock_t before = clock();
+    EQUAL(send_a_byte_to(fd, &receiver, clf_after(400 * CLF_MILLISECOND)), -ETIMEDOUT);
+    REQUIRE(clock() - before < CLOCKS_PER_SEC / 20);
 }
