@@ -14,6 +14,7 @@ enum {
     PAGES = 1 << 15,
     PER_PAGE = 1 << 15
 };
+#define IN_SYSTEM_CLOSE UINT32_MAX /* as `users` */
 #define PAGE_BYTES (PER_PAGE * sizeof(struct clf_descriptor))
 
 static struct clf_descriptor *_Atomic pages[PAGES];
@@ -62,6 +63,17 @@ struct clf_descriptor *clf__descriptor_find(int fd)
     return page ? &page[(unsigned)fd % PER_PAGE] : NULL;
 }
 
+/* During the close system call, a caller may mean the old file or the number's next. Afterwards
+ * the kernel knows which, so it waits that moment out. */
+static uint32_t settled_users(const struct clf_descriptor *descriptor)
+{
+    uint32_t users;
+    for (unsigned attempt = 0;
+         CLF_UNLIKELY((users = CLF_PEEK(descriptor->users)) == IN_SYSTEM_CLOSE);)
+        clf__back_off(attempt++);
+    return users;
+}
+
 int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor)
 {
     if (CLF_UNLIKELY(!(*descriptor = clf__descriptor_find(fd)))) {
@@ -72,7 +84,7 @@ int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor)
             return -ENOMEM;
     }
     /* Acquire: our system calls come after we are counted. */
-    for (uint32_t users = CLF_PEEK((*descriptor)->users); !(users & CLF_CLOSING);)
+    for (uint32_t users; !((users = settled_users(*descriptor)) & CLF_CLOSING);)
         if (atomic_compare_exchange_weak_explicit(&(*descriptor)->users, &users, users + 1,
                                                   memory_order_acquire, memory_order_relaxed))
             return 0;
@@ -120,6 +132,7 @@ void clf__descriptor_add_waiter(struct clf_descriptor *descriptor, struct clf_wa
 static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self)
 {
     struct clf_list claimed = {0};
+    settled_users(descriptor);
     clf__lock(&descriptor->queue.lock);
     uint32_t users = atomic_fetch_or(&descriptor->users, CLF_CLOSING);
     bool must_wait = users > 0 && users < CLF_CLOSING;
@@ -158,15 +171,19 @@ static bool lingers(int fd)
            linger.l_linger != 0;
 }
 
-/* Only the last close lingers, so a duplicate takes that to the pool. Were the number still open
- * meanwhile, a fiber could begin a wait on it that nothing would end. */
-static int close_lingering(int fd)
+/* Returns a descriptor whose close may block, for the pool; or -1, with *result set. Only the last
+ * close of a socket lingers, so a duplicate takes that, and the number is freed at once. */
+static int close_if_quick(int fd, bool was_watched, int *result)
 {
-    int duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (duplicate < 0)
-        return close_on_pool(fd);
-    close(fd);
-    return close_on_pool(duplicate);
+    /* Closing a file may write it out, or free its blocks. Nothing waits on one for ever. */
+    if (!was_watched && clf__file_type(fd) == S_IFREG)
+        return fd;
+    bool will_linger = lingers(fd);
+    int duplicate = will_linger ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (will_linger && duplicate < 0)
+        return fd;
+    *result = (int)(intptr_t)close_now((void *)(intptr_t)fd);
+    return duplicate;
 }
 
 int clf_close(int fd)
@@ -177,16 +194,15 @@ int clf_close(int fd)
     self->shields++;
     if (!descriptor || evict_users(descriptor, self)) {
         bool was_watched = descriptor && CLF_PEEK(descriptor->watchers[0]);
-        /* Closing a file may write it out, or free its blocks. */
-        bool is_file = !was_watched && clf__file_type(fd) == S_IFREG;
-        bool will_linger = !is_file && lingers(fd);
         /* Before the close, after which the number may be another's at once. */
         clf__descriptor_forget(descriptor);
         if (descriptor)
+            descriptor->users = IN_SYSTEM_CLOSE;
+        int slow = close_if_quick(fd, was_watched, &result);
+        if (descriptor)
             descriptor->users = 0;
-        result = is_file       ? close_on_pool(fd)
-                 : will_linger ? close_lingering(fd)
-                               : (int)(intptr_t)close_now((void *)(intptr_t)fd);
+        if (slow >= 0)
+            result = close_on_pool(slow);
     }
     self->shields--;
     return result;

@@ -159,3 +159,29 @@ ANYWHERE_TEST(every_write_after_a_reset_gives_epipe)
     EQUAL(write_a_byte(RESULT(ends.out)), -EPIPE);
     EQUAL(write_a_byte(RESULT(ends.out)), -EPIPE);
 }
+
+static void *read_until_closed(void *fd)
+{
+    ssize_t result;
+    while ((result = clf_read(FD(fd), &(char){0}, 1, CLF_FOREVER)) > 0)
+        continue;
+    return RESULT(result);
+}
+
+IO_TEST_ON(a_read_that_begins_during_a_close_does_not_hang, 2)
+{
+    /* Both workers take their own descriptors first, so that none gets the closed number. */
+    wait_for_a_byte(open_ends(UNIX));
+    struct ends first = open_ends(UNIX);
+    EQUAL(clf_close(first.out), 0);
+    EQUAL(join(spawn_on(1, read_until_closed, RESULT(first.in))), 0);
+    for (unsigned i = 0; i < 300; i++) {
+        struct ends ends = open_ends(UNIX);
+        clf_fiber *reader = spawn_on(1, read_until_closed, RESULT(ends.in));
+        for (volatile unsigned delay = 0; delay < i * 4; delay++)
+            continue;
+        EQUAL(clf_close(ends.in), 0);
+        EQUAL(join(reader), -EBADF);
+        EQUAL(clf_close(ends.out), 0);
+    }
+}
