@@ -33,6 +33,16 @@ static Dwarf_Frame *row_in(Dwarf_CFI *cfi, uint64_t address)
     return cfi && dwarf_cfi_addrframe(cfi, address, &row) == 0 ? row : NULL;
 }
 
+/* clf_coro_start, which lies just before the root, begins life with a frame record. Its CFI cannot
+ * say so, since it must not depend on the frame pointer. */
+static bool has_planted_record(const struct spot *spot, const struct clf_cfi_row *row)
+{
+    struct clf_range function;
+    return row->fp_use == CLF_FP_SCRATCH && clf_cfi_row(spot->object, row->end).ends_stack &&
+           clf_cfi_function(spot->object, spot->address, &function) &&
+           clf_cfi_row(spot->object, function.start).end == row->end;
+}
+
 /* Returns whether it filled `rule`, which it does only for the sake of a trait unless asked. */
 static bool study(struct clf_places *places, const struct spot *spot, unsigned *traits,
                   struct clf_rule *rule, bool needs_rule)
@@ -44,6 +54,8 @@ static bool study(struct clf_places *places, const struct spot *spot, unsigned *
     Dwarf_Frame *cfi = row_in(spot->object->cfi, spot->address);
     if (cfi)
         clf_cfi_describe(places->machine, cfi, &row);
+    if (has_planted_record(spot, &row))
+        row.fp_use = CLF_FP_FRAME;
 
     if ((!is_leaf || !cfi || row.signal_frame) &&
         abi->sigreturn_rule(spot->code, spot->next, rule)) {

@@ -52,6 +52,15 @@ TEST(chains_equal_perf)
     expect_as_perf("-g", "'" WORKLOAD "' compute");
 }
 
+TEST(our_root_ends_a_frame_pointer_chain_exactly)
+{
+    struct recording recording;
+    record(&recording, "-g", "'" WORKLOAD "' compute");
+    const char *chain = "compute_outer compute_body clf_coro_start clf_fiber_root ";
+    assert_true(samples_in(&recording, chain, CLF_STACK_WHOLE) > recording.samples / 10);
+    recording_deinit(&recording);
+}
+
 /* The fault is the smallest there is: one caller of one stack, off by one byte. */
 TEST(comparison_catches_a_wrong_address)
 {
@@ -234,6 +243,7 @@ int main(void)
         cmocka_unit_test(python_equals_perf),
         cmocka_unit_test(compiler_equals_perf),
         cmocka_unit_test(chains_equal_perf),
+        cmocka_unit_test(our_root_ends_a_frame_pointer_chain_exactly),
         cmocka_unit_test(comparison_catches_a_wrong_address),
         cmocka_unit_test(our_switch_is_complete),
         cmocka_unit_test(gcc_epilogues_and_expressions),
