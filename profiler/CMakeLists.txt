@@ -33,6 +33,7 @@ add_library(clearfiber_profiler STATIC
     profile/diff.c
     profile/paths.c
     profile/filter.c
+    profile/namesakes.c
     profile/notes.c
     profile/profile.c
     profile/tree.c

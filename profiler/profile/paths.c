@@ -1,6 +1,7 @@
 #include "profile/paths.h"
 
 #include "base/memory.h"
+#include "profile/namesakes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,6 +39,7 @@ struct builder {
     size_t *gap_seen_in; /* a stack's number plus one */
     uint32_t truncated, frameless;
     struct thread_state *threads;
+    const char **defining_files;
 };
 
 char *clf_thread_title(const struct clf_thread *thread)
@@ -46,17 +48,18 @@ char *clf_thread_title(const struct clf_thread *thread)
     return thread->tid < 0 ? clf_format("%s", name) : clf_format("%s [%d]", name, thread->tid);
 }
 
-/* Takes `name`, which was allocated. */
-static uint32_t add_location(struct clf_view *view, char *name, const struct clf_frame *frame)
+/* Takes `name`, which was allocated. Namesakes differ in `object` or `file`, which may be NULL. */
+static uint32_t add_distinct_location(struct clf_view *view, char *name, const char *object,
+                                      const char *file, const struct clf_frame *frame)
 {
-    uint32_t number = clf_intern(&view->names, name, strlen(name) + 1);
+    const char *key[] = {clf_intern_string(&view->names, name), object, file};
+    uint32_t number = clf_intern(&view->function_keys, key, sizeof key);
     free(name);
     if (number == view->function_count) {
         view->functions =
             clf_grow(view->functions, view->function_count++, sizeof *view->functions);
-        view->functions[number] = (struct clf_function){.name = view->names.entries[number].key,
-                                                        .object = frame->object,
-                                                        .is_kernel = frame->is_kernel};
+        view->functions[number] = (struct clf_function){
+            .name = key[0], .object = frame->object, .is_kernel = frame->is_kernel};
     }
     if (!view->functions[number].file)
         view->functions[number].file = frame->file;
@@ -70,6 +73,11 @@ static uint32_t add_location(struct clf_view *view, char *name, const struct clf
     return at;
 }
 
+static uint32_t add_location(struct clf_view *view, char *name, const struct clf_frame *frame)
+{
+    return add_distinct_location(view, name, NULL, NULL, frame);
+}
+
 static char *function_name(const struct clf_frame *frame)
 {
     if (!frame->symbol && frame->object)
@@ -77,7 +85,8 @@ static char *function_name(const struct clf_frame *frame)
     return clf_format("%s", frame->symbol && *frame->symbol ? frame->symbol : "[unknown]");
 }
 
-static uint32_t locate(struct clf_view *view, const struct clf_frame *frame)
+static uint32_t locate(struct clf_view *view, const struct clf_frame *frame,
+                       const char *defining_file)
 {
     struct clf_frame whole = {.object = frame->object, .is_kernel = frame->is_kernel};
     const char *object = frame->object ? frame->object : "[unknown]";
@@ -94,10 +103,9 @@ static uint32_t locate(struct clf_view *view, const struct clf_frame *frame)
                                  : clf_format("[no source] %s", basename(object));
         return add_location(view, name, &whole) | MERGES;
     }
-    bool is_line = by == CLF_BY_LINE && frame->file && frame->line;
-    return add_location(
-        view, is_line ? clf_format("%s:%u", frame->file, frame->line) : function_name(frame),
-        frame);
+    if (by == CLF_BY_LINE && frame->file && frame->line)
+        return add_location(view, clf_format("%s:%u", frame->file, frame->line), frame);
+    return add_distinct_location(view, function_name(frame), frame->object, defining_file, frame);
 }
 
 static void add_marks(const struct clf_view *view, const struct clf_frame *frame,
@@ -146,7 +154,8 @@ static void lay_out(struct builder *builder, uint32_t number)
             continue;
         builder->laid_out =
             clf_grow(builder->laid_out, builder->laid_out_count, sizeof *builder->laid_out);
-        builder->laid_out[builder->laid_out_count++] = locate(builder->view, frame);
+        builder->laid_out[builder->laid_out_count++] =
+            locate(builder->view, frame, builder->defining_files[named[count]]);
         layout->count++;
     }
 }
@@ -269,12 +278,14 @@ void clf_view_add_paths(struct clf_view *view)
         .path = clf_alloc(1, sizeof *builder.path),
         .gap_seen_in = clf_alloc(profile->gap_count, sizeof *builder.gap_seen_in),
         .threads = clf_alloc(profile->threads.count + 1, sizeof *builder.threads)};
+    builder.defining_files = clf_find_defining_files(profile);
     for (uint32_t i = 0; i <= profile->threads.count; i++)
         builder.threads[i].is_dropped =
             !clf_filter_keeps_thread(&view->options->filter, clf_profile_thread(profile, i));
     for (size_t i = 0; i < profile->stack_count; i++)
         if (is_kept(&builder, &profile->stacks[i]))
             add_stack(&builder, i);
+    free(builder.defining_files);
     free(builder.threads);
     free(builder.layouts);
     free(builder.laid_out);

@@ -1,6 +1,7 @@
 #include "profile/view.h"
 
 #include "base/memory.h"
+#include "profile/namesakes.h"
 #include "profile/paths.h"
 
 #include <stdio.h>
@@ -76,6 +77,7 @@ void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
     view->unit = options->counts_samples ? "samples" : view->event->unit;
     clf_view_add_paths(view);
     sum_functions(view);
+    clf_rename_namesakes(view);
 }
 
 uint32_t clf_view_find_function(const struct clf_view *view, const char *name)
@@ -129,6 +131,7 @@ void clf_view_deinit(struct clf_view *view)
     free(view->function_at);
     free(view->paths);
     clf_intern_deinit(&view->names);
+    clf_intern_deinit(&view->function_keys);
     clf_intern_deinit(&view->locations);
     clf_intern_deinit(&view->path_keys);
 }

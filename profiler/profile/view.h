@@ -12,11 +12,11 @@ struct clf_weight {
     uint64_t samples, period;
 };
 
-/* A function is its name. So its inlined copies count with it, and a format that has only names
- * agrees with the rest. When a view is by line, file, object or thread, each of those is one. */
+/* Its inlined copies count with it, and no two have one name: see namesakes.h. When a view is by
+ * line, file, object or thread, each of those is one. */
 struct clf_function {
     const char *name;   /* a symbol, or "object+0x1234", or "[unknown]" */
-    const char *object; /* the first that has it, or NULL */
+    const char *object; /* or NULL */
     const char *file;   /* or NULL */
     bool is_kernel;
     struct clf_weight self,
@@ -72,7 +72,7 @@ struct clf_view {
     struct clf_path *paths;
     uint32_t path_count;
 
-    struct clf_intern names, locations, path_keys;
+    struct clf_intern names, function_keys, locations, path_keys;
 };
 
 /* Finds the event with that name, or the first that has samples if `name` is NULL. */

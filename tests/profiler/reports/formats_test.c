@@ -138,12 +138,14 @@ static void make_random_profile(uint64_t seed, size_t name_count)
     static const char *const objects[] = {"/bin/app", "/lib/lib\"<\n\xff.so", NULL};
     reset(NULL);
     options.filter.without_inlines = seed % 5 == 4;
+    uint32_t first_object = below(&seed, 3);
     for (uint32_t stacks = 1 + below(&seed, 40); stacks > 0; stacks--) {
         struct clf_frame frames[12];
         uint32_t depth = 1 + below(&seed, CLF_COUNT_OF(frames));
         for (uint32_t i = 0; i < depth; i++) {
-            frames[i] = (struct clf_frame){.symbol = names[below(&seed, name_count)]};
-            frames[i].object = objects[below(&seed, 3)];
+            uint32_t function = below(&seed, name_count);
+            frames[i] = (struct clf_frame){.symbol = names[function]};
+            frames[i].object = objects[(first_object + function) % 3];
             frames[i].file = files[below(&seed, 3)];
             frames[i].line = below(&seed, 4);
             frames[i].is_inlined = i > 0 && below(&seed, 4) == 0;
@@ -252,6 +254,23 @@ TEST(the_reference_case_reads_back)
     assert_int_equal(totals_of(&expected, "b")->total, 600);
     assert_int_equal(totals_of(&expected, "b")->self, 400);
     assert_int_equal(totals_of(&expected, "a")->total, 400);
+    expect_formats(0);
+    expect_real_readers(0);
+}
+
+TEST(namesakes_stay_apart_in_every_format)
+{
+    static const struct clf_frame namesakes[] = {
+        {.symbol = "init", .object = "/bin/app", .file = "/src/main.c", .line = 1},
+        {.symbol = "init", .object = "/bin/app", .file = "/src/cache.c", .line = 1},
+        {.symbol = "init", .object = "/lib/libz.so"},
+    };
+    static const char *const shown[] = {"init", "init [cache.c]", "init [libz.so]"};
+    for (uint32_t depth = 1; depth <= 3; depth++)
+        add_stack(namesakes, depth, (struct clf_stack){.samples = 1, .period = 100});
+    memset(&expected, 0, sizeof expected);
+    for (uint32_t depth = 1; depth <= 3; depth++)
+        count_stack(&expected, shown, depth, 100);
     expect_formats(0);
     expect_real_readers(0);
 }
@@ -407,6 +426,7 @@ int run_format_tests(void)
         cmocka_unit_test_teardown(random_profiles_read_back, reset),
         cmocka_unit_test_teardown(real_readers_show_our_totals, reset),
         cmocka_unit_test_teardown(the_reference_case_reads_back, reset),
+        cmocka_unit_test_teardown(namesakes_stay_apart_in_every_format, reset),
         cmocka_unit_test_teardown(reading_back_catches_a_planted_fault, reset),
         cmocka_unit_test_teardown(a_shared_helper_among_cycles, reset),
         cmocka_unit_test_teardown(periods_weigh_and_units_show, reset),
