@@ -34,6 +34,8 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_report_op
     clf_view_init(&analysis->view, &analysis->profile, &analysis->options);
     clf_notes_init(&analysis->notes, &analysis->view);
     const struct clf_event *event = analysis->view.event;
+    if (reading.by_time && event->samples == 0)
+        return clf_fail(error, "bad_usage", "no sample lies in that range of time");
     return analysis->view.path_count > 0 || event->samples == 0 ||
            clf_fail(error, "bad_usage", "the filters keep none of the %" PRIu64 " samples",
                     event->samples);

@@ -280,14 +280,15 @@ static void say_settings(const struct clf_arguments *arguments)
 bool clf_record_for_user(const char *path, const struct clf_record_options *options,
                          enum clf_mode mode, int *status, struct clf_error *error)
 {
+    bool had_older = access(path, F_OK) == 0;
     if (!find_target(options, error) || !set_older_aside(path, error))
         return false;
     struct clf_arguments arguments = perf_arguments(path, options, mode);
     pid_t perf;
     say_settings(&arguments);
-    if (!clf_perf_start(&arguments, -1, &perf, error))
-        return false;
-    struct ending ending = supervise(perf, path, options);
+    struct ending ending = {0};
+    if (clf_perf_start(&arguments, -1, &perf, error))
+        ending = supervise(perf, path, options);
     *status = ending.stopped || ending.signal ? 0
               : WIFSIGNALED(ending.status)    ? 128 + WTERMSIG(ending.status)
                                               : WEXITSTATUS(ending.status);
@@ -295,5 +296,10 @@ bool clf_record_for_user(const char *path, const struct clf_record_options *opti
     if (*status != 0 && !explain_failure(options, mode, ending.status, &failure) &&
         strcmp(failure.code, "command_failed") != 0)
         *error = failure;
+    if (error->code && had_older) {
+        char *aside = clf_format("%s.old", path);
+        rename(aside, path);
+        free(aside);
+    }
     return !error->code;
 }

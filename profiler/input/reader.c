@@ -1,10 +1,15 @@
 #include "input/reader.h"
 
+#include <sys/stat.h>
+
 bool clf_read_input(const char *path, struct clf_reading reading, bool show_progress,
                     struct clf_error *error)
 {
     if (!(reading.stream = clf_stream_open(path, show_progress, error)))
         return false;
+    struct stat status;
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        reading.profile->written_at = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
     bool succeeded = clf_is_perf_data(clf_stream_head(reading.stream))
                          ? clf_read_perf_data(&reading, error)
                          : clf_read_other_input(&reading, error);

@@ -137,6 +137,7 @@ struct clf_profile {
     const char *kernel_anchor; /* a symbol, such as _text */
     uint64_t kernel_anchor_address;
 
+    int64_t written_at;  /* the input file's modification time, in nanoseconds; or 0 */
     const char *partial; /* why and where an input ended early, or NULL */
 
     struct clf_event *events;

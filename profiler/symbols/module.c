@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -165,6 +166,14 @@ static void seek_vdso(struct hunt *hunt)
     try_by_id(hunt, "", "vdso");
 }
 
+static bool is_newer_than_recording(const struct clf_module *module, const char *path)
+{
+    struct stat status;
+    return module->profile->written_at && stat(path, &status) == 0 &&
+           status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec >
+               module->profile->written_at;
+}
+
 static void seek_file(struct hunt *hunt)
 {
     struct clf_module *module = hunt->module;
@@ -185,6 +194,12 @@ static void seek_file(struct hunt *hunt)
         clf_profile_warn(module->profile,
                          "%s is taken for %s unchecked: the recording has no build-id for it",
                          module->own->path, module->path);
+    else if (hunt->done && !hunt->build_id && module->own &&
+             is_newer_than_recording(module, module->own->path))
+        clf_profile_warn(module->profile,
+                         "%s is newer than the recording, which has no build-id to check it by, so "
+                         "its names may be wrong; record with --buildid-mmap",
+                         module->own->path);
     try_by_id(hunt, "", "elf");
     free(directory);
     free(path);

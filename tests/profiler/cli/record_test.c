@@ -50,6 +50,36 @@ TEST(a_duration_ends_an_attachment_and_leaves_the_process)
             "kill $busy && [ $status = 0 ] && clearfiber report --format json attached") > 0);
 }
 
+TEST(a_rebuilt_program_is_refused_or_doubted)
+{
+    shell("cp $FIXTURES/shapes program; clearfiber record -o ours -- ./program; "
+          "perf record -q --no-bpf-event -B -N -e cpu-clock:u -o bare ./program; "
+          "sleep 0.1; rm -rf program .debug; cp $FIXTURES/ordinary program");
+    assert_contains(shell("clearfiber report ours").err, "build-id");
+    assert_contains(shell("clearfiber report bare").err, "is newer than the recording");
+}
+
+TEST(a_failed_start_keeps_the_older_recording)
+{
+    assert_string_equal(
+        shell("echo older >kept; clearfiber record --event none -o kept -- true; cat kept").out,
+        "older\n");
+}
+
+TEST(static_namesakes_stay_apart)
+{
+    struct outcome outcome = shell(
+        "for n in 1 3; do echo \"static void work(void) { for (volatile long i = $n * 3e7; i; "
+        "i--); }"
+        "void run$n(void) { work(); }\" >part$n.c; done; "
+        "echo 'void run1(void), run3(void); int main(void) { run1(); run3(); }' >main.c; "
+        "cc -g part1.c part3.c main.c && clearfiber record --call-graph fp -o two -- ./a.out && "
+        "clearfiber report --format folded --no-kernel two");
+    assert_contains(outcome.out, ";work [part");
+    assert_contains(outcome.out, ";work ");
+    assert_int_equal(shell("clearfiber report --time 100, two").status, 2);
+}
+
 TEST(what_cannot_be_recorded_is_named)
 {
     static const char *const cases[][2] = {
@@ -74,6 +104,9 @@ int main(void)
         cmocka_unit_test(the_commands_output_and_status_are_passed_on),
         cmocka_unit_test(signals_reach_the_command),
         cmocka_unit_test(a_duration_ends_an_attachment_and_leaves_the_process),
+        cmocka_unit_test(a_rebuilt_program_is_refused_or_doubted),
+        cmocka_unit_test(a_failed_start_keeps_the_older_recording),
+        cmocka_unit_test(static_namesakes_stay_apart),
         cmocka_unit_test(what_cannot_be_recorded_is_named),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
