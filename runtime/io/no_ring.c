@@ -11,30 +11,34 @@ struct clf_ring *clf__ring_create(unsigned depth, char *why_not, size_t size)
 }
 
 /* Without a ring, nothing calls the rest. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 void clf__ring_destroy(struct clf_ring *ring)
 {
+    (void)ring;
     __builtin_trap();
 }
 
 ssize_t clf__ring_perform(struct clf_ring *ring, const struct clf_io_call *call,
                           const struct clf_operation *operation)
 {
+    (void)ring, (void)call, (void)operation;
     __builtin_trap();
 }
 
 bool clf__ring_is_busy(const struct clf_ring *ring)
 {
+    (void)ring;
     __builtin_trap();
 }
 
 void clf__ring_wait(struct clf_ring *ring, int epoll, int64_t nanoseconds)
 {
+    (void)ring, (void)epoll, (void)nanoseconds;
     __builtin_trap();
 }
 
 unsigned clf__ring_deliver(struct clf_ring *ring, struct clf_worker *here, bool *epoll_is_ready)
 {
+    (void)ring, (void)here, (void)epoll_is_ready;
     __builtin_trap();
 }
