@@ -83,6 +83,10 @@ target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJEC
 # Public objects are arrays of words that the library views as structs.
 target_compile_options(clearfiber_objects PRIVATE
     "$<$<COMPILE_LANGUAGE:C>:-fasynchronous-unwind-tables;-fno-sanitize=thread;-fno-strict-aliasing>")
+# gcc instruments at link time under LTO, where it has forgotten -fno-sanitize=thread.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_FLAGS MATCHES "-fsanitize=[a-z,-]*thread")
+    target_compile_options(clearfiber_objects PRIVATE -fno-lto)
+endif()
 # These run while a sanitizer is between two stacks.
 set_source_files_properties(coro/detour.c coro/tools.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 set_target_properties(clearfiber_objects PROPERTIES

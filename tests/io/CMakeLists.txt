@@ -53,5 +53,5 @@ function(add_io_stress name library)
 endfunction()
 
 add_io_stress(plain clearfiber_checked)
-add_io_stress(tsan clearfiber_checked -fsanitize=thread)
+add_io_stress(tsan clearfiber_checked_tsan -fsanitize=thread)
 add_io_stress(asan clearfiber_checked_asan -fsanitize=address)

@@ -58,8 +58,13 @@ endforeach()
 clf_register_test(stress_catches_hang LABELS stress COMMAND ${expect} fails
     "not true: .*has_progressed" env FAULT=hang HANG_SECONDS=1 $<TARGET_FILE:stress_faulty> mix 2 50)
 
-# ThreadSanitizer never instruments the library, so the plain copy serves it.
-add_stress_program(tsan clearfiber_checked -fsanitize=thread)
+# ThreadSanitizer must not instrument the library, as gcc's LTO would. Else the plain copy serves.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_FLAGS MATCHES -flto)
+    add_library_copy(clearfiber_checked_tsan -DCLF_CHECK_INVARIANTS -fno-lto)
+else()
+    add_library(clearfiber_checked_tsan ALIAS clearfiber_checked)
+endif()
+add_stress_program(tsan clearfiber_checked_tsan -fsanitize=thread)
 add_library_copy(clearfiber_checked_asan -DCLF_CHECK_INVARIANTS -fsanitize=address)
 add_stress_program(asan clearfiber_checked_asan -fsanitize=address)
 foreach(sanitizer asan tsan)
