@@ -13,6 +13,7 @@
 
 #define THREADS_MAX 64
 #define SKIPPED 77
+#define STOPS_PER_TURN 8
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct thread {
@@ -284,6 +285,19 @@ static pid_t launch(const char *program)
     return pid;
 }
 
+/* The kernel always reports the same thread first. On one CPU that thread stops again before we
+ * ask, and would spin for ever on a lock that another holds. So each gets a turn now and then. */
+static pid_t next_stop(int *status)
+{
+    static size_t stops;
+    if (++stops % STOPS_PER_TURN == 0) {
+        pid_t id = threads[stops / STOPS_PER_TURN % thread_count].id;
+        if (id && waitpid(id, status, __WALL | WNOHANG) == id)
+            return id;
+    }
+    return waitpid(-1, status, __WALL);
+}
+
 void trace(const char *program)
 {
     pid_t pid = launch(program);
@@ -291,7 +305,7 @@ void trace(const char *program)
     start_thread(add_thread(pid), true);
     for (;;) {
         int status;
-        pid_t id = waitpid(-1, &status, __WALL);
+        pid_t id = next_stop(&status);
         if (id < 0)
             die("waitpid: %m");
         struct thread *thread = find_thread(id);
