@@ -65,6 +65,14 @@ static bool may_be_mismapped(const struct clf_profile *profile, const struct clf
            strstr(basename(site->module->path), ".so");
 }
 
+/* A new thread begins in clone with its parent's frame pointer, whose frames may be gone. */
+static bool may_have_parents_frame(const struct clf_site *site)
+{
+    const char *symbol = site->frame->symbol;
+    return site->module->c_library && symbol && !site->frame->is_caller &&
+           strncmp(symbol + strspn(symbol, "_"), "clone", strlen("clone")) == 0;
+}
+
 /* Whether the step from this frame to its caller is right, given that the frame is. */
 static bool steps_surely(const struct walk *walk, uint32_t index)
 {
@@ -74,6 +82,8 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
         return false;
     if (walk->judge->profile->mode == CLF_MODE_DWARF)
         return !site->undeclared_push && !site->module->cfi_unindexed;
+    if (may_have_parents_frame(site))
+        return false;
     if (site->cfi.fp_use == CLF_FP_FRAME)
         return true;
     if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
@@ -233,6 +243,9 @@ static bool lacks_frame_pointer(const struct clf_site *site)
 
 static struct clf_diagnosis explain_fp(const struct walk *walk)
 {
+    if (may_have_parents_frame(site_at(walk, 0)))
+        return blame(CLF_NO_FRAME_POINTERS, site_at(walk, 0));
+
     /* Code that reuses the register loses the walk for certain; code that only leaves it alone
      * passes on the fault of a caller. */
     const struct clf_site *passive = NULL;
