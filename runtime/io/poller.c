@@ -17,7 +17,7 @@ enum {
     STREAK_MAX = 32,
 };
 
-/* What measures faster for each kind; docs/benchmarks.md has the figures. */
+/* docs/benchmarks.md compares the two for each kind. */
 static const uint32_t default_backends[] = {
     [CLF_IO_SOCKETS] = CLF_IO_EPOLL, [CLF_IO_FILES] = CLF_IO_URING};
 
