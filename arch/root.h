@@ -3,27 +3,37 @@
  *     top -> +--------------------------+
  *            | 128 bytes, spare         |  arm64 kernels drop the end of perf's
  *            +--------------------------+  copy when an unreadable page follows
+ *            | return: the label        |  the root's own frame record, in use
+ *            | frame pointer: 0         |  only while perf is shown a label
+ *            +--------------------------+
  *            | return: clf_fiber_root   |  clf_coro_start's frame record, as if
  *  sp, fp -> | frame pointer: 0         |  the root had called it
  *            +--------------------------+
  *
  * The root never runs. Were it to, a frame-pointer walk would miss it while its
- * callee was in a prologue, or see it twice while it ran itself. */
+ * callee was in a prologue, or see it twice while it ran itself.
+ *
+ * To show a label, the lower record points to the upper, and returns to a second
+ * address in the root, whose CFI goes on to the label. One word decides for each
+ * kind of walk, so either sees the label or does not, whenever it looks. */
 #ifndef CLF_ARCH_ROOT_H
 #define CLF_ARCH_ROOT_H
 
 #include "block.h"
 
+#include <stdatomic.h>
+
 struct clf_root_frame {
-    void *caller_fp;
-    const void *return_address;
+    struct clf_frame_record {
+        const void *_Atomic caller_fp, *_Atomic return_address;
+    } start, root;
     _Alignas(16) char spare[128];
 };
 
 /* Addresses inside clf_fiber_root and clf_coro_start, and the forced route that ends a coroutine.
  */
 extern CLF_HIDDEN const struct {
-    const void *root, *start, *exit;
+    const void *root, *labelled_root, *start, *exit;
 } clf__root_addresses;
 
 /* Makes a coroutine suspended, about to call its entry function on the stack
@@ -31,10 +41,32 @@ extern CLF_HIDDEN const struct {
 static inline void clf__block_init_stack(struct clf_block *block, void *top)
 {
     struct clf_root_frame *frame = (struct clf_root_frame *)top - 1;
-    frame->caller_fp = NULL;
-    frame->return_address = clf__root_addresses.root;
+    atomic_init(&frame->start.caller_fp, NULL);
+    atomic_init(&frame->start.return_address, clf__root_addresses.root);
     block->pc = (intptr_t)clf__root_addresses.start;
     block->own = (struct clf_saved){.sp = frame, .fp = frame};
+}
+
+/* `label` is the return address to show beyond the root, or NULL. The stack may be running. */
+static inline void clf__root_show_label(void *top, const void *label)
+{
+    struct clf_root_frame *frame = (struct clf_root_frame *)top - 1;
+    if (label) {
+        atomic_store_explicit(&frame->root.caller_fp, NULL, memory_order_relaxed);
+        atomic_store_explicit(&frame->root.return_address, label, memory_order_relaxed);
+    }
+    /* Release: a walk that is led to the upper record finds it filled in. */
+    atomic_store_explicit(&frame->start.caller_fp, label ? &frame->root : NULL,
+                          memory_order_release);
+    atomic_store_explicit(&frame->start.return_address,
+                          label ? clf__root_addresses.labelled_root : clf__root_addresses.root,
+                          memory_order_release);
+}
+
+static inline bool clf__is_root_address(uintptr_t address)
+{
+    return address == (uintptr_t)clf__root_addresses.root ||
+           address == (uintptr_t)clf__root_addresses.labelled_root;
 }
 
 static inline bool clf__block_is_new(const struct clf_block *block)

@@ -35,6 +35,6 @@ object clf__routes
     .size clf__routes, . - clf__routes
 
 object clf__root_addresses
-    .quad .Lroot, .Lstart, .Lexit
+    .quad .Lroot, .Llabelled_root, .Lstart, .Lexit
     .size clf__root_addresses, . - clf__root_addresses
 .endm

@@ -59,6 +59,9 @@ add_library(clearfiber_objects OBJECT
     io/resolve.c
     io/transfer.c)
 
+file(GLOB observe_sources CONFIGURE_DEPENDS observe/*.c)
+target_sources(clearfiber_objects PRIVATE ${observe_sources})
+
 find_package(PkgConfig QUIET)
 if(CLEARFIBER_IO_URING AND PKG_CONFIG_FOUND)
     pkg_check_modules(CLF_LIBURING QUIET liburing>=2.3)

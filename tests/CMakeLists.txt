@@ -56,6 +56,8 @@ add_subdirectory(sched)
 add_subdirectory(sched/model)
 add_subdirectory(sched/stress)
 add_subdirectory(io)
+add_subdirectory(observe)
+add_subdirectory(observe/watchdog)
 add_subdirectory(stacks)
 add_subdirectory(tools)
 if(CLEARFIBER_PROFILER AND NOT CLEARFIBER_TEST_GUEST) # the guest runs the perf suite alone

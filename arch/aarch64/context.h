@@ -60,6 +60,14 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("isb");
 }
 
+/* A return address that was read from a stack, as a plain address. */
+static inline uintptr_t clf__strip_signature(uintptr_t address)
+{
+    register uintptr_t x30 __asm__("x30") = address;
+    __asm__("hint #7" : "+r"(x30)); /* xpaclri, and a nop on older CPUs */
+    return x30;
+}
+
 static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
 {
     return context->uc_mcontext.sp;

@@ -229,6 +229,12 @@ function clf_fiber_root
     nop
 .Lroot:
     nop
+    .cfi_def_cfa sp, 16
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    nop
+.Llabelled_root:
+    nop
 end_function clf_fiber_root
 
     address_tables

@@ -63,6 +63,12 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("pause");
 }
 
+/* A return address that was read from a stack, as a plain address. */
+static inline uintptr_t clf__strip_signature(uintptr_t address)
+{
+    return address;
+}
+
 static inline uintptr_t clf__interrupted_sp(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];

@@ -258,6 +258,12 @@ function clf_fiber_root
     nop
 .Lroot:
     nop
+    .cfi_def_cfa %rsp, 16
+    .cfi_offset %rip, -8
+    .cfi_offset %rbp, -16
+    nop
+.Llabelled_root:
+    nop
 end_function clf_fiber_root
 
     address_tables

@@ -12,12 +12,12 @@ static _Unwind_Reason_Code stop_at_root(int version, _Unwind_Action actions,
                                         struct _Unwind_Context *context, void *target)
 {
     (void)version, (void)class, (void)exception;
-    if (_Unwind_GetIP(context) == (uintptr_t)clf__root_addresses.root) {
+    if (clf__is_root_address(_Unwind_GetIP(context))) {
         /* A coroutine nested in the target may have suspended it. Then this stack
          * is the nested one's, and the unwinding goes on in its resumer. */
-        char *spare = (char *)_Unwind_GetCFA(context);
-        struct clf_root_frame *root = (void *)(spare - offsetof(struct clf_root_frame, spare));
-        clf_coro *owner = (void *)(root + 1);
+        struct clf_root_frame *frame =
+            (void *)(_Unwind_GetCFA(context) - offsetof(struct clf_root_frame, root));
+        clf_coro *owner = (void *)(frame + 1);
         if (owner == target)
             clf__coro_exit(owner, NULL, NULL);
         clf__coro_exit(owner, target, unwind_this_stack);

@@ -7,10 +7,13 @@
 #include <clearfiber/channel.h>
 #include <clearfiber/coro.h>
 #include <clearfiber/deadline.h>
+#include <clearfiber/dump.h>
 #include <clearfiber/fiber.h>
 #include <clearfiber/io.h>
+#include <clearfiber/observe.h>
 #include <clearfiber/runtime.h>
 #include <clearfiber/stack.h>
 #include <clearfiber/sync.h>
+#include <clearfiber/watchdog.h>
 
 #endif

@@ -35,7 +35,14 @@ struct clf_fiber {
     struct clf_record_block *block;
     struct clf_link in_group;
     struct clf_timer timer;
+
+    /* For those who look on. */
+    _Atomic int64_t parked_at; /* by clf__now_coarse */
+    uint64_t spawner;          /* its id, or 0 for a plain thread */
+    const void *spawned_at;    /* the return address of that call */
 } __attribute__((aligned(64)));
+
+#define CLF_CALLER __builtin_return_address(0)
 
 /* How many forks lie between the first process to start a runtime and this one. */
 extern CLF_HIDDEN uint32_t clf__forks;

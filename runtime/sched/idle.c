@@ -135,10 +135,12 @@ static bool steal(struct clf_worker *thief, struct sighting *lone)
             &worker_after(thief, 1 + ((thief->random >> 33) + i) % others)->queue;
         uint32_t stealable = CLF_PEEK(queue->stealable), taken = CLF_PEEK(queue->taken);
         bool has_waited = queue == earlier.queue && taken == earlier.taken;
-        if (stealable == 1 && lone && !has_waited)
+        if (stealable == 1 && lone && !has_waited) {
             latest = latest.queue ? latest : (struct sighting){queue, taken};
-        else if (stealable > 0 && clf__runq_steal(&thief->queue, queue))
+        } else if (stealable > 0 && clf__runq_steal(&thief->queue, queue)) {
+            clf__count_one(&thief->steals);
             return true;
+        }
     }
     if (lone)
         *lone = latest;
@@ -218,6 +220,7 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
     if (!sees_work) {
         /* Also behind the fence, so that of two workers that end the last fibers, one sees both. */
         clf__runtime_finish_if_empty(runtime);
+        clf__count_one(&worker->sleeps);
         block(worker, until);
     }
     if (!end_sleep(worker, CLF_AWAKE))

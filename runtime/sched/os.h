@@ -10,6 +10,9 @@
 
 int64_t clf__now(void);
 
+/* Behind that by at most a kernel tick, and several times cheaper. */
+int64_t clf__now_coarse(void);
+
 /* Sleeps while *word is `expected`. May return early; false once `until` has passed. */
 bool clf__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until);
 void clf__futex_wake(_Atomic uint32_t *word);

@@ -6,20 +6,15 @@
 #include <pthread.h>
 
 enum {
-    RECORDS_PER_BLOCK = 1023,
-    EMPTY_BLOCKS_KEPT = 16,
+    EMPTY_BLOCKS_KEPT = 16
 };
 
-struct clf_record_block {
-    struct clf_link with_room;
-    struct clf_record_cache freed;
-    unsigned touched; /* records from here on have never been used, and cost no memory */
-    clf_fiber records[RECORDS_PER_BLOCK];
-};
+struct clf_list clf__record_blocks;
 
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_list with_room; /* the empty blocks come last */
 static unsigned empty_blocks;
+static unsigned visitors; /* no block is unmapped while there are any */
 
 static void lock_records(void)
 {
@@ -31,9 +26,15 @@ static void unlock_records(void)
     pthread_mutex_unlock(&records_lock);
 }
 
+static void reset_in_child(void)
+{
+    visitors = 0;
+    unlock_records();
+}
+
 static void prepare_for_fork(void)
 {
-    pthread_atfork(lock_records, unlock_records, unlock_records);
+    pthread_atfork(lock_records, unlock_records, reset_in_child);
 }
 
 static unsigned records_in_use(const struct clf_record_block *block)
@@ -59,20 +60,23 @@ static int add_block(void)
     struct clf_record_block *block = (void *)memory;
     clf__tools_set_leak_root(block, sizeof *block, true);
     clf__list_append(&with_room, &block->with_room);
+    clf__list_append(&clf__record_blocks, &block->among_all);
     empty_blocks++;
     return 0;
 }
 
 static void keep_empty_blocks(unsigned keep)
 {
-    while (empty_blocks > keep) {
+    while (empty_blocks > keep && visitors == 0) {
         struct clf_record_block *block = block_at(with_room.last);
         CLF_ASSERT(records_in_use(block) == 0);
         clf__list_remove(&with_room, &block->with_room);
+        clf__list_remove(&clf__record_blocks, &block->among_all);
         clf__tools_set_leak_root(block, sizeof *block, false);
         if (!clf__os_unmap((char *)block, sizeof *block)) {
             clf__tools_set_leak_root(block, sizeof *block, true);
             clf__list_append(&with_room, &block->with_room);
+            clf__list_append(&clf__record_blocks, &block->among_all);
             return;
         }
         empty_blocks--;
@@ -85,7 +89,7 @@ static clf_fiber *take_record(struct clf_record_block *block)
     clf_fiber *fiber =
         block->freed.first ? clf__records_pop(&block->freed) : &block->records[block->touched++];
     fiber->block = block;
-    if (records_in_use(block) == RECORDS_PER_BLOCK)
+    if (records_in_use(block) == CLF_RECORDS_PER_BLOCK)
         clf__list_remove(&with_room, &block->with_room);
     return fiber;
 }
@@ -93,7 +97,7 @@ static clf_fiber *take_record(struct clf_record_block *block)
 static void give_record(clf_fiber *fiber)
 {
     struct clf_record_block *block = fiber->block;
-    if (records_in_use(block) == RECORDS_PER_BLOCK)
+    if (records_in_use(block) == CLF_RECORDS_PER_BLOCK)
         clf__list_insert_after(&with_room, NULL, &block->with_room);
     clf__records_push(&block->freed, fiber);
     if (records_in_use(block) == 0) {
@@ -128,5 +132,22 @@ void clf__records_trim(void)
 {
     lock_records();
     keep_empty_blocks(0);
+    unlock_records();
+}
+
+void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *context)
+{
+    lock_records();
+    visitors++;
+    for (struct clf_link *link = clf__record_blocks.first; link; link = link->next) {
+        struct clf_record_block *block = CLF_CONTAINER(link, struct clf_record_block, among_all);
+        unsigned touched = block->touched;
+        unlock_records();
+        for (clf_fiber *fiber = block->records; fiber < block->records + touched; fiber++)
+            if (fiber->id != 0 && fiber->forks == clf__forks)
+                visit(fiber, context);
+        lock_records();
+    }
+    visitors--;
     unlock_records();
 }

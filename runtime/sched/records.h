@@ -6,13 +6,27 @@
 #include "sched/fiber.h"
 
 enum {
-    CLF_RECORD_BATCH = 128
+    CLF_RECORD_BATCH = 128,
+    CLF_RECORDS_PER_BLOCK = 1023,
 };
 
 struct clf_record_cache {
     struct clf_link *first;
     unsigned count;
 };
+
+struct clf_record_block {
+    struct clf_link with_room, among_all;
+    struct clf_record_cache freed;
+    unsigned touched; /* records from here on have never been used, and cost no memory */
+    clf_fiber records[CLF_RECORDS_PER_BLOCK];
+};
+
+extern CLF_HIDDEN struct clf_list clf__record_blocks;
+
+/* Calls `visit` on each record in use, with no lock held. A record stays mapped meanwhile, but its
+ * fiber may end, and another take its place. */
+void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *context);
 
 /* Adds up to `count` records to a cache. Returns 0 if it added any, -ENOMEM or -CLF_EMAPLIMIT. */
 int clf__records_fill(struct clf_record_cache *cache, unsigned count);

@@ -1,8 +1,10 @@
 /* Starting and ending runtimes. */
+#include "observe/layout.h"
 #include "sched/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     BLOCKING_THREADS_DEFAULT = 64,
@@ -11,19 +13,22 @@ enum {
 
 uint32_t clf__forks;
 
+/* Draws the layout and its note out of a static library. */
+__attribute__((used)) static const struct clf_layout *const layout = &clf__layout;
+
 /* Also orders a spawn from outside against a runtime's finish. */
 static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct clf_list running;
+struct clf_list clf__runtimes;
 
 static long workers_in_environment; /* 0 if it is silent, -1 if it is wrong */
 static int io_in_environment;       /* likewise */
 
-static void lock_running(void)
+void clf__runtimes_lock(void)
 {
     pthread_mutex_lock(&running_lock);
 }
 
-void clf__runtime_leave(void)
+void clf__runtimes_unlock(void)
 {
     pthread_mutex_unlock(&running_lock);
 }
@@ -31,7 +36,7 @@ void clf__runtime_leave(void)
 /* The child has none of the workers. It starts afresh, as a plain thread. */
 static void reset_in_child(void)
 {
-    running = (struct clf_list){0};
+    clf__runtimes = (struct clf_list){0};
     running_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     clf__running = NULL;
     clf__forks++;
@@ -99,12 +104,12 @@ int clf__runtime_enter(clf_runtime **runtime)
 {
     if (*runtime && (*runtime)->forks != clf__forks)
         return -ECHILD;
-    lock_running();
-    if (!*runtime && running.first && running.first == running.last)
-        *runtime = CLF_CONTAINER(running.first, clf_runtime, among_running);
+    clf__runtimes_lock();
+    if (!*runtime && clf__runtimes.first && clf__runtimes.first == clf__runtimes.last)
+        *runtime = CLF_CONTAINER(clf__runtimes.first, clf_runtime, among_running);
     if (*runtime && !(*runtime)->finished)
         return 0;
-    clf__runtime_leave();
+    clf__runtimes_unlock();
     return -ESRCH;
 }
 
@@ -132,15 +137,23 @@ void clf__runtime_finish_if_empty(clf_runtime *runtime)
 {
     if (!runtime->draining || has_fibers(runtime))
         return;
-    lock_running();
+    clf__runtimes_lock();
     bool finishes = runtime->draining && !runtime->finished && !has_fibers(runtime);
     if (finishes) {
         runtime->finished = true;
-        clf__list_remove(&running, &runtime->among_running);
+        clf__list_remove(&clf__runtimes, &runtime->among_running);
     }
-    clf__runtime_leave();
+    clf__runtimes_unlock();
     if (finishes)
         announce_finish(runtime);
+}
+
+static void announce_thread(struct clf_worker *worker)
+{
+    clf__runtimes_lock();
+    worker->tid = gettid();
+    worker->running = &clf__running;
+    clf__runtimes_unlock();
 }
 
 static void *clf_worker_thread(void *argument)
@@ -149,6 +162,7 @@ static void *clf_worker_thread(void *argument)
     char name[32];
     snprintf(name, sizeof name, "clf-worker-%u", worker->index);
     pthread_setname_np(pthread_self(), name);
+    announce_thread(worker);
     clf_worker_run(worker);
     return NULL;
 }
@@ -210,9 +224,9 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
             return -error;
         }
     }
-    lock_running();
-    clf__list_append(&running, &runtime->among_running);
-    clf__runtime_leave();
+    clf__runtimes_lock();
+    clf__list_append(&clf__runtimes, &runtime->among_running);
+    clf__runtimes_unlock();
     *created = runtime;
     return 0;
 }
@@ -246,17 +260,17 @@ int clf_runtime_stop(clf_runtime *runtime, clf_deadline deadline)
         clf__unlock(&runtime->stoppers.lock);
     else
         error = clf__waitq_wait(&runtime->stoppers, self, CLF_WAIT_RUNTIME, deadline);
-    lock_running();
+    clf__runtimes_lock();
     runtime->draining = false;
-    clf__runtime_leave();
+    clf__runtimes_unlock();
     if (!runtime->finished)
         return error;
     destroy(runtime, runtime->worker_count);
     return 0;
 }
 
-int clf_run_sized(clf_fn *fn, void *arg, void **result, const clf_options *options,
-                  size_t options_size)
+__attribute__((noinline)) int clf_run_sized(clf_fn *fn, void *arg, void **result,
+                                            const clf_options *options, size_t options_size)
 {
     if (!fn)
         return -EINVAL;
@@ -267,8 +281,9 @@ int clf_run_sized(clf_fn *fn, void *arg, void **result, const clf_options *optio
     if (error)
         return error;
     clf_fiber *root;
-    error = clf__spawn_root(&root, fn, arg, runtime);
+    error = clf__spawn_root(&root, fn, arg, runtime, CLF_CALLER);
     runtime->draining = true;
+    announce_thread(&runtime->workers[0]);
     clf_worker_run(&runtime->workers[0]);
     if (!error)
         clf_join(root, result, CLF_FOREVER);

@@ -19,6 +19,8 @@ struct request {
     void *arg;
     const clf_spawn_options *options;
     const struct clf_label *label;
+    uint64_t spawner;
+    const void *caller;
 };
 
 static uint64_t draw_ids(uint64_t count)
@@ -69,6 +71,8 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->forks = clf__forks;
     fiber->references = request->handle ? 2 : 1;
     fiber->label = request->label;
+    fiber->spawner = request->spawner;
+    fiber->spawned_at = request->caller;
     CLF_ASSERT(!fiber->coro && !fiber->group && !fiber->locals && !fiber->joiners.first);
     if (CLF_UNLIKELY(options->group))
         clf__group_add(options->group, fiber);
@@ -126,7 +130,7 @@ static inline int spawn_from_worker(const struct request *request, const clf_fib
         return error;
     fiber->id = draw_id(here);
     /* Queueing the fiber publishes this before its end can be counted. */
-    CLF_POKE(here->spawned, CLF_PEEK(here->spawned) + 1);
+    clf__count_one(&here->spawned);
     if (CLF_UNLIKELY(self->deals_children) &&
         !(request->options->flags & (CLF_SPAWN_ON_WORKER | CLF_SPAWN_MIGRATABLE)))
         deal(here, fiber);
@@ -157,14 +161,15 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
             clf__worker_offer(&runtime->workers[earlier % runtime->worker_count], fiber,
                               CLF_OFFER_FROM_AFAR);
     }
-    clf__runtime_leave();
+    clf__runtimes_unlock();
     return error;
 }
 
-int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime)
+int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime,
+                    const void *caller)
 {
     clf_spawn_options options = {.runtime = runtime, .flags = CLF_SPAWN_ON_WORKER};
-    return spawn_from_outside(&(struct request){fiber, fn, arg, &options, NULL}, 0);
+    return spawn_from_outside(&(struct request){fiber, fn, arg, &options, .caller = caller}, 0);
 }
 
 CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
@@ -181,7 +186,11 @@ CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *
         return -EINVAL;
 
     clf_fiber *self = clf__fiber_self();
-    struct request request = {fiber, fn, arg, &chosen, self ? self->label : NULL};
+    struct request request = {fiber, fn, arg, &chosen, .caller = CLF_CALLER};
+    if (CLF_LIKELY(self)) {
+        request.label = self->label;
+        request.spawner = self->id;
+    }
     if (chosen.label && (error = clf__label_intern(chosen.label, &request.label)))
         return error;
     if (CLF_LIKELY(self && (!chosen.runtime || chosen.runtime == self->task.worker->runtime)))

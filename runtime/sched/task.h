@@ -40,7 +40,10 @@ enum clf_wait_reason {
 #define X(name, text) CLF_WAIT_##name,
     CLF_WAIT_REASONS(X)
 #undef X
+    CLF_WAIT_REASON_COUNT
 };
+
+extern CLF_HIDDEN const char *const clf__wait_reason_texts[CLF_WAIT_REASON_COUNT];
 
 enum {
     CLF_ARMED = 1,

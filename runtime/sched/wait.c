@@ -55,8 +55,10 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
     clf_fiber *fiber = clf__fiber_of(self);
     struct clf_timers *timers = &self->worker->timers;
     /* A worker without timers has not been watching how long its fibers run. */
-    if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller))
-        self->worker->until_poll = self->worker->poll_interval = 1;
+    if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller)) {
+        self->worker->poll_interval = 1;
+        self->worker->next_poll = 0;
+    }
     clf__lock(&timers->lock);
     clf__timers_add(timers, &fiber->timer, deadline.nanoseconds);
     clf__unlock(&timers->lock);
@@ -147,10 +149,11 @@ int clf_sleep(clf_deadline until)
     return result == -ETIMEDOUT ? 0 : result;
 }
 
+#define X(name, text) text,
+const char *const clf__wait_reason_texts[] = {NULL, CLF_WAIT_REASONS(X)};
+#undef X
+
 const char *clf_wait_reason(const clf_fiber *fiber)
 {
-#define X(name, text) text,
-    static const char *const texts[] = {NULL, CLF_WAIT_REASONS(X)};
-#undef X
-    return fiber ? texts[CLF_PEEK(fiber->task.reason)] : NULL;
+    return fiber ? clf__wait_reason_texts[CLF_PEEK(fiber->task.reason)] : NULL;
 }

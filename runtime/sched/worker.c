@@ -53,7 +53,7 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
     } else {
         worker->poll_interval = POLL_INTERVAL_MAX;
     }
-    worker->until_poll = worker->poll_interval;
+    worker->next_poll = CLF_PEEK(worker->switches) + worker->poll_interval;
     clf__runq_prefetch(&worker->queue, worker->poll_interval);
 }
 
@@ -104,12 +104,10 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
 __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
 {
     worker->fp_control = clf__fp_control_get();
-    worker->until_poll = worker->poll_interval = POLL_INTERVAL_MAX;
+    worker->next_poll = worker->poll_interval = POLL_INTERVAL_MAX;
     CLF_POKE(worker->polled_at, clf__now());
     CLF_POKE(worker->is_busy, true);
     for (;;) {
-        if (CLF_UNLIKELY(--worker->until_poll == 0))
-            poll_while_busy(worker);
         clf_fiber *fiber = clf__runq_pop(&worker->queue);
         if (CLF_UNLIKELY(!fiber)) {
             if (!clf__worker_idle(worker))
@@ -118,12 +116,16 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
         }
         void *how =
             CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
+        if (how == CLF_PARKED)
+            CLF_POKE(fiber->parked_at, clf__now_coarse());
         if (CLF_UNLIKELY(!how))
             clf__fiber_finish(fiber, worker);
         else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
             requeue_migratable(worker, fiber, how);
         else if (how == CLF_YIELDED)
             clf__runq_push(&worker->queue, fiber);
+        if (CLF_UNLIKELY(clf__count_one(&worker->switches) >= worker->next_poll))
+            poll_while_busy(worker);
     }
     clf__records_drain(&worker->records, 0);
 }

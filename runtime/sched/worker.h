@@ -40,16 +40,21 @@ struct clf_worker {
     unsigned index;
     clf_runtime *runtime;
     pthread_t thread;
+    /* These two are set as its thread starts, under the lock of clf__runtimes. */
+    pid_t tid;
+    struct clf_task *const *running;   /* that thread's clf__running */
     struct clf_poller *_Atomic poller; /* once it has one, it sleeps there */
     _Atomic unsigned dealt;            /* fibers that were dealt to it, and have not ended */
 
     /* Only its own thread writes the rest, the timers apart. */
-    _Alignas(64) unsigned until_poll, poll_interval; /* in switches */
-    unsigned depth;   /* of the fiber that is running, or has just ended */
-    unsigned nesting; /* the same, until that fiber first waits or yields; then 0 */
-    bool has_spawned; /* that fiber has */
+    _Alignas(64) _Atomic uint64_t switches;
+    uint64_t next_poll;     /* at that many switches */
+    unsigned poll_interval; /* in switches */
+    unsigned depth;         /* of the fiber that is running, or has just ended */
+    unsigned nesting;       /* the same, until that fiber first waits or yields; then 0 */
+    bool has_spawned;       /* that fiber has */
     bool searching;
-    _Atomic uint64_t spawned, ended;
+    _Atomic uint64_t spawned, ended, steals, sleeps;
     uint64_t next_id, ids_end;
     struct clf_record_cache records;
     uint64_t fp_control;
@@ -84,6 +89,19 @@ struct clf_runtime {
     struct clf_worker workers[];
 };
 
+/* Those that have not finished. None can while the lock is held, nor a worker's thread leave. */
+extern CLF_HIDDEN struct clf_list clf__runtimes;
+void clf__runtimes_lock(void);
+void clf__runtimes_unlock(void);
+
+/* For a worker's own counter, which others may read. */
+static inline uint64_t clf__count_one(_Atomic uint64_t *counter)
+{
+    uint64_t count = CLF_PEEK(*counter) + 1;
+    CLF_POKE(*counter, count);
+    return count;
+}
+
 /* Runs fibers on the calling thread until the runtime has finished. */
 void clf_worker_run(struct clf_worker *worker);
 
@@ -110,11 +128,12 @@ void clf__worker_rouse(struct clf_worker *worker);
 void clf__runtime_finish_if_empty(clf_runtime *runtime);
 
 /* For a spawn from outside. Finds the only runtime if *runtime is NULL. On success it cannot
- * finish, nor another such spawn begin, until clf__runtime_leave. Returns 0, -ESRCH or -ECHILD. */
+ * finish, nor another such spawn begin, until clf__runtimes_unlock. Returns 0, -ESRCH or -ECHILD.
+ */
 int clf__runtime_enter(clf_runtime **runtime);
-void clf__runtime_leave(void);
 
 /* Spawns clf_run's own fiber. */
-int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime);
+int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime,
+                    const void *caller);
 
 #endif

@@ -1,0 +1,80 @@
+#include "observe/walk.h"
+
+#include "coro/coro.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    WINDOW_SIZE = 1024 /* most parked stacks fit, and so does this on a small stack */
+};
+
+struct window {
+    uintptr_t start;
+    size_t size;
+    char bytes[WINDOW_SIZE];
+};
+
+struct frame_record {
+    uintptr_t caller_fp, return_address;
+};
+
+size_t clf__read_own_memory(uintptr_t address, void *buffer, size_t size)
+{
+    int callers_errno = errno;
+    ssize_t got = process_vm_readv(getpid(), &(struct iovec){buffer, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+    errno = callers_errno;
+    return got > 0 ? (size_t)got : 0;
+}
+
+static bool fetch(struct window *window, uintptr_t address, void *into, size_t size)
+{
+    if (address - window->start > window->size || window->size - (address - window->start) < size) {
+        window->start = address;
+        window->size = clf__read_own_memory(address, window->bytes, WINDOW_SIZE);
+        if (window->size < size)
+            return false;
+    }
+    memcpy(into, window->bytes + (address - window->start), size);
+    return true;
+}
+
+/* Returns the coroutine whose root the walk reached, or 0. */
+static uintptr_t walk_stack(struct window *window, struct clf_saved from, uintptr_t *frames,
+                            size_t capacity, size_t *count)
+{
+    struct frame_record record;
+    for (uintptr_t floor = (uintptr_t)from.sp, fp = (uintptr_t)from.fp;
+         *count < capacity && fp >= floor && fp % sizeof fp == 0 &&
+         fetch(window, fp, &record, sizeof record);
+         floor = fp + sizeof record, fp = record.caller_fp) {
+        frames[(*count)++] = clf__strip_signature(record.return_address);
+        if (clf__is_root_address(record.return_address))
+            return fp + sizeof(struct clf_root_frame);
+    }
+    return 0;
+}
+
+size_t clf__walk_suspended(const clf_coro *coro, uintptr_t *frames, size_t capacity, bool *is_whole)
+{
+    struct window window = {0};
+    struct clf_block block;
+    size_t count = 0;
+    *is_whole = false;
+    if (clf__read_own_memory((uintptr_t)coro, &block, sizeof block) != sizeof block ||
+        clf__block_state(&block) != CLF_SUSPENDED)
+        return 0;
+    for (struct clf_saved from = block.own; count < capacity; from = block.resumer) {
+        frames[count++] = (uintptr_t)(block.pc < 0 ? ~block.pc : block.pc);
+        size_t sure = count;
+        uintptr_t owner = walk_stack(&window, from, frames, capacity, &count);
+        /* Code without frame pointers led the walk astray, and nothing tells where. */
+        if (!owner)
+            return count < capacity ? sure : count;
+        if ((*is_whole = owner == (uintptr_t)coro) ||
+            !fetch(&window, owner, &block, sizeof block) || clf__block_state(&block) != CLF_RUNNING)
+            break;
+    }
+    return count;
+}
