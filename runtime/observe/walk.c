@@ -56,25 +56,48 @@ static uintptr_t walk_stack(struct window *window, struct clf_saved from, uintpt
     return 0;
 }
 
-size_t clf__walk_suspended(const clf_coro *coro, uintptr_t *frames, size_t capacity, bool *is_whole)
+/* Starts with the side of `block` that is not running. */
+static size_t walk_stacks(struct clf_block block, const clf_coro *outermost, uintptr_t *frames,
+                          size_t capacity, bool *is_whole)
 {
     struct window window = {0};
-    struct clf_block block;
     size_t count = 0;
-    *is_whole = false;
-    if (clf__read_own_memory((uintptr_t)coro, &block, sizeof block) != sizeof block ||
-        clf__block_state(&block) != CLF_SUSPENDED)
-        return 0;
-    for (struct clf_saved from = block.own; count < capacity; from = block.resumer) {
-        frames[count++] = (uintptr_t)(block.pc < 0 ? ~block.pc : block.pc);
+    while (count < capacity) {
+        bool is_running = clf__block_state(&block) == CLF_RUNNING;
+        frames[count++] = (uintptr_t)(is_running ? ~block.pc : block.pc);
         size_t sure = count;
-        uintptr_t owner = walk_stack(&window, from, frames, capacity, &count);
+        uintptr_t owner =
+            walk_stack(&window, is_running ? block.resumer : block.own, frames, capacity, &count);
         /* Code without frame pointers led the walk astray, and nothing tells where. */
         if (!owner)
             return count < capacity ? sure : count;
-        if ((*is_whole = owner == (uintptr_t)coro) ||
+        if ((*is_whole = owner == (uintptr_t)outermost) ||
             !fetch(&window, owner, &block, sizeof block) || clf__block_state(&block) != CLF_RUNNING)
             break;
     }
     return count;
+}
+
+static bool read_block(const clf_coro *coro, enum clf_coro_state expected, struct clf_block *block)
+{
+    return clf__read_own_memory((uintptr_t)coro, block, sizeof *block) == sizeof *block &&
+           clf__block_state(block) == expected;
+}
+
+size_t clf__walk_suspended(const clf_coro *coro, uintptr_t *frames, size_t capacity, bool *is_whole)
+{
+    struct clf_block block;
+    *is_whole = false;
+    if (!read_block(coro, CLF_SUSPENDED, &block))
+        return 0;
+    return walk_stacks(block, coro, frames, capacity, is_whole);
+}
+
+size_t clf__walk_resumers(const clf_coro *inner, const clf_coro *outermost, uintptr_t *frames,
+                          size_t capacity, bool *is_whole)
+{
+    struct clf_block block;
+    if ((*is_whole = inner == outermost) || !read_block(inner, CLF_RUNNING, &block))
+        return 0;
+    return walk_stacks(block, outermost, frames, capacity, is_whole);
 }

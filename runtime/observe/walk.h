@@ -15,4 +15,9 @@ size_t clf__read_own_memory(uintptr_t address, void *buffer, size_t size);
 size_t clf__walk_suspended(const clf_coro *coro, uintptr_t *frames, size_t capacity,
                            bool *is_whole);
 
+/* The same for what lies beyond the root of `inner`, which is running: the stacks of those that
+ * resumed it, up to `outermost`. There are none if the two are one. */
+size_t clf__walk_resumers(const clf_coro *inner, const clf_coro *outermost, uintptr_t *frames,
+                          size_t capacity, bool *is_whole);
+
 #endif

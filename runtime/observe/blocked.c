@@ -1,0 +1,211 @@
+#include "observe/blocked.h"
+
+#include "interrupted.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum resumption {
+    IMPOSSIBLE,
+    BY_REPEATING, /* the kernel does it, or else the handler */
+    BY_FINISHING, /* with restart_syscall(2) */
+};
+
+/* Its address marks our own restart_syscall, which ignores its arguments. */
+static const char our_wait;
+
+static bool read_task_file(pid_t tid, const char *name, char *text, size_t size)
+{
+    snprintf(text, size, "/proc/self/task/%d/%s", tid, name);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, size - 1);
+    close(fd);
+    if (length > 0)
+        text[length] = '\0';
+    return length > 0;
+}
+
+static bool takes_signal(pid_t tid, int signal)
+{
+    enum {
+        FIELDS_BEFORE_MASK = 29 /* in proc(5), the state is the 3rd and `blocked` the 32nd */
+    };
+    char text[768];
+    const char *field = read_task_file(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!field)
+        return true;
+    if (strncmp(field, ") S", 3) != 0 && strncmp(field, ") R", 3) != 0)
+        return false;
+    for (int i = 0; field && i <= FIELDS_BEFORE_MASK; i++)
+        field = strchr(field + 1, ' ');
+    return !field || !(strtoull(field, NULL, 10) >> (signal - 1) & 1);
+}
+
+/* A repeated call would start its timeout afresh. */
+static bool has_timeout(int fd, int option)
+{
+    struct timeval limit = {0};
+    getsockopt(fd, SOL_SOCKET, option, &limit, &(socklen_t){sizeof limit});
+    return limit.tv_sec || limit.tv_usec;
+}
+
+/* One that has part of what it waits for would return that. */
+static enum resumption resuming_receive(int fd, uintptr_t flags)
+{
+    int least = 1;
+    getsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &least, &(socklen_t){sizeof least});
+    return least > 1 || (flags & MSG_WAITALL) || has_timeout(fd, SO_RCVTIMEO) ? IMPOSSIBLE
+                                                                              : BY_REPEATING;
+}
+
+/* Any other write may be half done. */
+static bool is_atomic_write(int fd, size_t size)
+{
+    struct stat status;
+    return size <= PIPE_BUF && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static enum resumption resuming(long number, const uintptr_t arguments[6])
+{
+    int fd = (int)arguments[0];
+    switch (number) {
+    case SYS_restart_syscall:
+        return BY_FINISHING;
+    /* sleep(3) has the time left written over its request. */
+    case SYS_nanosleep:
+        return arguments[0] == arguments[1] ? BY_REPEATING : BY_FINISHING;
+    case SYS_clock_nanosleep:
+        return (arguments[1] & TIMER_ABSTIME) || arguments[2] == arguments[3] ? BY_REPEATING
+                                                                              : BY_FINISHING;
+    case SYS_futex: /* every other operation's limit is an instant */
+        return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && arguments[3] ? BY_FINISHING
+                                                                                  : BY_REPEATING;
+#ifdef SYS_poll /* newer architectures have only the later forms of these */
+    case SYS_poll:
+        return (int)arguments[2] < 0 ? BY_REPEATING : BY_FINISHING;
+    case SYS_select:
+    case SYS_pause:
+        return BY_REPEATING;
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+        return (int)arguments[3] < 0 ? BY_REPEATING : IMPOSSIBLE;
+    case SYS_ppoll: /* the kernel writes the time left back */
+    case SYS_pselect6:
+    case SYS_rt_sigsuspend:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_flock:
+    case SYS_fcntl:
+    case SYS_openat:
+        return BY_REPEATING;
+    case SYS_read:
+    case SYS_readv:
+    case SYS_accept:
+    case SYS_accept4:
+        return resuming_receive(fd, 0);
+    case SYS_recvmsg:
+        return resuming_receive(fd, arguments[2]);
+    case SYS_recvfrom:
+        return resuming_receive(fd, arguments[3]);
+    case SYS_connect:
+        return has_timeout(fd, SO_SNDTIMEO) ? IMPOSSIBLE : BY_REPEATING;
+    case SYS_write:
+        return is_atomic_write(fd, arguments[2]) ? BY_REPEATING : IMPOSSIBLE;
+    default:
+        return IMPOSSIBLE;
+    }
+}
+
+enum clf_thread_state clf__blocked_look(pid_t tid, int signal, struct clf_blocked_call *call)
+{
+    char text[256], *rest;
+    *call = (struct clf_blocked_call){0};
+    /* The call is read last, to leave it the least time to end in. */
+    bool is_open = takes_signal(tid, signal);
+    if (!read_task_file(tid, "syscall", text, sizeof text))
+        return is_open ? CLF_THREAD_UNSEEN : CLF_THREAD_REFUSES;
+    call->number = strtol(text, &rest, 10);
+    if (rest == text) /* "running" */
+        return is_open ? CLF_THREAD_RUNS : CLF_THREAD_REFUSES;
+    for (size_t i = 0; i < 6 && call->number >= 0; i++) /* -1 in a page fault */
+        call->arguments[i] = strtoull(rest, &rest, 16);
+    call->sp = strtoull(rest, &rest, 16);
+    call->pc = strtoull(rest, &rest, 16);
+    enum resumption how = is_open ? resuming(call->number, call->arguments) : IMPOSSIBLE;
+    call->has_time_left = how == BY_FINISHING;
+    return how == IMPOSSIBLE ? CLF_THREAD_REFUSES : CLF_THREAD_WAITS;
+}
+
+void clf__fill_with_asynchronous_signals(sigset_t *set)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    sigfillset(set);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(set, faults[i]);
+}
+
+static bool was_cut_short(const struct clf_blocked_call *call, const ucontext_t *context)
+{
+    return clf__interrupted_pc(context) == call->pc && clf__interrupted_sp(context) == call->sp &&
+           clf__interrupted_result(context) == -EINTR &&
+           clf__interrupted_call_had(context, call->arguments);
+}
+
+/* A jump, since handlers would otherwise pile up for as long as the wait lasts. */
+void clf__blocked_rejoin(const struct clf_blocked_call *call, const ucontext_t *context)
+{
+    if (call->number == SYS_restart_syscall && call->arguments[1] == (uintptr_t)&our_wait &&
+        was_cut_short(call, context))
+        siglongjmp(*(sigjmp_buf *)call->arguments[2], 1);
+}
+
+/* The kernel forgets the call's deadline as soon as any handler returns. So the wait must end
+ * here; and if one of the program's handlers runs first, the result is rightly EINTR. */
+static bool finish(ucontext_t *context)
+{
+    sigjmp_buf again;
+    if (sigsetjmp(again, 0))
+        return false;
+    pthread_sigmask(SIG_SETMASK, &context->uc_sigmask, NULL);
+    long result = clf__system_call(SYS_restart_syscall, 0, (long)&our_wait, (long)&again, 0, 0, 0);
+    clf__interrupted_call_return(context, result);
+    return true;
+}
+
+/* One that came during our handler would have ended the call. A profiler's tick would not. */
+static bool programs_signal_is_due(const ucontext_t *context)
+{
+    sigset_t pending;
+    struct sigaction action;
+    sigpending(&pending);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (signal != SIGPROF && sigismember(&pending, signal) == 1 &&
+            !sigismember(&context->uc_sigmask, signal) && sigaction(signal, NULL, &action) == 0 &&
+            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+            return true;
+    return false;
+}
+
+bool clf__blocked_resume(const struct clf_blocked_call *call, ucontext_t *context)
+{
+    if (!was_cut_short(call, context))
+        return true;
+    if (call->has_time_left)
+        return finish(context);
+    if (!programs_signal_is_due(context))
+        clf__interrupted_call_repeat(context, call->number, call->arguments);
+    return true;
+}

@@ -1,0 +1,270 @@
+/* The worker unwinds itself by CFI, since libc has no frame pointers, in a handler for SIGURG.
+ *
+ * A thread that is blocked is sent the signal at once, and its call is resumed (blocked.h). One
+ * that runs might enter any call before the signal arrived, so a timer on its CPU clock sends that
+ * instead: the kernel fires those on the way back to user mode. The handler is installed only
+ * meanwhile, and writes only to `request`, so one that comes late harms nobody. */
+#include "observe/capture.h"
+
+#include "coro/coro.h"
+#include "observe/blocked.h"
+#include "observe/walk.h"
+
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+#include <unwind.h>
+
+/* Patience is counted in looks, so that the time for which the process is stopped is left out. */
+enum {
+    LOOK_INTERVAL_NS = CLF_MILLISECOND,
+    LOOKS_MAX = 2000,
+    FRUITLESS_LOOKS_MAX = 20,
+    NO_TIMER = -1,
+};
+
+/* Any other stage is the id of the thread that is asked. */
+enum {
+    IDLE = 0,
+    ANSWERING = INT32_MAX - 1,
+    ANSWERED = INT32_MAX,
+};
+
+struct capture {
+    const clf_fiber *fiber;
+    uintptr_t *frames;
+    size_t capacity, count;
+    bool is_whole;
+};
+
+/* There is one asker at a time, who holds clf__runtimes_lock. */
+static struct {
+    _Atomic uint32_t stage;
+    uint32_t forks;
+    struct clf_blocked_call call;
+    struct capture answer;
+    uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
+} request;
+
+static struct sigaction programs_action;
+
+struct unwinding {
+    struct capture *capture;
+    uintptr_t first_pc;
+    uintptr_t owner; /* the coroutine whose root was reached */
+};
+
+static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct unwinding *unwinding = argument;
+    struct capture *capture = unwinding->capture;
+    int is_exact;
+    uintptr_t pc = clf__strip_signature(_Unwind_GetIPInfo(context, &is_exact));
+    if (capture->count == 0 && pc != unwinding->first_pc)
+        return _URC_NO_REASON;
+    if (pc == 0) { /* the thread's own start: it is just entering or leaving the fiber */
+        *capture = (struct capture){0};
+        return _URC_END_OF_STACK;
+    }
+    if (capture->count == capture->capacity)
+        return _URC_END_OF_STACK;
+    capture->frames[capture->count++] = is_exact ? pc + 1 : pc;
+    if (!clf__is_root_address(pc))
+        return _URC_NO_REASON;
+    /* The root's stack pointer is at its own frame record. */
+    unwinding->owner = _Unwind_GetCFA(context) - offsetof(struct clf_root_frame, root) +
+                       sizeof(struct clf_root_frame);
+    return _URC_END_OF_STACK;
+}
+
+static void unwind_self(struct capture *capture, uintptr_t first_pc)
+{
+    struct unwinding unwinding = {capture, first_pc, 0};
+    if (!(capture->fiber = clf__fiber_self()))
+        return;
+    _Unwind_Backtrace(keep_frame, &unwinding);
+    if (unwinding.owner)
+        capture->count +=
+            clf__walk_resumers((const clf_coro *)unwinding.owner, capture->fiber->coro,
+                               capture->frames + capture->count, capture->capacity - capture->count,
+                               &capture->is_whole);
+}
+
+static void answer(const ucontext_t *context)
+{
+    uint32_t asked = (uint32_t)gettid();
+    if (!atomic_compare_exchange_strong(&request.stage, &asked, ANSWERING))
+        return;
+    request.answer = (struct capture){.frames = request.frames, .capacity = CLF_CAPTURE_DEPTH_MAX};
+    unwind_self(&request.answer, clf__interrupted_pc(context));
+    request.stage = ANSWERED;
+    clf__futex_wake(&request.stage);
+}
+
+static bool program_has_handler(void)
+{
+    return programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN;
+}
+
+static void clf_capture_handler(int signal, siginfo_t *info, void *context)
+{
+    if ((info->si_code == SI_QUEUE || info->si_code == SI_TIMER) && info->si_ptr == &request) {
+        int programs_errno = errno;
+        struct clf_blocked_call call = request.call;
+        clf__blocked_rejoin(&call, context);
+        do
+            answer(context);
+        while (!clf__blocked_resume(&call, context));
+        errno = programs_errno;
+    } else if (program_has_handler() && (programs_action.sa_flags & SA_SIGINFO)) {
+        programs_action.sa_sigaction(signal, info, context);
+    } else if (program_has_handler()) {
+        programs_action.sa_handler(signal);
+    }
+}
+
+static _Unwind_Reason_Code stop_at_once(struct _Unwind_Context *context, void *argument)
+{
+    (void)context, (void)argument;
+    return _URC_END_OF_STACK;
+}
+
+static void install_handler(void)
+{
+    struct sigaction current, ours = {.sa_sigaction = clf_capture_handler,
+                                      .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    sigaction(SIGURG, NULL, &current);
+    if (current.sa_sigaction == clf_capture_handler)
+        return;
+    _Unwind_Backtrace(stop_at_once, NULL); /* its first use may allocate */
+    programs_action = current;
+    clf__fill_with_asynchronous_signals(&ours.sa_mask);
+    sigaction(SIGURG, &ours, NULL);
+}
+
+static void remove_handler(void)
+{
+    struct sigaction current;
+    if (sigaction(SIGURG, NULL, &current) == 0 && current.sa_sigaction == clf_capture_handler)
+        sigaction(SIGURG, &programs_action, NULL);
+}
+
+static bool signal_now(pid_t tid)
+{
+    siginfo_t info = {.si_signo = SIGURG, .si_code = SI_QUEUE};
+    info.si_pid = getpid();
+    info.si_ptr = &request;
+    return syscall(SYS_rt_tgsigqueueinfo, info.si_pid, tid, SIGURG, &info) == 0;
+}
+
+/* By system calls, since libc's forms need a pthread_t, and librt before glibc 2.34. */
+static int signal_at_next_tick(pid_t tid)
+{
+    clockid_t threads_cpu_clock = (clockid_t)(~(unsigned)tid << 3 | 6);
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &request};
+    event._sigev_un._tid = tid;
+    int timer;
+    if (syscall(SYS_timer_create, threads_cpu_clock, &event, &timer) != 0)
+        return NO_TIMER;
+    syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+    return timer;
+}
+
+static void drop_timer(int *timer)
+{
+    if (*timer != NO_TIMER)
+        syscall(SYS_timer_delete, *timer);
+    *timer = NO_TIMER;
+}
+
+/* Returns whether the signal went at once. Stops early if the request is taken up or pointless. */
+static bool send_signal(const struct clf_worker *worker, struct clf_blocked_call *call)
+{
+    int timer = NO_TIMER;
+    bool was_sent = false;
+    uint32_t asked = (uint32_t)worker->tid;
+    for (unsigned looks = 0, fruitless = 0; looks < LOOKS_MAX && fruitless < FRUITLESS_LOOKS_MAX &&
+                                            request.stage == asked && clf__running_on(worker);
+         looks++) {
+        enum clf_thread_state state = clf__blocked_look(worker->tid, SIGURG, call);
+        if (state == CLF_THREAD_WAITS) {
+            drop_timer(&timer);
+            install_handler();
+            /* Those two took time, in which a short call ends. */
+            state = clf__blocked_look(worker->tid, SIGURG, call);
+        }
+        if (state == CLF_THREAD_WAITS && request.stage == asked) {
+            request.call = *call;
+            was_sent = signal_now(worker->tid);
+            break;
+        }
+        if (state != CLF_THREAD_REFUSES && timer == NO_TIMER) {
+            install_handler();
+            timer = signal_at_next_tick(worker->tid);
+        }
+        fruitless += state != CLF_THREAD_RUNS || timer == NO_TIMER;
+        clf__futex_wait(&request.stage, asked, clf__now() + LOOK_INTERVAL_NS);
+    }
+    drop_timer(&timer);
+    return was_sent;
+}
+
+static void outwait(uint32_t stage)
+{
+    for (unsigned looks = 0; looks < LOOKS_MAX && request.stage == stage; looks++)
+        clf__futex_wait(&request.stage, stage, clf__now() + LOOK_INTERVAL_NS);
+}
+
+/* Returns whether the worker has answered. If not, `call` is where it was last seen. */
+static bool ask(const struct clf_worker *worker, struct clf_blocked_call *call)
+{
+    uint32_t asked = (uint32_t)worker->tid;
+    request.forks = clf__forks;
+    request.call = (struct clf_blocked_call){0};
+    request.stage = asked;
+    bool was_sent = send_signal(worker, call);
+    if (was_sent)
+        outwait(asked);
+    bool is_withdrawn = atomic_compare_exchange_strong(&request.stage, &asked, IDLE);
+    outwait(ANSWERING);
+    /* A signal still on its way is not for the program's handler. With none, it is dropped. */
+    if (!(is_withdrawn && was_sent && program_has_handler()))
+        remove_handler();
+    return request.stage == ANSWERED;
+}
+
+static void capture_other(const struct clf_worker *worker, struct capture *capture)
+{
+    struct clf_blocked_call call = {0};
+    uint64_t switches = worker->switches;
+    /* A handler that an earlier asker gave up on may still be writing. */
+    bool is_free = request.stage != ANSWERING || request.forks != clf__forks;
+    if (is_free && ask(worker, &call)) {
+        const struct capture *got = &request.answer;
+        capture->fiber = got->fiber;
+        capture->count = got->count < capture->capacity ? got->count : capture->capacity;
+        capture->is_whole = got->is_whole && capture->count == got->count;
+        for (size_t i = 0; i < capture->count; i++)
+            capture->frames[i] = request.frames[i];
+    } else if ((capture->fiber = clf__running_on(worker)) && call.pc && capture->capacity > 0 &&
+               worker->switches == switches) {
+        capture->frames[capture->count++] = call.pc; /* just after the call's instruction */
+    }
+}
+
+__attribute__((noinline)) size_t clf__capture_running(struct clf_worker *worker,
+                                                      const clf_fiber **fiber, uintptr_t *frames,
+                                                      size_t capacity, bool *is_whole)
+{
+    int callers_errno = errno;
+    struct capture capture = {.frames = frames, .capacity = capacity};
+    if (worker->tid == gettid())
+        unwind_self(&capture, clf__strip_signature((uintptr_t)CLF_CALLER));
+    else if (clf__running_on(worker))
+        capture_other(worker, &capture);
+    *fiber = capture.fiber;
+    *is_whole = capture.is_whole;
+    errno = callers_errno;
+    return capture.count;
+}
