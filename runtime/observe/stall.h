@@ -1,0 +1,15 @@
+/* The text of a watchdog's report. */
+#ifndef CLF_OBSERVE_STALL_H
+#define CLF_OBSERVE_STALL_H
+
+#include <clearfiber/watchdog.h>
+
+struct clf_stall_text {
+    size_t length;
+    char bytes[32 * 1024];
+};
+
+/* Takes the loader's lock, to name the frames. */
+void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text);
+
+#endif
