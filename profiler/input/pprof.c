@@ -6,6 +6,7 @@
 #include "input/other.h"
 
 #include "base/memory.h"
+#include "profile/view.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
@@ -119,6 +120,7 @@ struct pprof {
     struct clf_cursor whole; /* without a field that was cut */
     uint64_t offset;         /* of the top-level field being read */
     bool is_cut, failed;
+    bool is_ours; /* so a stack is whole unless its label "cut" says why not */
 
     const char **strings;
     size_t string_count;
@@ -255,6 +257,13 @@ static void read_string(struct pprof *pprof, const struct field *field)
 static void read_default_type(struct pprof *pprof, const struct field *field)
 {
     pprof->default_type = string_at(pprof, field->value);
+}
+
+static void read_comment(struct pprof *pprof, const struct field *field)
+{
+    if (field->value < pprof->string_count && field->wire == WIRE_VARINT &&
+        equals(pprof->strings[field->value], "Gathered in the process by clearfiber."))
+        pprof->is_ours = pprof->profile->is_from_process = true;
 }
 
 static void read_type(struct pprof *pprof, const struct field *field)
@@ -418,7 +427,16 @@ static void push_value(struct pprof *pprof, uint64_t value, size_t *count)
     ++*count;
 }
 
-static void read_label(struct pprof *pprof, struct clf_cursor bytes, struct clf_thread *thread)
+static enum clf_stack_verdict cut_named(const char *name)
+{
+    for (enum clf_stack_verdict cut = CLF_STACK_WHOLE + 1; cut < CLF_STACK_VERDICTS; cut++)
+        if (equals(name, clf_stack_verdict_name(cut)))
+            return cut;
+    return CLF_STACK_UNJUDGED;
+}
+
+static void read_label(struct pprof *pprof, struct clf_cursor bytes, struct clf_thread *thread,
+                       enum clf_stack_verdict *verdict)
 {
     struct message label = read_message(pprof, bytes);
     const char *key = string_at(pprof, label.at[LABEL_KEY]);
@@ -433,6 +451,8 @@ static void read_label(struct pprof *pprof, struct clf_cursor bytes, struct clf_
         thread->pid = id;
     else if (equals(key, "tid"))
         thread->tid = id;
+    else if (equals(key, "cut") && pprof->is_ours)
+        *verdict = cut_named(text);
 }
 
 /* A repeated number stands alone, or packed with others. */
@@ -451,9 +471,14 @@ static bool next_number(struct pprof *pprof, struct field *field, uint64_t *valu
     return !pprof->failed;
 }
 
-static void add_sample(struct pprof *pprof, uint32_t depth, const struct clf_thread *thread)
+static void add_sample(struct pprof *pprof, uint32_t depth, const struct clf_thread *thread,
+                       enum clf_stack_verdict verdict)
 {
-    struct clf_stack stack = {.kernel_frames = pprof->frames};
+    struct clf_stack stack = {.kernel_frames = pprof->frames, .verdict = verdict};
+    /* That frame is for other viewers: ours add it from the verdict. */
+    if (clf_stack_is_cut(&stack) && depth > 0 &&
+        equals(clf_profile_frame(pprof->profile, pprof->frames[depth - 1])->symbol, CLF_TRUNCATED))
+        depth--;
     while (stack.kernel_depth < depth &&
            clf_profile_frame(pprof->profile, pprof->frames[stack.kernel_depth])->is_kernel)
         stack.kernel_depth++;
@@ -479,6 +504,7 @@ static void add_sample(struct pprof *pprof, uint32_t depth, const struct clf_thr
 static void read_sample(struct pprof *pprof, const struct field *sample)
 {
     struct clf_thread thread = {.pid = -1, .tid = -1};
+    enum clf_stack_verdict verdict = pprof->is_ours ? CLF_STACK_WHOLE : CLF_STACK_UNJUDGED;
     struct clf_cursor bytes = sample->bytes;
     uint32_t depth = 0;
     size_t values = 0;
@@ -489,12 +515,12 @@ static void read_sample(struct pprof *pprof, const struct field *sample)
         while (field.number == SAMPLE_VALUE && next_number(pprof, &field, &number))
             push_value(pprof, number, &values);
         if (field.number == SAMPLE_LABEL)
-            read_label(pprof, field.bytes, &thread);
+            read_label(pprof, field.bytes, &thread, &verdict);
     }
     if (values != pprof->type_count)
         refuse(pprof, "a sample does not have one value for each sample type");
     if (!pprof->failed)
-        add_sample(pprof, depth, &thread);
+        add_sample(pprof, depth, &thread, verdict);
 }
 
 static void read_each(struct pprof *pprof, unsigned number,
@@ -571,6 +597,7 @@ bool clf_read_pprof(const struct clf_reading *reading, struct clf_error *error)
     survey(&pprof, bytes, size);
     read_each(&pprof, PROFILE_STRING, read_string);
     read_each(&pprof, PROFILE_DEFAULT_TYPE, read_default_type);
+    read_each(&pprof, PROFILE_COMMENT, read_comment);
     read_each(&pprof, PROFILE_TYPE, read_type);
     if (pprof.type_count == 0)
         refuse(&pprof,

@@ -63,6 +63,18 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
         [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do; "
                              "`clearfiber check` names the cause",
     };
+    static const char *const in_process[CLF_STACK_VERDICTS] = {
+        [CLF_CUT_DEPTH_LIMIT] = "they reach the depth limit; for the sampler, raise "
+                                "CLEARFIBER_SAMPLER_DEPTH or its option `depth`",
+        [CLF_CUT_NO_FRAME_POINTERS] =
+            "some code has no frame pointers; compile it with -fno-omit-frame-pointer",
+        [CLF_CUT_NO_CFI] = "some code has no unwind tables, as is usual in assembly and JIT code; "
+                           "compile the rest with -fasynchronous-unwind-tables",
+        [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do, or some "
+                             "code's unwind tables are wrong",
+    };
+    if (view->profile->is_from_process && in_process[verdict])
+        return clf_format("%s", in_process[verdict]);
     return verdict == CLF_CUT_STACK_COPY ? copy_remedy(view) : clf_format("%s", texts[verdict]);
 }
 

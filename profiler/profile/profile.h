@@ -131,6 +131,7 @@ struct clf_profile {
     uint64_t lost;      /* samples */
     uint64_t throttled; /* times that the kernel held sampling back */
     uint64_t execs;
+    bool is_from_process; /* gathered by our sampler or wait profiler, and not by perf */
 
     /* What tells whether this machine's kernel symbols fit: each is NULL or 0 if not recorded. */
     const char *kernel_release;
