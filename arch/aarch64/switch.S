@@ -229,9 +229,17 @@ function clf_fiber_root
     nop
 .Lroot:
     nop
+    .cfi_endproc
+    /* At the label, which has no CFI, libunwind takes x30 for the next frame. So the
+     * label comes by another column, or perf would show it twice. */
+    .cfi_startproc
+    .cfi_return_column x16
+    .cfi_undefined x16
+    .cfi_undefined x30
+    nop
     .cfi_def_cfa sp, 16
     .cfi_offset x29, -16
-    .cfi_offset x30, -8
+    .cfi_offset x16, -8
     nop
 .Llabelled_root:
     nop

@@ -22,7 +22,8 @@ static bool options_are_valid(const clf_coro_options *options)
     return clf__stack_size_is_valid(options->stack_size);
 }
 
-_Atomic bool clf__own_fp_in_use;
+_Atomic bool clf__own_fp_in_use, clf__coro_follows_new;
+void (*_Atomic clf__coro_follower)(clf_coro *coro);
 
 static clf_coro *place_on_callers_stack(size_t size, const clf_coro_options *options)
 {
@@ -64,7 +65,7 @@ static const struct clf_routes *usual_routes(void)
 
 static inline clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn, const char *name, uint64_t flags)
 {
-    coro->destroyed = false;
+    coro->destroyed = coro->is_followed = false;
     coro->fn = fn;
     coro->name = name;
     coro->own_fp = flags & CLF_CORO_OWN_FP;
@@ -101,6 +102,14 @@ clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const
     return prepare(coro, fn, name, flags);
 }
 
+/* Every way in then goes through detour.c. */
+static void follow(clf_coro *coro)
+{
+    coro->is_followed = true;
+    coro->block.routes.resume = clf__routes[CLF_ROUTES_DECLINE].resume;
+    coro->block.routes.transfer = clf__routes[CLF_ROUTES_DECLINE].transfer;
+}
+
 CLF_USES_THREAD_LOCALS int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn,
                                                  const clf_coro_options *options,
                                                  size_t options_size)
@@ -123,9 +132,12 @@ CLF_USES_THREAD_LOCALS int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *f
     }
     struct clf_pooled_stack *stack;
     error = clf__pool_take(clf__size_class(size, !(chosen.flags & CLF_CORO_NO_GUARD)), &stack);
-    if (!error)
-        *coro = clf__coro_place(stack, fn, chosen.name, chosen.flags);
-    return error;
+    if (error)
+        return error;
+    *coro = clf__coro_place(stack, fn, chosen.name, chosen.flags);
+    if (CLF_UNLIKELY(CLF_PEEK(clf__coro_follows_new)) && !(chosen.flags & CLF_CORO_NO_GUARD))
+        follow(*coro);
+    return 0;
 }
 
 bool clf_coro_done(const clf_coro *coro)

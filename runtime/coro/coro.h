@@ -11,8 +11,9 @@ struct clf_coro {
     clf_coro_fn *fn;
     const char *name;
     bool own_fp;
-    bool watched;   /* by a sanitizer or Valgrind, which `tools` is for */
-    bool destroyed; /* catches stale handles until the memory is reused */
+    bool watched;     /* by a sanitizer or Valgrind, which `tools` is for */
+    bool is_followed; /* clf__coro_follower is told whenever it is entered */
+    bool destroyed;   /* catches stale handles until the memory is reused */
     /* The stack is the pool's if `pooled` is set, the allocator's if that has a
      * release function, and otherwise the caller's. */
     struct clf_pooled_stack *pooled;
@@ -24,6 +25,10 @@ struct clf_coro {
 
 /* Whether any coroutine has ever had FP state of its own. */
 extern CLF_HIDDEN _Atomic bool clf__own_fp_in_use;
+
+/* While the flag is set, each guarded coroutine that the program makes is followed. */
+extern CLF_HIDDEN _Atomic bool clf__coro_follows_new;
+extern CLF_HIDDEN void (*_Atomic clf__coro_follower)(clf_coro *coro);
 
 /* Makes a coroutine on a stack already taken from the pool. */
 clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,

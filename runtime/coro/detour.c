@@ -1,7 +1,7 @@
 /* The general switch, in C. The assembly routes do the common cases and send the
  * rest here: misuse, a thread's first switch, an exception being handled,
- * transfers that involve FP state, and every switch that a tool watches. Either
- * kind may arrive where the other left. */
+ * transfers that involve FP state, entering a followed coroutine, and every switch
+ * that a tool watches. Either kind may arrive where the other left. */
 #include "coro/coro.h"
 #include "coro/thread.h"
 
@@ -13,8 +13,10 @@ static void require_state(const char *call, const clf_coro *coro, enum clf_coro_
         clf__coro_misused(call, coro);
 }
 
-static void enter_fp_state(clf_coro *coro)
+static void before_entering(clf_coro *coro)
 {
+    if (coro->is_followed)
+        clf__coro_follower(coro);
     if (coro->own_fp) {
         coro->block.resumer_fp_control = clf__fp_control_get();
         clf__fp_control_set(coro->block.own_fp_control);
@@ -46,7 +48,7 @@ static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintp
 
 static void *enter(clf_coro *coro, void *value, clf_coro_fn *on_top)
 {
-    enter_fp_state(coro);
+    before_entering(coro);
     return switch_stacks(FORCED.resume, coro, value, (uintptr_t)on_top, &coro->tools.resumer,
                          &coro->tools.own);
 }
@@ -76,7 +78,7 @@ static void *transfer_in_c(clf_coro *self, void *value)
     require_state("clf_coro_transfer, from", self, CLF_RUNNING);
     require_state("clf_coro_transfer, to", to, CLF_SUSPENDED);
     leave_fp_state(self);
-    enter_fp_state(to);
+    before_entering(to);
     to->tools.resumer = self->tools.resumer;
     return switch_stacks(FORCED.transfer, self, value, (uintptr_t)to, &self->tools.own,
                          &to->tools.own);

@@ -233,7 +233,7 @@ static bool complete(struct request *request, int result, struct clf_worker *her
         return false;
     if (CLF_UNLIKELY(request->was_migratable)) {
         task->kind = CLF_MIGRATABLE;
-        CLF_POKE(task->reason, CLF_NOT_WAITING);
+        clf__task_end_wait(task);
         clf__worker_offer(here, clf__fiber_of(task), CLF_OFFER_IN_LINE);
     } else {
         clf__wake(task, here);

@@ -36,8 +36,7 @@ static inline void drop_reference(clf_fiber *fiber, struct clf_worker *here)
 
 void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
 {
-    clf_coro_destroy(fiber->coro);
-    fiber->coro = NULL;
+    clf_coro *coro = fiber->coro;
     /* Release: whoever counts this end also counts the fiber's spawn, and its children's. It
      * comes first, so that a joiner finds the runtime empty. */
     atomic_store_explicit(&here->ended, CLF_PEEK(here->ended) + 1, memory_order_release);
@@ -51,8 +50,10 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     if (CLF_UNLIKELY(fiber->group))
         clf__group_remove(fiber, &joiners);
     fiber->ended = true;
+    fiber->coro = NULL;
     clf__waiters_claim_all(&fiber->joiners, 0, &joiners);
     drop_reference(fiber, here);
+    clf_coro_destroy(coro); /* only now is no observer looking at it */
     clf__wake_all(&joiners, here);
 }
 

@@ -7,7 +7,11 @@
 
 #include <clearfiber/fiber.h>
 
+/* A hash table's, and one for the overflow label. */
+#define CLF_LABEL_SLOTS (2 * CLF_LABELS_MAX + 1)
+
 struct clf_label {
+    unsigned slot;
     size_t length;
     char text[CLF_LABEL_LENGTH_MAX + 1];
 };
@@ -24,7 +28,7 @@ struct clf_fiber {
     bool ended;
     bool deals_children, was_dealt; /* see spawn.c */
     uint32_t forks;                 /* clf__forks when it was spawned */
-    struct clf_lock lock;           /* for `ended`, `references` and `joiners` */
+    struct clf_lock lock;           /* for `ended`, `references`, `joiners`, and clearing `coro` */
     uint32_t references;            /* its handles, and one until it ends */
     struct clf_list joiners;
     struct clf_group_state *group;
@@ -40,6 +44,11 @@ struct clf_fiber {
     _Atomic int64_t parked_at; /* by clf__now_coarse */
     uint64_t spawner;          /* its id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of that call */
+    int64_t deadline;          /* of its last wait that had one */
+    /* The rest is kept only during a wait profile. */
+    int64_t accounted_to;
+    _Atomic int64_t woken_at;
+    _Atomic uint8_t woken_from; /* a reason */
 } __attribute__((aligned(64)));
 
 #define CLF_CALLER __builtin_return_address(0)
@@ -73,6 +82,9 @@ static inline const char *clf__fiber_name(const clf_fiber *fiber)
 
 /* Finds or makes the one copy of a label, or NULL for none. Returns 0 or -ENOMEM. */
 int clf__label_intern(const char *text, const struct clf_label **label);
+
+/* NULL for an empty slot. */
+const struct clf_label *clf__label_in_slot(unsigned slot);
 
 /* Runs the destructors of the calling fiber's local values. */
 void clf__locals_destroy(clf_fiber *self);

@@ -129,7 +129,7 @@ static bool steal(struct clf_worker *thief, struct sighting *lone)
     struct sighting earlier = lone ? *lone : (struct sighting){0}, latest = {0};
     unsigned others = thief->runtime->worker_count - 1;
     if (!earlier.queue)
-        thief->random = thief->random * 6364136223846793005U + 1442695040888963407U;
+        clf__worker_random(thief);
     for (unsigned i = 0; i < others; i++) {
         struct clf_runq *queue =
             &worker_after(thief, 1 + ((thief->random >> 33) + i) % others)->queue;

@@ -1,16 +1,16 @@
 /* Labels. Each text is kept once and for good, so a fiber holds a plain pointer, and setting a
  * known label takes no lock and allocates nothing. */
 #include "coro/coro.h"
-#include "sched/fiber.h"
+#include "observe/hooks.h"
 #include "sched/race.h"
 
 #include <stdlib.h>
 
 enum {
-    TABLE_SIZE = 2 * CLF_LABELS_MAX
+    TABLE_SIZE = CLF_LABEL_SLOTS - 1
 };
 
-static const struct clf_label overflow = {sizeof "[overflow]" - 1, "[overflow]"};
+static const struct clf_label overflow = {TABLE_SIZE, sizeof "[overflow]" - 1, "[overflow]"};
 static struct clf_label *_Atomic table[TABLE_SIZE];
 static _Atomic unsigned label_count;
 
@@ -37,16 +37,25 @@ static int add(struct clf_label *_Atomic *slot, const char *text, size_t length)
     struct clf_label *label = calloc(1, sizeof *label), *empty = NULL;
     if (!label)
         return -ENOMEM;
+    label->slot = (unsigned)(slot - table);
     label->length = length;
     memcpy(label->text, text, length);
     clf__race_release(label);
     /* Release: publishes the text. */
-    if (atomic_compare_exchange_strong_explicit(slot, &empty, label, memory_order_release,
-                                                memory_order_relaxed))
-        label_count++;
-    else
+    if (!atomic_compare_exchange_strong_explicit(slot, &empty, label, memory_order_release,
+                                                 memory_order_relaxed)) {
         free(label);
+        return 0;
+    }
+    label_count++;
+    if (CLF_IS_ON(clf__perf_labels_on))
+        clf__perf_labels_add(label);
     return 0;
+}
+
+const struct clf_label *clf__label_in_slot(unsigned slot)
+{
+    return slot == TABLE_SIZE ? &overflow : table[slot];
 }
 
 int clf__label_intern(const char *text, const struct clf_label **label)
@@ -79,6 +88,9 @@ int clf_set_label(const char *label)
         return -EPERM;
     int error = clf__label_intern(label, &self->label);
     self->coro->name = clf__fiber_name(self);
+    atomic_signal_fence(memory_order_seq_cst); /* see clf_perf_labels_set */
+    if (CLF_IS_ON(clf__perf_labels_on))
+        clf__perf_labels_show(self);
     return error;
 }
 

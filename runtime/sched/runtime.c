@@ -73,6 +73,7 @@ static void set_up_process(void)
     pthread_atfork(NULL, NULL, reset_in_child);
     read_workers_from_environment();
     read_io_from_environment();
+    clf__perf_labels_set_up();
 }
 
 static int choose_options(clf_options *chosen, const clf_options *options, size_t options_size)

@@ -73,6 +73,8 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->label = request->label;
     fiber->spawner = request->spawner;
     fiber->spawned_at = request->caller;
+    if (CLF_IS_ON(clf__wait_profile_on))
+        clf__wait_profile_spawned(fiber);
     CLF_ASSERT(!fiber->coro && !fiber->group && !fiber->locals && !fiber->joiners.first);
     if (CLF_UNLIKELY(options->group))
         clf__group_add(options->group, fiber);
@@ -102,10 +104,9 @@ static void deal(struct clf_worker *here, clf_fiber *fiber)
     struct clf_worker *best = NULL;
     int64_t now = clf__now();
     /* Ties fall at random, lest every other connection be the busy one. */
-    here->random = here->random * 6364136223846793005U + 1442695040888963407U;
+    uint64_t first = clf__worker_random(here);
     for (unsigned i = 0; i < runtime->worker_count; i++) {
-        struct clf_worker *worker =
-            &runtime->workers[((here->random >> 33) + i) % runtime->worker_count];
+        struct clf_worker *worker = &runtime->workers[(first + i) % runtime->worker_count];
         if (worker != here && CLF_PEEK(worker->is_busy) &&
             now - CLF_PEEK(worker->polled_at) > RESPONSIVE_NS)
             continue;

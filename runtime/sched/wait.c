@@ -59,6 +59,7 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
         self->worker->poll_interval = 1;
         self->worker->next_poll = 0;
     }
+    fiber->deadline = deadline.nanoseconds;
     clf__lock(&timers->lock);
     clf__timers_add(timers, &fiber->timer, deadline.nanoseconds);
     clf__unlock(&timers->lock);

@@ -37,12 +37,20 @@ CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
 
 void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);
 
+/* The first step of every wake. */
+static inline void clf__task_end_wait(struct clf_task *task)
+{
+    if (CLF_IS_ON(clf__wait_profile_on))
+        clf__wait_profile_woken(task);
+    CLF_POKE(task->reason, CLF_NOT_WAITING);
+}
+
 /* `task` has been claimed, or is NULL. `here` is the calling thread's worker, if it is one. */
 static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
 {
     if (!task)
         return;
-    CLF_POKE(task->reason, CLF_NOT_WAITING);
+    clf__task_end_wait(task);
     if (CLF_UNLIKELY(!here || task->worker != here || task->kind != CLF_PINNED))
         clf__wake_in_general(task, here);
     else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))

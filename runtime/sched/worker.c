@@ -87,6 +87,9 @@ static inline void *run_first_slice(struct clf_worker *worker, clf_fiber *fiber)
     if (CLF_UNLIKELY(error))
         return wait_for_stack(error);
     fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
+    atomic_signal_fence(memory_order_seq_cst); /* see clf_perf_labels_set */
+    if (CLF_IS_ON(clf__perf_labels_on))
+        clf__perf_labels_show(fiber);
     worker->nesting = fiber->task.depth;
     worker->has_spawned = false;
     void *how = run_slice(worker, fiber);
@@ -114,8 +117,12 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
                 break;
             continue;
         }
+        if (CLF_IS_ON(clf__wait_profile_on))
+            clf__wait_profile_resuming(worker, fiber);
         void *how =
             CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
+        if (CLF_IS_ON(clf__wait_profile_on))
+            clf__wait_profile_suspended(worker, fiber);
         if (how == CLF_PARKED)
             CLF_POKE(fiber->parked_at, clf__now_coarse());
         if (CLF_UNLIKELY(!how))

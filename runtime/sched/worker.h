@@ -6,6 +6,7 @@
 #ifndef CLF_SCHED_WORKER_H
 #define CLF_SCHED_WORKER_H
 
+#include "observe/hooks.h"
 #include "sched/blocking.h"
 #include "sched/records.h"
 #include "sched/runq.h"
@@ -65,6 +66,7 @@ struct clf_worker {
     int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
     int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */
     uint64_t activity_when_tidied;
+    struct clf_wait_sampling wait_sampling;
     struct clf_timers timers;
 };
 
@@ -100,6 +102,12 @@ static inline uint64_t clf__count_one(_Atomic uint64_t *counter)
     uint64_t count = CLF_PEEK(*counter) + 1;
     CLF_POKE(*counter, count);
     return count;
+}
+
+static inline uint32_t clf__worker_random(struct clf_worker *worker)
+{
+    worker->random = worker->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(worker->random >> 32);
 }
 
 /* Runs fibers on the calling thread until the runtime has finished. */

@@ -1,0 +1,59 @@
+/* The scheduler's counters. Those that would cost a switch something are counted on demand. */
+#include "sched/wait.h"
+
+#include <clearfiber/observe.h>
+
+struct parked_count {
+    const clf_runtime *runtime;
+    uint64_t count;
+};
+
+static void count_if_parked(clf_fiber *fiber, void *context)
+{
+    struct parked_count *parked = context;
+    const clf_runtime *runtime = parked->runtime;
+    /* By address alone: another runtime's worker may be freed at any moment. */
+    uintptr_t offset = (uintptr_t)fiber->task.worker - (uintptr_t)runtime->workers;
+    parked->count += CLF_PEEK(fiber->task.reason) != CLF_NOT_WAITING &&
+                     offset < runtime->worker_count * sizeof *runtime->workers;
+}
+
+static clf_counters count(const clf_runtime *runtime)
+{
+    clf_counters sums = {.workers = runtime->worker_count};
+    const struct clf_worker *end = runtime->workers + runtime->worker_count;
+    /* Ends first, so that there are never more of them than of spawns. */
+    for (const struct clf_worker *worker = runtime->workers; worker < end; worker++)
+        sums.ended += worker->ended;
+    sums.spawned = runtime->spawned_from_outside;
+    for (const struct clf_worker *worker = runtime->workers; worker < end; worker++) {
+        sums.spawned += worker->spawned;
+        sums.switches += worker->switches;
+        sums.steals += worker->steals;
+        sums.sleeps += worker->sleeps;
+        sums.sleeping_workers += worker->sleep == CLF_ASLEEP;
+        sums.running += worker->running && __atomic_load_n(worker->running, __ATOMIC_RELAXED);
+        sums.timers += worker->timers.count;
+    }
+    struct parked_count parked = {runtime, 0};
+    clf__records_visit(count_if_parked, &parked);
+    sums.parked = parked.count;
+    uint64_t live = sums.spawned - sums.ended;
+    sums.runnable = live > sums.parked + sums.running ? live - sums.parked - sums.running : 0;
+    return sums;
+}
+
+int clf_counters_read_sized(clf_runtime *runtime, clf_counters *counters, size_t counters_size)
+{
+    if (!counters)
+        return -EINVAL;
+    runtime = runtime ? runtime : clf_runtime_self();
+    int error = clf__runtime_enter(&runtime);
+    if (error)
+        return error;
+    clf_counters sums = count(runtime);
+    clf__runtimes_unlock();
+    memset(counters, 0, counters_size);
+    memcpy(counters, &sums, counters_size < sizeof sums ? counters_size : sizeof sums);
+    return 0;
+}

@@ -1,0 +1,40 @@
+/* Where the scheduler calls its observers. It tests a flag first, and that is all they cost when
+ * they are off. */
+#ifndef CLF_OBSERVE_HOOKS_H
+#define CLF_OBSERVE_HOOKS_H
+
+#include "sched/fiber.h"
+
+extern CLF_HIDDEN _Atomic bool clf__perf_labels_on, clf__wait_profile_on;
+
+#ifdef CLF_WITHOUT_HOOKS /* only to measure what they cost */
+#define CLF_IS_ON(flag) false
+#else
+#define CLF_IS_ON(flag) CLF_UNLIKELY(CLF_PEEK(flag))
+#endif
+
+/* Turns perf's labels on if the environment asks. The file is made with the first label. */
+void clf__perf_labels_set_up(void);
+
+/* A label has been made. */
+void clf__perf_labels_add(const struct clf_label *label);
+
+/* By the thread that runs `fiber`, once it has a stack or another label. */
+void clf__perf_labels_show(clf_fiber *fiber);
+
+/* Before the fiber is queued, in both cases. */
+void clf__wait_profile_spawned(clf_fiber *fiber);
+void clf__wait_profile_woken(struct clf_task *task);
+
+/* By a worker, on either side of a fiber's turn. */
+void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber);
+void clf__wait_profile_suspended(struct clf_worker *worker, clf_fiber *fiber);
+
+/* Each worker's means of keeping to the profile's frequency. Zeroed, it takes every wait. */
+struct clf_wait_sampling {
+    int64_t threshold; /* a shorter wait may be passed over */
+    int64_t credit;    /* in stacks, times nanoseconds a second */
+    int64_t credited_at;
+};
+
+#endif
