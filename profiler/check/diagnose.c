@@ -68,9 +68,7 @@ static bool may_be_mismapped(const struct clf_profile *profile, const struct clf
 /* A new thread begins in clone with its parent's frame pointer, whose frames may be gone. */
 static bool may_have_parents_frame(const struct clf_site *site)
 {
-    const char *symbol = site->frame->symbol;
-    return site->module->c_library && symbol && !site->frame->is_caller &&
-           strncmp(symbol + strspn(symbol, "_"), "clone", strlen("clone")) == 0;
+    return site->module->c_library && !site->frame->is_caller && clf_is_clone(site->frame->symbol);
 }
 
 /* Whether the step from this frame to its caller is right, given that the frame is. */
@@ -115,8 +113,11 @@ static bool at_depth_limit(const struct walk *walk)
 
 static bool is_complete(const struct walk *walk)
 {
-    return walk->good > 0 && walk->good == walk->stack->depth &&
-           site_at(walk, walk->good - 1)->root != CLF_ROOT_NONE;
+    const struct clf_site *last = walk->good > 0 ? site_at(walk, walk->good - 1) : NULL;
+    if (!last || last->root == CLF_ROOT_NONE)
+        return false;
+    return walk->good == walk->stack->depth || (walk->good + 1 == walk->stack->depth &&
+                                                clf_site_is_label(site_at(walk, walk->good), last));
 }
 
 /* Returns how the last good frame fails to end a fiber's stack, or CLF_COMPLETE if that is not

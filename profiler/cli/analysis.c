@@ -31,6 +31,7 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_report_op
     if (!clf_choose_event(&analysis->profile, options->event, &analysis->options.event, error))
         return false;
     clf_symbolize(analysis->finder, options->view.filter.without_inlines);
+    clf_profile_adopt_labels(&analysis->profile);
     clf_view_init(&analysis->view, &analysis->profile, &analysis->options);
     clf_notes_init(&analysis->notes, &analysis->view);
     const struct clf_event *event = analysis->view.event;

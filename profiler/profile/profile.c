@@ -189,6 +189,41 @@ const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint
     return is_expanded ? profile->expanded + profile->expansions[*frame].first : frame;
 }
 
+static const char *symbol_of(const struct clf_profile *profile, const uint32_t *frame)
+{
+    uint32_t count;
+    const uint32_t *named = clf_profile_expand(profile, frame, &count);
+    const char *symbol = clf_profile_frame(profile, named[count - 1])->symbol;
+    return symbol ? symbol : "";
+}
+
+static const char *label_of(const struct clf_profile *profile, const struct clf_stack *stack)
+{
+    /* Folded stacks may have a thread's name further out still. */
+    for (uint32_t i = stack->depth; i-- > 1 && i + 2 >= stack->depth;) {
+        const char *symbol = symbol_of(profile, &stack->frames[i]);
+        if (strncmp(symbol, CLF_LABEL_PREFIX, strlen(CLF_LABEL_PREFIX)) != 0)
+            continue;
+        const char *root = symbol_of(profile, &stack->frames[i - 1]);
+        if (!*root || strcmp(root, CLF_FIBER_ROOT) == 0)
+            return symbol + strlen(CLF_LABEL_PREFIX);
+    }
+    return NULL;
+}
+
+void clf_profile_adopt_labels(struct clf_profile *profile)
+{
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        struct clf_stack *stack = &profile->stacks[i];
+        const char *label = label_of(profile, stack);
+        if (!label)
+            continue;
+        struct clf_thread thread = *clf_profile_thread(profile, stack->thread);
+        thread.label = thread.label ? thread.label : label;
+        stack->thread = clf_profile_add_thread(profile, &thread);
+    }
+}
+
 void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
 {
     va_list arguments;

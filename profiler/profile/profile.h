@@ -15,6 +15,10 @@
 /* The object of the kernel's own frames. A module's is its path, or its name in brackets. */
 #define CLF_KERNEL "[kernel.kallsyms]"
 
+#define CLF_FIBER_ROOT "clf_fiber_root"
+/* Of the frame beyond that root which names a fiber's label. */
+#define CLF_LABEL_PREFIX "fiber:"
+
 enum clf_mode {
     CLF_MODE_FP,
     CLF_MODE_DWARF,
@@ -198,6 +202,10 @@ void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, cons
 /* Returns the frames that *frame stands for, innermost first: perhaps just itself. */
 const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint32_t *frame,
                                    uint32_t *count);
+
+/* Gives each stack the label that its outermost frames name. The frames have their names by now,
+ * and no stack is added later. */
+void clf_profile_adopt_labels(struct clf_profile *profile);
 
 void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -19,10 +19,43 @@ static bool is_named(const char *symbol, const char *name)
     return symbol && starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
 }
 
-static bool is_start_file_code(const char *symbol)
+/* Whether one of a section's pointers lies from `low` to `high`; if so *pointer gets it. */
+static bool has_pointer(const struct clf_object *object, const char *section_name, uint64_t low,
+                        uint64_t high, uint64_t *pointer)
 {
-    return is_named(symbol, "frame_dummy") || is_named(symbol, "__do_global_dtors_aux") ||
-           is_named(symbol, "register_tm_clones") || is_named(symbol, "deregister_tm_clones");
+    GElf_Shdr header;
+    Elf_Scn *section = clf_object_section(object, section_name, &header);
+    Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    for (size_t at = 0; data && data->d_buf && at + sizeof *pointer <= data->d_size;
+         at += sizeof *pointer) {
+        memcpy(pointer, (const char *)data->d_buf + at, sizeof *pointer);
+        if (*pointer >= low && *pointer <= high)
+            return true;
+    }
+    return false;
+}
+
+/* gcc's crtbegin.o puts four functions in a row into every object. Where they are nameless, they
+ * are known by the last two: a destructor, and then a constructor of one jump. */
+static bool is_start_file_code(const struct clf_site *site)
+{
+    enum {
+        BEFORE_DESTRUCTOR = 112,
+        DESTRUCTOR_SIZE = 80,
+        CONSTRUCTOR_SIZE = 16,
+    };
+    const struct clf_object *object = site->module->object;
+    const char *symbol = site->frame->symbol;
+    uint64_t at = site->address, destructor, constructor;
+    if (symbol)
+        return is_named(symbol, "frame_dummy") || is_named(symbol, "__do_global_dtors_aux") ||
+               is_named(symbol, "register_tm_clones") || is_named(symbol, "deregister_tm_clones");
+    return !site->cfi.present &&
+           has_pointer(object, ".fini_array", at - DESTRUCTOR_SIZE - CONSTRUCTOR_SIZE,
+                       at + BEFORE_DESTRUCTOR, &destructor) &&
+           has_pointer(object, ".init_array", destructor + 1, destructor + DESTRUCTOR_SIZE,
+                       &constructor) &&
+           at < constructor + CONSTRUCTOR_SIZE && !clf_cfi_row(object, destructor).present;
 }
 
 /* Gives the bytes of the function around `address`, which must share the site's segment. */
@@ -67,6 +100,12 @@ static bool in_entry_code(const struct clf_site *site)
     return true;
 }
 
+bool clf_is_clone(const char *symbol)
+{
+    symbol = symbol ? symbol + strspn(symbol, "_") : NULL;
+    return is_named(symbol, "clone") || is_named(symbol, "clone3");
+}
+
 static bool starts_thread(const struct clf_site *site)
 {
     static const char *const names[] = {
@@ -78,8 +117,7 @@ static bool starts_thread(const struct clf_site *site)
         if (is_named(symbol, names[i]))
             return true;
     if (!site->inspected)
-        return is_named(symbol, "clone") || is_named(symbol, "__clone") ||
-               is_named(symbol, "clone3") || is_named(symbol, "__clone3");
+        return clf_is_clone(symbol);
     return in_entry_code(site) ||
            ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
 }
@@ -100,8 +138,7 @@ static void inspect(struct clf_site *site)
     const struct clf_machine *machine = object->machine;
     site->inspected = true;
     site->cfi = clf_cfi_row(object, site->address);
-    site->stub =
-        clf_object_in_stubs(object, site->address) || is_start_file_code(site->frame->symbol);
+    site->stub = clf_object_in_stubs(object, site->address) || is_start_file_code(site);
 
     /* The lazy binder of glibc 2.36 for aarch64 leaves out what the PLT pushed for it. */
     site->undeclared_push = site->cfi.pc_above_cfa;
@@ -121,6 +158,7 @@ static void inspect(struct clf_site *site)
     if (site->cfi.signal_frame)
         return;
     site->planted = !machine->follows_call(site->segment, at + 1);
+    site->has_label = site->planted && clf_cfi_is_labelled_root(object, site->address);
     site->trampoline = !site->planted && (!site->cfi.present || site->cfi.frameless) &&
                        machine->is_trap(site->segment, at + 1);
 }
@@ -130,7 +168,7 @@ static enum clf_root root_kind(const struct clf_site *site, const char *const *r
 {
     if (starts_thread(site))
         return CLF_ROOT_THREAD;
-    if (site->cfi.ends_stack || is_named(site->frame->symbol, "clf_fiber_root"))
+    if (site->cfi.ends_stack || site->has_label || is_named(site->frame->symbol, CLF_FIBER_ROOT))
         return CLF_ROOT_FINAL;
     for (size_t i = 0; i < root_count; i++)
         if (is_named(site->frame->symbol, roots[i]))
@@ -155,6 +193,17 @@ void clf_site_examine(struct clf_site *site, const char *const *roots, size_t ro
     }
     if (site->is_code)
         site->root = root_kind(site, roots, root_count);
+}
+
+bool clf_site_is_label(const struct clf_site *site, const struct clf_site *root)
+{
+    if (!site->module || !site->module->generated)
+        return false;
+    /* Without its perf map file it has no name. */
+    const char *symbol = site->frame->symbol;
+    return symbol ? starts_with(symbol, CLF_LABEL_PREFIX) &&
+                        (root->has_label || is_named(root->frame->symbol, CLF_FIBER_ROOT))
+                  : root->has_label;
 }
 
 bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf)

@@ -41,6 +41,7 @@ struct clf_site {
     struct clf_cfi_row cfi;
     bool stub;            /* in the PLT or the start-up files, which the toolchain adds */
     bool planted;         /* a return address with no call before it */
+    bool has_label;       /* our root, at the address whose CFI leads on to a label */
     bool trampoline;      /* a call from code that has no frame and cannot return */
     bool epilogue;        /* the frame has been popped, and the CFI does not say so */
     bool undeclared_push; /* the function began with a push, and the CFI does not say so */
@@ -51,6 +52,12 @@ bool clf_is_generated_code(const char *path);
 
 /* Given a site's `frame` and `module`, fills in the rest. `roots` are further names of roots. */
 void clf_site_examine(struct clf_site *site, const char *const *roots, size_t root_count);
+
+/* Whether `site`, which lies just beyond `root`, is a fiber's label. */
+bool clf_site_is_label(const struct clf_site *site, const struct clf_site *root);
+
+/* Whether the name, which may be NULL, is that of the C library's call that makes a thread. */
+bool clf_is_clone(const char *symbol);
 
 /* Whether `caller` calls the function around `leaf`, itself or through one other function. */
 bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf);

@@ -101,6 +101,9 @@ void clf_follow_chain(struct clf_places *places, const struct clf_user_sample *s
             add_link_register(&chain, sample);
         take_callers(&chain);
         stack->verdict = judge(&chain, sample->chain_is_at_limit);
+        if (chain.last & CLF_HAS_LABEL && chain.depth < CLF_STACK_DEPTH_MAX)
+            chain.depth +=
+                clf_places_find_label(places, clf_cursor_u64(&chain.rest), &frames[chain.depth]);
     }
     stack->depth = chain.depth;
 }

@@ -87,6 +87,9 @@ static bool study(struct clf_places *places, const struct spot *spot, unsigned *
         *traits |= CLF_NO_RECORD;
     if (!is_leaf && !row.signal_frame && !places->machine->follows_call(spot->code, spot->next))
         *traits |= CLF_PLANTED;
+    if (*traits & CLF_PLANTED && !row.ends_stack &&
+        clf_cfi_is_labelled_root(spot->object, spot->address))
+        *traits |= CLF_ENDS_STACK | CLF_HAS_LABEL;
     *traits |= (row.fp_use == CLF_FP_SCRATCH ? CLF_FP_IS_DATA : 0) |
                (row.ends_stack ? CLF_ENDS_STACK : 0) | (row.signal_frame ? CLF_SIGNAL : 0) |
                (row.jumped_to ? CLF_JUMPED_TO : 0);
@@ -148,6 +151,12 @@ bool clf_places_is_root(struct clf_places *places, uint32_t place)
     }
     places->traits[place] = (uint16_t)traits;
     return traits & CLF_IS_ROOT;
+}
+
+bool clf_places_find_label(struct clf_places *places, uint64_t address, uint32_t *place)
+{
+    return clf_places_find_return(places, address, UINT64_MAX, place) &&
+           clf_places_traits(places, *place) & CLF_GENERATED;
 }
 
 bool clf_places_calls(struct clf_places *places, uint32_t caller, uint32_t callee)

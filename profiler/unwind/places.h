@@ -26,6 +26,7 @@ enum clf_trait {
     CLF_IS_ROOT = 1 << 12,
     CLF_WRONG_CFI = 1 << 13, /* it leaves out a push */
     CLF_RULE_KNOWN = 1 << 14,
+    CLF_HAS_LABEL = 1 << 15, /* it ends the stack, but for a label that its CFI leads to */
 
     CLF_UNREADABLE = CLF_ABSENT | CLF_GENERATED,
 };
@@ -116,6 +117,9 @@ static inline const struct clf_rule *clf_places_rule(struct clf_places *places, 
 
 /* Whether `caller` is a direct call to the function around `callee`. */
 bool clf_places_calls(struct clf_places *places, uint32_t caller, uint32_t callee);
+
+/* Whether the return address that was found beyond a root is a label, and its place if so. */
+bool clf_places_find_label(struct clf_places *places, uint64_t address, uint32_t *place);
 
 /* Whether a frame with these traits can be the caller of one with those. */
 static inline bool clf_can_follow(unsigned caller, unsigned callee)

@@ -232,6 +232,17 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
                                                                                   : stop;
 }
 
+static void add_label(struct walk *walk)
+{
+    uint32_t root = walk->frames[walk->depth - 1];
+    unsigned traits = walk->places->traits[root];
+    const struct clf_rule *rule = traits & CLF_HAS_LABEL ? walk->places->rules[root] : NULL;
+    uint64_t pc;
+    if (rule && walk->depth < CLF_STACK_DEPTH_MAX && step_by_rule(walk, rule, traits, &pc) &&
+        clf_places_find_label(walk->places, pc, &walk->frames[walk->depth]))
+        walk->sure_depth = ++walk->depth;
+}
+
 bool clf_walk_copy(struct clf_places *places, const struct clf_user_sample *sample,
                    uint32_t *frames, struct clf_stack *stack)
 {
@@ -252,6 +263,7 @@ bool clf_walk_copy(struct clf_places *places, const struct clf_user_sample *samp
     walk.state.copy = sample->stack;
     frames[0] = clf_places_find(places, pc, false);
     stack->verdict = explain(&walk, run(&walk), sample, stack);
+    add_label(&walk);
     stack->depth = walk.sure_depth;
     return true;
 }

@@ -77,6 +77,7 @@ struct script script_read(const char *file)
             awaits_user_frame = false;
         }
         *next++ = frame.function;
+        sample->root_object = frame.object;
         sample->depth++;
     }
     return script;

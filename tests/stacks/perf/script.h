@@ -9,6 +9,7 @@ struct sample {
     const char **frames; /* user frames, leaf first */
     size_t depth;
     const char *leaf_object; /* its path */
+    const char *root_object; /* likewise */
     size_t leaf_offset;      /* into its function */
     bool follows_empty;      /* the sample before it had no user frames, and is left out */
 };
