@@ -11,17 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     START_TIME_FIELD = 22 /* of /proc/self/stat */
 };
-
-static int64_t nanoseconds_of(struct timespec time)
-{
-    return time.tv_sec * CLF_SECOND + time.tv_nsec;
-}
 
 /* On the real-time clock, rounded down; or 0 if it cannot be told. */
 static int64_t process_start(void)
@@ -34,12 +28,8 @@ static int64_t process_start(void)
     close(fd);
     for (int number = 2; field && number < START_TIME_FIELD; number++)
         field = strchr(field + 1, ' ');
-    struct timespec real, since_boot;
-    clock_gettime(CLOCK_REALTIME_COARSE, &real); /* which files are stamped by */
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    return field ? nanoseconds_of(real) - nanoseconds_of(since_boot) +
-                       strtoll(field, NULL, 10) * (CLF_SECOND / sysconf(_SC_CLK_TCK))
-                 : 0;
+    int64_t boot = clf__read_clock(CLOCK_REALTIME) - clf__read_clock(CLOCK_BOOTTIME);
+    return field ? boot + strtoll(field, NULL, 10) * (CLF_SECOND / sysconf(_SC_CLK_TCK)) : 0;
 }
 
 static int take_over(int fd)
@@ -50,9 +40,10 @@ static int take_over(int fd)
         return -errno;
     if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink != 1)
         return -EPERM;
-    /* An earlier process with our number would lend its names to our addresses. */
+    /* An earlier process with our number would lend its names to our addresses. A second
+     * allows for the clocks' rounding. */
     bool is_stale = taken_by != getpid() && status.st_size > 0 &&
-                    nanoseconds_of(status.st_mtim) < process_start();
+                    status.st_mtim.tv_sec < process_start() / CLF_SECOND - 1;
     if (fchmod(fd, S_IRUSR | S_IWUSR) != 0 || (is_stale && ftruncate(fd, 0) != 0))
         return -errno;
     taken_by = getpid();

@@ -41,7 +41,7 @@ struct clf_fiber {
     struct clf_timer timer;
 
     /* For those who look on. */
-    _Atomic int64_t parked_at; /* by clf__now_coarse */
+    _Atomic int64_t parked_at; /* by the coarse clock */
     uint64_t spawner;          /* its id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of that call */
     int64_t deadline;          /* of its last wait that had one */

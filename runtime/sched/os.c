@@ -5,24 +5,11 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
-
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * CLF_SECOND + now.tv_nsec;
-}
 
 int64_t clf__now(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-int64_t clf__now_coarse(void)
-{
-    return read_clock(CLOCK_MONOTONIC_COARSE);
+    return clf__read_clock(CLOCK_MONOTONIC);
 }
 
 clf_deadline clf_after(int64_t nanoseconds)

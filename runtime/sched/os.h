@@ -5,13 +5,18 @@
 #include <clearfiber/deadline.h>
 
 #include <stdatomic.h>
+#include <time.h>
 
 #define CLF_NEVER INT64_MAX
 
-int64_t clf__now(void);
+static inline int64_t clf__read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * CLF_SECOND + now.tv_nsec;
+}
 
-/* Behind that by at most a kernel tick, and several times cheaper. */
-int64_t clf__now_coarse(void);
+int64_t clf__now(void);
 
 /* Sleeps while *word is `expected`. May return early; false once `until` has passed. */
 bool clf__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until);

@@ -123,8 +123,8 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
             CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
         if (CLF_IS_ON(clf__wait_profile_on))
             clf__wait_profile_suspended(worker, fiber);
-        if (how == CLF_PARKED)
-            CLF_POKE(fiber->parked_at, clf__now_coarse());
+        if (how == CLF_PARKED) /* this clock is a tick behind, and several times cheaper */
+            CLF_POKE(fiber->parked_at, clf__read_clock(CLOCK_MONOTONIC_COARSE));
         if (CLF_UNLIKELY(!how))
             clf__fiber_finish(fiber, worker);
         else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
