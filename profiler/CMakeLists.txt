@@ -101,7 +101,8 @@ target_sources(clearfiber_profiler PRIVATE
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 target_link_libraries(clearfiber_profiler PRIVATE ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
 
-target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(clearfiber_profiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+    PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS 
     PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION m)
 
@@ -119,6 +120,29 @@ add_executable(clearfiber_cli
     cli/report_command.c
     cli/report_options.c
     cli/scratch.c)
+
+# The dump, which shares its census with the library's clf_dump.
+set(observe ${PROJECT_SOURCE_DIR}/runtime/observe)
+target_sources(clearfiber_cli PRIVATE cli/dump_command.c
+    dump/clock.c
+    dump/core.c
+    dump/dump.c
+    dump/json.c
+    dump/live.c
+    dump/objects.c
+    dump/pause.c
+    dump/snapshot.c
+    dump/stacks.c
+    dump/target.c
+    ${observe}/address_map.c
+    ${observe}/census.c
+    ${observe}/census_groups.c
+    ${observe}/census_text.c
+    ${observe}/census_waits.c)
+target_include_directories(clearfiber_cli PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+find_package(Threads REQUIRED)
+target_link_libraries(clearfiber_cli PRIVATE PkgConfig::JANSSON Threads::Threads)
+
 set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)

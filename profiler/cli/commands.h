@@ -4,6 +4,7 @@
 
 int clf_check_command(int argc, char **argv);
 int clf_diff_command(int argc, char **argv);
+int clf_dump_command(int argc, char **argv);
 int clf_record_command(int argc, char **argv);
 int clf_report_command(int argc, char **argv);
 

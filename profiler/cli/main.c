@@ -14,6 +14,7 @@ static const struct {
     {"record", clf_record_command, "run perf with good settings"},
     {"report", clf_report_command, "turn recordings into a report or a flame graph"},
     {"diff", clf_diff_command, "compare two recordings"},
+    {"dump", clf_dump_command, "show every fiber of a process or a core file"},
 };
 
 static void usage(FILE *stream)
@@ -27,6 +28,7 @@ static void usage(FILE *stream)
           "  clearfiber check -- ./server    record a command in both call-graph modes\n"
           "  clearfiber record -- ./server   write perf.data\n"
           "  clearfiber report -o a.html     draw it as a flame graph\n"
+          "  clearfiber dump 1234            see what that process's fibers wait for\n"
           "  clearfiber COMMAND --help       list a command's options\n",
           stream);
 }

@@ -1,6 +1,7 @@
 #include "observe/layout.h"
 
 #include "sched/wait.h"
+#include "sync/locks.h"
 
 #define QUOTE(text) #text
 #define TEXT_OF(macro) QUOTE(macro)

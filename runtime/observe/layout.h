@@ -58,7 +58,16 @@
     X(worker_tid, offsetof(struct clf_worker, tid))         /* 4; 0 until it runs */              \
     X(worker_running, offsetof(struct clf_worker, running)) /* points to its fiber's address */   \
     X(worker_switches, offsetof(struct clf_worker, switches))                                     \
-    X(worker_polled_at, offsetof(struct clf_worker, polled_at)) /* CLOCK_MONOTONIC, ns */
+    X(worker_polled_at, offsetof(struct clf_worker, polled_at)) /* CLOCK_MONOTONIC, ns */         \
+    X(block_capacity, CLF_RECORDS_PER_BLOCK)                                                      \
+    X(state_armed, CLF_ARMED) /* the bit of a state that is set while it waits */                 \
+    X(fiber_kind, offsetof(clf_fiber, task.kind))       /* 1; 0 in a plain thread's task */       \
+    X(fiber_ticket, offsetof(clf_fiber, ticket))        /* changes as it is queued */             \
+    X(fiber_deadline, offsetof(clf_fiber, timer.tick))  /* 0 unless its wait has one */           \
+    X(coro_stack, offsetof(clf_coro, stack))            /* its lowest address */                  \
+    X(mutex_holder, offsetof(struct mutex, word))       /* a task, but for the lowest bit */      \
+    X(rwlock_writer, offsetof(struct rwlock, writer))   /* a task */                              \
+    X(rwlock_readers, offsetof(struct rwlock, readers)) /* a count */
 
 enum clf_layout_index {
 #define X(name, value) CLF_LAYOUT_##name,

@@ -4,17 +4,12 @@
  * then queues behind it. So an unlock frees the mutex and wakes a waiter to try again. If that one
  * finds it taken, it goes back to the front, and the next unlock does hand it over. */
 #include "sched/wait.h"
+#include "sync/locks.h"
 
 #include <clearfiber/sync.h>
 
-#define HAS_WAITERS ((uintptr_t)1)
 #define HANDED_OVER 1 /* a wait's result */
 
-struct mutex {
-    /* The holder's task, or 0. While HAS_WAITERS is set, it changes only under the queue's lock. */
-    _Atomic uintptr_t word;
-    struct clf_waitq queue;
-};
 CLF_DEFINE_VIEW(clf_mutex, struct mutex)
 
 static bool is_held_by(const struct mutex *mutex, const struct clf_task *task)

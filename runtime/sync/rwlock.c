@@ -1,13 +1,9 @@
 /* Read-write locks, granted in order of arrival, so that neither kind starves. */
 #include "sched/wait.h"
+#include "sync/locks.h"
 
 #include <clearfiber/sync.h>
 
-struct rwlock {
-    struct clf_waitq queue; /* a writer's `data` is its task, and a reader's is NULL */
-    struct clf_task *writer;
-    size_t readers;
-};
 CLF_DEFINE_VIEW(clf_rwlock, struct rwlock)
 
 static bool has_room_for(const struct rwlock *lock, const struct clf_task *writer)

@@ -4,7 +4,10 @@
 
 #include <clearfiber/base.h>
 
-/* Writes what `clearfiber dump` would show to `fd`. Returns 0, or the error of writing. */
+/* Writes what `clearfiber dump` would show to `fd`, without files, lines or inline frames. Any
+ * fiber or thread may call it, and its thread blocks meanwhile; the others go on. Not signal-safe.
+ * Returns 0, the error of writing, -ENOMEM, -CLF_EMAPLIMIT, or -EPERM if a sandbox forbids
+ * process_vm_readv. */
 CLF_API int clf_dump(int fd);
 
 #endif

@@ -49,6 +49,28 @@ TEST(missing_targets)
     expect_unjudged(check(2, "-p 2147483647"), "bad_input", "no process");
 }
 
+TEST(dump_explains_itself)
+{
+    static const char *const cases[][2] = {
+        {"clearfiber dump", "a process id or a core file"},
+        {"clearfiber dump --jsno 1", "unknown option '--jsno'"},
+        {"clearfiber dump 0", "not a process id"},
+        {"clearfiber dump 12 ./server", "goes with a core file"},
+        {"clearfiber dump a b c", "one argument too many"},
+        {"clearfiber dump 2147483647", "there is no process"},
+        {"clearfiber dump absent", "cannot read absent"},
+        {"clearfiber dump .", "not a regular file"},
+        {"echo text >words; clearfiber dump words", "not a core file"},
+        {"clearfiber dump /bin/sh", "the core comes first"},
+    };
+    assert_contains(shell("clearfiber dump --help").out, "Examples:");
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        struct outcome outcome = shell(cases[i][0]);
+        assert_int_equal(outcome.status, 2);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+}
+
 TEST(no_perf)
 {
     expect_unjudged(shell("c=$(command -v clearfiber); PATH=$PWD/tmp $c check --json -- /bin/true"),
@@ -72,6 +94,7 @@ int main(void)
         cmocka_unit_test(mistakes_name_the_option),
         cmocka_unit_test(bad_files_are_refused_by_cause),
         cmocka_unit_test(missing_targets),
+        cmocka_unit_test(dump_explains_itself),
         cmocka_unit_test(no_perf),
         cmocka_unit_test(no_permission_names_the_settings),
     };

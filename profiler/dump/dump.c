@@ -1,0 +1,91 @@
+#include "dump/dump.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static uint32_t frame_at(struct clf_dump *dump, uint64_t address)
+{
+    struct clf_frame frame = {.offset = address};
+    const struct clf_mapping *mapping = clf_space_find(&dump->space, address);
+    if (mapping) {
+        frame.object = mapping->path;
+        frame.build_id = mapping->build_id;
+        frame.offset += mapping->offset - mapping->start;
+    }
+    return clf_profile_add_frame(&dump->profile, &frame);
+}
+
+/* As the object's file has it, which is what addr2line takes. */
+static uint64_t address_in_object(struct clf_dump *dump, const struct clf_frame *frame)
+{
+    const struct clf_object *object =
+        frame->object ? clf_finder_object(dump->finder, frame->object, frame->build_id) : NULL;
+    uint64_t address;
+    struct clf_code code;
+    return object && clf_object_locate(object, frame->offset, &address, &code) ? address
+                                                                               : frame->offset;
+}
+
+static void name_sites(struct clf_dump *dump)
+{
+    struct clf_census *census = &dump->census;
+    for (uint32_t i = 0; i < census->site_map.count; i++)
+        frame_at(dump, census->site_map.addresses[i]);
+    clf_symbolize(dump->finder, false);
+    for (uint32_t i = 0; i < census->site_map.count; i++) {
+        struct clf_census_site *site = &census->sites[i];
+        uint32_t nameless = frame_at(dump, census->site_map.addresses[i]);
+        const uint32_t *named = clf_profile_expand(&dump->profile, &nameless, &site->count);
+        site->names = clf_alloc(site->count, sizeof *site->names);
+        for (uint32_t j = 0; j < site->count; j++) {
+            const struct clf_frame *frame = clf_profile_frame(&dump->profile, named[j]);
+            site->names[j] = (struct clf_code_name){frame->symbol, frame->file, frame->object,
+                                                    address_in_object(dump, frame), frame->line};
+        }
+    }
+    for (size_t i = 0; i < dump->profile.gap_count; i++)
+        clf_profile_warn(&dump->profile, "frames in %s have no names: %s",
+                         dump->profile.gaps[i].object, dump->profile.gaps[i].problem);
+}
+
+static bool fail_if_cut(const struct clf_target *target, struct clf_error *error)
+{
+    return target->cut && clf_fail(error, "cut_core", "%s: %s", target->name, target->cut);
+}
+
+bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
+                   struct clf_error *error)
+{
+    struct clf_target *target = &dump->target;
+    struct clf_census *census = &dump->census;
+    *dump = (struct clf_dump){.target = {.profile = &dump->profile, .core = -1},
+                              .census = {.read = clf_target_read, .context = target}};
+    dump->finder = clf_finder_create(&dump->search, &dump->profile);
+    if (!(pid ? clf_target_open_live(target, pid, error)
+              : clf_target_open_core(target, core, executable, error)))
+        return fail_if_cut(target, error);
+    dump->search.sysroot = target->sysroot;
+    snprintf(dump->profile.architecture, sizeof dump->profile.architecture, "%s",
+             target->machine->name);
+    census->damage = target->cut;
+    if (!clf_dump_find_objects(dump, error))
+        return fail_if_cut(target, error);
+    if (!clf_dump_take_snapshot(dump, error))
+        return false;
+    clf__census_find_cycles(census, NULL);
+    clf__census_group(census);
+    if (census->lacks_memory)
+        clf_out_of_memory();
+    name_sites(dump);
+    return true;
+}
+
+void clf_dump_deinit(struct clf_dump *dump)
+{
+    clf__census_deinit(&dump->census);
+    clf_space_clear(&dump->space);
+    clf_target_deinit(&dump->target);
+    clf_finder_destroy(dump->finder);
+    clf_profile_deinit(&dump->profile);
+}

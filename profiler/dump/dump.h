@@ -1,0 +1,35 @@
+/* `clearfiber dump`: a census of another process, with stacks by CFI and names from DWARF. */
+#ifndef CLF_DUMP_DUMP_H
+#define CLF_DUMP_DUMP_H
+
+#include "dump/target.h"
+#include "observe/census.h"
+#include "symbols/finder.h"
+#include "unwind/space.h"
+
+struct clf_dump {
+    struct clf_profile profile; /* its strings, frames and warnings */
+    struct clf_search search;
+    struct clf_finder *finder;
+    struct clf_target target;
+    struct clf_space space; /* its code */
+    struct clf_census census;
+    uint64_t roots[2]; /* the return addresses in clf_fiber_root: plain, and labelled */
+};
+
+/* Takes `pid`, or if that is 0 `core`. `executable` may be NULL. Call deinit in any case. */
+bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
+                   struct clf_error *error);
+void clf_dump_deinit(struct clf_dump *dump);
+
+void clf_dump_write_json(const struct clf_dump *dump, FILE *stream);
+
+/* Its steps. */
+
+/* Finds the loaded objects, and reads the layout from the one that has our note. */
+bool clf_dump_find_objects(struct clf_dump *dump, struct clf_error *error);
+
+/* Reads every fiber and its stack, pausing a live process meanwhile. */
+bool clf_dump_take_snapshot(struct clf_dump *dump, struct clf_error *error);
+
+#endif

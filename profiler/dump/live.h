@@ -1,0 +1,34 @@
+/* What /proc and ptrace tell of a living process. */
+#ifndef CLF_DUMP_LIVE_H
+#define CLF_DUMP_LIVE_H
+
+#include "dump/target.h"
+
+struct clf_thread_status {
+    char state; /* as ps shows it; 'X' once the thread is gone */
+    uint32_t own_tid;
+    pid_t tracer;
+};
+
+struct clf_thread_status clf_thread_status(pid_t tid);
+
+static inline bool clf_thread_has_ended(struct clf_thread_status status)
+{
+    return status.state == 'X' || status.state == 'Z';
+}
+
+/* Returns their count. The caller frees *tids. */
+size_t clf_list_threads(pid_t pid, pid_t **tids);
+
+/* Explains why the kernel refused with `number`, and returns false. */
+bool clf_fail_to_reach(const struct clf_target *target, int number, struct clf_error *error);
+
+/* Holds every thread still, fills in the target's threads, and calls `work` on another thread of
+ * ours. `work` must not write to a stream, which could block while the process waits. */
+bool clf_while_paused(struct clf_target *target, void (*work)(void *context), void *context,
+                      struct clf_error *error);
+
+/* Reads CLOCK_MONOTONIC as the process would. False if its time namespace's offset is unknown. */
+bool clf_process_now(pid_t pid, int64_t *now);
+
+#endif

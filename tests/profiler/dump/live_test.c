@@ -1,0 +1,213 @@
+/* `clearfiber dump PID`. */
+#include "subject.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TEST(one_of_everything)
+{
+    pid_t pid = start_subject("exec " SUBJECT " zoo");
+    json_t *dump = dump_process(pid);
+    expect_zoo(dump, pid);
+    assert_true(flag(dump, "waits_are_exact"));
+    json_int_t waited = number(fiber_labelled(dump, "parent"), "waited_ns");
+    assert_true(number(fiber_labelled(dump_process(pid), "parent"), "waited_ns") > waited);
+
+    const char *text = run("clearfiber dump %d", pid).out;
+    assert_contains(text,
+                    "12 fibers on 2 workers: 1 running, 0 runnable, 10 parked, 1 not started");
+    assert_contains(text, "\nDeadlock:\n");
+    assert_contains(text, "\nDeadlock, until a deadline passes:\n");
+    assert_contains(text, " \"a\\x22\\x0a\\x1b[2J\\xff\xc3\xa9\" has waited ");
+    assert_contains(text, " held by 1 reader;");
+    assert_contains(text, " [inlined]\n");
+}
+
+TEST(shared_library_without_frame_pointers)
+{
+    pid_t pid = start_subject("exec " SUBJECT "_bare zoo");
+    expect_zoo(dump_process(pid), pid);
+}
+
+TEST(stacks_end_at_the_root_while_perf_is_shown_labels)
+{
+    pid_t pid = start_subject("CLEARFIBER_PERF_MAP=1 exec " SUBJECT " zoo");
+    assert_int_equal(run("rm /tmp/perf-%d.map", pid).status, 0);
+    expect_zoo(dump_process(pid), pid);
+    assert_int_equal(tell_subject('t'), 0);
+    assert_contains(shell("grep -B1 '\"nested\"' self.txt").out, " clf_fiber_root ");
+}
+
+TEST(stripped_and_deleted)
+{
+    pid_t pid = start_subject("strip -o stripped " SUBJECT " && exec ./stripped zoo");
+    assert_int_equal(unlink("stripped"), 0);
+    json_t *dump = dump_process(pid);
+    assert_int_equal(json_array_size(json_object_get(dump, "deadlocks")), 2);
+    assert_true(flag(group_of(dump, fiber_labelled(dump, "nested")), "whole"));
+}
+
+TEST(two_of_ten_thousand_deadlocked)
+{
+    expect_deadlock(dump_process(start_subject("exec " SUBJECT " deadlock 10000")), 10000);
+}
+
+TEST(workers_blocked_on_a_pthread_mutex)
+{
+    pid_t pid = start_subject("exec " SUBJECT " pthread_mutex");
+    for (size_t blocked = 0; blocked != 2;) {
+        size_t i;
+        json_t *dump = dump_process(pid), *fiber;
+        blocked = 0;
+        json_array_foreach(json_object_get(dump, "fibers"), i, fiber)
+        {
+            blocked += strcmp(string(fiber, "state"), "running") == 0 &&
+                       strstr(stack_of(dump, fiber), "mutex_lock") &&
+                       strstr(stack_of(dump, fiber), " lock_plain_mutex clf_fiber_root");
+        }
+    }
+}
+
+TEST(a_busy_process_shows_nothing_false)
+{
+    pid_t pid = start_subject("exec " SUBJECT " busy");
+    for (int round = 0; round < 10; round++) {
+        size_t i;
+        json_t *dump = dump_process(pid), *fiber;
+        assert_int_equal(json_array_size(json_object_get(dump, "deadlocks")), 0);
+        json_array_foreach(json_object_get(dump, "fibers"), i, fiber)
+        {
+            if (strcmp(string(fiber, "state"), "parked") == 0)
+                assert_contains(stack_of(dump, fiber), " cross_locks clf_fiber_root");
+        }
+        tell_subject('p');
+    }
+}
+
+/* The first letter of a field of /proc/PID/status. */
+static char status_of(pid_t pid, const char *field)
+{
+    char text[4096] = "";
+    snprintf(text, sizeof text, "/proc/%d/status", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    assert_true(read(fd, text, sizeof text - 1) > 0);
+    close(fd);
+    const char *at = strstr(text, field);
+    return *(at ? at + strlen(field) : "?");
+}
+
+static pid_t start_dump(pid_t pid)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", pid);
+    pid_t dump = fork();
+    if (dump == 0) {
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        execlp("clearfiber", "clearfiber", "dump", text, NULL);
+        _exit(127);
+    }
+    assert_true(dump > 0);
+    return dump;
+}
+
+TEST(killed_midway_it_costs_no_progress_and_no_signal)
+{
+    pid_t pid = start_subject("exec " SUBJECT " busy 10000");
+    long sent = 0;
+    for (int kills = 0; kills < 3;) {
+        int status = 0;
+        pid_t dump = start_dump(pid);
+        for (int burst = 0; waitpid(dump, &status, WNOHANG) == 0; burst++) {
+            if (burst < 500)
+                sent += sigqueue(pid, SIGRTMIN, (union sigval){0}) == 0;
+            if (status_of(pid, "State:\t") == 't')
+                kill(dump, SIGKILL);
+        }
+        kills += WIFSIGNALED(status);
+        assert_true(WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : status == 0);
+        tell_subject('p');
+    }
+    while (tell_subject('s') < sent)
+        usleep(1000);
+    assert_int_equal(tell_subject('s'), sent);
+}
+
+TEST(a_stopped_process_stays_stopped)
+{
+    pid_t pid = start_subject("exec " SUBJECT " zoo");
+    kill(pid, SIGSTOP);
+    assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
+    expect_zoo(dump_process(pid), pid);
+    while (status_of(pid, "State:\t") != 'T')
+        usleep(1000);
+}
+
+TEST(a_thread_that_cannot_stop_is_not_waited_for)
+{
+    pid_t pid = start_subject("exec " SUBJECT " stuck");
+    struct outcome outcome = run("clearfiber dump --json %d", pid);
+    assert_int_equal(outcome.status, 0);
+    assert_contains(outcome.err, "uninterruptible sleep");
+    assert_string_equal(string(fiber_labelled(outcome.json, "stuck"), "state"), "running");
+    assert_int_equal(tell_subject('s'), 0);
+}
+
+TEST(waits_are_by_the_clock_of_its_time_namespace)
+{
+#define UNSHARE "unshare --fork --time --monotonic 1000000 "
+    if (shell(UNSHARE "true").status != 0)
+        skip();
+    json_t *dump = dump_process(start_subject("exec " UNSHARE SUBJECT " deadlock 3"));
+    assert_true(flag(dump, "waits_are_exact"));
+    assert_in_range(number(fiber_labelled(dump, "left"), "waited_ns"), 1, 500000 * 1000000000LL);
+}
+
+TEST(refusals_name_the_cause)
+{
+    pid_t pid = start_subject("echo $$; exec cat");
+    expect_refusal(run("clearfiber dump --json %d", pid), "no_fibers", "clearfiber's scheduler");
+    pid = start_subject("exec " SUBJECT " deadlock 2");
+    assert_int_equal(ptrace(PTRACE_SEIZE, pid, NULL, NULL), 0);
+    struct outcome outcome = run("clearfiber dump --json %d", pid);
+    ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+    waitpid(pid, NULL, 0);
+    ptrace(PTRACE_DETACH, pid, NULL, NULL);
+    expect_refusal(outcome, "already_traced", "already traced");
+}
+
+TEST(no_permission)
+{
+    const char *unprivileged =
+        geteuid() ? "" : "setpriv --bounding-set -sys_ptrace --inh-caps -sys_ptrace";
+    if (run("%s true", unprivileged).status != 0)
+        skip();
+    pid_t pid = start_subject("exec " SUBJECT " deadlock 2");
+    assert_int_equal(tell_subject('d'), 0);
+    expect_refusal(run("%s clearfiber dump --json %d", unprivileged, pid), "no_permission",
+                   "no permission to trace");
+}
+
+int run_live_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(one_of_everything, stop_subject),
+        cmocka_unit_test_teardown(shared_library_without_frame_pointers, stop_subject),
+        cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
+        cmocka_unit_test_teardown(stripped_and_deleted, stop_subject),
+        cmocka_unit_test_teardown(two_of_ten_thousand_deadlocked, stop_subject),
+        cmocka_unit_test_teardown(workers_blocked_on_a_pthread_mutex, stop_subject),
+        cmocka_unit_test_teardown(a_busy_process_shows_nothing_false, stop_subject),
+        cmocka_unit_test_teardown(killed_midway_it_costs_no_progress_and_no_signal, stop_subject),
+        cmocka_unit_test_teardown(a_stopped_process_stays_stopped, stop_subject),
+        cmocka_unit_test_teardown(a_thread_that_cannot_stop_is_not_waited_for, stop_subject),
+        cmocka_unit_test_teardown(waits_are_by_the_clock_of_its_time_namespace, stop_subject),
+        cmocka_unit_test_teardown(refusals_name_the_cause, stop_subject),
+        cmocka_unit_test_teardown(no_permission, stop_subject),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+}
