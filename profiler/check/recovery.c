@@ -74,6 +74,7 @@ bool clf_recover(const char *path, const char *name, struct clf_recovery *recove
     *recovery = (struct clf_recovery){.is_judged = view != NULL};
     recovery->is_known = clf_read_input(path, reading, false, error) &&
                          (!view || prepare_view(&reading, name, view, error));
+    recovery->lost = ours.lost;
     bool *wanted = events_with_call_graphs(&ours);
     for (size_t i = 0; recovery->is_known && i < ours.stack_count; i++) {
         if (!wanted[ours.stacks[i].event])

@@ -226,6 +226,8 @@ static bool read_both_ways(const char *path, const char *name, struct clf_profil
     if (read_by_perf(path, name, profile, error)) {
         struct clf_error ignored = {0}; /* the verdict is perf's, whatever we make of the file */
         clf_recover(path, name, recovery, NULL, &ignored);
+        if (profile->lost < recovery->lost)
+            profile->lost = recovery->lost;
         return true;
     }
     if (strcmp(error->code, "no_perf") != 0)
