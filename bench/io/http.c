@@ -63,8 +63,9 @@ static double run_wrk(const char *port, double *p99_milliseconds)
 
 static void measure(enum server server, double figures[FIGURES])
 {
-    static const char *const commands[SERVERS][5] = {
+    static const char *const commands[][5] = {
         [OURS] = {"env", "CLEARFIBER_IO=", OUR_SERVER, "0"},
+        [OURS_WITH_WAIT_PROFILE] = {"env", "WAITS=/dev/null", OUR_SERVER, "0"},
         [OURS_ON_URING] = {"env", "CLEARFIBER_IO=io_uring", OUR_SERVER, "0"},
         [EPOLL_LOOP] = {EPOLL_SERVER},
 #ifdef GO_PEER
@@ -77,6 +78,8 @@ static void measure(enum server server, double figures[FIGURES])
     struct bench_child child = start_on_cpu(0, commands[server]);
     bench_require(fgets(line, sizeof line, child.output) && strchr(line, ' '),
                   "the server listens");
+    if (server == OURS_WITH_WAIT_PROFILE)
+        kill(child.id, SIGUSR1);
     double before = cpu_microseconds(child.id);
     double requests = run_wrk(strrchr(line, ' '), &figures[P99_MILLISECONDS]);
     figures[CPU_MICROSECONDS] = (cpu_microseconds(child.id) - before) / requests;
@@ -105,4 +108,11 @@ double http_figure(enum server server, enum figure figure)
             measure((enum server)((measured + i) % SERVERS),
                     figures[measured][(measured + i) % SERVERS]);
     return figures[turn][server][figure];
+}
+
+double http_cpu_once(enum server server)
+{
+    double figures[FIGURES] = {0};
+    measure(server, figures);
+    return figures[CPU_MICROSECONDS];
 }

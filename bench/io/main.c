@@ -20,6 +20,18 @@ SIDES(go, GO)
 static bench_fn *const go_cpu = NULL, *const go_p99 = NULL, *const go_memory = NULL;
 #endif
 
+static double profiled_cpu(long operations)
+{
+    (void)operations;
+    return http_cpu_once(OURS_WITH_WAIT_PROFILE);
+}
+
+static double unprofiled_cpu(long operations)
+{
+    (void)operations;
+    return http_cpu_once(OURS);
+}
+
 #define HTTP(title, figure, in_unit, connections, peer_title, peer_side, least_ratio, is_heavy)    \
     {                                                                                              \
         .name = (title), .ours = ours_##figure, .peer_name = (peer_title),                         \
@@ -46,6 +58,17 @@ int main(int argc, char **argv)
     const struct bench_case cases[] = {
         HTTP_AT("HTTP, 100 connections", 100, false),
         HTTP_AT("HTTP, 10,000 connections", 10000, true),
+        {.name = "HTTP with a wait profile: CPU a request",
+         .ours = profiled_cpu,
+         .peer_name = "without",
+         .peer = unprofiled_cpu,
+         .operations = 1,
+         .unit = "us",
+         .turns = 21,
+         .parameter = 100,
+         .target = 1 / 1.05,
+         .unpinned = true,
+         .heavy = true},
         DIRECT("O_DIRECT read, depth 1", 1, "liburing loop", liburing_direct, 0.9),
         DIRECT("O_DIRECT read, depth 1", 1, "on the pool", ours_direct_on_pool, 0),
         DIRECT("O_DIRECT read, depth 64", 64, "liburing loop", liburing_direct, 0.9),

@@ -9,7 +9,8 @@ enum server {
     OURS_ON_URING,
     EPOLL_LOOP,
     GO,
-    SERVERS
+    SERVERS,
+    OURS_WITH_WAIT_PROFILE = SERVERS, /* which takes its turns apart */
 };
 
 enum figure {
@@ -23,6 +24,8 @@ enum figure {
 
 /* One figure from that server's next turn under wrk. A turn yields all figures of all servers. */
 double http_figure(enum server server, enum figure figure);
+
+double http_cpu_once(enum server server);
 
 /* An operation is one random 4 KiB read with O_DIRECT. */
 bench_fn ours_direct, ours_direct_on_pool, liburing_direct;

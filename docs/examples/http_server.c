@@ -1,4 +1,5 @@
-/* An HTTP/1.1 keep-alive server, with a fiber for each connection. SIGINT or SIGTERM stops it.
+/* An HTTP/1.1 keep-alive server, with a fiber for each connection. SIGINT or SIGTERM stops it,
+ * SIGQUIT dumps its fibers, and SIGUSR1 starts or ends a wait profile, in $WAITS or waits.pprof.
  * Usage: http_server [PORT [ADDRESS]]. The defaults are 8080 and 127.0.0.1; port 0 takes any. */
 #include "http.h"
 
@@ -8,11 +9,13 @@
 #include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define IDLE_LIMIT (60 * CLF_SECOND)
 
 static clf_group fibers;
-static sigset_t stop_signals;
+static sigset_t signals;
 
 static void *serve(void *connection)
 {
@@ -49,12 +52,25 @@ static void *accept_connections(void *listener)
     return NULL;
 }
 
+static int toggle_wait_profile(void)
+{
+    const char *path = getenv("WAITS");
+    int error = clf_wait_profile_start(path ? path : "waits.pprof", NULL);
+    return error == -EALREADY ? clf_wait_profile_stop() : error;
+}
+
 static void *serve_until_stopped(void *listener)
 {
     int result =
         clf_spawn(NULL, accept_connections, listener, &(clf_spawn_options){.group = &fibers});
-    if (result == 0)
-        result = clf_wait_signal(&stop_signals, CLF_FOREVER);
+    while (result >= 0 && result != SIGINT && result != SIGTERM) {
+        result = clf_wait_signal(&signals, CLF_FOREVER);
+        int error = result == SIGQUIT   ? clf_dump(STDERR_FILENO)
+                    : result == SIGUSR1 ? toggle_wait_profile()
+                                        : 0;
+        if (error)
+            warnx("%s", clf_strerror(error));
+    }
     if (result < 0)
         errx(1, "%s", clf_strerror(result));
     clf_group_cancel(&fibers);
@@ -84,10 +100,12 @@ static int listen_on(const char *host, const char *port)
 int main(int argc, char **argv)
 {
     /* Before any worker starts, so that all inherit the mask. */
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGINT);
-    sigaddset(&stop_signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGQUIT);
+    sigaddset(&signals, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
 
     int listener = listen_on(argc > 2 ? argv[2] : "127.0.0.1", argc > 1 ? argv[1] : "8080");
     int error = clf_run(serve_until_stopped, &listener, NULL, NULL);
