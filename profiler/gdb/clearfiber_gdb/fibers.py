@@ -1,0 +1,151 @@
+"""The fibers of a process, as their records give them."""
+
+import functools
+from typing import Callable, Dict, Iterator, List, NamedTuple, Optional
+
+import gdb
+
+from . import layout, memory
+from .layout import Layout
+
+# Far above what the library allows. They bound what a damaged count can make us read.
+WORKERS_MAX = 1 << 16
+BLOCK_SIZE_MAX = 1 << 24
+
+
+class Fiber(NamedTuple):
+    layout: Layout
+    id: int
+    address: int
+    label: str
+    coro: int  # 0 until it starts
+    function: int
+    reason: str  # empty unless it waits
+    holder: int  # the address of the task that it waits for, or 0
+    thread_id: int  # 0 unless it is running
+
+    @property
+    def state(self) -> str:
+        if self.thread_id:
+            return "running"
+        if not self.coro:
+            return "new"
+        return "parked" if self.reason else "runnable"
+
+    @property
+    def title(self) -> str:
+        return f'fiber {self.id} "{self.label}"' if self.label else f"fiber {self.id}"
+
+
+def _warn(what: str, error: Exception) -> None:
+    gdb.write(f"warning: {what}: {error}.\n", gdb.STDERR)
+
+
+def _bounded(count: int, limit: int) -> int:
+    if not 0 <= count <= limit:
+        raise gdb.MemoryError(f"A size of {count} cannot be right")
+    return count
+
+
+def _threads_by_fiber(table: Layout) -> Dict[int, int]:
+    threads = {}
+    try:
+        for runtime in memory.items(table["runtimes"], table["runtime_link"]):
+            count = memory.number(runtime + table["runtime_worker_count"], 4)
+            for index in range(_bounded(count, WORKERS_MAX)):
+                worker = runtime + table["runtime_workers"] + index * table["worker_size"]
+                thread_id = memory.number(worker + table["worker_tid"], 4)
+                running = memory.number(worker + table["worker_running"])
+                if thread_id and running:
+                    threads[memory.number(running)] = thread_id
+    except gdb.MemoryError as error:
+        _warn("running fibers may be shown as runnable", error)
+    return threads
+
+
+def _text(address: int) -> str:
+    try:
+        return memory.text(address)
+    except gdb.MemoryError:
+        return "[unreadable]"
+
+
+def _reason_text(table: Layout, reason: int) -> str:
+    if reason >= table["reason_count"]:
+        return f"[reason {reason}]"
+    return _text(memory.number(table["reason_texts"] + reason * memory.WORD)) if reason else ""
+
+
+def _holder(table: Layout, reason: int, awaited: int) -> int:
+    try:
+        if reason == table["reason_mutex"]:
+            return memory.number(awaited + table["mutex_holder"]) & ~1
+        if reason == table["reason_rwlock"]:
+            return memory.number(awaited + table["rwlock_writer"])
+    except gdb.MemoryError:
+        return 0
+    return awaited if reason == table["reason_join"] else 0
+
+
+def _field(table: Layout, record: bytes, name: str, size: int = memory.WORD) -> int:
+    return memory.number_in(record, table[name], size)
+
+
+def _records(table: Layout) -> Iterator[Fiber]:
+    threads = _threads_by_fiber(table)
+    forks, size = memory.number(table["forks"], 4), table["fiber_size"]
+    label_at: Callable[[int], str] = functools.lru_cache(None)(_text)
+    reason_text = functools.lru_cache(None)(functools.partial(_reason_text, table))
+    for block in memory.items(table["blocks"], table["block_link"]):
+        first = block + table["block_records"]
+        try:
+            touched = memory.number(block + table["block_touched"], 4)
+            records = memory.read(first, _bounded(touched * size, BLOCK_SIZE_MAX))
+        except gdb.MemoryError as error:
+            _warn("some fibers are missing", error)
+            continue
+        for offset in range(0, len(records), max(size, 1)):
+            field = functools.partial(_field, table, records[offset:offset + size])
+            if not field("fiber_id") or field("fiber_ended", 1) or field("fiber_forks", 4) != forks:
+                continue
+            label, reason = field("fiber_label"), field("fiber_reason", 1)
+            yield Fiber(layout=table,
+                        id=field("fiber_id"),
+                        address=first + offset,
+                        label=label_at(label + table["label_text"]) if label else "",
+                        coro=field("fiber_coro"),
+                        function=field("fiber_fn"),
+                        reason=reason_text(reason),
+                        holder=_holder(table, reason, field("fiber_awaited")),
+                        thread_id=threads.get(first + offset, 0))
+
+
+class Census:
+    """Every fiber that has not ended, in order of id."""
+
+    def __init__(self) -> None:
+        if gdb.selected_thread() is None:
+            raise gdb.GdbError("There is no process or core to look at.")
+        try:
+            tables = layout.find_all()
+        except gdb.MemoryError as error:
+            raise gdb.GdbError(f"Cannot read clearfiber's layout table: {error}.") from None
+        if not tables:
+            raise gdb.GdbError("No file that gdb has loaded holds clearfiber's scheduler.")
+        self.fibers: List[Fiber] = []
+        for table in tables:
+            try:
+                self.fibers.extend(_records(table))
+            except gdb.MemoryError as error:
+                _warn("some fibers may be missing", error)
+        self.fibers.sort(key=lambda fiber: fiber.id)
+        self._by_address = {fiber.address: fiber for fiber in self.fibers}
+
+    def with_id(self, fiber_id: int) -> Fiber:
+        for fiber in self.fibers:
+            if fiber.id == fiber_id:
+                return fiber
+        raise gdb.GdbError(f"There is no fiber {fiber_id}. See `info fibers`.")
+
+    def holder_of(self, fiber: Fiber) -> Optional[Fiber]:
+        return self._by_address.get(fiber.holder)

@@ -1,0 +1,178 @@
+"""Showing gdb a stack that no thread is on, without touching a register.
+
+gdb always starts from the thread's real frame. An unwinder claims that frame, and names as its
+caller the registers that the switch saved. gdb goes on by itself from there, so locals, `up` and
+`bt full` all work. In backtraces the real frame gives way to the fiber's name.
+"""
+
+import itertools
+from typing import Any, Iterator, NamedTuple, Optional, cast
+
+import gdb
+import gdb.unwinder
+from gdb.FrameDecorator import FrameDecorator  # type: ignore[import]
+
+from . import layout, memory
+
+# The registers of `Saved`, in its order.
+SAVED_REGISTERS = {"i386:x86-64": ("rip", "rsp", "rbp", "rbx"),
+                   "aarch64": ("pc", "sp", "x29", "x19")}
+# These belong to the thread, and gdb may need them to unwind.
+THREAD_REGISTERS = ("cs", "ss", "fs_base", "gs_base", "cpsr", "tpidr", "vg",
+                    "pauth_cmask", "pauth_dmask")
+FRAME_RECORD_SIZE = 2 * memory.WORD
+
+
+class Saved(NamedTuple):
+    """All that a switch keeps in registers. The rest are spilled on the stack."""
+
+    pc: int
+    sp: int
+    fp: int
+    base: int
+
+
+class FrameId(NamedTuple):
+    sp: gdb.Value
+    pc: gdb.Value
+
+
+class Graft(NamedTuple):
+    title: str
+    saved: Saved
+    thread: gdb.InferiorThread
+    real_pc: int
+    real_sp: int
+
+
+_current: Optional[Graft] = None
+
+
+def register(frame: Any, name: str) -> int:
+    """`frame` is a gdb.Frame or a gdb.PendingFrame."""
+    return int(frame.read_register(name)) % 2**64
+
+
+def current() -> Optional[Graft]:
+    return _current if _current and _current.thread == gdb.selected_thread() else None
+
+
+def put(graft: Optional[Graft]) -> None:
+    global _current
+    _current = graft
+    _filter.enabled = graft is not None
+    gdb.invalidate_cached_frames()
+
+
+def show(title: str, saved: Saved) -> None:
+    """Grafts a stack on the selected thread, and selects its innermost frame."""
+    real = gdb.newest_frame()
+    if real.architecture().name() not in SAVED_REGISTERS:
+        raise gdb.GdbError(f"clearfiber does not run on {real.architecture().name()}.")
+    put(Graft(title, saved, gdb.selected_thread(), register(real, "pc"),
+              register(real, "sp")))
+    frame = gdb.newest_frame()
+    for _ in range(_real_frame_count()):
+        older = frame.older()
+        if older is None:
+            put(None)
+            raise gdb.GdbError(f"gdb cannot unwind into {title}. See `info unwinder`.")
+        frame = older
+    frame.select()
+
+
+def _real_frame_count() -> int:
+    """gdb gives a frame to each function that is inlined at the thread's pc too."""
+    count = 1
+    frame: Optional[gdb.Frame] = gdb.newest_frame()
+    while frame and frame.type() == gdb.INLINE_FRAME:
+        count, frame = count + 1, frame.older()
+    return count
+
+
+def _unwind_to(pending: Any, frame_sp: int, frame_pc: int, caller: Saved) -> Any:
+    word = pending.architecture().integer_type(64, False)
+    info = pending.create_unwind_info(
+        FrameId(gdb.Value(frame_sp).cast(word), gdb.Value(frame_pc).cast(word)))
+    for name, value in zip(SAVED_REGISTERS[pending.architecture().name()], caller):
+        info.add_saved_register(name, gdb.Value(value).cast(word))
+    for name in THREAD_REGISTERS:
+        try:
+            info.add_saved_register(name, pending.read_register(name))
+        except (ValueError, gdb.error):
+            continue  # another CPU's
+    return info
+
+
+def _skip_label(pending: Any, pc: int, sp: int) -> Any:
+    """Sends clf_coro_start back to the address in the root that has no caller (arch/root.h)."""
+    for table in layout.find_all():
+        if table.start <= pc < table.root - 1 and \
+                memory.number(sp + memory.WORD) == table.labelled_root:
+            top = sp + FRAME_RECORD_SIZE
+            return _unwind_to(pending, top, table.start, Saved(table.root, top, 0, 0))
+    return None
+
+
+class _Unwinder:
+    name = "clearfiber"
+    enabled = True
+
+    def __call__(self, pending: Any) -> Any:
+        if pending.architecture().name() not in SAVED_REGISTERS:
+            return None
+        try:
+            pc, sp = register(pending, "pc"), register(pending, "sp")
+            graft = current()
+            if graft and (pc, sp) == (graft.real_pc, graft.real_sp):
+                # gdb takes a caller that lies below its callee for damage, so this lies lowest.
+                return _unwind_to(pending, memory.WORD, pc, graft.saved)
+            return _skip_label(pending, pc, sp)
+        except (gdb.error, gdb.GdbError):
+            return None  # the commands say what is wrong; a plain `bt` must go on working
+
+
+class _Title(FrameDecorator):  # type: ignore[misc]
+    def __init__(self, base: FrameDecorator, title: str) -> None:
+        super().__init__(base)
+        self._title = title
+
+    def function(self) -> str:
+        return f"<{self._title}>"
+
+    def _nothing(self) -> Any:
+        return None
+
+    address = filename = line = frame_args = frame_locals = _nothing
+
+
+class _Filter:
+    name = "clearfiber"
+    priority = 100
+    enabled = False
+
+    def filter(self, frames: Iterator[FrameDecorator]) -> Iterator[FrameDecorator]:
+        graft = current()
+        if graft is None:
+            return frames
+        last = _real_frame_count() - 1
+        rest = itertools.dropwhile(lambda each: each.inferior_frame().level() < last, frames)
+        return (_Title(each, graft.title) if each.inferior_frame().level() == last else each
+                for each in rest)
+
+
+_filter = _Filter()
+
+
+def _drop(event: object) -> None:
+    """gdb is about to forget its frames, and is not to be disturbed."""
+    global _current
+    _current = None
+    _filter.enabled = False
+
+
+def install() -> None:
+    gdb.unwinder.register_unwinder(None, cast(Any, _Unwinder()), replace=True)
+    getattr(gdb, "frame_filters")[_filter.name] = _filter
+    gdb.events.cont.connect(_drop)
+    gdb.events.exited.connect(_drop)
