@@ -131,6 +131,7 @@ target_sources(clearfiber_cli PRIVATE cli/dump_command.c
     dump/live.c
     dump/objects.c
     dump/pause.c
+    dump/signal_frame.c
     dump/snapshot.c
     dump/stacks.c
     dump/target.c

@@ -128,6 +128,12 @@ bool clf_dump_take_snapshot(struct clf_dump *dump, struct clf_error *error)
         clf_stacks_unwind(snapshot.stacks);
         name_threads(dump);
     }
+    if (!dump->target.pid && !dump->target.cut && clf_stacks_absent(snapshot.stacks))
+        clf_profile_warn(
+            &dump->profile,
+            "the core lacks the stacks of %zu fibers. gcore gives up on a mapping at "
+            "its first guard region; dump the process itself, or use the kernel's core",
+            clf_stacks_absent(snapshot.stacks));
     clf_stacks_destroy(snapshot.stacks);
     return succeeded;
 }

@@ -33,11 +33,11 @@ struct coro {
 struct piece {
     uint32_t fiber;
     bool is_fibers_own;
-    bool is_stray; /* the thread's stack pointer was on no stack of ours */
+    bool is_signal_stack; /* its last frame is the next piece's first */
     uint64_t pc;
     struct saved saved;
-    const struct clf_target_thread *thread; /* whose registers replace those two, or NULL */
-    size_t offset, size;                    /* in `bytes` */
+    struct clf_registers *registers; /* a thread's, in place of those two; owned; or NULL */
+    size_t offset, size;             /* in `bytes` */
 };
 
 struct clf_stacks {
@@ -48,6 +48,7 @@ struct clf_stacks {
     char *bytes;
     size_t size, capacity;
     uint64_t searched_in_vain;
+    size_t absent;                 /* stacks of which nothing is left */
     struct clf_address_map places; /* the unwinder's frames... */
     uint64_t *addresses;           /* ...and where they are in the process */
 
@@ -64,8 +65,16 @@ struct clf_stacks *clf_stacks_create(struct clf_dump *dump)
     return stacks;
 }
 
+static void drop_pieces(struct clf_stacks *stacks)
+{
+    while (stacks->piece_count > 0)
+        free(stacks->pieces[--stacks->piece_count].registers);
+    stacks->size = 0;
+}
+
 void clf_stacks_destroy(struct clf_stacks *stacks)
 {
+    drop_pieces(stacks);
     clf_unwinder_destroy(stacks->unwinder);
     clf__address_map_deinit(&stacks->places);
     free(stacks->addresses);
@@ -162,15 +171,69 @@ static bool copy_piece(struct clf_stacks *stacks, struct piece *piece, const str
         }
     }
     stacks->searched_in_vain += at - sp;
-    piece->size = at - sp < SHORT_COPY ? at - sp : SHORT_COPY;
-    stacks->size = piece->offset + piece->size;
+    piece->size = at - sp;
     return false;
 }
 
-static void add_piece(struct clf_stacks *stacks, const struct piece *piece)
+/* For the piece that was copied last. */
+static void shorten(struct clf_stacks *stacks, struct piece *piece, size_t size)
 {
-    stacks->pieces = clf_grow(stacks->pieces, stacks->piece_count, sizeof *piece);
-    stacks->pieces[stacks->piece_count++] = *piece;
+    piece->size = size < piece->size ? size : piece->size;
+    stacks->size = piece->offset + piece->size;
+}
+
+/* `registers` may be NULL. */
+static void add_piece(struct clf_stacks *stacks, struct piece piece,
+                      const struct clf_registers *registers)
+{
+    if (registers)
+        piece.registers = memcpy(clf_alloc(1, sizeof *registers), registers, sizeof *registers);
+    stacks->pieces = clf_grow(stacks->pieces, stacks->piece_count, sizeof piece);
+    stacks->pieces[stacks->piece_count++] = piece;
+}
+
+/* Adds the stack that a thread is on, or that its signal handler came from. Returns false, having
+ * added nothing, if that is none of ours: the worker is then on its way to or from the fiber. */
+static bool copy_running(struct clf_stacks *stacks, uint32_t fiber,
+                         const struct clf_registers *registers, const struct coro *own,
+                         struct coro *owner)
+{
+    const struct clf_machine *machine = stacks->dump->target.machine;
+    unsigned sp = clf_context_numbers(machine).sp;
+    struct piece piece = {.fiber = fiber, .saved.sp = registers->values[sp]};
+    struct clf_registers interrupted;
+    if (!copy_piece(stacks, &piece, own, owner)) {
+        struct piece handler = piece;
+        uint64_t top = clf_find_interrupted_context(
+            machine, clf_cursor_over(stacks->bytes + piece.offset, piece.size, piece.saved.sp),
+            &interrupted);
+        shorten(stacks, &handler, top ? top - handler.saved.sp : 0);
+        if (!top)
+            return false;
+        piece = (struct piece){.fiber = fiber, .saved.sp = interrupted.values[sp]};
+        if (!copy_piece(stacks, &piece, own, owner)) {
+            shorten(stacks, &handler, 0);
+            return false;
+        }
+        handler.is_signal_stack = true;
+        add_piece(stacks, handler, registers);
+        registers = &interrupted;
+    }
+    piece.is_fibers_own = owner->address == own->address;
+    add_piece(stacks, piece, registers);
+    return true;
+}
+
+/* Adds a stack that is not running. Returns whether its coroutine was found. */
+static bool copy_saved(struct clf_stacks *stacks, struct piece piece, const struct coro *own,
+                       struct coro *owner)
+{
+    bool has_top = copy_piece(stacks, &piece, own, owner);
+    if (!has_top)
+        shorten(stacks, &piece, SHORT_COPY);
+    piece.is_fibers_own = has_top && owner->address == own->address;
+    add_piece(stacks, piece, NULL);
+    return has_top;
 }
 
 void clf_stacks_copy(struct clf_stacks *stacks, uint32_t fiber,
@@ -183,33 +246,30 @@ void clf_stacks_copy(struct clf_stacks *stacks, uint32_t fiber,
     if (stacks->size > PENDING_MAX)
         clf_stacks_unwind(stacks);
     load_window(stacks, task->coro);
-    if (!read_coro(stacks, task->coro, &own))
+    if (!read_coro(stacks, task->coro, &own) || !own.stack) {
+        stacks->absent++;
         return;
+    }
+    /* In the midst of a switch only the thread can tell whether the context has been saved. */
+    bool is_running = task->state == CLF_FIBER_RUNNING;
+    if (is_running && !(thread && thread->registers.mask))
+        return;
+    bool has_top = is_running && copy_running(stacks, fiber, &thread->registers, &own, &owner);
+    if (!has_top && own.pc > 0)
+        has_top = copy_saved(
+            stacks, (struct piece){.fiber = fiber, .pc = (uint64_t)own.pc, .saved = own.own}, &own,
+            &owner);
+    for (unsigned level = 0; has_top && owner.address != own.address && level < NESTING_MAX;
+         level++)
+        has_top = copy_saved(
+            stacks,
+            (struct piece){.fiber = fiber, .pc = ~(uint64_t)owner.pc, .saved = owner.resumer}, &own,
+            &owner);
+}
 
-    struct piece piece = {.fiber = fiber, .thread = thread};
-    bool has_top = false;
-    if (task->state == CLF_FIBER_RUNNING) {
-        /* In the midst of a switch only the thread can tell whether the context is saved. */
-        if (!thread || !thread->registers.mask)
-            return;
-        piece.saved.sp =
-            thread->registers.values[clf_context_numbers(stacks->dump->target.machine).sp];
-        piece.is_stray = !(has_top = copy_piece(stacks, &piece, &own, &owner));
-    }
-    if (!has_top && own.pc > 0) {
-        piece = (struct piece){.fiber = fiber, .pc = (uint64_t)own.pc, .saved = own.own};
-        has_top = copy_piece(stacks, &piece, &own, &owner);
-    } else if (!piece.thread) {
-        return;
-    }
-    for (unsigned nesting = 0;; nesting++) {
-        piece.is_fibers_own = has_top && owner.address == own.address;
-        add_piece(stacks, &piece);
-        if (!has_top || piece.is_fibers_own || nesting == NESTING_MAX)
-            return;
-        piece = (struct piece){.fiber = fiber, .pc = ~(uint64_t)owner.pc, .saved = owner.resumer};
-        has_top = copy_piece(stacks, &piece, &own, &owner);
-    }
+size_t clf_stacks_absent(const struct clf_stacks *stacks)
+{
+    return stacks->absent;
 }
 
 static uint64_t address_of(struct clf_stacks *stacks, uint32_t place)
@@ -242,7 +302,7 @@ static void unwind_piece(struct clf_stacks *stacks, const struct piece *piece,
     clf_registers_set(&saved, numbers.sp, piece->saved.sp);
     clf_registers_set(&saved, numbers.fp, piece->saved.fp);
     clf_registers_set(&saved, numbers.base, piece->saved.base);
-    const struct clf_registers *registers = piece->thread ? &piece->thread->registers : &saved;
+    const struct clf_registers *registers = piece->registers ? piece->registers : &saved;
     uint64_t values[CLF_COUNT_OF(saved.values)];
     size_t count = 0;
     for (uint64_t mask = registers->mask; mask; mask &= mask - 1)
@@ -264,23 +324,30 @@ struct trace {
     bool is_whole;
 };
 
-/* Returns whether the piece reached its root with no frame missing. */
+/* Returns whether the piece reached its end with no frame missing. */
 static bool add_frames(struct clf_stacks *stacks, const struct piece *piece, struct trace *trace)
 {
     struct clf_stack stack;
+    size_t depth_before = trace->depth;
     unwind_piece(stacks, piece, &stack);
-    /* Unless a signal took it there, the thread is on its worker's stack, which is no fiber's. */
-    if (piece->is_stray && stack.verdict != CLF_CUT_OTHER_STACK)
-        return false;
     for (uint32_t i = 0; i < stack.depth && trace->depth < CLF_CENSUS_DEPTH_MAX; i++) {
         uint64_t address = address_of(stacks, stack.frames[i]);
-        if (!piece->thread && i == 0 && !clf_space_find(&stacks->dump->space, address))
+        if (!piece->registers && i == 0 && !clf_space_find(&stacks->dump->space, address))
             return false;
         /* A saved pc follows its jump, as a return address follows its call. */
-        trace->frames[trace->depth++] = address - (i == 0 && !piece->thread);
+        trace->frames[trace->depth++] = address - (i == 0 && !piece->registers);
         if (address + 1 == stacks->dump->roots[0])
             return stack.verdict != CLF_STACK_GAPPED;
+        if (piece->is_signal_stack && i > 0 &&
+            address ==
+                piece[1].registers->values[clf_context_numbers(stacks->dump->target.machine).pc]) {
+            trace->depth--;
+            return true;
+        }
     }
+    /* It reached another root: a worker's own stack can lie where a guard would be. */
+    if (!clf_stack_is_cut(&stack) && trace->depth < CLF_CENSUS_DEPTH_MAX)
+        trace->depth = depth_before;
     return false;
 }
 
@@ -299,5 +366,5 @@ void clf_stacks_unwind(struct clf_stacks *stacks)
         clf__census_set_stack(census, &census->tasks[fiber], trace.frames, trace.depth,
                               trace.is_whole);
     }
-    stacks->piece_count = stacks->size = 0;
+    drop_pieces(stacks);
 }

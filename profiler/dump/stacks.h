@@ -13,6 +13,9 @@ void clf_stacks_destroy(struct clf_stacks *stacks);
 void clf_stacks_copy(struct clf_stacks *stacks, uint32_t fiber,
                      const struct clf_target_thread *thread);
 
+/* How many fibers had started, yet had no coroutine to be read. */
+size_t clf_stacks_absent(const struct clf_stacks *stacks);
+
 /* Gives the census the stacks of all the fibers copied so far. */
 void clf_stacks_unwind(struct clf_stacks *stacks);
 

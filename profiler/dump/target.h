@@ -85,6 +85,11 @@ static inline void clf_registers_set(struct clf_registers *registers, unsigned n
     registers->values[number] = value;
 }
 
+/* If `stack`, a copy whose offsets are addresses, is of an alternate signal stack, gives the
+ * registers of the code that was interrupted, and returns that stack's top. Otherwise returns 0. */
+uint64_t clf_find_interrupted_context(const struct clf_machine *machine, struct clf_cursor stack,
+                                      struct clf_registers *registers);
+
 struct clf_note {
     const char *owner;
     uint32_t type;

@@ -113,6 +113,17 @@ TEST(two_of_ten_thousand_deadlocked)
     expect_deadlock(dump_file("core"), 10000);
 }
 
+/* Whether gcore loses any depends on its version and the kernel's. */
+TEST(lost_stacks_are_explained)
+{
+    make_core("exec " SUBJECT " deadlock 600");
+    struct outcome outcome = shell("clearfiber dump core");
+    assert_contains(outcome.out, "600 fibers on 2 workers");
+    assert_contains(outcome.out, "\nDeadlock:\n");
+    assert_int_equal(strstr(outcome.out, "could not be read") != NULL,
+                     strstr(outcome.err, "lacks the stacks") != NULL);
+}
+
 TEST(the_executable_must_be_the_same_build)
 {
     make_core("cp " SUBJECT " program && exec ./program deadlock 3");
@@ -240,6 +251,7 @@ int run_core_tests(bool by_gcore)
     const struct CMUnitTest gcore_tests[] = {
         cmocka_unit_test_teardown(one_of_everything, remove_core),
         cmocka_unit_test_teardown(a_cut_core_says_so, remove_core),
+        cmocka_unit_test_teardown(lost_stacks_are_explained, remove_core),
     };
     uses_gcore = by_gcore;
     /* NOLINTNEXTLINE(cert-env33-c): a fixed command */

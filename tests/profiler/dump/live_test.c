@@ -43,6 +43,15 @@ TEST(stacks_end_at_the_root_while_perf_is_shown_labels)
     assert_contains(shell("grep -B1 '\"nested\"' self.txt").out, " clf_fiber_root ");
 }
 
+TEST(a_stack_goes_on_below_a_handler_on_another)
+{
+    json_t *dump = dump_process(start_subject("exec " SUBJECT " in_handler"));
+    const json_t *fiber = fiber_labelled(dump, "trapped");
+    assert_contains(stack_of(dump, fiber), " linger_in_handler ");
+    assert_contains(stack_of(dump, fiber), "raise trapper clf_fiber_root");
+    assert_true(flag(group_of(dump, fiber), "whole"));
+}
+
 TEST(stripped_and_deleted)
 {
     pid_t pid = start_subject("strip -o stripped " SUBJECT " && exec ./stripped zoo");
@@ -198,6 +207,7 @@ int run_live_tests(void)
         cmocka_unit_test_teardown(one_of_everything, stop_subject),
         cmocka_unit_test_teardown(shared_library_without_frame_pointers, stop_subject),
         cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
+        cmocka_unit_test_teardown(a_stack_goes_on_below_a_handler_on_another, stop_subject),
         cmocka_unit_test_teardown(stripped_and_deleted, stop_subject),
         cmocka_unit_test_teardown(two_of_ten_thousand_deadlocked, stop_subject),
         cmocka_unit_test_teardown(workers_blocked_on_a_pthread_mutex, stop_subject),

@@ -288,6 +288,28 @@ static void stuck(void)
     await_count(&arrived, 1);
 }
 
+FRAME void linger_in_handler(int number)
+{
+    for (arrived += number != 0;;)
+        NO_TAIL_CALL();
+}
+
+FRAME void *trapper(void *argument)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = linger_in_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+    return argument;
+}
+
+/* As a crash handler is. Each worker has an alternate stack. */
+static void in_handler(void)
+{
+    spawn_on(0, "trapped", trapper, NULL);
+    await_count(&arrived, 1);
+}
+
 FRAME void *dumper(void *argument)
 {
     volatile char most_of_the_stack[12 << 10];
@@ -333,11 +355,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*set_up)(void);
-    } scenes[] = {{"deadlock", deadlock},
-                  {"zoo", zoo},
-                  {"pthread_mutex", pthread_mutex},
-                  {"busy", busy},
-                  {"stuck", stuck}};
+    } scenes[] = {{"deadlock", deadlock}, {"zoo", zoo},     {"pthread_mutex", pthread_mutex},
+                  {"busy", busy},         {"stuck", stuck}, {"in_handler", in_handler}};
     clf_runtime *runtime;
     require(argc > 1);
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
