@@ -126,24 +126,19 @@ static pid_t start_dump(pid_t pid)
 
 TEST(killed_midway_it_costs_no_progress_and_no_signal)
 {
-    pid_t pid = start_subject("exec " SUBJECT " busy 10000");
-    long sent = 0;
-    for (int kills = 0; kills < 3;) {
+    pid_t pid = start_subject("exec " SUBJECT " signalled 5000");
+    for (int kills = 0; kills < 8;) {
         int status = 0;
         pid_t dump = start_dump(pid);
-        for (int burst = 0; waitpid(dump, &status, WNOHANG) == 0; burst++) {
-            if (burst < 500)
-                sent += sigqueue(pid, SIGRTMIN, (union sigval){0}) == 0;
-            if (status_of(pid, "State:\t") == 't')
+        for (; waitpid(dump, &status, WNOHANG) == 0; usleep(1000))
+            if (status_of(pid, "State:\t") == 't' && usleep(2000) == 0)
                 kill(dump, SIGKILL);
-        }
         kills += WIFSIGNALED(status);
         assert_true(WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : status == 0);
         tell_subject('p');
     }
-    while (tell_subject('s') < sent)
-        usleep(1000);
-    assert_int_equal(tell_subject('s'), sent);
+    dump_process(pid);
+    assert_int_equal(tell_subject('s'), 0);
 }
 
 TEST(a_stopped_process_stays_stopped)
@@ -163,7 +158,7 @@ TEST(a_thread_that_cannot_stop_is_not_waited_for)
     assert_int_equal(outcome.status, 0);
     assert_contains(outcome.err, "uninterruptible sleep");
     assert_string_equal(string(fiber_labelled(outcome.json, "stuck"), "state"), "running");
-    assert_int_equal(tell_subject('s'), 0);
+    assert_int_equal(tell_subject('d'), 0); /* any answer shows that it was let go */
 }
 
 TEST(waits_are_by_the_clock_of_its_time_namespace)

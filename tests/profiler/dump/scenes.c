@@ -18,7 +18,7 @@
 
 static long count;
 static clf_semaphore never;
-static _Atomic long arrived, rounds, signals;
+static _Atomic long arrived, rounds, raised, handled, lost;
 static _Atomic bool go;
 
 static void require(bool condition)
@@ -226,43 +226,54 @@ static void pthread_mutex(void)
     go = true;
 }
 
-/* No deadlock is possible, but each order of two locks is taken all the time, so a reader that
- * mixes two instants sees one. */
+/* None holds two locks, yet a reader that mixes two instants often sees each of two fibers hold
+ * what the other waits for. */
 FRAME void *cross_locks(void *argument)
 {
-    static clf_mutex a, b;
-    static clf_rwlock phase;
+    static clf_mutex locks[2];
     for (unsigned long i = (unsigned long)argument;; i++, rounds++) {
-        /* Readers take them in one order, and writers in the other. */
-        bool is_reversed = i % 3 == 0;
-        (is_reversed ? clf_rwlock_write : clf_rwlock_read)(&phase, CLF_FOREVER);
-        clf_mutex_lock(is_reversed ? &b : &a, CLF_FOREVER);
+        clf_mutex_lock(&locks[i % 2], CLF_FOREVER);
         clf_yield();
-        clf_mutex_lock(is_reversed ? &a : &b, CLF_FOREVER);
-        clf_join(spawn_on(i % 2, "brief", nothing, NULL), NULL, CLF_FOREVER);
-        clf_mutex_unlock(&a);
-        clf_mutex_unlock(&b);
-        clf_rwlock_unlock(&phase);
+        clf_mutex_unlock(&locks[i % 2]);
+        clf_yield();
+        if (i % 64 == 0)
+            clf_join(spawn_on(0, "brief", nothing, NULL), NULL, CLF_FOREVER);
     }
     return NULL;
+}
+
+static void busy(void)
+{
+    for (unsigned long i = 0; i < 8; i++)
+        spawn_on(0, "busy", cross_locks, (void *)i);
+    await_count(&rounds, 8);
+    /* These are read later, so that time passes before the holders are. */
+    for (long i = 0; i < count; i++)
+        spawn_on(1, "idle", idler, NULL);
+    await_count(&arrived, count);
 }
 
 static void count_signal(int number)
 {
     (void)number;
-    signals++;
+    handled++;
 }
 
-static void busy(void)
+static void *raise_signals(void *argument)
 {
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART},
-              NULL);
-    for (long i = 0; i < count; i++)
-        spawn_on((unsigned)i % 2, "idle", idler, NULL);
-    await_count(&arrived, count);
-    for (unsigned long i = 0; i < 8; i++)
-        spawn_on(i % 2, "busy", cross_locks, (void *)i);
-    await_count(&rounds, 8);
+    for (;; raised++) {
+        raise(SIGUSR1);
+        lost = raised + 1 - handled;
+    }
+    return argument;
+}
+
+static void signalled(void)
+{
+    pthread_t thread;
+    busy();
+    signal(SIGUSR1, count_signal);
+    require(pthread_create(&thread, NULL, raise_signals, NULL) == 0);
 }
 
 static int outlive_parent(void *argument)
@@ -342,7 +353,8 @@ static long obey(int letter)
         await_count(&rounds, rounds + 16);
         return 0;
     case 's':
-        return signals;
+        await_count(&raised, raised + 2);
+        return lost;
     case 'd':
         return prctl(PR_SET_DUMPABLE, 0);
     default:
@@ -355,8 +367,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*set_up)(void);
-    } scenes[] = {{"deadlock", deadlock}, {"zoo", zoo},     {"pthread_mutex", pthread_mutex},
-                  {"busy", busy},         {"stuck", stuck}, {"in_handler", in_handler}};
+    } scenes[] = {{"deadlock", deadlock},           {"zoo", zoo},
+                  {"pthread_mutex", pthread_mutex}, {"busy", busy},
+                  {"signalled", signalled},         {"stuck", stuck},
+                  {"in_handler", in_handler}};
     clf_runtime *runtime;
     require(argc > 1);
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -51,7 +51,7 @@ TEST(during_a_stall)
 
 TEST(a_busy_process_shows_no_deadlock)
 {
-    start_subject("exec " SUBJECT " busy");
+    start_subject("exec " SUBJECT " busy 2000");
     for (int round = 0; round < 30; round++)
         assert_null(strstr(dump_self(round % 2 ? 't' : 'f'), "Deadlock"));
     tell_subject('p');
