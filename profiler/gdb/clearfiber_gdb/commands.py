@@ -1,12 +1,13 @@
 """The commands. Their docstrings are gdb's help."""
 
 import functools
+import os
 import re
 from typing import List
 
 import gdb
 
-from . import graft, layout, stacks
+from . import core, graft, layout, stacks
 from .fibers import Census, Fiber
 
 # These plan by the frames that they see, and would run the thread by the fiber's.
@@ -137,6 +138,21 @@ Usage: fiber deselect"""
         graft.put(None)
 
 
+class Gcore(gdb.Command):
+    """Save a core of the process, with every fiber's stack.
+Usage: fiber gcore FILE
+Plain `gcore` drops the stacks that lie beyond a guard page."""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        if not argument:
+            raise gdb.GdbError("Usage: fiber gcore FILE")
+        try:
+            core.write(os.path.expanduser(argument))
+        except (gdb.error, OSError) as error:
+            raise gdb.GdbError(f"Cannot save the core: {error}") from None
+
+
 class Guard(gdb.Command):
     """Fail if a fiber is selected that no thread is running.
 The hooks of `step` and its kin say this. Add it to any such hook of your own."""
@@ -168,5 +184,6 @@ def install() -> None:
     Backtrace("fiber backtrace", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
     Select("fiber select", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
     Deselect("fiber deselect", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
+    Gcore("fiber gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)
     Guard("fiber guard", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
     gdb.execute("alias -a fiber bt = fiber backtrace")

@@ -19,7 +19,10 @@ FRAMES_MAX = 100_000
 def _saved(fiber: Fiber, coro: int, is_running: bool) -> graft.Saved:
     """The side of `coro` that is not running: its resumer, if it is (arch/block.h)."""
     pc = memory.signed(coro + fiber.layout["coro_pc"])
-    if pc == 0 or (pc < 0) != is_running:
+    if pc == 0:
+        raise gdb.GdbError(f"The stack of {fiber.title} is blank. If plain `gcore` made this core, "
+                           "see `help fiber gcore`.")
+    if (pc < 0) != is_running:
         raise gdb.GdbError(f"The stack of {fiber.title} is damaged, or in the middle of a switch.")
     side = coro + fiber.layout["coro_resumer" if is_running else "coro_own"]
     return graft.Saved(~pc if is_running else pc,

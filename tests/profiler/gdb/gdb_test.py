@@ -134,9 +134,9 @@ def test_core(path: str) -> None:
 
 def test_nothing_is_written(path: str) -> None:
     with subject(path, FEW) as process:
-        said = gdb([*LOAD, "-p", str(process.pid)], "gcore before", "fiber bt all",
-                   *inspection(FEW), "gcore after", "set var amount++", "gcore planted",
-                   "set var amount--", "step", "finish", KILL_GDB)
+        said = gdb([*LOAD, "-p", str(process.pid)], "fiber gcore before", "fiber bt all",
+                   *inspection(FEW), "fiber gcore after", "set var amount++",
+                   "fiber gcore planted", "set var amount--", "step", "finish", KILL_GDB)
         expect_unharmed(process)
     judge(said, FEW)
     expect(names(said["fiber bt all"]), rf"^(fiber \d.*?{ROOT} ){{{FEW - 1}}}fiber .* identity\.$")
@@ -144,6 +144,14 @@ def test_nothing_is_written(path: str) -> None:
     expect(said["finish"], "cannot be stepped")
     same = [name for name in ("after", "planted") if filecmp.cmp("before", name, shallow=False)]
     expect(f"unchanged: {same}", r"\['after'\]")
+
+
+def test_saving_a_core(path: str) -> None:
+    count = 1100  # the first 1,024 stacks have guards that plain gcore can pass
+    with subject(path, count) as process:
+        gdb([*LOAD, "-p", str(process.pid)], "fiber gcore saved")
+        expect_unharmed(process)
+    judge(gdb([*LOAD, path, "saved"], *inspection(count)), count)
 
 
 def test_leaving_and_damage(path: str) -> None:
@@ -189,6 +197,7 @@ def test_running_on_with_labels(path: str) -> None:
 
 def test_live(path: str) -> None:
     test_nothing_is_written(path)
+    test_saving_a_core(path)
     test_leaving_and_damage(path)
     test_running_on_with_labels(path)
 
