@@ -74,6 +74,8 @@ static json_t *describe_fiber(const struct clf_census *census, const struct clf_
     }
     if (fiber->awaited)
         set_address(object, "awaited", fiber->awaited);
+    if (fiber->has_descriptor)
+        clf_json_set_count(object, "descriptor", fiber->descriptor);
     if (fiber->holder_kind != CLF_HOLDER_NONE)
         set(object, "waits_for", describe_holder(census, fiber));
     set_number(object, "spawner", fiber->spawner);

@@ -83,6 +83,7 @@ int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor)
         if (!(*descriptor = clf__descriptor_find(fd)))
             return -ENOMEM;
     }
+    CLF_POKE((*descriptor)->number, fd);
     /* Acquire: our system calls come after we are counted. */
     for (uint32_t users; !((users = settled_users(*descriptor)) & CLF_CLOSING);)
         if (atomic_compare_exchange_weak_explicit(&(*descriptor)->users, &users, users + 1,

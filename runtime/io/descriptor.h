@@ -18,6 +18,7 @@ struct clf_descriptor {
     _Atomic uint32_t watchers[2];    /* pollers in whose epoll sets it is, latest first */
     _Atomic uint32_t last_waiter[2]; /* the low bits of a fiber's id, for reading and for writing */
     _Atomic uint32_t drained_for;    /* a poller that has yet to see more input arrive */
+    _Atomic int number;              /* for dumps */
     _Atomic bool is_not_socket;
     _Atomic bool short_read_drains; /* it is TCP, and the peer has not closed */
 } __attribute__((aligned(64)));

@@ -48,6 +48,8 @@ struct clf_census_task {
     uint8_t reason;
     bool has_deadline;
     bool is_in_cycle;
+    bool has_descriptor; /* it waits on one, and `descriptor` is its number */
+    uint32_t descriptor;
 
     /* Whom it waits for: a lock's holder, or the fiber that it joins. */
     enum clf_holder_kind holder_kind;

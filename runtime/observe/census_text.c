@@ -74,7 +74,9 @@ static void put_awaited(struct page page, const struct clf_census_task *task)
     } else {
         fputs(" for ", page.stream);
         put_escaped(page.stream, census->reasons[task->reason], 0);
-        if (task->awaited)
+        if (task->has_descriptor)
+            fprintf(page.stream, " on descriptor %" PRIu32, task->descriptor);
+        else if (task->awaited)
             fprintf(page.stream, " %#" PRIx64, task->awaited);
         if (task->holder_kind != CLF_HOLDER_NONE)
             fputs(" held by ", page.stream);

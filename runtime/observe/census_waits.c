@@ -41,6 +41,16 @@ static enum clf_holder_kind find_holder(struct clf_census *census,
     return *holder == CLF_NO_INDEX ? CLF_HOLDER_ENDED : CLF_HOLDER_TASK;
 }
 
+static void find_descriptor(const struct clf_census *census, struct clf_census_task *task)
+{
+    uint64_t number = 0;
+    task->has_descriptor =
+        task->awaited && task->reason >= CLF_ENTRY(census, first_descriptor_reason) &&
+        clf__census_read_number(census, task->awaited + CLF_ENTRY(census, descriptor_number), 4,
+                                &number);
+    task->descriptor = (uint32_t)number;
+}
+
 void clf__census_find_holders(struct clf_census *census)
 {
     /* Threads are added on the way, which moves the tasks. They may be waiting too. */
@@ -49,6 +59,7 @@ void clf__census_find_holders(struct clf_census *census)
         enum clf_holder_kind kind = find_holder(census, &census->tasks[i], &holder);
         census->tasks[i].holder_kind = kind;
         census->tasks[i].holder = holder;
+        find_descriptor(census, &census->tasks[i]);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "observe/layout.h"
 
+#include "io/descriptor.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
 

@@ -67,7 +67,9 @@
     X(coro_stack, offsetof(clf_coro, stack))            /* its lowest address */                  \
     X(mutex_holder, offsetof(struct mutex, word))       /* a task, but for the lowest bit */      \
     X(rwlock_writer, offsetof(struct rwlock, writer))   /* a task */                              \
-    X(rwlock_readers, offsetof(struct rwlock, readers)) /* a count */
+    X(rwlock_readers, offsetof(struct rwlock, readers)) /* a count */                             \
+    X(first_descriptor_reason, CLF_WAIT_READ)                                                     \
+    X(descriptor_number, offsetof(struct clf_descriptor, number)) /* 4 */
 
 enum clf_layout_index {
 #define X(name, value) CLF_LAYOUT_##name,

@@ -20,7 +20,7 @@ TEST(one_of_everything)
 
     const char *text = run("clearfiber dump %d", pid).out;
     assert_contains(text,
-                    "12 fibers on 2 workers: 1 running, 0 runnable, 10 parked, 1 not started");
+                    "13 fibers on 2 workers: 1 running, 0 runnable, 11 parked, 1 not started");
     assert_contains(text, "\nDeadlock:\n");
     assert_contains(text, "\nDeadlock, until a deadline passes:\n");
     assert_contains(text, " \"a\\x22\\x0a\\x1b[2J\\xff\xc3\xa9\" has waited ");

@@ -172,6 +172,14 @@ FRAME void *nested(clf_coro *self, void *argument)
     return self;
 }
 
+FRAME void *read_silence(void *argument)
+{
+    int ends[2];
+    require(pipe(ends) == 0 && dup2(ends[0], 77) == 77);
+    clf_read(77, &argument, 1, CLF_FOREVER);
+    abort();
+}
+
 /* One of everything. Worker 1 ends up held by a spinning fiber. */
 static void zoo(void)
 {
@@ -189,6 +197,7 @@ static void zoo(void)
     await_wait(spawn_on(0, "after ended", lock_one, &orphaned), "mutex");
     await_wait(spawn_on(0, "after reader", write_lock, &read), "read-write lock");
     await_wait(spawn_on(0, "after writer", write_lock, &written), "read-write lock");
+    await_wait(spawn_on(0, "reader", read_silence, NULL), "read");
     await_wait(spawn_on(0, "parent", join_child, NULL), "join");
     await_wait(child, "join");
     await_wait(spawn_on(0, "nested", nester, &parked), "semaphore");

@@ -21,7 +21,7 @@ TEST(from_a_fiber_with_little_stack_left)
     while (!strstr(text = dump_self('f'), " spinner nested" ROOT " nester clf_fiber_main" ROOT "|"))
         assert_contains(text, "could not be read");
     assert_contains(text,
-                    "13 fibers on 2 workers: 2 running, 0 runnable, 10 parked, 1 not started");
+                    "14 fibers on 2 workers: 2 running, 0 runnable, 11 parked, 1 not started");
     assert_contains(text, "running:\n clf_dump dumper clf_fiber_main" ROOT "|");
     assert_contains(text,
                     " idler nested" ROOT " nester nested" ROOT " nester clf_fiber_main" ROOT "|");

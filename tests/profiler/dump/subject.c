@@ -184,7 +184,7 @@ static json_t *expect_cycle(const json_t *dump, const char *reason, const char *
 
 void expect_zoo(const json_t *dump, pid_t pid)
 {
-    assert_int_equal(json_array_size(json_object_get(dump, "fibers")), 12);
+    assert_int_equal(json_array_size(json_object_get(dump, "fibers")), 13);
     assert_int_equal(json_array_size(json_object_get(dump, "deadlocks")), 2);
     assert_false(flag(expect_cycle(dump, "join", "parent", "child"), "has_deadline"));
     assert_true(flag(expect_cycle(dump, "mutex", "patient", "timed"), "has_deadline"));
@@ -194,6 +194,7 @@ void expect_zoo(const json_t *dump, pid_t pid)
     assert_int_equal(
         number(expect_wait(dump, "after reader", "read-write lock", "readers"), "count"), 1);
     expect_wait(dump, "after ended", "mutex", "ended");
+    assert_int_equal(number(fiber_labelled(dump, "reader"), "descriptor"), 77);
 
     expect_stack(dump, "a\"\\x0a\\x1b[2J\\xff\xc3\xa9", "parked",
                  " idle_inline idle_inner idler clf_fiber_root");
