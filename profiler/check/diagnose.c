@@ -268,7 +268,7 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     /* Where a frame has no record of its own, the register came from a caller that the walk does
      * not show, such as qsort under its callback. */
     const struct clf_module *suspect = walk->judge->usual_suspect;
-    for (uint32_t i = 0; suspect && i < walk->good; i++) {
+    for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
         bool borrowed = site->cfi.present ? !steps_surely(walk, i) : site->stub;
         if (borrowed && (i == 0 || site->cfi.signal_frame))
@@ -302,7 +302,9 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
 /* The program's own objects come first, so that they are never excused by a system library. */
 static const struct clf_module *find_usual_suspect(const struct clf_evidence *evidence)
 {
-    const struct clf_module *best = NULL;
+    /* It calls main, constructors and destructors, whether or not any sample shows it. */
+    static const struct clf_module unsampled = {.path = "the C library", .system = true};
+    const struct clf_module *best = &unsampled;
     size_t best_count = 0;
     for (uint32_t m = 0; m < evidence->module_paths.count; m++) {
         const struct clf_module *module = evidence->modules[m];
@@ -323,12 +325,13 @@ static const struct clf_module *find_usual_suspect(const struct clf_evidence *ev
 }
 
 /* A library that calls back is itself sampled now and then. One that hardly appears, as the loader
- * does at start-up, cannot excuse the losses of a whole run. */
+ * does at start-up, cannot excuse the losses of a whole run, but only a sample or two. */
 static void withdraw_thin_excuses(const struct clf_profile *profile,
                                   struct clf_diagnosis *diagnoses)
 {
     enum {
-        EXCUSED_PER_SIGHTING = 30
+        EXCUSED_PER_SIGHTING = 30,
+        EXCUSED_UNSIGHTED = 2,
     };
     uint64_t excused = 0, sightings = 0;
     for (size_t i = 0; i < profile->stack_count; i++) {
@@ -337,7 +340,9 @@ static void withdraw_thin_excuses(const struct clf_profile *profile,
         else if (diagnoses[i].finding == CLF_NO_FRAME_POINTERS)
             sightings += profile->stacks[i].samples;
     }
-    for (size_t i = 0; excused > sightings * EXCUSED_PER_SIGHTING && i < profile->stack_count; i++)
+    if (excused <= sightings * EXCUSED_PER_SIGHTING + EXCUSED_UNSIGHTED)
+        return;
+    for (size_t i = 0; i < profile->stack_count; i++)
         if (diagnoses[i].finding == CLF_UNSEEN_CALLER && diagnoses[i].module->system)
             diagnoses[i] = blame(CLF_UNEXPLAINED, diagnoses[i].site);
 }
