@@ -60,6 +60,8 @@ add_subdirectory(observe)
 add_subdirectory(observe/watchdog)
 add_subdirectory(stacks)
 add_subdirectory(tools)
-if(CLEARFIBER_PROFILER AND NOT CLEARFIBER_TEST_GUEST) # the guest runs the perf suite alone
+if(CLEARFIBER_TEST_GUEST) # which runs the perf suite, and writes a core for gdb
+    add_subdirectory(profiler/gdb)
+elseif(CLEARFIBER_PROFILER)
     add_subdirectory(profiler)
 endif()
