@@ -13,6 +13,9 @@
 #define CLF_API extern __attribute__((visibility("default")))
 #endif
 
+/* For wrappers whose caller a dump names, which must be the program even without optimisation. */
+#define CLF__WRAPPER static inline __attribute__((always_inline))
+
 /* The process has as many mappings as vm.max_map_count allows. The kernel says
  * ENOMEM for that, which hides the cure, so this borrows a code it never uses. */
 #define CLF_EMAPLIMIT ENOSR

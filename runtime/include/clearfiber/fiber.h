@@ -52,8 +52,8 @@ CLF_API int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
  * a handle to join or detach, or NULL on failure. Its stack is reserved, so it is sure to run.
  * Returns 0, -EINVAL, -E2BIG, -ENOMEM, -CLF_EMAPLIMIT, -ESRCH if there is no runtime, or several
  * and none was named, or -ECHILD if it was started before a fork. */
-static inline int clf_spawn(clf_fiber **fiber, clf_fn *fn, void *arg,
-                            const clf_spawn_options *options)
+CLF__WRAPPER int clf_spawn(clf_fiber **fiber, clf_fn *fn, void *arg,
+                           const clf_spawn_options *options)
 {
     return clf_spawn_sized(fiber, fn, arg, options, sizeof *options);
 }

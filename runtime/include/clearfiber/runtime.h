@@ -39,7 +39,7 @@ CLF_API int clf_runtime_start_sized(clf_runtime **runtime, const clf_options *op
 /* Runs fn(arg) as a fiber on the calling thread, which becomes worker 0, and returns once it and
  * every other fiber of the runtime have ended. `result` and `options` may be NULL.
  * Returns 0; -EDEADLK from a fiber; or the errors of clf_runtime_start and clf_spawn. */
-static inline int clf_run(clf_fn *fn, void *arg, void **result, const clf_options *options)
+CLF__WRAPPER int clf_run(clf_fn *fn, void *arg, void **result, const clf_options *options)
 {
     return clf_run_sized(fn, arg, result, options, sizeof *options);
 }
