@@ -3,18 +3,22 @@
 #include "base/memory.h"
 #include "dump/dump.h"
 #include "output/json.h"
+#include "profile/filter.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 static const char usage[] =
-    "Usage: clearfiber dump [--json] (PID | CORE [EXECUTABLE])\n"
+    "Usage: clearfiber dump [OPTION...] (PID | CORE [EXECUTABLE])\n"
     "\n"
     "Shows every fiber: what it waits for and since when, who spawned it, and its stack.\n"
     "Identical stacks are grouped, lock holders are named, and deadlocks are reported.\n"
     "A live process is paused while its stacks are copied. Nothing is written to it.\n"
     "\n"
-    "  --json       write JSON\n"
-    "  EXECUTABLE   the core's program, if it is no longer where it ran\n"
+    "  --json            write JSON\n"
+    "  --sysroot DIR     look for the program and its libraries under DIR\n"
+    "  --debug-dir DIR   also look for debug files there; may be repeated\n"
+    "  EXECUTABLE        the core's program, if it is no longer where it ran\n"
     "\n"
     "Exit status: 0 done, deadlock or not; 2 could not be done, or only in part.\n"
     "\n"
@@ -27,15 +31,29 @@ static const char usage[] =
 struct options {
     bool json, help;
     pid_t pid;
-    const char *core, *executable;
+    const char *core, *executable, *sysroot;
+    struct clf_texts debug_directories;
 };
+
+/* If argv[*at] is that option, gives its value and moves on to it. */
+static const char *take_directory(const char *option, char **argv, int *at, struct clf_error *error)
+{
+    const char *word = argv[*at], *end = word + strcspn(word, "=");
+    struct stat status;
+    if ((size_t)(end - word) != strlen(option) || strncmp(word, option, strlen(option)) != 0)
+        return NULL;
+    const char *value = *end ? end + 1 : argv[*at + 1] ? argv[++*at] : "";
+    if (stat(value, &status) != 0 || !S_ISDIR(status.st_mode))
+        clf_fail(error, "bad_usage", "%s takes a directory, which '%s' is not", option, value);
+    return value;
+}
 
 /* Reads on after a mistake, to learn whether that is to be told in JSON. */
 static bool parse(struct options *options, int argc, char **argv, struct clf_error *error)
 {
     bool takes_options = true;
     for (int i = 1; i < argc; i++) {
-        const char *word = argv[i];
+        const char *word = argv[i], *directory;
         if (!takes_options || word[0] != '-') {
             if (options->executable)
                 clf_fail(error, "bad_usage", "'%s' is one argument too many", word);
@@ -44,6 +62,10 @@ static bool parse(struct options *options, int argc, char **argv, struct clf_err
             takes_options = false;
         } else if (strcmp(word, "--json") == 0) {
             options->json = true;
+        } else if ((directory = take_directory("--sysroot", argv, &i, error))) {
+            options->sysroot = directory;
+        } else if ((directory = take_directory("--debug-dir", argv, &i, error))) {
+            clf_texts_add(&options->debug_directories, directory);
         } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
             options->help = true;
         } else {
@@ -76,7 +98,10 @@ static int run(const struct options *options, struct clf_error *error)
 {
     struct clf_dump dump;
     int status = 2;
-    if (clf_dump_init(&dump, options->pid, options->core, options->executable, error)) {
+    struct clf_search search = {.sysroot = options->sysroot,
+                                .debug_directories = options->debug_directories.items,
+                                .debug_directory_count = options->debug_directories.count};
+    if (clf_dump_init(&dump, options->pid, options->core, options->executable, search, error)) {
         if (options->json)
             clf_dump_write_json(&dump, stdout);
         else
@@ -111,5 +136,6 @@ int clf_dump_command(int argc, char **argv)
         json_decref(failure);
         putchar('\n');
     }
+    free(options.debug_directories.items);
     return status;
 }

@@ -55,17 +55,19 @@ static bool fail_if_cut(const struct clf_target *target, struct clf_error *error
 }
 
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
-                   struct clf_error *error)
+                   struct clf_search search, struct clf_error *error)
 {
     struct clf_target *target = &dump->target;
     struct clf_census *census = &dump->census;
-    *dump = (struct clf_dump){.target = {.profile = &dump->profile, .core = -1},
+    *dump = (struct clf_dump){.search = search,
+                              .target = {.profile = &dump->profile, .core = -1},
                               .census = {.read = clf_target_read, .context = target}};
     dump->finder = clf_finder_create(&dump->search, &dump->profile);
     if (!(pid ? clf_target_open_live(target, pid, error)
               : clf_target_open_core(target, core, executable, error)))
         return fail_if_cut(target, error);
-    dump->search.sysroot = target->sysroot;
+    if (!search.sysroot)
+        dump->search.sysroot = target->sysroot;
     snprintf(dump->profile.architecture, sizeof dump->profile.architecture, "%s",
              target->machine->name);
     census->damage = target->cut;

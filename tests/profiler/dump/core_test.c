@@ -134,6 +134,9 @@ TEST(the_executable_must_be_the_same_build)
     expect_refusal(shell("HOME=$PWD clearfiber dump --json core " SUBJECT "_bare"),
                    "wrong_executable", "not the build");
     expect_deadlock(dump_file("core moved"), 3);
+    shell("mkdir -p \"root$PWD\" && mv moved \"root$PWD/program\"");
+    expect_deadlock(dump_file("--sysroot=root --debug-dir . core"), 3);
+    assert_contains(shell("clearfiber dump core --sysroot").err, "takes a directory");
 }
 
 TEST(a_cut_core_says_so)
