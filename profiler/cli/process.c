@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static atomic_int received;
@@ -39,6 +40,13 @@ void clf_arguments_add_words(struct clf_arguments *arguments, const char *words)
         clf_arguments_add(arguments, "%.*s", (int)length, words);
         words += length + strspn(words + length, " ");
     }
+}
+
+double clf_seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)

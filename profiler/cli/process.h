@@ -18,6 +18,9 @@ void clf_arguments_add(struct clf_arguments *arguments, const char *format, ...)
 /* Adds each of the space-separated `words`. */
 void clf_arguments_add_words(struct clf_arguments *arguments, const char *words);
 
+/* On the monotonic clock. */
+double clf_seconds_now(void);
+
 void clf_catch_signals(void);
 /* Returns the stopping signal received since the last call, or 0. */
 int clf_take_signal(void);

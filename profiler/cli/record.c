@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/process.h"
+#include "cli/record_target.h"
 #include "cli/scratch.h"
 #include "output/escape.h"
 
@@ -17,20 +18,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#define GRACE_SECONDS 3.0
-
 struct ending {
     int status;   /* perf's, which passes on the command's */
     int signal;   /* sent to us */
     bool stopped; /* we asked perf to finish */
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 /* perf does not reliably fall back by itself, so the kernel is asked first. */
 static bool may_sample(bool cycles, bool in_kernel)
@@ -116,13 +108,13 @@ static struct ending supervise(pid_t perf, const char *path,
         /* perf is sampling, and ready for a signal, once it has written to its file. */
         struct stat file;
         if (started == 0 && stat(path, &file) == 0 && file.st_size > 0)
-            started = now();
-        bool due = started > 0 && duration > 0 && now() - started >= duration;
+            started = clf_seconds_now();
+        bool due = started > 0 && duration > 0 && clf_seconds_now() - started >= duration;
         if (!ending.stopped && (due || ending.signal)) {
             kill(perf, SIGINT);
             ending.stopped = true;
-            stopped = now();
-        } else if (ending.stopped && now() - stopped > GRACE_SECONDS) {
+            stopped = clf_seconds_now();
+        } else if (ending.stopped && clf_seconds_now() - stopped > CLF_GRACE_SECONDS) {
             /* perf sends its command SIGTERM and then waits, for ever if that is ignored. */
             signal_command(perf, SIGKILL);
         }
@@ -147,10 +139,9 @@ static bool explain_refusal(char *message, struct clf_error *error)
         "`--security-opt seccomp=unconfined`; another user's process needs root");
 }
 
-/* perf exits with its command's status, so a failure may be either's. Recording a command that
- * cannot fail tells which. */
-static bool explain_failure(const struct clf_record_options *options, enum clf_mode mode,
-                            int status, struct clf_error *error)
+/* Records a command that cannot fail. */
+static bool try_perf(const struct clf_record_options *options, enum clf_mode mode,
+                     struct clf_error *error)
 {
     char *path = clf_scratch_path("trial.data", error);
     if (!path)
@@ -168,7 +159,33 @@ static bool explain_failure(const struct clf_record_options *options, enum clf_m
         return false;
     if (!succeeded)
         explain_refusal(message, error);
-    else if (!options->command)
+    free(message);
+    return succeeded;
+}
+
+bool clf_perf_is_usable(struct clf_error *why_not)
+{
+    static char *const any_command[] = {NULL};
+    struct clf_arguments arguments = {0};
+    bool runs = false;
+    clf_arguments_add(&arguments, "version");
+    char *text = clf_perf_capture(&arguments, &runs, why_not);
+    if (!text)
+        return false;
+    free(text);
+    /* perf may have rights that we lack, so only a trial can rule it out. */
+    return (runs && may_sample(false, false)) ||
+           try_perf(&(struct clf_record_options){.command = any_command, .frequency = 99},
+                    CLF_MODE_FP, why_not);
+}
+
+/* perf exits with its command's status, so a failure may be either's. A trial tells which. */
+static bool explain_failure(const struct clf_record_options *options, enum clf_mode mode,
+                            int status, struct clf_error *error)
+{
+    if (!try_perf(options, mode, error))
+        return false;
+    if (!options->command)
         clf_fail(error, "perf_failed", "perf failed while recording process %d", options->pid);
     else if (WIFSIGNALED(status))
         clf_fail(error, "command_failed", "%s was ended by signal %d (%s)", options->command[0],
@@ -176,7 +193,6 @@ static bool explain_failure(const struct clf_record_options *options, enum clf_m
     else
         clf_fail(error, "command_failed", "%s failed with exit status %d", options->command[0],
                  WEXITSTATUS(status));
-    free(message);
     return false;
 }
 
@@ -185,11 +201,8 @@ static bool find_target(const struct clf_record_options *options, struct clf_err
     if (!options->command)
         return kill(options->pid, 0) == 0 || errno != ESRCH ||
                clf_fail(error, "bad_input", "there is no process %d", options->pid);
-    char *path = clf_find_program(options->command[0]);
-    bool found = path != NULL;
-    free(path);
-    return found || clf_fail(error, "command_failed", "cannot run %s: not found, or not executable",
-                             options->command[0]);
+    bool is_static;
+    return clf_examine_command(options->command[0], &is_static, error);
 }
 
 static char *recording_path(const char *keep, enum clf_mode mode, struct clf_error *error)
@@ -252,7 +265,7 @@ char *clf_record(const struct clf_record_options *options, enum clf_mode mode, b
 }
 
 /* Moved first, since a file that has bytes is the sign that perf has started. */
-static bool set_older_aside(const char *path, struct clf_error *error)
+bool clf_set_older_aside(const char *path, struct clf_error *error)
 {
     struct stat older;
     char *aside = clf_format("%s.old", path), *copy = clf_format("%s", path);
@@ -265,6 +278,13 @@ static bool set_older_aside(const char *path, struct clf_error *error)
     free(aside);
     free(copy);
     return done;
+}
+
+void clf_put_older_back(const char *path)
+{
+    char *aside = clf_format("%s.old", path);
+    rename(aside, path);
+    free(aside);
 }
 
 static void say_settings(const struct clf_arguments *arguments)
@@ -281,7 +301,7 @@ bool clf_record_for_user(const char *path, const struct clf_record_options *opti
                          enum clf_mode mode, int *status, struct clf_error *error)
 {
     bool had_older = access(path, F_OK) == 0;
-    if (!find_target(options, error) || !set_older_aside(path, error))
+    if (!find_target(options, error) || !clf_set_older_aside(path, error))
         return false;
     struct clf_arguments arguments = perf_arguments(path, options, mode);
     pid_t perf;
@@ -296,10 +316,7 @@ bool clf_record_for_user(const char *path, const struct clf_record_options *opti
     if (*status != 0 && !explain_failure(options, mode, ending.status, &failure) &&
         strcmp(failure.code, "command_failed") != 0)
         *error = failure;
-    if (error->code && had_older) {
-        char *aside = clf_format("%s.old", path);
-        rename(aside, path);
-        free(aside);
-    }
+    if (error->code && had_older)
+        clf_put_older_back(path);
     return !error->code;
 }

@@ -7,6 +7,9 @@
 
 #include <sys/types.h>
 
+/* Between asking a command to end and killing it. */
+#define CLF_GRACE_SECONDS 3.0
+
 struct clf_record_options {
     char *const *command; /* ends with NULL; NULL itself to attach to `pid` */
     pid_t pid;
@@ -31,5 +34,12 @@ char *clf_record(const struct clf_record_options *options, enum clf_mode mode, b
  * gives it, or 0 if the duration or Ctrl-C ended the recording. */
 bool clf_record_for_user(const char *path, const struct clf_record_options *options,
                          enum clf_mode mode, int *status, struct clf_error *error);
+
+/* False if perf is missing, or may not sample even a command of our own. */
+bool clf_perf_is_usable(struct clf_error *why_not);
+
+/* Renames any file at `path` to PATH.old, and fails if `path` cannot be written. */
+bool clf_set_older_aside(const char *path, struct clf_error *error);
+void clf_put_older_back(const char *path);
 
 #endif

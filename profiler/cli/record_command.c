@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/process.h"
 #include "cli/record.h"
+#include "cli/record_sampler.h"
 #include "output/escape.h"
 #include "symbols/cfi.h"
 
@@ -10,6 +11,7 @@
 #include <dlfcn.h>
 #include <getopt.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +19,8 @@ static const char help[] =
     "Usage: clearfiber record [OPTIONS] (-p PID | -- COMMAND...)\n"
     "\n"
     "Runs `perf record` with settings that suit this machine and program, and says what they are.\n"
+    "Where perf is missing or forbidden, it preloads the in-process sampler into COMMAND instead.\n"
+    "Sets CLEARFIBER_PERF_MAP=1, which shows fibers' labels, unless that is set already.\n"
     "\n"
     "  -o, --output FILE     default: perf.data; an older one becomes FILE.old\n"
     "  -p, --pid PID         attach until it ends, or Ctrl-C, and leave it running\n"
@@ -148,6 +152,23 @@ static void say_what_next(const char *path)
     free(argument);
 }
 
+static bool record(struct request *request, int *status, struct clf_error *error)
+{
+    struct clf_error no_perf = {0};
+    setenv("CLEARFIBER_PERF_MAP", "1", 0);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the trials of perf would seem to fail */
+    if (!clf_perf_is_usable(&no_perf)) {
+        clf_catch_signals();
+        return clf_record_with_sampler(request->output, &request->record, no_perf.message, status,
+                                       error);
+    }
+    enum clf_mode mode = choose_mode(request);
+    request->record.compresses = mode == CLF_MODE_DWARF && perf_can_compress(error);
+    clf_catch_signals();
+    return !error->code &&
+           clf_record_for_user(request->output, &request->record, mode, status, error);
+}
+
 int clf_record_command(int argc, char **argv)
 {
     struct request request = {
@@ -157,14 +178,8 @@ int clf_record_command(int argc, char **argv)
     int status = 2;
     if (read_options(&request, argc, argv, &error) && request.help)
         return fputs(help, stdout) < 0 ? 2 : 0;
-    if (!error.code) {
-        enum clf_mode mode = choose_mode(&request);
-        request.record.compresses = mode == CLF_MODE_DWARF && perf_can_compress(&error);
-        clf_catch_signals();
-        if (!error.code &&
-            clf_record_for_user(request.output, &request.record, mode, &status, &error))
-            say_what_next(request.output);
-    }
+    if (!error.code && record(&request, &status, &error))
+        say_what_next(request.output);
     if (error.code)
         clf_say(error.message);
     return error.code ? 2 : status;

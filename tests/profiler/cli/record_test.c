@@ -34,6 +34,15 @@ TEST(the_commands_output_and_status_are_passed_on)
     assert_int_equal(shell("clearfiber record -o out -- sh -c 'kill -TERM $$'").status, 143);
 }
 
+TEST(labels_are_on_unless_the_user_chose)
+{
+    assert_string_equal(shell("unset CLEARFIBER_PERF_MAP; "
+                              "show='clearfiber record -o out -- printenv CLEARFIBER_PERF_MAP'; "
+                              "$show; CLEARFIBER_PERF_MAP=0 $show")
+                            .out,
+                        "1\n0\n");
+}
+
 TEST(signals_reach_the_command)
 {
     assert_int_equal(shell(RECORD_A_LOOP("trap \"exit 9\" TERM; ") "kill -TERM $!; wait $!").status,
@@ -88,7 +97,9 @@ TEST(what_cannot_be_recorded_is_named)
         {"clearfiber record -o absent/file -- true", "cannot write absent/file"},
         {"clearfiber record --frequency fast -- true", "--frequency takes"},
         {"clearfiber record --event no-such-event -- true", "perf cannot record"},
-        {"PATH=/absent $(command -v clearfiber) record -- /bin/true", "cannot run perf"},
+        {"PATH=/absent $(command -v clearfiber) record -p 1", "cannot run perf"},
+        {"echo '#!/absent/sh' >script; chmod +x script; clearfiber record -- ./script",
+         "its interpreter /absent/sh: No such file"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct outcome outcome = shell(cases[i][0]);
@@ -102,6 +113,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_records_and_says_what_next),
         cmocka_unit_test(the_commands_output_and_status_are_passed_on),
+        cmocka_unit_test(labels_are_on_unless_the_user_chose),
         cmocka_unit_test(signals_reach_the_command),
         cmocka_unit_test(a_duration_ends_an_attachment_and_leaves_the_process),
         cmocka_unit_test(a_rebuilt_program_is_refused_or_doubted),

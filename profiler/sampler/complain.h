@@ -1,0 +1,8 @@
+/* Failures that there is no caller to return to. */
+#ifndef CLF_SAMPLER_COMPLAIN_H
+#define CLF_SAMPLER_COMPLAIN_H
+
+/* Prints "clearfiber: the sampler WHAT SUBJECT: CAUSE" on standard error. Signal-safe. */
+void clf__complain(const char *what, const char *subject, int error);
+
+#endif

@@ -1,0 +1,17 @@
+/* All of the sampler's work is done as jobs: one at a time, with signals blocked, on a stack of
+ * its own. So a job is never interrupted by a sample, and takes no room on the caller's stack.
+ *
+ * A job must be signal-safe, and must not pass a cancellation point. It then waits for nothing that
+ * an interrupted thread can hold, which is why a handler may wait for its turn. */
+#ifndef CLF_SAMPLER_EXCLUSIVE_H
+#define CLF_SAMPLER_EXCLUSIVE_H
+
+typedef int clf_job(void *argument);
+
+/* Once before the first job, and again in the child of a fork. Returns 0 or -ENOMEM. */
+int clf__exclusive_init(void);
+
+/* Returns the job's result. It is signal-safe, and keeps errno. */
+int clf__exclusively(clf_job *job, void *argument);
+
+#endif

@@ -1,0 +1,18 @@
+/* Finds a fiber scheduler in a loaded object, by the note that observe/layout.h describes. */
+#ifndef CLF_SAMPLER_SCHEDULER_H
+#define CLF_SAMPLER_SCHEDULER_H
+
+#include <clearfiber/base.h>
+
+#include <elf.h>
+
+/* All zero if the object has none, or one of a layout that we do not know. */
+struct clf_scheduler {
+    const char *(*running_label)(void);
+    uintptr_t roots[2]; /* the return addresses in clf_fiber_root */
+};
+
+/* For jobs only. */
+struct clf_scheduler clf__find_scheduler(const Elf64_Phdr *segments, size_t count, uintptr_t bias);
+
+#endif

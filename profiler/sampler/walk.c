@@ -1,0 +1,191 @@
+/* libunwind is used as if on another process, so that we decide how it finds tables and reads
+ * memory. It is loaded privately: it also defines _Unwind_RaiseException and its kin, and would
+ * otherwise take over some of the program's C++ exceptions. */
+#include "walk.h"
+
+#include "machine.h"
+#include "objects.h"
+#include "peek.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define QUOTE(text) #text
+#define NAME_OF(macro) QUOTE(macro)
+#define RULES_CACHED 4096
+
+/* Exported for debuggers and profilers, though no header declares it. */
+#define unw_search_table UNW_OBJ(dwarf_search_unwind_table)
+int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
+                     unw_proc_info_t *info, int needs_unwind_info, void *argument);
+
+#define FUNCTIONS(X)                       \
+    X(create_space, unw_create_addr_space) \
+    X(set_caching, unw_set_caching_policy) \
+    X(set_cache_size, unw_set_cache_size)  \
+    X(flush_cache, unw_flush_cache)        \
+    X(search_table, unw_search_table)      \
+    X(begin, unw_init_remote)              \
+    X(get_register, unw_get_reg)           \
+    X(step, unw_step)
+
+static struct {
+#define X(field, function) __typeof__(function) *(field);
+    FUNCTIONS(X)
+#undef X
+} libunwind;
+
+static unw_addr_space_t own_space;
+static uintptr_t frames[CLF_TALLY_DEPTH_MAX];
+
+struct walk {
+    const ucontext_t *context;
+    const struct clf_loaded_object *object; /* of the frame being left */
+    struct clf_scheduler scheduler;
+    bool lacks_cfi, met_new_object;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
+                          int needs_unwind_info, void *argument)
+{
+    /* The version, and the encodings that linkers use: pcrel|sdata4, udata4, datarel|sdata4. */
+    static const uint8_t usual[] = {1, 0x1b, 0x03, 0x3b};
+    struct walk *walk = argument;
+    const struct clf_loaded_object *object = walk->object;
+    struct {
+        uint8_t format[4];
+        uint32_t eh_frame, count;
+    } header;
+    int result = -UNW_ENOINFO;
+    if (ip >= object->start && ip < object->end &&
+        clf__peek(object->eh_frame_hdr, &header, sizeof header) &&
+        memcmp(header.format, usual, sizeof usual) == 0) {
+        unw_dyn_info_t table = {.start_ip = object->start,
+                                .end_ip = object->end,
+                                .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+                                .u.rti = {.segbase = object->eh_frame_hdr,
+                                          .table_data = object->eh_frame_hdr + sizeof header,
+                                          .table_len = header.count}};
+        result = libunwind.search_table(space, ip, &table, info, needs_unwind_info, argument);
+    }
+    walk->lacks_cfi |= result < 0;
+    return result;
+}
+
+/* libunwind frees what its own search gave it. */
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+    (void)space, (void)info, (void)argument;
+}
+
+static int find_dynamic_info(unw_addr_space_t space, unw_word_t *list, void *argument)
+{
+    (void)space, (void)list, (void)argument;
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
+                         void *argument)
+{
+    (void)space, (void)argument;
+    return !writes && clf__peek(address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+}
+
+static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
+                           int writes, void *argument)
+{
+    (void)space;
+    const struct walk *walk = argument;
+    return !writes && clf__interrupted_register(walk->context, number, value) ? 0 : -UNW_EBADREG;
+}
+
+int clf__walk_init(void)
+{
+    void *library = dlopen(CLF_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return -ELIBACC;
+#define X(field, function)                                                            \
+    libunwind.field = (__typeof__(libunwind.field))dlsym(library, NAME_OF(function)); \
+    if (!libunwind.field)                                                             \
+        return -ELIBACC;
+    FUNCTIONS(X)
+#undef X
+    unw_accessors_t accessors = {.find_proc_info = find_proc_info,
+                                 .put_unwind_info = put_unwind_info,
+                                 .get_dyn_info_list_addr = find_dynamic_info,
+                                 .access_mem = access_memory,
+                                 .access_reg = access_register};
+    own_space = libunwind.create_space(&accessors, 0);
+    /* Not per thread: that cache is thread-local, and its first use would call malloc. */
+    return own_space && libunwind.set_caching(own_space, UNW_CACHE_GLOBAL) == 0 &&
+                   libunwind.set_cache_size(own_space, RULES_CACHED, 0) == 0
+               ? 0
+               : -ENOMEM;
+}
+
+static bool enter_object(struct walk *walk, uintptr_t address)
+{
+    bool is_new = false;
+    walk->object = clf__object_at(address, &is_new);
+    if (is_new)
+        libunwind.flush_cache(own_space, 0, 0);
+    walk->met_new_object |= is_new;
+    if (walk->object && walk->object->scheduler.running_label)
+        walk->scheduler = walk->object->scheduler;
+    return walk->object;
+}
+
+static bool is_sigreturn(uintptr_t ip)
+{
+    uint64_t code;
+    return clf__peek(ip, &code, sizeof code) && code == CLF_SIGRETURN_CODE;
+}
+
+static void cut(struct clf_tally_sample *sample, enum clf_tally_cut cause)
+{
+    sample->is_cut = true;
+    sample->cut_by = cause;
+}
+
+static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_sample *sample)
+{
+    unw_cursor_t cursor;
+    unw_word_t ip;
+    bool was_interrupted = true; /* so `ip` is no return address */
+    int stepped = libunwind.begin(&cursor, own_space, walk) == 0 ? 1 : -1;
+    while (stepped > 0 && libunwind.get_register(&cursor, UNW_REG_IP, &ip) == 0) {
+        bool ends_handler = is_sigreturn(ip);
+        uintptr_t address = was_interrupted || ends_handler ? ip : ip - 1;
+        if (sample->depth == depth_limit)
+            return cut(sample, CLF_TALLY_DEPTH_LIMIT);
+        if (!enter_object(walk, address)) {
+            /* Code made at run time, or junk. Only an interrupted address is surely code. */
+            if (was_interrupted)
+                frames[sample->depth++] = address;
+            return cut(sample,
+                       clf__is_readable(address, 1) ? CLF_TALLY_NO_CFI : CLF_TALLY_BAD_ROOT);
+        }
+        frames[sample->depth++] = address;
+        /* Beyond the root there may be a label's frame, which is for perf. */
+        if (ip == walk->scheduler.roots[0] || ip == walk->scheduler.roots[1])
+            return;
+        stepped = libunwind.step(&cursor);
+        /* libunwind has gone on by guesswork, which can invent callers. */
+        if (walk->lacks_cfi)
+            return cut(sample, CLF_TALLY_NO_CFI);
+        was_interrupted = ends_handler;
+    }
+    if (stepped != 0)
+        cut(sample, CLF_TALLY_BAD_ROOT);
+}
+
+bool clf__walk(const ucontext_t *context, size_t depth_limit, struct clf_tally_sample *sample)
+{
+    struct walk walk = {.context = context, .scheduler = *clf__lasting_scheduler()};
+    clf__peek_afresh();
+    clf__objects_afresh();
+    sample->frames = frames;
+    add_frames(&walk, depth_limit, sample);
+    sample->label = walk.scheduler.running_label ? walk.scheduler.running_label() : NULL;
+    return walk.met_new_object;
+}

@@ -1,0 +1,32 @@
+/* The library stands in front of a few of libc's functions, to see threads begin and the process
+ * end. They have no symbol version, so they serve a reference to any. */
+#ifndef CLF_SAMPLER_WRAP_H
+#define CLF_SAMPLER_WRAP_H
+
+#include <stdbool.h>
+
+#define CLF_WRAPPER __attribute__((visibility("default")))
+
+#define CLF_WRAPPED(X) \
+    X(pthread_create)  \
+    X(thrd_create)     \
+    X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) X(signal) X(__sysv_signal)
+
+enum clf_wrapped {
+#define X(name) CLF_WRAPPED_##name,
+    CLF_WRAPPED(X)
+#undef X
+    CLF_WRAPPED_COUNT
+};
+
+/* The function that a wrapper hides. Signal-safe once the library's constructors have run. */
+#define CLF_NEXT(name) ((__typeof__(name) *)clf__next_function(CLF_WRAPPED_##name))
+void *clf__next_function(enum clf_wrapped which);
+
+/* They are not if the library came by dlopen, or after libc. */
+bool clf__are_wrappers_in_use(void);
+
+/* From now on, a signal that ends the process by default saves the samples first. */
+void clf__watch_ending_signals(void);
+
+#endif
