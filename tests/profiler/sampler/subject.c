@@ -1,0 +1,144 @@
+#include "subject.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+FRAME static void light(void)
+{
+    spin(7);
+}
+
+FRAME static void heavy(void)
+{
+    spin(21);
+}
+
+static void shares(void)
+{
+    for (int i = 0; i < 40; i++) {
+        light();
+        heavy();
+    }
+}
+
+FRAME static void *in_thread(void *unused)
+{
+    spin(100);
+    return unused;
+}
+
+FRAME static void in_child(void)
+{
+    spin(101);
+}
+
+FRAME static void before_exec(void)
+{
+    spin(102);
+}
+
+FRAME static void after_exec(void)
+{
+    spin(103);
+}
+
+static void family(void)
+{
+    sigset_t all, mask;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    REQUIRE(pthread_create(&thread, NULL, in_thread, NULL) == 0);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (fork() == 0) {
+        in_child();
+        _exit(0);
+    }
+    before_exec();
+    pthread_join(thread, NULL);
+    REQUIRE(wait(NULL) > 0 && chdir("/") == 0);
+    execl("/proc/self/exe", "subject", "after_exec", NULL);
+    abort();
+}
+
+FRAME static void recurse(int depth)
+{
+    if (depth > 0)
+        recurse(depth - 1);
+    else
+        spin(100);
+    __asm__ volatile("");
+}
+
+static void deep(void)
+{
+    recurse(1500);
+}
+
+/* It makes a frame record, so libunwind's guess would get past it. */
+void without_cfi(void (*function)(void));
+__asm__(".pushsection .text\n.type without_cfi, %function\nwithout_cfi:\n"
+#ifdef __x86_64__
+        "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret\n"
+#else
+        "stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16; ret\n"
+#endif
+        ".size without_cfi, . - without_cfi\n.popsection");
+
+static void no_cfi(void)
+{
+    without_cfi(in_child);
+}
+
+static void in_handler(int number)
+{
+    (void)number;
+    spin(100);
+}
+
+static void handler(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
+    raise(SIGUSR1);
+}
+
+static void blocked(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    spin(150);
+}
+
+/* As Python does on Ctrl-C. */
+static void terminated(void)
+{
+    REQUIRE(signal(SIGTERM, SIG_IGN) == SIG_DFL);
+    REQUIRE(signal(SIGTERM, SIG_DFL) == SIG_IGN);
+    spin(100);
+    raise(SIGTERM);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name) \
+    {               \
+#name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {SCENE(shares),  SCENE(family),  SCENE(after_exec), SCENE(deep), SCENE(no_cfi),
+                  SCENE(handler), SCENE(blocked), SCENE(terminated), SCENE(api),  SCENE(exceptions),
+                  SCENE(fibers),  SCENE(stress),  SCENE(plugins)};
+    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}
