@@ -147,6 +147,20 @@ static void cut(struct clf_tally_sample *sample, enum clf_tally_cut cause)
     sample->cut_by = cause;
 }
 
+/* A walk that ends in junk may have left the true path earlier, as it does where libgcc installs a
+ * catching frame, or in aarch64's lazy binding. Only the innermost object's frames are kept. */
+static void drop_doubtful_frames(struct clf_tally_sample *sample)
+{
+    bool is_new = false;
+    const struct clf_loaded_object *inner =
+        sample->depth ? clf__object_at(frames[0], &is_new) : NULL;
+    size_t kept = 0;
+    while (inner && kept < sample->depth && frames[kept] >= inner->start &&
+           frames[kept] < inner->end)
+        kept++;
+    sample->depth = kept;
+}
+
 static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_sample *sample)
 {
     unw_cursor_t cursor;
@@ -162,6 +176,8 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
             /* Code made at run time, or junk. Only an interrupted address is surely code. */
             if (was_interrupted)
                 frames[sample->depth++] = address;
+            else
+                drop_doubtful_frames(sample);
             return cut(sample,
                        clf__is_readable(address, 1) ? CLF_TALLY_NO_CFI : CLF_TALLY_BAD_ROOT);
         }
@@ -175,8 +191,10 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
             return cut(sample, CLF_TALLY_NO_CFI);
         was_interrupted = ends_handler;
     }
-    if (stepped != 0)
+    if (stepped != 0) {
+        drop_doubtful_frames(sample);
         cut(sample, CLF_TALLY_BAD_ROOT);
+    }
 }
 
 bool clf__walk(const ucontext_t *context, size_t depth_limit, struct clf_tally_sample *sample)

@@ -186,6 +186,18 @@ TEST(record_falls_back_and_says_so)
     assert_true(outcome.status == 0 || strstr(outcome.err, "did not start"));
 }
 
+TEST(record_falls_back_where_perf_is_forbidden)
+{
+    if (!perf_works())
+        skip();
+    struct outcome outcome = shell(SUBJECT "contained");
+    if (outcome.status == TEST_SKIPPED)
+        skip();
+    assert_contains(outcome.err, "perf is not permitted");
+    assert_int_equal(outcome.status, 0);
+    assert_contains(succeed(FOLDED "out").out, "main;after_exec");
+}
+
 TEST(record_names_what_the_sampler_cannot_do)
 {
     static const char *const cases[][2] = {
@@ -220,6 +232,7 @@ int main(void)
         cmocka_unit_test(exceptions_are_left_alone),
         cmocka_unit_test(bad_settings_are_named_and_the_program_runs),
         cmocka_unit_test(record_falls_back_and_says_so),
+        cmocka_unit_test(record_falls_back_where_perf_is_forbidden),
         cmocka_unit_test(record_names_what_the_sampler_cannot_do),
     };
     setenv("SAMPLER", SAMPLER, 1);

@@ -1,8 +1,14 @@
 #include "subject.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -122,6 +128,23 @@ static void terminated(void)
     raise(SIGTERM);
 }
 
+/* Runs `clearfiber record` as a container would, where perf_event_open is refused. */
+static void contained(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        exit(77);
+    execlp("clearfiber", "clearfiber", "record", "-o", "out", "--", program_invocation_name,
+           "after_exec", NULL);
+    abort();
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name) \
@@ -131,9 +154,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(shares),  SCENE(family),  SCENE(after_exec), SCENE(deep), SCENE(no_cfi),
-                  SCENE(handler), SCENE(blocked), SCENE(terminated), SCENE(api),  SCENE(exceptions),
-                  SCENE(fibers),  SCENE(stress),  SCENE(plugins)};
+    } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec), SCENE(deep),
+                  SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),    SCENE(terminated),
+                  SCENE(api),     SCENE(exceptions), SCENE(fibers),     SCENE(stress),
+                  SCENE(plugins), SCENE(contained)};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].play();
