@@ -42,14 +42,12 @@ static void *clf_blocking_thread(void *argument)
 /* Returns whether the pool has any thread. */
 static bool add_thread(struct clf_blocking_pool *pool)
 {
-    /* The program's signals are not for these threads; faults and profilers' ticks are. */
-    static const int kept[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
     pthread_mutex_lock(&pool->threads_lock);
     if (pool->thread_count < pool->thread_limit) {
         sigset_t blocked, callers;
-        sigfillset(&blocked);
-        for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
-            sigdelset(&blocked, kept[i]);
+        sigfillset(&blocked); /* the program's signals are not for these threads */
+        clf__keep_own_signals_open(&blocked);
+        sigaddset(&blocked, SIGURG); /* which only workers need */
         pthread_sigmask(SIG_BLOCK, &blocked, &callers);
         if (pthread_create(&pool->threads[pool->thread_count], NULL, clf_blocking_thread, pool) ==
             0)

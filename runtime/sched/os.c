@@ -47,3 +47,11 @@ void clf__back_off(unsigned attempt)
     else /* a yield does nothing for a thread of lower priority */
         clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 50000}, NULL);
 }
+
+void clf__keep_own_signals_open(sigset_t *mask)
+{
+    static const int kept[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGTRAP,
+                               SIGSYS,  SIGABRT, SIGPROF, SIGURG};
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+        sigdelset(mask, kept[i]);
+}

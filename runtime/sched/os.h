@@ -1,9 +1,10 @@
-/* The clock, the futex and the CPU count: what the scheduler asks of the kernel. */
+/* The clock, the futex, signals and the CPU count: what the scheduler asks of the kernel. */
 #ifndef CLF_SCHED_OS_H
 #define CLF_SCHED_OS_H
 
 #include <clearfiber/deadline.h>
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -24,6 +25,9 @@ void clf__futex_wake(_Atomic uint32_t *word);
 
 /* Lets a thread that we wait for have the CPU. Later attempts pause for longer. */
 void clf__back_off(unsigned attempt);
+
+/* Takes faults and profilers' ticks out of a mask that is meant to block everything. */
+void clf__keep_own_signals_open(sigset_t *mask);
 
 /* The lesser of the thread's affinity and its cgroups' quota, rounded up. Files are read
  * under `root`, which is "" except in tests. */

@@ -149,12 +149,23 @@ void clf__runtime_finish_if_empty(clf_runtime *runtime)
         announce_finish(runtime);
 }
 
-static void announce_thread(struct clf_worker *worker)
+/* Makes the calling thread that worker. Returns the signal mask that it had. */
+static sigset_t become_worker(struct clf_worker *worker)
 {
+    sigset_t callers, mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &callers);
+    /* A server that blocks every signal, to take them by sigwait, does not mean to stop the
+     * sampler, the watchdog or the report of an overflow. */
+    if (sigismember(&callers, SIGPROF)) {
+        mask = callers;
+        clf__keep_own_signals_open(&mask);
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    }
     clf__runtimes_lock();
     worker->tid = gettid();
     worker->running = &clf__running;
     clf__runtimes_unlock();
+    return callers;
 }
 
 static void *clf_worker_thread(void *argument)
@@ -163,7 +174,7 @@ static void *clf_worker_thread(void *argument)
     char name[32];
     snprintf(name, sizeof name, "clf-worker-%u", worker->index);
     pthread_setname_np(pthread_self(), name);
-    announce_thread(worker);
+    become_worker(worker);
     clf_worker_run(worker);
     return NULL;
 }
@@ -284,8 +295,10 @@ __attribute__((noinline)) int clf_run_sized(clf_fn *fn, void *arg, void **result
     clf_fiber *root;
     error = clf__spawn_root(&root, fn, arg, runtime, CLF_CALLER);
     runtime->draining = true;
-    announce_thread(&runtime->workers[0]);
+    sigset_t callers = become_worker(&runtime->workers[0]);
     clf_worker_run(&runtime->workers[0]);
+    if (sigismember(&callers, SIGPROF))
+        pthread_sigmask(SIG_BLOCK, &callers, NULL);
     if (!error)
         clf_join(root, result, CLF_FOREVER);
     destroy(runtime, runtime->worker_count);

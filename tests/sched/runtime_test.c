@@ -2,6 +2,7 @@
 #include "sched/fibers.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <time.h>
 
 static void *spawn_and_join_many(void *arg)
@@ -143,9 +144,37 @@ TEST(idle_workers_use_no_cpu_at_all)
     stop(runtime);
 }
 
+static bool is_blocked(int signal)
+{
+    sigset_t mask;
+    return pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, signal);
+}
+
+static void *expect_open_to_tools(void *arg)
+{
+    REQUIRE(is_blocked(SIGTERM) && !is_blocked(SIGPROF) && !is_blocked(SIGURG));
+    if (clf_worker_index() == 0)
+        join(spawn_on(1, expect_open_to_tools, arg));
+    return arg;
+}
+
+static void run_with_every_signal_blocked(void)
+{
+    sigset_t all;
+    REQUIRE(sigfillset(&all) == 0 && pthread_sigmask(SIG_BLOCK, &all, NULL) == 0);
+    run_on(2, expect_open_to_tools, NULL);
+    REQUIRE(is_blocked(SIGPROF) && is_blocked(SIGURG));
+}
+
+TEST(workers_stay_open_to_the_sampler_and_the_watchdog)
+{
+    child_must_succeed(run_with_every_signal_blocked);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(workers_stay_open_to_the_sampler_and_the_watchdog),
         cmocka_unit_test(plain_threads_spawn_and_join),
         cmocka_unit_test(threads_run_runtimes_side_by_side),
         cmocka_unit_test(a_stop_waits_for_fibers_or_leaves_the_runtime_running),
