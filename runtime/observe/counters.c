@@ -5,6 +5,7 @@
 
 struct parked_count {
     const clf_runtime *runtime;
+    int64_t now;
     uint64_t count;
 };
 
@@ -14,7 +15,8 @@ static void count_if_parked(clf_fiber *fiber, void *context)
     const clf_runtime *runtime = parked->runtime;
     /* By address alone: another runtime's worker may be freed at any moment. */
     uintptr_t offset = (uintptr_t)fiber->task.worker - (uintptr_t)runtime->workers;
-    parked->count += CLF_PEEK(fiber->task.reason) != CLF_NOT_WAITING &&
+    bool is_overdue = fiber->timer.tick != 0 && fiber->deadline < parked->now;
+    parked->count += CLF_PEEK(fiber->task.reason) != CLF_NOT_WAITING && !is_overdue &&
                      offset < runtime->worker_count * sizeof *runtime->workers;
 }
 
@@ -35,7 +37,7 @@ static clf_counters count(const clf_runtime *runtime)
         sums.running += worker->running && __atomic_load_n(worker->running, __ATOMIC_RELAXED);
         sums.timers += worker->timers.count;
     }
-    struct parked_count parked = {runtime, 0};
+    struct parked_count parked = {runtime, clf__now(), 0};
     clf__records_visit(count_if_parked, &parked);
     sums.parked = parked.count;
     uint64_t live = sums.spawned - sums.ended;

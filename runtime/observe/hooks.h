@@ -7,9 +7,7 @@
 
 extern CLF_HIDDEN _Atomic bool clf__perf_labels_on, clf__wait_profile_on;
 
-#ifdef CLF_WITHOUT_HOOKS /* only to measure what they cost */
-#define CLF_IS_ON(flag) false
-#else
+#ifndef CLF_IS_ON /* a benchmark defines it away, to measure what the tests cost */
 #define CLF_IS_ON(flag) CLF_UNLIKELY(CLF_PEEK(flag))
 #endif
 
@@ -26,9 +24,9 @@ void clf__perf_labels_show(clf_fiber *fiber);
 void clf__wait_profile_spawned(clf_fiber *fiber);
 void clf__wait_profile_woken(struct clf_task *task);
 
-/* By a worker, on either side of a fiber's turn. */
+/* By a worker, on either side of a fiber's turn; the second also before a label changes. */
 void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber);
-void clf__wait_profile_suspended(struct clf_worker *worker, clf_fiber *fiber);
+void clf__wait_profile_ran(struct clf_worker *worker, clf_fiber *fiber);
 
 /* Each worker's means of keeping to the profile's frequency. Zeroed, it takes every wait. */
 struct clf_wait_sampling {

@@ -26,6 +26,7 @@ _Atomic bool clf__perf_labels_on;
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *slots;
+static _Atomic int64_t retry_at; /* for refused labels: descriptors or space may come free */
 static _Atomic enum {
     UNLISTED,
     LISTED,
@@ -47,6 +48,7 @@ static void reset_in_child(void)
 {
     for (size_t i = 0; slots && i < CLF_LABEL_SLOTS; i++)
         states[i] = UNLISTED;
+    clf__perf_map_close();
     unlock_map();
 }
 
@@ -55,7 +57,7 @@ static void prepare_for_fork(void)
     pthread_atfork(lock_map, unlock_map, reset_in_child);
 }
 
-/* Lists the labels in a range of slots. The file is not kept open, since daemons close all. */
+/* Lists the labels in a range of slots. */
 static int list_labels(unsigned first, unsigned end)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -67,17 +69,22 @@ static int list_labels(unsigned first, unsigned end)
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         slots = memory == MAP_FAILED ? NULL : memory;
     }
-    int fd = slots ? clf__perf_map_open() : -errno, error = fd < 0 ? fd : 0;
+    bool is_new = false;
+    int error = slots ? clf__perf_map_open(&is_new) : -errno;
+    if (is_new) {
+        first = 0;
+        end = CLF_LABEL_SLOTS;
+    }
     for (unsigned slot = first; slot < end; slot++) {
         const struct clf_label *label = clf__label_in_slot(slot);
-        if (!label || states[slot] == LISTED)
+        if (!label || (states[slot] == LISTED && !is_new))
             continue;
         if (!error)
-            error = clf__perf_map_append(fd, slots + slot * SLOT_SIZE, SLOT_SIZE, label->text);
+            error = clf__perf_map_append(slots + slot * SLOT_SIZE, SLOT_SIZE, label->text);
         states[slot] = error ? REFUSED : LISTED;
     }
-    if (fd >= 0)
-        close(fd);
+    if (error)
+        retry_at = clf__read_clock(CLOCK_MONOTONIC_COARSE) + CLF_SECOND;
     unlock_map();
     errno = callers_errno;
     return error;
@@ -86,7 +93,10 @@ static int list_labels(unsigned first, unsigned end)
 void clf__perf_labels_add(const struct clf_label *label)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    int error = states[label->slot] == UNLISTED ? list_labels(label->slot, label->slot + 1) : 0;
+    if (states[label->slot] == LISTED ||
+        (states[label->slot] == REFUSED && clf__read_clock(CLOCK_MONOTONIC_COARSE) < retry_at))
+        return;
+    int error = list_labels(label->slot, label->slot + 1);
     if (error && !atomic_flag_test_and_set(&warned))
         clf__print("clearfiber: perf will lack labels: cannot use /tmp/perf-%d.map: %s",
                    (int)getpid(), clf_strerror(error));
@@ -188,4 +198,10 @@ int clf_perf_labels_set(bool on)
         list_labels(0, CLF_LABEL_SLOTS);
     clf__records_visit(mark_fiber, NULL);
     return 0;
+}
+
+bool clf_perf_labels_get(void)
+{
+    clf__perf_labels_set_up();
+    return clf__perf_labels_on;
 }

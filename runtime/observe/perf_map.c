@@ -17,6 +17,11 @@ enum {
     START_TIME_FIELD = 22 /* of /proc/self/stat */
 };
 
+/* Kept open, since a server may run out of descriptors, or give up the right to open it. It may
+ * also close or reuse any descriptor, and /tmp gets cleaned. */
+static int kept_fd = -1;
+static struct stat kept;
+
 /* On the real-time clock, rounded down; or 0 if it cannot be told. */
 static int64_t process_start(void)
 {
@@ -47,11 +52,29 @@ static int take_over(int fd)
     if (fchmod(fd, S_IRUSR | S_IWUSR) != 0 || (is_stale && ftruncate(fd, 0) != 0))
         return -errno;
     taken_by = getpid();
-    return 0;
+    return fstat(fd, &kept) == 0 ? 0 : -errno;
 }
 
-int clf__perf_map_open(void)
+static bool is_still_ours(struct stat *status)
 {
+    return kept_fd >= 0 && fstat(kept_fd, status) == 0 && status->st_dev == kept.st_dev &&
+           status->st_ino == kept.st_ino;
+}
+
+void clf__perf_map_close(void)
+{
+    if (is_still_ours(&(struct stat){0}))
+        close(kept_fd);
+    kept_fd = -1;
+}
+
+int clf__perf_map_open(bool *is_new)
+{
+    struct stat status;
+    *is_new = false;
+    if (is_still_ours(&status) && status.st_nlink > 0)
+        return 0;
+    clf__perf_map_close();
     char path[40];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     /* Without O_NONBLOCK, a FIFO there would hang us. */
@@ -62,10 +85,13 @@ int clf__perf_map_open(void)
     int error = take_over(fd);
     if (error)
         close(fd);
-    return error ? error : fd;
+    else
+        kept_fd = fd;
+    *is_new = !error && kept.st_size == 0;
+    return error;
 }
 
-int clf__perf_map_append(int fd, const void *start, size_t size, const char *label)
+int clf__perf_map_append(const void *start, size_t size, const char *label)
 {
     char line[64 + 4 * CLF_LABEL_LENGTH_MAX];
     int length = snprintf(line, sizeof line, "%lx %zx fiber:", (unsigned long)start, size);
@@ -77,6 +103,6 @@ int clf__perf_map_append(int fd, const void *start, size_t size, const char *lab
             line[length++] = (char)*at;
     }
     line[length++] = '\n';
-    ssize_t written = write(fd, line, (size_t)length);
+    ssize_t written = write(kept_fd, line, (size_t)length);
     return written == length ? 0 : written < 0 ? -errno : -ENOSPC;
 }

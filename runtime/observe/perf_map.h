@@ -4,10 +4,14 @@
 
 #include <clearfiber/base.h>
 
-/* Opens this process's file for appending. Returns a descriptor or a negative errno value. */
-int clf__perf_map_open(void);
+/* The caller serialises these. */
+
+/* Makes sure that this process's file is open; *is_new tells whether it had to begin afresh.
+ * Returns 0 or a negative errno value. */
+int clf__perf_map_open(bool *is_new);
+void clf__perf_map_close(void);
 
 /* Names a range `fiber:LABEL`. Returns 0 or a negative errno value. */
-int clf__perf_map_append(int fd, const void *start, size_t size, const char *label);
+int clf__perf_map_append(const void *start, size_t size, const char *label);
 
 #endif

@@ -12,6 +12,7 @@
 #include <clearfiber/observe.h>
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -102,15 +103,18 @@ static void take_stack(const clf_fiber *fiber, struct account *account)
 static void add_span(const struct account *account, const char *reason, int64_t nanoseconds)
 {
     if (tally && nanoseconds > 0)
-        clf__tally_add(tally, &(struct clf_tally_sample){
-                                  .frames = account->frames,
-                                  .depth = account->depth,
-                                  .is_cut = !account->is_whole,
-                                  .reason = reason,
-                                  .label = account->label ? account->label->text : NULL,
-                                  .count = 1,
-                                  .nanoseconds = (uint64_t)nanoseconds,
-                              });
+        clf__tally_add(tally,
+                       &(struct clf_tally_sample){
+                           .frames = account->frames,
+                           .depth = account->depth,
+                           .is_cut = !account->is_whole,
+                           .cut_by = account->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
+                                                                 : CLF_TALLY_NO_FRAME_POINTERS,
+                           .reason = reason,
+                           .label = account->label ? account->label->text : NULL,
+                           .count = 1,
+                           .nanoseconds = (uint64_t)nanoseconds,
+                       });
 }
 
 static void add_account(const struct account *account)
@@ -192,7 +196,7 @@ void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber)
     count_turn(worker, fiber, count_waiting);
 }
 
-void clf__wait_profile_suspended(struct clf_worker *worker, clf_fiber *fiber)
+void clf__wait_profile_ran(struct clf_worker *worker, clf_fiber *fiber)
 {
     count_turn(worker, fiber, count_running);
 }
@@ -238,8 +242,14 @@ static void reset_in_child(void)
     tally = NULL;
 }
 
-static void prepare_for_fork(void)
+static void stop_at_exit(void)
 {
+    clf_wait_profile_stop();
+}
+
+static void set_up_process(void)
+{
+    atexit(stop_at_exit);
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
@@ -248,7 +258,7 @@ static int begin(const char *path, const clf_wait_profile_options *options)
     struct clf_tally *created = clf__tally_create("wait", 0);
     if (!created)
         return -ENOMEM;
-    output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (output < 0) {
         int error = -errno;
         clf__tally_destroy(created);
@@ -267,7 +277,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
                                  size_t options_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_for_fork);
+    pthread_once(&once, set_up_process);
     clf_wait_profile_options chosen;
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
     if (error)

@@ -86,6 +86,8 @@ int clf_set_label(const char *label)
     clf_fiber *self = clf__fiber_self();
     if (!self)
         return -EPERM;
+    if (CLF_IS_ON(clf__wait_profile_on))
+        clf__wait_profile_ran(self->task.worker, self);
     int error = clf__label_intern(label, &self->label);
     self->coro->name = clf__fiber_name(self);
     atomic_signal_fence(memory_order_seq_cst); /* see clf_perf_labels_set */

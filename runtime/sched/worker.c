@@ -122,7 +122,7 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
         void *how =
             CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
         if (CLF_IS_ON(clf__wait_profile_on))
-            clf__wait_profile_suspended(worker, fiber);
+            clf__wait_profile_ran(worker, fiber);
         if (how == CLF_PARKED) /* this clock is a tick behind, and several times cheaper */
             CLF_POKE(fiber->parked_at, clf__read_clock(CLOCK_MONOTONIC_COARSE));
         if (CLF_UNLIKELY(!how))

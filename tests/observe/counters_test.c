@@ -31,6 +31,21 @@ FIBER_TEST_ON(each_fiber_is_counted_in_its_state, 1)
     REQUIRE(now.ended == 4 && now.runnable == 0 && now.parked == 0 && now.timers == 0);
 }
 
+static void *nap(void *arg)
+{
+    REQUIRE(clf_sleep(SOON) == 0);
+    return arg;
+}
+
+FIBER_TEST_ON(an_overdue_sleeper_is_runnable, 1)
+{
+    clf_fiber *fiber = spawn(nap, NULL);
+    clf_yield();
+    while (read_counters(NULL).parked == 1) /* its timer cannot fire meanwhile */
+        continue;
+    join(fiber);
+}
+
 FIBER_TEST_ON(a_steal_and_a_sleep_are_counted, 2)
 {
     while (read_counters(NULL).sleeps == 0)
@@ -69,6 +84,7 @@ int run_counters_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fiber_is_counted_in_its_state),
+        cmocka_unit_test(an_overdue_sleeper_is_runnable),
         cmocka_unit_test(a_steal_and_a_sleep_are_counted),
         cmocka_unit_test(runtimes_are_counted_apart),
     };

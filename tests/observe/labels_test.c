@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -83,12 +84,27 @@ CHILD_TEST(the_environment_turns_them_on, "1")
     REQUIRE(stat(map_path(), &status) == 0 && (status.st_mode & 0777) == 0600);
     join(spawn(expect_shown, inherited));
     REQUIRE(clf_set_label("a\n1 ffff b\r\x7f ") == 0);
-    REQUIRE(shows("fiber:a\\x0a1 ffff b\\x0d\\x7f\\x20") && count_lines(NULL, 0) == 2);
+    REQUIRE(shows("fiber:a\\x0a1 ffff b\\x0d\\x7f\\x20") && count_lines(NULL, 0) == 3);
     REQUIRE(clf_set_label(NULL) == 0 && shows(NULL));
     join(spawn(expect_shown, NULL)); /* on a stack that had a label */
 
     /* So a known label needs no system call. */
     REQUIRE(unlink(map_path()) == 0 && clf_set_label("one") == 0 && access(map_path(), F_OK) != 0);
+    REQUIRE(clf_set_label("two") == 0 && shows("fiber:two") && count_lines("fiber:one", 0) == 1);
+    return arg;
+}
+
+CHILD_TEST(labels_outlast_a_lack_of_descriptors, "1")
+{
+    struct rlimit usual;
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0 && shows(NULL));
+    struct rlimit none = {0, usual.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0 && clf_set_label("early") == 0 && shows(NULL));
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+    while (clf_set_label("early") == 0 && shows(NULL))
+        clf_sleep(clf_after(50 * CLF_MILLISECOND));
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0 && clf_set_label("late") == 0);
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0 && shows("fiber:late"));
     return arg;
 }
 
@@ -114,8 +130,8 @@ CHILD_TEST(a_running_fiber_gains_and_loses_its_label, "0")
     REQUIRE(clf_perf_labels_set(true) == 0 && shows("fiber:mine"));
     step = 2;
     join(hog);
-    REQUIRE(clf_perf_labels_set(false) == 0 && shows(NULL));
-    REQUIRE(clf_perf_labels_set(true) == 0 && shows("fiber:mine"));
+    REQUIRE(clf_perf_labels_set(false) == 0 && shows(NULL) && !clf_perf_labels_get());
+    REQUIRE(clf_perf_labels_set(true) == 0 && shows("fiber:mine") && clf_perf_labels_get());
     return arg;
 }
 
@@ -191,7 +207,7 @@ CHILD_TEST(stale_lines_go, "1")
 {
     write_map("0 ffffffffffff fiber:stale\n");
     REQUIRE(utimensat(AT_FDCWD, map_path(), (struct timespec[2]){{0}, {0}}, 0) == 0);
-    REQUIRE(clf_set_label("ours") == 0 && shows("fiber:ours") && count_lines(NULL, 0) == 1);
+    REQUIRE(clf_set_label("ours") == 0 && shows("fiber:ours") && !count_lines("fiber:stale", 0));
     return arg;
 }
 
@@ -223,6 +239,7 @@ int run_labels_tests(void)
         cmocka_unit_test(the_environment_turns_them_on),
         cmocka_unit_test(a_running_fiber_gains_and_loses_its_label),
         cmocka_unit_test(a_coroutine_shows_the_label_of_whoever_resumes_it),
+        cmocka_unit_test(labels_outlast_a_lack_of_descriptors),
         cmocka_unit_test(the_file_is_bounded),
         cmocka_unit_test(only_a_plain_file_of_ours_is_written),
         cmocka_unit_test(a_compilers_lines_stay),

@@ -112,7 +112,9 @@ FRAME static void *direct_the_scene(void *arg)
     scene.unlocking = spin_for(40 * CLF_MILLISECOND);
     clf_mutex_unlock(&scene.mutex);
     scene.unlocked = now();
+    REQUIRE(clf_set_label("brief") == 0);
     scene.yielding = spin_for(20 * CLF_MILLISECOND);
+    REQUIRE(clf_set_label(NULL) == 0);
     join(locker);
     join(sleeper);
     scene.stopping = now();
@@ -138,6 +140,9 @@ TEST(a_known_split_is_found)
     assert_in_range(weight_of("", ";direct_the_scene;", ""), least, most);
     assert_in_range(weight_of("", ";direct_the_scene;", ";[running] "),
                     scene.yielding - scene.all_parked, most);
+
+    assert_in_range(weight_of("--label brief", "", ";[running] "), 20 * CLF_MILLISECOND,
+                    scene.locked - scene.unlocked);
 
     assert_in_range(weight_of("", ";take_the_mutex;", ";[mutex] "),
                     scene.unlocking - scene.all_parked, scene.unlocked - scene.locking);

@@ -55,7 +55,9 @@ CLF_API int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
 CLF__WRAPPER int clf_spawn(clf_fiber **fiber, clf_fn *fn, void *arg,
                            const clf_spawn_options *options)
 {
-    return clf_spawn_sized(fiber, fn, arg, options, sizeof *options);
+    int error = clf_spawn_sized(fiber, fn, arg, options, sizeof *options);
+    __asm__ volatile(""); /* after a tail call, a dump would name the caller's caller */
+    return error;
 }
 
 /* Waits for `fiber` to end, and on success releases the handle. `result` may be NULL. Returns 0;

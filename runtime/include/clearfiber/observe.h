@@ -11,6 +11,7 @@
  * read. Returns 0; or, with nothing changed, the error of making that file or an executable
  * mapping: -ELOOP for a symbolic link, and -EPERM for anything else but a plain file of ours. */
 CLF_API int clf_perf_labels_set(bool on);
+CLF_API bool clf_perf_labels_get(void);
 
 enum {
     /* Also counts the time that fibers run, so that the total is their whole life. */
@@ -29,15 +30,17 @@ typedef struct clf_wait_profile_options {
 CLF_API int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_options *options,
                                          size_t options_size);
 
-/* Starts counting the time that fibers are parked, or runnable but not running. Creates `path`.
+/* Starts counting the time that fibers are parked, or runnable but not running. Creates `path`,
+ * for its owner alone.
  * Returns 0, -EINVAL, -E2BIG, -ENOMEM, -EALREADY, or the error of creating the file. */
 static inline int clf_wait_profile_start(const char *path, const clf_wait_profile_options *options)
 {
     return clf_wait_profile_start_sized(path, options, sizeof *options);
 }
 
-/* Stops, and writes the profile as pprof, with the waits that are still going on. It blocks the
- * calling thread meanwhile. Returns 0, -ESRCH if none was started, or the error of writing. */
+/* Stops, and writes the profile as pprof, with the waits that are still going on, as exit does. It
+ * blocks the calling thread meanwhile. Returns 0, -ESRCH if none was started, or the error of
+ * writing. */
 CLF_API int clf_wait_profile_stop(void);
 
 /* Workers go on while these are read, so they may disagree a little. */
@@ -49,7 +52,7 @@ typedef struct clf_counters {
     uint64_t sleeps;   /* times that a worker blocked for lack of work */
     /* Now. */
     uint64_t workers, sleeping_workers;
-    uint64_t running, runnable, parked; /* fibers */
+    uint64_t running, runnable, parked; /* fibers; one whose deadline has passed is runnable */
     uint64_t timers;
 } clf_counters;
 
