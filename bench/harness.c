@@ -65,6 +65,7 @@ static void measure(const struct bench_case *bench, int turns, struct summary su
 {
     bench_fn *sides[2] = {bench->ours, bench->peer};
     double costs[2][TURNS_MAX];
+    bench_require(turns <= TURNS_MAX, "a case has at most 101 turns");
     parameter = bench->parameter;
     cpu_set_t allowed;
     bench_require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "reading the affinity");

@@ -22,7 +22,7 @@ struct bench_case {
     long operations;       /* per turn */
     double target;         /* the least ratio, peer's cost over ours, that we aim for; or 0 */
     const char *unit;      /* NULL: nanoseconds */
-    int turns;             /* 0: 101 */
+    int turns;             /* at most 101, which 0 means too */
     bool unpinned;         /* needs more than one CPU */
     bool heavy;            /* --quick leaves it out */
     long parameter;        /* for the sides, which ask bench_parameter */

@@ -20,6 +20,18 @@ static double ours_skynet_memory(long operations)
     return run_skynet().peak_bytes / (1 << 20);
 }
 
+static double yield_with_hooks(long operations)
+{
+    (void)operations;
+    return bench_run_process((const char *[]){WITH_HOOKS, NULL}).printed;
+}
+
+static double yield_without_hooks(long operations)
+{
+    (void)operations;
+    return bench_run_process((const char *[]){WITHOUT_HOOKS, NULL}).printed;
+}
+
 #ifdef GO_PEER
 static struct bench_process run_go(const char *workload, long operations)
 {
@@ -71,6 +83,13 @@ int main(int argc, char **argv)
         return skynet_main();
     const struct bench_case cases[] = {
         AT_EACH_SCALE("yield", yield, 2, 4),
+        {.name = "yield, observers off",
+         .ours = yield_with_hooks,
+         .peer_name = "no hooks",
+         .peer = yield_without_hooks,
+         .operations = 1,
+
+         .target = 1 / 1.02},
         AT_EACH_SCALE("spawn and join", spawn, 1, 4),
         AT_EACH_SCALE("unbuffered channel", channel, 2, 2.5),
         AT_EACH_SCALE("mutex hand-off", mutex, 2, 2.5),

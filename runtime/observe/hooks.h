@@ -7,7 +7,9 @@
 
 extern CLF_HIDDEN _Atomic bool clf__perf_labels_on, clf__wait_profile_on;
 
-#ifndef CLF_IS_ON /* a benchmark defines it away, to measure what the tests cost */
+#ifdef CLF_WITHOUT_HOOKS /* for the benchmark of what they cost */
+#define CLF_IS_ON(flag) false
+#else
 #define CLF_IS_ON(flag) CLF_UNLIKELY(CLF_PEEK(flag))
 #endif
 
