@@ -1,5 +1,5 @@
-/* Where the scheduler calls its observers. It tests a flag first, and that is all they cost when
- * they are off. */
+/* Where the scheduler calls its observers. While they are off they cost at most the test of a
+ * flag, and a yield not even that. */
 #ifndef CLF_OBSERVE_HOOKS_H
 #define CLF_OBSERVE_HOOKS_H
 

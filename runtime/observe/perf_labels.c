@@ -11,11 +11,9 @@
 
 #include <clearfiber/observe.h>
 
-#include <linux/membarrier.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -175,17 +173,6 @@ void clf__perf_labels_set_up(void)
     pthread_once(&once, read_environment);
 }
 
-/* A worker stores a fiber's stack or label and then reads the flag, with no fence. This supplies
- * one on its behalf, so either it sees the flag or we see the store. */
-static void fence_every_thread(void)
-{
-    int callers_errno = errno;
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
-        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0)
-        clf__back_off(UINT32_MAX); /* far longer than a CPU holds a store back */
-    errno = callers_errno;
-}
-
 int clf_perf_labels_set(bool on)
 {
     clf__perf_labels_set_up();
@@ -193,7 +180,7 @@ int clf_perf_labels_set(bool on)
     if (error)
         return error;
     turn(on);
-    fence_every_thread();
+    clf__fence_every_thread();
     if (on) /* for any that was made meanwhile */
         list_labels(0, CLF_LABEL_SLOTS);
     clf__records_visit(mark_fiber, NULL);

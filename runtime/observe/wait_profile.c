@@ -253,6 +253,19 @@ static void set_up_process(void)
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
+/* A worker looks at the flag only as it polls, so each is made to after its present turn. */
+static void hurry_workers(void)
+{
+    clf__fence_every_thread();
+    clf__runtimes_lock();
+    for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
+        clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
+        for (unsigned i = 0; i < runtime->worker_count; i++)
+            runtime->workers[i].next_poll = 0;
+    }
+    clf__runtimes_unlock();
+}
+
 static int begin(const char *path, const clf_wait_profile_options *options)
 {
     struct clf_tally *created = clf__tally_create("wait", 0);
@@ -288,6 +301,8 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
     pthread_mutex_lock(&profile_lock);
     error = tally ? -EALREADY : begin(path, &chosen);
     pthread_mutex_unlock(&profile_lock);
+    if (!error)
+        hurry_workers();
     return error;
 }
 

@@ -90,7 +90,7 @@ int clf_set_label(const char *label)
         clf__wait_profile_ran(self->task.worker, self);
     int error = clf__label_intern(label, &self->label);
     self->coro->name = clf__fiber_name(self);
-    atomic_signal_fence(memory_order_seq_cst); /* see clf_perf_labels_set */
+    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     if (CLF_IS_ON(clf__perf_labels_on))
         clf__perf_labels_show(self);
     return error;

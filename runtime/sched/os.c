@@ -3,6 +3,7 @@
 #include "context.h"
 
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -54,4 +55,13 @@ void clf__keep_own_signals_open(sigset_t *mask)
                                SIGSYS,  SIGABRT, SIGPROF, SIGURG};
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
         sigdelset(mask, kept[i]);
+}
+
+void clf__fence_every_thread(void)
+{
+    int callers_errno = errno;
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0)
+        clf__back_off(UINT32_MAX); /* far longer than a CPU holds a store back */
+    errno = callers_errno;
 }

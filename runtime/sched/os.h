@@ -26,6 +26,10 @@ void clf__futex_wake(_Atomic uint32_t *word);
 /* Lets a thread that we wait for have the CPU. Later attempts pause for longer. */
 void clf__back_off(unsigned attempt);
 
+/* A worker makes a store and then reads an observer's flag, with no fence. Whoever sets the flag
+ * supplies one on its behalf, so either the worker sees the flag, or the setter sees the store. */
+void clf__fence_every_thread(void);
+
 /* Takes faults and profilers' ticks out of a mask that is meant to block everything. */
 void clf__keep_own_signals_open(sigset_t *mask);
 

@@ -57,7 +57,7 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
     /* A worker without timers has not been watching how long its fibers run. */
     if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller)) {
         self->worker->poll_interval = 1;
-        self->worker->next_poll = 0;
+        CLF_POKE(self->worker->next_poll, 0);
     }
     fiber->deadline = deadline.nanoseconds;
     clf__lock(&timers->lock);

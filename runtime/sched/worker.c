@@ -53,7 +53,8 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
     } else {
         worker->poll_interval = POLL_INTERVAL_MAX;
     }
-    worker->next_poll = CLF_PEEK(worker->switches) + worker->poll_interval;
+    CLF_POKE(worker->next_poll, CLF_PEEK(worker->switches) + worker->poll_interval);
+    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     clf__runq_prefetch(&worker->queue, worker->poll_interval);
 }
 
@@ -80,14 +81,15 @@ static __attribute__((cold, noinline)) void *wait_for_stack(int error)
     return CLF_YIELDED;
 }
 
-static inline void *run_first_slice(struct clf_worker *worker, clf_fiber *fiber)
+static inline __attribute__((always_inline)) void *run_first_slice(struct clf_worker *worker,
+                                                                   clf_fiber *fiber)
 {
     struct clf_pooled_stack *stack;
     int error = clf__pool_redeem(fiber->size_class, &stack);
     if (CLF_UNLIKELY(error))
         return wait_for_stack(error);
     fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
-    atomic_signal_fence(memory_order_seq_cst); /* see clf_perf_labels_set */
+    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     if (CLF_IS_ON(clf__perf_labels_on))
         clf__perf_labels_show(fiber);
     worker->nesting = fiber->task.depth;
@@ -104,35 +106,62 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
         clf__worker_offer(worker, fiber, CLF_OFFER_IN_LINE);
 }
 
-__attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
+/* The fiber has left its stack, in the way that `how` says. */
+static inline __attribute__((always_inline)) void settle(struct clf_worker *worker,
+                                                         clf_fiber *fiber, void *how)
 {
-    worker->fp_control = clf__fp_control_get();
-    worker->next_poll = worker->poll_interval = POLL_INTERVAL_MAX;
-    CLF_POKE(worker->polled_at, clf__now());
-    CLF_POKE(worker->is_busy, true);
+    if (how == CLF_YIELDED && CLF_LIKELY(fiber->task.kind != CLF_MIGRATABLE)) {
+        clf__runq_push(&worker->queue, fiber);
+    } else if (!how) {
+        clf__fiber_finish(fiber, worker);
+    } else {
+        if (how == CLF_PARKED) /* this clock is a tick behind, and several times cheaper */
+            CLF_POKE(fiber->parked_at, clf__read_clock(CLOCK_MONOTONIC_COARSE));
+        if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
+            requeue_migratable(worker, fiber, how);
+    }
+}
+
+/* Runs fibers until the runtime has finished, and returns false; or until a wait profile begins or
+ * ends. There is a copy for each case, so that a switch tests nothing while there is none. */
+static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *worker,
+                                                             bool is_profiled)
+{
     for (;;) {
+        /* Or gcc would work out each field's address once, and keep them all on the stack. */
+        __asm__("" : "+r"(worker));
         clf_fiber *fiber = clf__runq_pop(&worker->queue);
         if (CLF_UNLIKELY(!fiber)) {
             if (!clf__worker_idle(worker))
-                break;
-            continue;
-        }
-        if (CLF_IS_ON(clf__wait_profile_on))
-            clf__wait_profile_resuming(worker, fiber);
-        void *how =
-            CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
-        if (CLF_IS_ON(clf__wait_profile_on))
-            clf__wait_profile_ran(worker, fiber);
-        if (how == CLF_PARKED) /* this clock is a tick behind, and several times cheaper */
-            CLF_POKE(fiber->parked_at, clf__read_clock(CLOCK_MONOTONIC_COARSE));
-        if (CLF_UNLIKELY(!how))
-            clf__fiber_finish(fiber, worker);
-        else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
-            requeue_migratable(worker, fiber, how);
-        else if (how == CLF_YIELDED)
-            clf__runq_push(&worker->queue, fiber);
-        if (CLF_UNLIKELY(clf__count_one(&worker->switches) >= worker->next_poll))
+                return false;
+        } else {
+            if (is_profiled)
+                clf__wait_profile_resuming(worker, fiber);
+            void *how =
+                CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
+            if (CLF_LIKELY(clf__count_one(&worker->switches) < CLF_PEEK(worker->next_poll))) {
+                if (is_profiled)
+                    clf__wait_profile_ran(worker, fiber);
+                settle(worker, fiber, how);
+                continue;
+            }
+            if (CLF_IS_ON(clf__wait_profile_on))
+                clf__wait_profile_ran(worker, fiber);
+            settle(worker, fiber, how);
             poll_while_busy(worker);
+        }
+        if (CLF_IS_ON(clf__wait_profile_on) != is_profiled)
+            return true;
     }
+}
+
+__attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
+{
+    worker->fp_control = clf__fp_control_get();
+    worker->poll_interval = POLL_INTERVAL_MAX;
+    CLF_POKE(worker->polled_at, clf__now());
+    CLF_POKE(worker->is_busy, true);
+    while (CLF_IS_ON(clf__wait_profile_on) ? take_turns(worker, true) : take_turns(worker, false))
+        continue;
     clf__records_drain(&worker->records, 0);
 }

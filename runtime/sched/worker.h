@@ -49,11 +49,11 @@ struct clf_worker {
 
     /* Only its own thread writes the rest, the timers apart. */
     _Alignas(64) _Atomic uint64_t switches;
-    uint64_t next_poll;     /* at that many switches */
-    unsigned poll_interval; /* in switches */
-    unsigned depth;         /* of the fiber that is running, or has just ended */
-    unsigned nesting;       /* the same, until that fiber first waits or yields; then 0 */
-    bool has_spawned;       /* that fiber has */
+    _Atomic uint64_t next_poll; /* at that many switches; anyone may clear it */
+    unsigned poll_interval;     /* in switches */
+    unsigned depth;             /* of the fiber that is running, or has just ended */
+    unsigned nesting;           /* the same, until that fiber first waits or yields; then 0 */
+    bool has_spawned;           /* that fiber has */
     bool searching;
     _Atomic uint64_t spawned, ended, steals, sleeps;
     uint64_t next_id, ids_end;
