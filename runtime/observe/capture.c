@@ -3,7 +3,11 @@
  * A thread that is blocked is sent the signal at once, and its call is resumed (blocked.h). One
  * that runs might enter any call before the signal arrived, so a timer on its CPU clock sends that
  * instead: the kernel fires those on the way back to user mode. The handler is installed only
- * meanwhile, and writes only to `request`, so one that comes late harms nobody. */
+ * meanwhile, and writes only to `request`, so one that comes late harms nobody.
+ *
+ * libgcc's unwinder takes a lock in a static program, or once any frames have been registered, and
+ * the signal may find the worker holding it. So the handler first pauses, while the asker passes
+ * through the unwinder. If the asker is held up, the handler declines, and is asked again. */
 #include "observe/capture.h"
 
 #include "coro/coro.h"
@@ -21,11 +25,18 @@ enum {
     LOOKS_MAX = 2000,
     FRUITLESS_LOOKS_MAX = 20,
     NO_TIMER = -1,
+    ATTEMPTS_MAX = 24,
+    NAP_NS = 50 * 1000,
+    NAPS_MIN = 40,
+    NAPS_MAX = 2560,
+    LANDING_DEPTH = 3, /* the thrower, libgcc's uw_install_context_1, and memcpy */
 };
 
 /* Any other stage is the id of the thread that is asked. */
 enum {
     IDLE = 0,
+    PAUSED = INT32_MAX - 3,
+    DECLINED = INT32_MAX - 2,
     ANSWERING = INT32_MAX - 1,
     ANSWERED = INT32_MAX,
 };
@@ -35,12 +46,14 @@ struct capture {
     uintptr_t *frames;
     size_t capacity, count;
     bool is_whole;
+    bool may_be_landing; /* the frames stop short for that reason */
 };
 
 /* There is one asker at a time, who holds clf__runtimes_lock. */
 static struct {
     _Atomic uint32_t stage;
     uint32_t forks;
+    _Atomic unsigned naps; /* for which the handler pauses, at most */
     struct clf_blocked_call call;
     struct capture answer;
     uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
@@ -53,6 +66,14 @@ struct unwinding {
     uintptr_t first_pc;
     uintptr_t owner; /* the coroutine whose root was reached */
 };
+
+/* To land an exception, these overwrite their own saved registers and return address. */
+static bool is_thrower(uintptr_t function)
+{
+    return function == (uintptr_t)_Unwind_RaiseException || function == (uintptr_t)_Unwind_Resume ||
+           function == (uintptr_t)_Unwind_Resume_or_Rethrow ||
+           function == (uintptr_t)_Unwind_ForcedUnwind;
+}
 
 static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *argument)
 {
@@ -69,6 +90,10 @@ static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *arg
     if (capture->count == capture->capacity)
         return _URC_END_OF_STACK;
     capture->frames[capture->count++] = is_exact ? pc + 1 : pc;
+    if (capture->count <= LANDING_DEPTH && is_thrower(_Unwind_GetRegionStart(context))) {
+        capture->may_be_landing = true;
+        return _URC_END_OF_STACK;
+    }
     if (!clf__is_root_address(pc))
         return _URC_NO_REASON;
     /* The root's stack pointer is at its own frame record. */
@@ -90,10 +115,19 @@ static void unwind_self(struct capture *capture, uintptr_t first_pc)
                                &capture->is_whole);
 }
 
+/* By ppoll: other timed waits can overwrite what the kernel keeps for restart_syscall. */
+static bool await_clearance(void)
+{
+    clf__futex_wake(&request.stage);
+    for (unsigned naps = request.naps; naps > 0 && request.stage == PAUSED; naps--)
+        clf__system_call(SYS_ppoll, 0, 0, (long)&(struct timespec){.tv_nsec = NAP_NS}, 0, 0, 0);
+    return !atomic_compare_exchange_strong(&request.stage, &(uint32_t){PAUSED}, DECLINED);
+}
+
 static void answer(const ucontext_t *context)
 {
     uint32_t asked = (uint32_t)gettid();
-    if (!atomic_compare_exchange_strong(&request.stage, &asked, ANSWERING))
+    if (!atomic_compare_exchange_strong(&request.stage, &asked, PAUSED) || !await_clearance())
         return;
     request.answer = (struct capture){.frames = request.frames, .capacity = CLF_CAPTURE_DEPTH_MAX};
     unwind_self(&request.answer, clf__interrupted_pc(context));
@@ -129,6 +163,12 @@ static _Unwind_Reason_Code stop_at_once(struct _Unwind_Context *context, void *a
     return _URC_END_OF_STACK;
 }
 
+/* Takes whatever locks the handler's unwinding will, and makes the allocations of a first use. */
+static void pass_through_unwinder(void)
+{
+    _Unwind_Backtrace(stop_at_once, NULL);
+}
+
 static void install_handler(void)
 {
     struct sigaction current, ours = {.sa_sigaction = clf_capture_handler,
@@ -136,7 +176,6 @@ static void install_handler(void)
     sigaction(SIGURG, NULL, &current);
     if (current.sa_sigaction == clf_capture_handler)
         return;
-    _Unwind_Backtrace(stop_at_once, NULL); /* its first use may allocate */
     programs_action = current;
     clf__fill_with_asynchronous_signals(&ours.sa_mask);
     sigaction(SIGURG, &ours, NULL);
@@ -196,6 +235,7 @@ static bool send_signal(const struct clf_worker *worker, struct clf_blocked_call
         }
         if (state == CLF_THREAD_WAITS && request.stage == asked) {
             request.call = *call;
+            request.naps = NAPS_MAX; /* it has nothing better to do */
             was_sent = signal_now(worker->tid);
             break;
         }
@@ -227,11 +267,31 @@ static bool ask(const struct clf_worker *worker, struct clf_blocked_call *call)
     if (was_sent)
         outwait(asked);
     bool is_withdrawn = atomic_compare_exchange_strong(&request.stage, &asked, IDLE);
+    if (request.stage == PAUSED) {
+        pass_through_unwinder();
+        atomic_compare_exchange_strong(&request.stage, &(uint32_t){PAUSED}, ANSWERING);
+    }
+    if (!is_withdrawn) /* the last look may have seen the handler */
+        *call = (struct clf_blocked_call){0};
     outwait(ANSWERING);
     /* A signal still on its way is not for the program's handler. With none, it is dropped. */
     if (!(is_withdrawn && was_sent && program_has_handler()))
         remove_handler();
     return request.stage == ANSWERED;
+}
+
+static bool ask_until_timely(const struct clf_worker *worker, struct clf_blocked_call *call)
+{
+    pass_through_unwinder(); /* a first use is slow, so not while the worker waits */
+    for (unsigned attempt = 1, naps = NAPS_MIN;; attempt++) {
+        request.naps = naps;
+        bool has_answer = ask(worker, call);
+        bool is_untimely = has_answer ? request.answer.may_be_landing : request.stage == DECLINED;
+        if (!is_untimely || attempt == ATTEMPTS_MAX)
+            return has_answer;
+        if (!has_answer && naps < NAPS_MAX) /* we may just be short of CPU */
+            naps *= 2;
+    }
 }
 
 static void capture_other(const struct clf_worker *worker, struct capture *capture)
@@ -240,7 +300,7 @@ static void capture_other(const struct clf_worker *worker, struct capture *captu
     uint64_t switches = worker->switches;
     /* A handler that an earlier asker gave up on may still be writing. */
     bool is_free = request.stage != ANSWERING || request.forks != clf__forks;
-    if (is_free && ask(worker, &call)) {
+    if (is_free && ask_until_timely(worker, &call)) {
         const struct capture *got = &request.answer;
         capture->fiber = got->fiber;
         capture->count = got->count < capture->capacity ? got->count : capture->capacity;
