@@ -221,18 +221,31 @@ static ssize_t write_all(void *context, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
+/* A write that fails with EPIPE also raises SIGPIPE, on this thread. */
+static void write_without_sigpipe(struct dump *dump, FILE *stream)
+{
+    sigset_t sigpipe, callers, pending;
+    sigemptyset(&sigpipe);
+    sigaddset(&sigpipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe, &callers);
+    sigpending(&pending);
+    clf__census_write_text(&dump->census, stream);
+    fclose(stream);
+    if (dump->error == -EPIPE && !sigismember(&pending, SIGPIPE))
+        sigtimedwait(&sigpipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+}
+
 static void *run(clf_coro *self, void *argument)
 {
     (void)self;
     struct dump *dump = argument;
     if (!(dump->error = take_census(dump))) {
         FILE *stream = fopencookie(dump, "w", (cookie_io_functions_t){.write = write_all});
-        if (stream) {
-            clf__census_write_text(&dump->census, stream);
-            fclose(stream);
-        } else {
+        if (stream)
+            write_without_sigpipe(dump, stream);
+        else
             dump->error = -ENOMEM;
-        }
     }
     clf__census_deinit(&dump->census);
     return NULL;

@@ -22,7 +22,8 @@ struct frame_record {
 size_t clf__read_own_memory(uintptr_t address, void *buffer, size_t size)
 {
     int callers_errno = errno;
-    ssize_t got = process_vm_readv(getpid(), &(struct iovec){buffer, size}, 1,
+    /* The process's id stands for the main thread, which may have exited. */
+    ssize_t got = process_vm_readv(gettid(), &(struct iovec){buffer, size}, 1,
                                    &(struct iovec){(void *)address, size}, 1, 0);
     errno = callers_errno;
     return got > 0 ? (size_t)got : 0;

@@ -76,6 +76,9 @@ void clf__trace_locate(uintptr_t pc, struct clf_code_place *place)
     if (!search.path)
         return;
     const char *path = *search.path ? search.path : "/proc/self/exe";
+    /* That is gone once the main thread has exited. Emulators know only that one, though. */
+    if (!*search.path && access(path, F_OK) != 0)
+        path = "/proc/thread-self/exe";
     if (*search.path || readlink(path, place->object, sizeof place->object - 1) < 0)
         snprintf(place->object, sizeof place->object, "%s", path);
 
