@@ -10,19 +10,10 @@ struct page {
     FILE *stream;
 };
 
-/* `quote` is escaped too, unless it is 0. */
-static void put_escaped(FILE *stream, const char *text, char quote)
+static void put_escaped(FILE *stream, const char *text, bool is_quoted)
 {
-    while (*text) {
-        size_t run = 0, length;
-        while (text[run] != quote && (!quote || text[run] != '\\') &&
-               (length = clf__printable_length((const unsigned char *)text + run)))
-            run += length;
-        fwrite(text, 1, run, stream);
-        text += run;
-        if (*text)
-            fprintf(stream, "\\x%02x", (unsigned char)*text++);
-    }
+    for (char piece[256]; *text; fputs(piece, stream))
+        text = clf__escape(text, is_quoted, piece, sizeof piece);
 }
 
 static const char *plural(uint64_t count)
@@ -32,16 +23,16 @@ static const char *plural(uint64_t count)
 
 static void put_name(FILE *stream, const struct clf_code_name *name)
 {
-    put_escaped(stream, name->function ? name->function : "?", 0);
+    put_escaped(stream, name->function ? name->function : "?", false);
     if (name->file) {
         fputs(" at ", stream);
-        put_escaped(stream, name->file, 0);
+        put_escaped(stream, name->file, false);
         if (name->line)
             fprintf(stream, ":%" PRIu32, name->line);
         return;
     }
     fputs(" (", stream);
-    put_escaped(stream, name->object ? name->object : "", 0);
+    put_escaped(stream, name->object ? name->object : "", false);
     fprintf(stream, "%s%#" PRIx64 ")", name->object ? "+" : "", name->offset);
 }
 
@@ -55,7 +46,7 @@ static void put_task(FILE *stream, const struct clf_census_task *task)
         fputs("a plain thread", stream);
     if (task->label) {
         fputs(" \"", stream);
-        put_escaped(stream, task->label, '"');
+        put_escaped(stream, task->label, true);
         fputc('"', stream);
     }
 }
@@ -73,7 +64,7 @@ static void put_awaited(struct page page, const struct clf_census_task *task)
         fputs(" to join ", page.stream);
     } else {
         fputs(" for ", page.stream);
-        put_escaped(page.stream, census->reasons[task->reason], 0);
+        put_escaped(page.stream, census->reasons[task->reason], false);
         if (task->has_descriptor)
             fprintf(page.stream, " on descriptor %" PRIu32, task->descriptor);
         else if (task->awaited)
@@ -158,13 +149,13 @@ static void put_group(struct page page, const struct clf_census_group *group)
     const struct clf_code_name *function = clf__census_function(page.census, first);
     fprintf(page.stream, "\n%zu fiber%s of ", group->count, plural(group->count));
     if (function->function)
-        put_escaped(page.stream, function->function, 0);
+        put_escaped(page.stream, function->function, false);
     else
         put_name(page.stream, function);
     fprintf(page.stream, ", %s", clf__fiber_state_names[first->state]);
     if (first->state == CLF_FIBER_PARKED) {
         fputs(" (", page.stream);
-        put_escaped(page.stream, page.census->reasons[first->reason], 0);
+        put_escaped(page.stream, page.census->reasons[first->reason], false);
         fputc(')', page.stream);
     }
     fputs(":\n", page.stream);

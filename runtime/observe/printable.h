@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline bool clf__is_printable(uint32_t c)
 {
@@ -31,6 +32,25 @@ static inline size_t clf__printable_length(const unsigned char *bytes)
         c = c << 6 | (bytes[i] & 0x3f);
     }
     return c >= least[length] && clf__is_printable(c) ? length : 0;
+}
+
+/* Copies as much of `text` as fits, and returns the rest; `size` is at least 5. A byte that is not
+ * printable becomes \xNN, as do quotes and backslashes if `is_quoted`. gdb's memory.py agrees. */
+static inline const char *clf__escape(const char *text, bool is_quoted, char *out, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (const char *last = out + size - 5; *text && out <= last;) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        size_t length =
+            is_quoted && (*text == '"' || *text == '\\') ? 0 : clf__printable_length(bytes);
+        const char escape[] = {'\\', 'x', digits[*bytes >> 4], digits[*bytes & 15]};
+        size_t written = length ? length : sizeof escape;
+        memcpy(out, length ? text : escape, written);
+        out += written;
+        text += length ? length : 1;
+    }
+    *out = '\0';
+    return text;
 }
 
 #endif

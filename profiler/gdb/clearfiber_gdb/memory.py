@@ -1,10 +1,14 @@
 """Reading a process or a core, any part of which may be damaged or missing."""
 
+import re
 from typing import Iterator
 
 import gdb
 
 WORD = 8
+# What clf__escape escapes in a quoted text (runtime/observe/printable.h).
+UNPRINTABLE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069'
+                         r'\ud800-\udfff\ufffe\uffff]')
 
 
 def read(address: int, size: int) -> bytes:
@@ -38,9 +42,7 @@ def text(address: int) -> str:
 
 
 def _escaped(character: str) -> str:
-    if character in '"\\':
-        return "\\" + character
-    if character.isprintable() and character.encode(gdb.host_charset(), "ignore"):
+    if not UNPRINTABLE.match(character) and character.encode(gdb.host_charset(), "ignore"):
         return character
     return "".join(f"\\x{byte:02x}" for byte in character.encode("utf-8", "surrogateescape"))
 

@@ -63,7 +63,8 @@ TEST(each_stall_is_reported_once)
     assert_int_equal(first->stall.worker, 1);
     assert_true(first->stall.nanoseconds >= THRESHOLD);
     assert_string_equal(first->label, "GET /\nforged");
-    assert_true(HAS_IN_ORDER(first->text, " \"GET /?forged\" has held worker 1 (thread ", " ms\n"));
+    assert_true(
+        HAS_IN_ORDER(first->text, " \"GET /\\x0aforged\" has held worker 1 (thread ", " ms\n"));
 }
 
 static void *park(void *arg)

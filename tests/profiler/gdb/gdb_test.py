@@ -92,7 +92,8 @@ def judge(said: Dict[str, str], count: int) -> None:
     for row in (r'1 +running on LWP \d+ +direct +"director"',
                 r'2 +parked: mutex, for fiber 3 +transfer +"left"',
                 r'3 +parked: mutex, for fiber 2 +transfer +"right"',
-                r'5 +parked: read-write lock, for fiber 1 +reader +"café\\x0a\\x1b\[2J\\"\\xff"',
+                r'5 +parked: read-write lock, for fiber 1 +reader +'
+                r'"café\\x0a\\x1b\[2J\\x22\\xff"',
                 r"6 +runnable +yielder",
                 rf'{count + 1} +new +identity +"late"',
                 rf"{count} of {count} fibers\."):
