@@ -2,9 +2,11 @@
 
 #include "interrupted.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,17 +26,64 @@ enum resumption {
 /* Its address marks our own restart_syscall, which ignores its arguments. */
 static const char our_wait;
 
+struct errand {
+    void (*fn)(void *);
+    void *argument;
+};
+
+static void *clf_errand_thread(void *argument)
+{
+    enum {
+        CLOSE_RANGE_CALL = 436, /* Linux 5.9; one number on every architecture */
+        UNSHARE_FIRST = 2,
+    };
+    const struct errand *errand = argument;
+    /* The new table starts empty, so none of the program's files is held or closed. */
+    if (syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, UNSHARE_FIRST) == 0)
+        errand->fn(errand->argument);
+    return NULL;
+}
+
+void clf__call_with_a_free_descriptor(void (*fn)(void *), void *argument)
+{
+    errno = 0;
+    fn(argument);
+    if (errno != EMFILE)
+        return;
+    struct errand errand = {fn, argument};
+    pthread_t thread;
+    sigset_t blocked, callers; /* a handler would find its descriptors gone */
+    clf__fill_with_asynchronous_signals(&blocked);
+    pthread_sigmask(SIG_BLOCK, &blocked, &callers);
+    int error = pthread_create(&thread, NULL, clf_errand_thread, &errand);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (!error)
+        pthread_join(thread, NULL);
+}
+
+struct reading {
+    char path[64], *text;
+    size_t size;
+    ssize_t length;
+};
+
+static void read_file(void *argument)
+{
+    struct reading *reading = argument;
+    int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    reading->length = read(fd, reading->text, reading->size - 1);
+    close(fd);
+}
+
 static bool read_task_file(pid_t tid, const char *name, char *text, size_t size)
 {
-    snprintf(text, size, "/proc/self/task/%d/%s", tid, name);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, size - 1);
-    close(fd);
-    if (length > 0)
-        text[length] = '\0';
-    return length > 0;
+    struct reading reading = {.text = text, .size = size};
+    snprintf(reading.path, sizeof reading.path, "/proc/self/task/%d/%s", tid, name);
+    clf__call_with_a_free_descriptor(read_file, &reading);
+    text[reading.length > 0 ? reading.length : 0] = '\0';
+    return reading.length > 0;
 }
 
 static bool takes_signal(pid_t tid, int signal)

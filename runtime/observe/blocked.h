@@ -29,6 +29,11 @@ enum clf_thread_state clf__blocked_look(pid_t tid, int signal, struct clf_blocke
 /* All but those of faults, which kill without their handler if they are blocked. */
 void clf__fill_with_asynchronous_signals(sigset_t *set);
 
+/* Calls `fn`, which opens a file and closes it. If that leaves EMFILE in errno, calls it again on a
+ * thread with a table of descriptors to itself. A spare one would not do: the program could take
+ * its number the moment that it was closed. */
+void clf__call_with_a_free_descriptor(void (*fn)(void *), void *argument);
+
 /* The rest is for the handler, which has every asynchronous signal blocked. */
 
 /* If `context` is a wait inside clf__blocked_resume, makes that return false. Call it first. */

@@ -5,8 +5,8 @@
 #include "coro/coro.h"
 #include "observe/capture.h"
 #include "observe/census.h"
+#include "observe/names.h"
 #include "observe/walk.h"
-#include "stack/trace.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -175,7 +175,7 @@ static void name_sites(struct clf_census *census)
         if ((census->lacks_memory = !site))
             return;
         struct clf_code_place *place = &site->place;
-        clf__trace_locate(census->site_map.addresses[i], place);
+        clf__name_code(census->site_map.addresses[i], place);
         site->name = (struct clf_code_name){.function = *place->function ? place->function : NULL,
                                             .object = *place->object ? place->object : NULL,
                                             .offset = place->address};

@@ -1,7 +1,7 @@
 #include "observe/stall.h"
 
+#include "observe/names.h"
 #include "observe/printable.h"
-#include "stack/trace.h"
 
 #include <clearfiber/deadline.h>
 #include <clearfiber/fiber.h>
@@ -38,7 +38,7 @@ static void add_frame(struct clf_stall_text *text, size_t number, uintptr_t retu
 {
     struct clf_code_place place;
     char function[NAME_SIZE], object[NAME_SIZE];
-    clf__trace_locate(return_address - 1, &place);
+    clf__name_code(return_address - 1, &place);
     clf__escape(*place.function ? place.function : "?", false, function, sizeof function);
     clf__escape(place.object, false, object, sizeof object);
     add_line(text, "    #%-5zu %s (%s+%#" PRIxPTR ")", number, function, object, place.address);
@@ -66,5 +66,5 @@ void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text)
         add_line(text, "    ... %s",
                  stall->depth > 1 ? "the rest is too deep, or lacks unwind information"
                                   : "no stack: the fiber moved on, blocks SIGURG, or could not be "
-                                    "interrupted without harm");
+                                    "interrupted without harm; or /proc could not be read");
 }

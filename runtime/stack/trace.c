@@ -132,7 +132,7 @@ void clf__trace_print_from(uintptr_t pc)
         }
         struct clf_code_place place;
         clf__trace_locate(*frame_slot(&ends, i), &place);
-        clf__print("    #%-5zu %s (%s+%#lx)", i, *place.function ? place.function : "?",
+        clf__print("    #%-5zu %.255s (%s+%#lx)", i, *place.function ? place.function : "?",
                    place.object, (unsigned long)place.address);
     }
 }

@@ -5,12 +5,13 @@
 #include <clearfiber/base.h>
 
 struct clf_code_place {
-    char function[256]; /* empty if the object has no symbol there */
+    char function[512]; /* empty if the object has no symbol there */
     char object[256];
     uintptr_t address; /* as the object's file has it, which is what addr2line takes */
 };
 
-/* Reads the object's symbol table from disk, since dladdr knows exported names only. */
+/* Reads the object's symbol table from disk, since dladdr knows exported names only.
+ * If the file cannot be opened, errno says why. */
 void clf__trace_locate(uintptr_t pc, struct clf_code_place *place);
 
 /* Prints this thread's frames on standard error, from the one that a signal interrupted at `pc`. */

@@ -58,7 +58,7 @@ int main()
         if (text.find(" clf_fiber_root (") == std::string::npos)
             continue;
         whole++;
-        if (text.find("keep_throwing", text.find("#0")) == std::string::npos) {
+        if (text.find("shop::keep_throwing(void*)", text.find("#0")) == std::string::npos) {
             fputs(text.c_str(), stderr);
             return 1;
         }
