@@ -71,6 +71,7 @@ static json_t *describe_fiber(const struct clf_census *census, const struct clf_
         clf_json_set_text(object, "reason", census->reasons[fiber->reason]);
         set(object, "waited_ns", waited < 0 ? json_null() : json_integer(waited));
         set(object, "has_deadline", json_boolean(fiber->has_deadline));
+        set_number(object, "overdue_ns", (uint64_t)clf__census_overdue(census, fiber));
     }
     if (fiber->awaited)
         set_address(object, "awaited", fiber->awaited);

@@ -171,10 +171,18 @@ static void decode_wait(const struct clf_census *census, uint64_t address, const
                         struct clf_census_task *task)
 {
     *task = (struct clf_census_task){.address = address, .state = CLF_FIBER_RUNNABLE};
-    if (FIELD(state, 4) & CLF_ENTRY(census, state_armed)) {
+    bool is_armed = FIELD(state, 4) & CLF_ENTRY(census, state_armed);
+    /* A fiber is parked from its claim to its wake too, which is all of a blocking call. But
+     * nothing that it awaited holds it up then. A thread's reason outlasts a wait that times out.
+     */
+    if (is_armed || (FIELD(kind, 1) && FIELD(reason, 1))) {
         task->state = CLF_FIBER_PARKED;
         task->reason = (uint8_t)FIELD(reason, 1);
+    }
+    if (is_armed) {
         task->awaited = FIELD(awaited, 8);
+        task->has_deadline = FIELD(kind, 1) && FIELD(deadline, 8);
+        task->due = (int64_t)FIELD(due, 8);
     }
 }
 
@@ -200,10 +208,8 @@ bool clf__census_decode(const struct clf_census *census, uint64_t address, const
     } else if (!task->coro) {
         task->state = CLF_FIBER_NEW;
     }
-    if (task->state == CLF_FIBER_PARKED)
-        task->has_deadline = FIELD(deadline, 8);
-    else
-        task->awaited = task->reason = 0;
+    if (task->state != CLF_FIBER_PARKED)
+        task->awaited = task->reason = task->has_deadline = false;
     return true;
 }
 

@@ -42,6 +42,7 @@ struct clf_census_task {
     uint64_t id; /* 0 for a thread */
     uint64_t spawner, spawned_at, fn, coro, worker, awaited, ticket, label_address;
     int64_t parked_at;
+    int64_t due;       /* if it has a deadline */
     const char *label; /* or NULL */
     uint32_t tid;      /* of a running fiber or a thread; 0 if unknown */
     enum clf_fiber_state state;
@@ -181,6 +182,9 @@ void clf__census_find_cycles(struct clf_census *census,
 
 /* How long a parked fiber has waited, in nanoseconds; or -1. */
 int64_t clf__census_waited(const struct clf_census *census, const struct clf_census_task *task);
+
+/* How long ago a parked fiber's deadline passed, in nanoseconds; or 0. */
+int64_t clf__census_overdue(const struct clf_census *census, const struct clf_census_task *task);
 
 /* census_groups.c */
 

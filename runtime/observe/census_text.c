@@ -93,6 +93,11 @@ static void put_wait(struct page page, const struct clf_census_task *task)
         put_awaited(page, task);
     if (task->has_deadline)
         fputs(", with a deadline", page.stream);
+    int64_t overdue = clf__census_overdue(page.census, task);
+    if (overdue > 0) {
+        fputs(page.census->knows_now ? ", overdue by " : ", overdue by at least ", page.stream);
+        put_duration(page.stream, overdue);
+    }
 }
 
 static void put_cycle(struct page page, const struct clf_census_cycle *cycle)

@@ -3,11 +3,16 @@
 
 #include <stdlib.h>
 
+static bool waits_for_rwlock(const struct clf_census *census, const struct clf_census_task *task)
+{
+    return task->awaited && task->reason == CLF_ENTRY(census, reason_rwlock);
+}
+
 uint64_t clf__census_read_holder(const struct clf_census *census,
                                  const struct clf_census_task *task)
 {
     uint64_t holder = 0;
-    if (task->state != CLF_FIBER_PARKED)
+    if (!task->awaited)
         return 0;
     if (task->reason == CLF_ENTRY(census, reason_join))
         return task->awaited;
@@ -26,7 +31,7 @@ static enum clf_holder_kind find_holder(struct clf_census *census,
     uint64_t address = clf__census_read_holder(census, task);
     *holder = 0;
     if (!address) {
-        if (task->reason == CLF_ENTRY(census, reason_rwlock))
+        if (waits_for_rwlock(census, task))
             clf__census_read_number(census, task->awaited + CLF_ENTRY(census, rwlock_readers), 8,
                                     holder);
         return *holder ? CLF_HOLDER_READERS : CLF_HOLDER_NONE;
@@ -109,4 +114,10 @@ int64_t clf__census_waited(const struct clf_census *census, const struct clf_cen
     if (task->state != CLF_FIBER_PARKED || task->parked_at <= 0)
         return -1;
     return census->now > task->parked_at ? census->now - task->parked_at : 0;
+}
+
+int64_t clf__census_overdue(const struct clf_census *census, const struct clf_census_task *task)
+{
+    return task->has_deadline && task->due > 0 && census->now > task->due ? census->now - task->due
+                                                                          : 0;
 }

@@ -69,7 +69,8 @@
     X(rwlock_writer, offsetof(struct rwlock, writer))   /* a task */                              \
     X(rwlock_readers, offsetof(struct rwlock, readers)) /* a count */                             \
     X(first_descriptor_reason, CLF_WAIT_READ)                                                     \
-    X(descriptor_number, offsetof(struct clf_descriptor, number)) /* 4 */
+    X(descriptor_number, offsetof(struct clf_descriptor, number)) /* 4 */                         \
+    X(fiber_due, offsetof(clf_fiber, deadline)) /* CLOCK_MONOTONIC, ns; with fiber_deadline */
 
 enum clf_layout_index {
 #define X(name, value) CLF_LAYOUT_##name,
