@@ -281,6 +281,7 @@ void clf__census_deinit(struct clf_census *census)
         free(census->sites[i].names);
     clf__address_map_deinit(&census->running);
     clf__address_map_deinit(&census->task_map);
+    clf__address_map_deinit(&census->mark_map);
     clf__address_map_deinit(&census->label_map);
     clf__address_map_deinit(&census->site_map);
     free(census->workers);

@@ -113,6 +113,7 @@ struct clf_census {
     uint32_t *running_tids;          /* ...and where */
     struct clf_address_map task_map; /* numbers `tasks` */
     struct clf_census_task *tasks;
+    struct clf_address_map mark_map; /* numbers them too, by clf__reader_mark, if any needs it */
     struct clf_address_map label_map;
     char **labels;
     uint64_t *frames; /* each inside its instruction: a return address minus one */

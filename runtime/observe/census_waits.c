@@ -8,6 +8,25 @@ static bool waits_for_rwlock(const struct clf_census *census, const struct clf_c
     return task->awaited && task->reason == CLF_ENTRY(census, reason_rwlock);
 }
 
+static uint64_t read_sole_reader(const struct clf_census *census, uint64_t lock)
+{
+    uint64_t marks;
+    clf__census_read_number(census, lock + CLF_ENTRY(census, rwlock_marks), 8, &marks);
+    uint32_t index = marks ? clf__address_map_find(&census->mark_map, marks) : CLF_NO_INDEX;
+    if (index == CLF_NO_INDEX || clf__reader_mark(census->tasks[index].id) != marks)
+        return 0;
+    return census->tasks[index].address;
+}
+
+static void map_marks(struct clf_census *census)
+{
+    for (uint32_t i = 0; i < census->task_map.count; i++) {
+        const struct clf_census_task *task = &census->tasks[i];
+        uint64_t mark = clf__reader_mark(task->id ? task->id : task->address);
+        census->lacks_memory |= clf__address_map_add(&census->mark_map, mark) == CLF_NO_INDEX;
+    }
+}
+
 uint64_t clf__census_read_holder(const struct clf_census *census,
                                  const struct clf_census_task *task)
 {
@@ -22,12 +41,25 @@ uint64_t clf__census_read_holder(const struct clf_census *census,
     else if (task->reason == CLF_ENTRY(census, reason_rwlock))
         clf__census_read_number(census, task->awaited + CLF_ENTRY(census, rwlock_writer), 8,
                                 &holder);
+    if (!holder && waits_for_rwlock(census, task))
+        return read_sole_reader(census, task->awaited);
     return holder & ~UINT64_C(1);
+}
+
+/* Only a reader can wait for itself. Any other was given the lock after its record was read. */
+static bool waits_for_itself(const struct clf_census *census, const struct clf_census_task *task)
+{
+    struct clf_census_task now;
+    return waits_for_rwlock(census, task) && clf__census_read_task(census, task->address, &now) &&
+           now.awaited == task->awaited && now.parked_at == task->parked_at &&
+           read_sole_reader(census, task->awaited) == task->address;
 }
 
 static enum clf_holder_kind find_holder(struct clf_census *census,
                                         const struct clf_census_task *task, uint64_t *holder)
 {
+    if (waits_for_rwlock(census, task) && census->mark_map.count == 0)
+        map_marks(census);
     uint64_t address = clf__census_read_holder(census, task);
     *holder = 0;
     if (!address) {
@@ -36,8 +68,7 @@ static enum clf_holder_kind find_holder(struct clf_census *census,
                                     holder);
         return *holder ? CLF_HOLDER_READERS : CLF_HOLDER_NONE;
     }
-    /* No task can wait for itself: it was given the lock after its record was read. */
-    if (address == task->address)
+    if (address == task->address && !waits_for_itself(census, task))
         return CLF_HOLDER_NONE;
     struct clf_census_task other;
     *holder = clf__address_map_find(&census->task_map, address);

@@ -16,6 +16,7 @@ struct rwlock {
     struct clf_waitq queue; /* a writer's `data` is its task, and a reader's is NULL */
     struct clf_task *writer;
     size_t readers;
+    uint64_t marks; /* names a sole reader to a dump: see clf__reader_mark */
 };
 
 #endif

@@ -1,4 +1,5 @@
 /* Read-write locks, granted in order of arrival, so that neither kind starves. */
+#include "observe/layout.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
 
@@ -11,10 +12,20 @@ static bool has_room_for(const struct rwlock *lock, const struct clf_task *write
     return !lock->writer && (!writer || lock->readers == 0);
 }
 
-static void admit(struct rwlock *lock, struct clf_task *writer)
+/* A thread has no id. Its address is far beyond any fiber's, so it is never named. */
+static uint64_t mark_of(struct clf_task *task)
 {
-    lock->writer = writer;
-    lock->readers += !writer;
+    return clf__reader_mark(task->kind == CLF_THREAD ? (uintptr_t)task : clf__fiber_of(task)->id);
+}
+
+static void admit(struct rwlock *lock, struct clf_task *task, bool to_write)
+{
+    if (to_write) {
+        lock->writer = task;
+    } else {
+        lock->readers++;
+        lock->marks += mark_of(task);
+    }
 }
 
 /* The queue's lock is held on entry, and released. */
@@ -26,7 +37,7 @@ static void admit_waiters(struct rwlock *lock, struct clf_worker *here)
         struct clf_task *writer = first->data;
         struct clf_task *task = clf__waiter_claim(&lock->queue.waiters, first, 0);
         if (task) {
-            admit(lock, writer);
+            admit(lock, task, writer != NULL);
             clf__list_append(&admitted, &task->link);
         }
     }
@@ -45,7 +56,7 @@ static int acquire(struct rwlock *lock, bool to_write, clf_deadline deadline)
         result = -EDEADLK;
         clf__unlock(&lock->queue.lock);
     } else if (!lock->queue.waiters.first && has_room_for(lock, writer)) {
-        admit(lock, writer);
+        admit(lock, self, to_write);
         clf__unlock(&lock->queue.lock);
     } else if ((result = clf__wait_on(
                     &lock->queue.lock, &lock->queue.waiters,
@@ -79,7 +90,8 @@ void clf_rwlock_unlock(clf_rwlock *object)
         lock->writer = NULL;
     } else if (lock->readers > 0) {
         clf__race_release(&lock->readers);
-        lock->readers--;
+        /* Releasing for another spoils the sum, until the last reader has left. */
+        lock->marks = --lock->readers ? lock->marks - mark_of(self) : 0;
     } else {
         clf__fatal("clf_rwlock_unlock: the caller does not hold lock %p", (void *)lock);
     }

@@ -22,6 +22,7 @@ class Fiber(NamedTuple):
     function: int
     reason: str  # empty unless it waits
     holder: int  # the address of the task that it waits for, or 0
+    marks: int  # of the readers of the lock that it waits for, or 0
     thread_id: int  # 0 unless it is running
 
     @property
@@ -87,6 +88,23 @@ def _holder(table: Layout, reason: int, awaited: int) -> int:
     return awaited if reason == table["reason_join"] else 0
 
 
+def _marks(table: Layout, reason: int, awaited: int) -> int:
+    try:
+        if reason == table["reason_rwlock"]:
+            return memory.number(awaited + table["rwlock_marks"])
+    except gdb.MemoryError:
+        pass
+    return 0
+
+
+def _reader_mark(number: int) -> int:
+    """clf__reader_mark, of runtime/observe/layout.h."""
+    for _ in range(2):
+        number = number * 0x9E3779B97F4A7C15 % 2**64
+        number ^= number >> 32
+    return number
+
+
 def _field(table: Layout, record: bytes, name: str, size: int = memory.WORD) -> int:
     return memory.number_in(record, table[name], size)
 
@@ -117,6 +135,7 @@ def _records(table: Layout) -> Iterator[Fiber]:
                         function=field("fiber_fn"),
                         reason=reason_text(reason),
                         holder=_holder(table, reason, field("fiber_awaited")),
+                        marks=_marks(table, reason, field("fiber_awaited")),
                         thread_id=threads.get(first + offset, 0))
 
 
@@ -140,6 +159,7 @@ class Census:
                 _warn("some fibers may be missing", error)
         self.fibers.sort(key=lambda fiber: fiber.id)
         self._by_address = {fiber.address: fiber for fiber in self.fibers}
+        self._by_mark = {(fiber.layout, _reader_mark(fiber.id)): fiber for fiber in self.fibers}
 
     def with_id(self, fiber_id: int) -> Fiber:
         for fiber in self.fibers:
@@ -148,4 +168,4 @@ class Census:
         raise gdb.GdbError(f"There is no fiber {fiber_id}. See `info fibers`.")
 
     def holder_of(self, fiber: Fiber) -> Optional[Fiber]:
-        return self._by_address.get(fiber.holder)
+        return self._by_address.get(fiber.holder) or self._by_mark.get((fiber.layout, fiber.marks))
