@@ -175,4 +175,5 @@ def install() -> None:
     gdb.unwinder.register_unwinder(None, cast(Any, _Unwinder()), replace=True)
     getattr(gdb, "frame_filters")[_filter.name] = _filter
     gdb.events.cont.connect(_drop)
+    gdb.events.inferior_call.connect(_drop)
     gdb.events.exited.connect(_drop)

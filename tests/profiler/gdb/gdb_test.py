@@ -98,8 +98,9 @@ def judge(said: Dict[str, str], count: int) -> None:
                 rf'{count + 1} +new +identity +"late"',
                 rf"{count} of {count} fibers\."):
         expect(listing, f"^{row}$")
+    expect(listing, r"^\d+ +parked: read-write lock, for fiber 1 +idler$")
     idlers = re.findall(r"^\d+ +parked: sleep +idler$", listing, re.M)
-    expect(f"{len(idlers)} idlers", f"^{count - 7} ")
+    expect(f"{len(idlers)} idlers", f"^{count - 8} ")
     expect(said["info fibers mutex"], f"^2 of {count} fibers")
 
     tail = f"clf_fiber_main {ROOT}"
@@ -184,7 +185,8 @@ def test_running_on_with_labels(path: str) -> None:
                "break await_order", f"run {FEW}", "python print(gdb.selected_inferior().pid)", "bt",
                "disable unwinder global clearfiber", "maintenance flush register-cache",
                "bt ## unaided", "enable unwinder global clearfiber", "fiber bt 2", "fiber select 2",
-               "fiber deselect", "next", "fiber select 3", "break clf_group_cancel", "continue",
+               "fiber deselect", "next", "fiber select 4", "call (int)getpid()", "bt ## called",
+               "fiber select 3", "break clf_group_cancel", "continue",
                "bt ## later", "fiber select 3 ## again", "continue ## to the end")
     Path(f"/tmp/perf-{int(said['python print(gdb.selected_inferior().pid)'])}.map").unlink()
     expect(said["info fibers"], "no process or core")
@@ -192,6 +194,7 @@ def test_running_on_with_labels(path: str) -> None:
     expect(names(said["bt"]), f"^await_order direct clf_fiber_main {ROOT}$")
     expect(names(said["fiber bt 2"]), f" transfer clf_fiber_main {ROOT}$")
     expect(said["next"], r"^\d+\s.*ready")
+    expect(names(said["bt ## called"]), f"^await_order direct clf_fiber_main {ROOT}$")
     expect(names(said["bt ## later"]), f"clf_group_cancel direct clf_fiber_main {ROOT}$")
     expect(said["continue ## to the end"], "exited normally")
 

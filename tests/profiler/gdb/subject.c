@@ -14,7 +14,7 @@ enum {
 };
 
 static clf_mutex mutexes[2];
-static clf_rwlock rwlock;
+static clf_rwlock rwlock, being_read;
 static clf_barrier both_hold_one;
 
 static void take_the_other(clf_mutex *other)
@@ -36,7 +36,10 @@ static void *transfer(void *index)
 static void *idler(void *number)
 {
     long ticket = (long)number;
-    await_cancel(NULL);
+    if (ticket == 0)
+        REQUIRE(clf_rwlock_write(&being_read, CLF_FOREVER) == -ECANCELED);
+    else
+        await_cancel(NULL);
     REQUIRE(ticket == (long)number);
     return NULL;
 }
@@ -94,6 +97,7 @@ static void *direct(void *count)
 {
     REQUIRE(clf_barrier_init(&both_hold_one, 2) == 0 &&
             clf_rwlock_write(&rwlock, CLF_FOREVER) == 0);
+    REQUIRE(clf_rwlock_read(&being_read, CLF_FOREVER) == 0);
     clf_fiber *left = add(transfer, NUMBER(0), "left"), *right = add(transfer, NUMBER(1), "right");
     once_parked(add(consumer, NULL, "nested"));
     once_parked(add(reader, NULL, "caf\xc3\xa9\n\033[2J\"\xff"));
