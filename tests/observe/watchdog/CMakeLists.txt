@@ -1,10 +1,10 @@
-clf_add_test(watchdog SOURCES main.c capture_test.c watchdog_test.c scenarios_test.c
+clf_add_test(watchdog SOURCES main.c capture_test.c dump_test.c watchdog_test.c scenarios_test.c
              LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 clf_register_test(watchdog_scenarios COMMAND test_watchdog scenarios)
 target_compile_definitions(test_watchdog PRIVATE
                            KEEPS_FRAME_POINTERS=$<BOOL:${CLEARFIBER_FRAME_POINTERS}>)
 
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize") # sanitizers cannot be linked statically
+if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize") # sanitizers cannot be linked statically
     add_executable(test_watchdog_throwing throwing.cc)
     target_link_libraries(test_watchdog_throwing PRIVATE clearfiber)
     target_link_options(test_watchdog_throwing PRIVATE -static)

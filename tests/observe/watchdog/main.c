@@ -41,5 +41,5 @@ int main(int argc, char **argv)
     }
     if (argc > 1 && strcmp(argv[1], "scenarios") == 0)
         return test_scenarios();
-    return test_capture() + test_watchdog() > 0;
+    return test_capture() + test_dump() + test_watchdog() > 0;
 }

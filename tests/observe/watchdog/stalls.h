@@ -39,6 +39,7 @@ bool has_in_order(const char *text, const char *const *words);
 #define HAS_IN_ORDER(text, ...) has_in_order(text, (const char *const[]){__VA_ARGS__, NULL})
 
 int test_capture(void);
+int test_dump(void);
 int test_watchdog(void);
 int test_scenarios(void);
 
