@@ -53,6 +53,7 @@ struct capture {
 static struct {
     _Atomic uint32_t stage;
     uint32_t forks;
+    bool came_late;        /* the asker did, to a pause */
     _Atomic unsigned naps; /* for which the handler pauses, at most */
     struct clf_blocked_call call;
     struct capture answer;
@@ -267,6 +268,7 @@ static bool ask(const struct clf_worker *worker, struct clf_blocked_call *call)
     if (was_sent)
         outwait(asked);
     bool is_withdrawn = atomic_compare_exchange_strong(&request.stage, &asked, IDLE);
+    request.came_late = request.stage == DECLINED;
     if (request.stage == PAUSED) {
         pass_through_unwinder();
         atomic_compare_exchange_strong(&request.stage, &(uint32_t){PAUSED}, ANSWERING);
@@ -289,7 +291,7 @@ static bool ask_until_timely(const struct clf_worker *worker, struct clf_blocked
         bool is_untimely = has_answer ? request.answer.may_be_landing : request.stage == DECLINED;
         if (!is_untimely || attempt == ATTEMPTS_MAX)
             return has_answer;
-        if (!has_answer && naps < NAPS_MAX) /* we may just be short of CPU */
+        if (request.came_late && naps < NAPS_MAX)
             naps *= 2;
     }
 }

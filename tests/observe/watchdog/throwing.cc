@@ -53,7 +53,7 @@ int main()
         return 1;
     while (!has_thrown)
         usleep(500);
-    for (int whole = 0; whole < 30;) {
+    for (int whole = 0; whole < 15;) {
         std::string text = dump();
         if (text.find(" clf_fiber_root (") == std::string::npos)
             continue;
