@@ -46,6 +46,7 @@ class Graft(NamedTuple):
 
 
 _current: Optional[Graft] = None
+_has_forbidden_calls = False
 
 
 def register(frame: Any, name: str) -> int:
@@ -57,10 +58,22 @@ def current() -> Optional[Graft]:
     return _current if _current and _current.thread == gdb.selected_thread() else None
 
 
-def put(graft: Optional[Graft]) -> None:
-    global _current
+def _set_current(graft: Optional[Graft]) -> None:
+    """Calls are forbidden meanwhile. One would let the fiber move from under its graft, and gdb 13
+    crashes if the selected frame is gone when a call returns."""
+    global _current, _has_forbidden_calls
     _current = graft
     _filter.enabled = graft is not None
+    if graft and gdb.parameter("may-call-functions"):
+        gdb.execute("set may-call-functions off")
+        _has_forbidden_calls = True
+    elif not graft and _has_forbidden_calls:
+        gdb.execute("set may-call-functions on")
+        _has_forbidden_calls = False
+
+
+def put(graft: Optional[Graft]) -> None:
+    _set_current(graft)
     gdb.invalidate_cached_frames()
 
 
@@ -166,14 +179,11 @@ _filter = _Filter()
 
 def _drop(event: object) -> None:
     """gdb is about to forget its frames, and is not to be disturbed."""
-    global _current
-    _current = None
-    _filter.enabled = False
+    _set_current(None)
 
 
 def install() -> None:
     gdb.unwinder.register_unwinder(None, cast(Any, _Unwinder()), replace=True)
     getattr(gdb, "frame_filters")[_filter.name] = _filter
     gdb.events.cont.connect(_drop)
-    gdb.events.inferior_call.connect(_drop)
     gdb.events.exited.connect(_drop)

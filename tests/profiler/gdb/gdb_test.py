@@ -185,16 +185,18 @@ def test_running_on_with_labels(path: str) -> None:
                "break await_order", f"run {FEW}", "python print(gdb.selected_inferior().pid)", "bt",
                "disable unwinder global clearfiber", "maintenance flush register-cache",
                "bt ## unaided", "enable unwinder global clearfiber", "fiber bt 2", "fiber select 2",
-               "fiber deselect", "next", "fiber select 4", "call (int)getpid()", "bt ## called",
-               "fiber select 3", "break clf_group_cancel", "continue",
-               "bt ## later", "fiber select 3 ## again", "continue ## to the end")
+               "fiber deselect", "next", "fiber select 3", "call (int)getpid()",
+               "break clf_group_cancel", "continue",
+               "bt ## later", "call (int)getpid() ## later", "fiber select 3 ## again",
+               "continue ## to the end")
     Path(f"/tmp/perf-{int(said['python print(gdb.selected_inferior().pid)'])}.map").unlink()
     expect(said["info fibers"], "no process or core")
     expect(names(said["bt ## unaided"]), f"{ROOT} .")
     expect(names(said["bt"]), f"^await_order direct clf_fiber_main {ROOT}$")
     expect(names(said["fiber bt 2"]), f" transfer clf_fiber_main {ROOT}$")
     expect(said["next"], r"^\d+\s.*ready")
-    expect(names(said["bt ## called"]), f"^await_order direct clf_fiber_main {ROOT}$")
+    expect(said["call (int)getpid()"], "may-call-functions is off")
+    expect(said["call (int)getpid() ## later"], r"= \d+$")
     expect(names(said["bt ## later"]), f"clf_group_cancel direct clf_fiber_main {ROOT}$")
     expect(said["continue ## to the end"], "exited normally")
 
