@@ -4,7 +4,8 @@ clf_register_test(watchdog_scenarios COMMAND test_watchdog scenarios)
 target_compile_definitions(test_watchdog PRIVATE
                            KEEPS_FRAME_POINTERS=$<BOOL:${CLEARFIBER_FRAME_POINTERS}>)
 
-if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize") # sanitizers cannot be linked statically
+# Sanitizers cannot be linked statically, and a static C library may have no landing pads.
+if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize" AND NOT CLEARFIBER_TEST_BTI)
     add_executable(test_watchdog_throwing throwing.cc)
     target_link_libraries(test_watchdog_throwing PRIVATE clearfiber)
     target_link_options(test_watchdog_throwing PRIVATE -static)
