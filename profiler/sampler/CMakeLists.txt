@@ -46,13 +46,15 @@ add_library(clearfiber_sampler SHARED
     ${runtime_dir}/observe/tally.c
     ${runtime_dir}/observe/tally_maps.c
     ${runtime_dir}/observe/tally_pprof.c
-    ${runtime_dir}/observe/tally_set.c)
+    ${runtime_dir}/observe/tally_set.c
+    ${runtime_dir}/stack/support.c)
 add_library(clearfiber::sampler ALIAS clearfiber_sampler)
 target_include_directories(clearfiber_sampler
     PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${runtime_dir}/include>"
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${runtime_dir})
 target_include_directories(clearfiber_sampler SYSTEM PRIVATE ${CLF_LIBUNWIND_INCLUDE})
+target_compile_definitions(clearfiber_sampler PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_sampler PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It goes into programs that have no sanitizer, and reads their stacks as it pleases.
 target_compile_options(clearfiber_sampler PRIVATE

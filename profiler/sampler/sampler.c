@@ -6,6 +6,7 @@
 #include "file.h"
 #include "objects.h"
 #include "samples.h"
+#include "stack/support.h"
 #include "timers.h"
 #include "walk.h"
 #include "wrap.h"
@@ -15,7 +16,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 _Static_assert(CLF_SAMPLER_DEPTH_MAX <= CLF_TALLY_DEPTH_MAX, "a walk fills a buffer of that size");
@@ -264,11 +264,9 @@ static void set_up(void)
 
 static int read_options(const clf_sampler_options *given, size_t size, clf_sampler_options *options)
 {
-    for (size_t i = sizeof *options; given && i < size; i++)
-        if (((const char *)given)[i] != 0)
-            return -E2BIG;
-    if (given)
-        memcpy(options, given, size < sizeof *options ? size : sizeof *options);
+    int error = clf__options_read(options, sizeof *options, given, size);
+    if (error)
+        return error;
     if (options->frequency > CLF_SAMPLER_FREQUENCY_MAX || options->depth > CLF_SAMPLER_DEPTH_MAX ||
         (options->flags & ~(uint32_t)(CLF_SAMPLER_APPEND | CLF_SAMPLER_FORKS)))
         return -EINVAL;

@@ -1,7 +1,8 @@
 #include "samples.h"
 
 #include "file.h"
-#include "observe/tally_state.h"
+#include "observe/tally.h"
+#include "sched/os.h"
 #include "walk.h"
 
 #include <sys/prctl.h>
@@ -22,13 +23,13 @@ static struct samples {
 
 int clf__samples_begin(int64_t period, size_t depth)
 {
-    int64_t now = clf__tally_clock(CLOCK_MONOTONIC);
+    int64_t now = clf__read_clock(CLOCK_MONOTONIC);
     samples = (struct samples){.tally = clf__tally_create("cpu", period),
                                .depth = depth,
                                .period = period,
                                .began_at = now,
                                .next_save_at = now + FIRST_SAVE_AFTER,
-                               .cpu_at_start = clf__tally_clock(CLOCK_PROCESS_CPUTIME_ID)};
+                               .cpu_at_start = clf__read_clock(CLOCK_PROCESS_CPUTIME_ID)};
     return samples.tally ? 0 : -ENOMEM;
 }
 
@@ -55,7 +56,7 @@ static int move_to_file(bool waits)
  * shortfall within the error of sampling is left out. */
 static void add_unsampled_time(void)
 {
-    int64_t used = clf__tally_clock(CLOCK_PROCESS_CPUTIME_ID) - samples.cpu_at_start;
+    int64_t used = clf__read_clock(CLOCK_PROCESS_CPUTIME_ID) - samples.cpu_at_start;
     int64_t missing = used - samples.cpu_counted;
     if (missing > used / 20 && missing > 3 * (samples.period + LONGEST_TICK))
         add(&(struct clf_tally_sample){.reason = "unsampled",
@@ -77,7 +78,7 @@ void clf__samples_take(const ucontext_t *context, uint64_t periods)
 
     /* A crash then loses at most the later half, and the file grows only with the logarithm of the
      * time. If this fails, the last save will tell. */
-    int64_t now = clf__tally_clock(CLOCK_MONOTONIC);
+    int64_t now = clf__read_clock(CLOCK_MONOTONIC);
     if (now >= samples.next_save_at) {
         samples.next_save_at = now + (now - samples.began_at);
         move_to_file(false);

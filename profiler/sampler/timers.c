@@ -1,7 +1,7 @@
 /* System calls are made directly, since libc's wrappers allocate or are cancellation points. */
 #include "timers.h"
 
-#include "observe/tally_state.h"
+#include "sched/os.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -48,7 +48,7 @@ static struct timespec to_timespec(int64_t nanoseconds)
 static int make_timer(clockid_t clock, struct sigevent *event, int64_t period)
 {
     /* It first fires at a random point of the period, or short threads would never be seen. */
-    uint64_t random = (uint64_t)clf__tally_clock(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 16;
+    uint64_t random = (uint64_t)clf__read_clock(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 16;
     struct itimerspec times = {to_timespec(period),
                                to_timespec(1 + (int64_t)(random % (uint64_t)period))};
     int timer = NO_TIMER;
@@ -131,7 +131,7 @@ static void drop_ended_threads(void)
 static int search(void)
 {
     static _Alignas(struct dirent64) char listing[16384];
-    int64_t began = clf__tally_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began = clf__read_clock(CLOCK_THREAD_CPUTIME_ID);
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return -errno;
@@ -148,14 +148,14 @@ static int search(void)
     }
     syscall(SYS_close, fd);
     drop_ended_threads();
-    next_search_at = clf__tally_clock(CLOCK_MONOTONIC) +
-                     SEARCH_BACKOFF * (clf__tally_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+    next_search_at = clf__read_clock(CLOCK_MONOTONIC) +
+                     SEARCH_BACKOFF * (clf__read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
     return 0;
 }
 
 void clf__timers_search(void)
 {
-    if (clf__tally_clock(CLOCK_MONOTONIC) >= next_search_at)
+    if (clf__read_clock(CLOCK_MONOTONIC) >= next_search_at)
         search();
 }
 

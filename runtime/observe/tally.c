@@ -1,4 +1,5 @@
 #include "observe/tally_state.h"
+#include "sched/os.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -11,13 +12,6 @@
 /* After a look at the mappings that was in vain, the next waits this many times as long as it took.
  */
 #define LOOK_BACKOFF 200
-
-int64_t clf__tally_clock(int clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
 
 static uint32_t number_in(struct clf_set *set, const void *key, size_t size)
 {
@@ -81,13 +75,13 @@ static uint32_t mapping_of(struct clf_tally *tally, uintptr_t address)
     uint32_t mapping = known_mapping(tally, address);
     if (mapping)
         return mapping;
-    int64_t now = clf__tally_clock(CLOCK_MONOTONIC);
+    int64_t now = clf__read_clock(CLOCK_MONOTONIC);
     if (now < tally->next_look_at)
         return 0;
-    int64_t spent = clf__tally_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID);
     tally->range_count = 0;
     clf__each_code_mapping(&tally->maps, add_range, tally);
-    spent = clf__tally_clock(CLOCK_THREAD_CPUTIME_ID) - spent;
+    spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID) - spent;
     mapping = known_mapping(tally, address);
     if (!mapping)
         tally->next_look_at = now + LOOK_BACKOFF * spent;
@@ -126,8 +120,8 @@ struct clf_tally *clf__tally_create(const char *event, int64_t period_nanosecond
         return NULL;
     tally->event = event;
     tally->period = period_nanoseconds;
-    tally->began_at = clf__tally_clock(CLOCK_REALTIME);
-    tally->began_monotonic = clf__tally_clock(CLOCK_MONOTONIC);
+    tally->began_at = clf__read_clock(CLOCK_REALTIME);
+    tally->began_monotonic = clf__read_clock(CLOCK_MONOTONIC);
     tally->texts.limit = 4 * MIB;
     tally->mappings.limit = 2 * MIB;
     tally->locations.limit = 8 * MIB;

@@ -4,6 +4,7 @@
  * IDs are new and their strings are numbered on from the last. The file's size makes the IDs new.
  * Each part ends with a string of fixed width that tells how many strings there are. */
 #include "observe/tally_state.h"
+#include "sched/os.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -261,7 +262,7 @@ int clf__tally_write(struct clf_tally *tally, int fd)
     struct writer writer = {.tally = tally, .fd = fd};
     put_header(&writer);
     put_number(&writer, DURATION,
-               (uint64_t)(clf__tally_clock(CLOCK_MONOTONIC) - tally->began_monotonic));
+               (uint64_t)(clf__read_clock(CLOCK_MONOTONIC) - tally->began_monotonic));
     return put_part(&writer);
 }
 

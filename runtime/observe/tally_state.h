@@ -54,6 +54,4 @@ struct clf_tally {
     uint8_t output[1 << 16];
 };
 
-int64_t clf__tally_clock(int clock);
-
 #endif
