@@ -65,6 +65,9 @@ static bool start_command(const char *path, const struct clf_record_options *opt
     const char *others = getenv("LD_PRELOAD");
     set_variable("LD_PRELOAD",
                  clf_format("%s%s%s", others ? others : "", others ? ":" : "", library));
+    /* gcc's AddressSanitizer refuses to run behind a preloaded library. Later options win. */
+    const char *asan = getenv("ASAN_OPTIONS");
+    set_variable("ASAN_OPTIONS", clf_format("verify_asan_link_order=0:%s", asan ? asan : ""));
     set_variable("CLEARFIBER_SAMPLER_OUTPUT", clf_format("+%s", full_path));
     set_variable("CLEARFIBER_SAMPLER_FREQUENCY", clf_format("%u", options->frequency));
     free(full_path);

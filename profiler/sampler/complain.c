@@ -14,6 +14,8 @@ static const char *cause_of(int error)
         return "it needs " CLF_LIBUNWIND "; install libunwind8, or libunwind";
     case EBUSY:
         return "the program handles its signal; choose another with CLEARFIBER_SAMPLER_SIGNAL";
+    case ENOTSUP:
+        return "it does not work under ThreadSanitizer; use perf, or a build without that";
     case EBADMSG:
         return "that file is not the sampler's, or a process was killed while writing it";
     case ESPIPE:

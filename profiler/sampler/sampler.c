@@ -13,6 +13,7 @@
 
 #include <clearfiber/sampler.h>
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -262,12 +263,20 @@ static void set_up(void)
     set_up_error = error;
 }
 
+/* Our handler ignores what no timer sent, so a fault would repeat for ever or go unreported. */
+static bool is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;
+}
+
 static int read_options(const clf_sampler_options *given, size_t size, clf_sampler_options *options)
 {
     int error = clf__options_read(options, sizeof *options, given, size);
     if (error)
         return error;
     if (options->frequency > CLF_SAMPLER_FREQUENCY_MAX || options->depth > CLF_SAMPLER_DEPTH_MAX ||
+        is_fault(options->signal) ||
         (options->flags & ~(uint32_t)(CLF_SAMPLER_APPEND | CLF_SAMPLER_FORKS)))
         return -EINVAL;
     options->frequency = options->frequency ? options->frequency : 100;
@@ -283,6 +292,9 @@ int clf_sampler_start_sized(const char *path, const clf_sampler_options *options
     int error = path && *path ? read_options(options, options_size, &request.options) : -EINVAL;
     if (error)
         return error;
+    /* ThreadSanitizer delays handlers until their context is stale, and cannot see our lock. */
+    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+        return -ENOTSUP;
     pthread_once(&once, set_up);
     if (set_up_error)
         return set_up_error;

@@ -141,7 +141,7 @@ void clf__each_code_mapping(struct clf_maps_buffers *buffers,
                             void *context)
 {
     struct listing listing = {buffers, visit, context, .pipe = {-1, -1}};
-    bool has_pipe = pipe2(listing.pipe, O_CLOEXEC | O_NONBLOCK) == 0;
+    bool has_pipe = syscall(SYS_pipe2, listing.pipe, O_CLOEXEC | O_NONBLOCK) == 0;
     /* The first is empty once the main thread has ended, but emulators translate only that. */
     if (!read_lines(&listing, "/proc/self/maps"))
         read_lines(&listing, "/proc/thread-self/maps");

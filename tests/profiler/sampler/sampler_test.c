@@ -119,6 +119,16 @@ TEST(time_that_cannot_be_sampled_is_shown)
     assert_contains(succeed(PRELOAD SUBJECT "blocked && " FOLDED "out").out, "[unsampled]");
 }
 
+TEST(sanitizers_are_served_or_refused)
+{
+    assert_contains(succeed("ASAN_OPTIONS=verbosity=0 " WITHOUT_PERF "-- /usr/bin/env").out,
+                    "ASAN_OPTIONS=verify_asan_link_order=0:verbosity=0\n");
+    assert_contains(succeed("echo 'void __tsan_init(void) {} int main(void) {}' | "
+                            "cc -rdynamic -o like_tsan -xc - && " PRELOAD "./like_tsan")
+                        .err,
+                    "does not work under ThreadSanitizer");
+}
+
 TEST(a_fatal_signal_still_gives_a_profile)
 {
     assert_int_equal(shell(FAST PRELOAD SUBJECT "terminated").status, 143);
@@ -225,6 +235,7 @@ int main(void)
         cmocka_unit_test(cut_stacks_are_marked_with_their_cause),
         cmocka_unit_test(a_handler_is_seen_above_what_it_interrupted),
         cmocka_unit_test(time_that_cannot_be_sampled_is_shown),
+        cmocka_unit_test(sanitizers_are_served_or_refused),
         cmocka_unit_test(a_fatal_signal_still_gives_a_profile),
         cmocka_unit_test(fibers_have_labels_and_end_at_their_root),
         cmocka_unit_test(an_unloaded_library_keeps_its_own_names),

@@ -56,6 +56,8 @@ void api(void)
     REQUIRE(start("out", grown, sizeof grown) == -E2BIG);
     REQUIRE(start("out", &(clf_sampler_options){.flags = 1 << 9}, size) == -EINVAL);
     REQUIRE(start("out", &(clf_sampler_options){.signal = SIGUSR1}, size) == -EBUSY);
+    REQUIRE(start("out", &(clf_sampler_options){.signal = SIGABRT}, size) == -EINVAL);
+    REQUIRE(start("out", &(clf_sampler_options){.signal = SIGSEGV}, size) == -EINVAL);
     REQUIRE(start("absent/out", NULL, 0) == -ENOENT);
     REQUIRE(start("notes", &(clf_sampler_options){.flags = CLF_SAMPLER_APPEND}, size) == -EBADMSG);
 

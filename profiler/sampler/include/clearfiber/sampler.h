@@ -24,7 +24,7 @@ typedef struct clf_sampler_options {
     /* Deeper stacks lose their outer frames, and are marked. Default: 1,024. */
     uint32_t depth;
     /* Its handler stays for good. Default: SIGPROF in a program with fibers, and otherwise SIGURG;
-     * or the other, if the program handles that one. */
+     * or the other, if the program handles that one. Those of faults, and SIGABRT, are refused. */
     int32_t signal;
     uint32_t flags;
 } clf_sampler_options;
@@ -35,8 +35,9 @@ CLF_API int clf_sampler_start_sized(const char *path, const clf_sampler_options 
 
 /* Starts sampling every thread, present and future, into the pprof file `path`.
  * Returns 0, -EINVAL, -E2BIG, -ENOMEM or -EALREADY; -EBUSY if the program handles the signal;
- * -ELIBACC if libunwind cannot be loaded; -ESPIPE if `path` is no regular file; -EBADMSG if asked
- * to append to something else; or the error of creating the file, making a timer or reading /proc.
+ * -ENOTSUP under ThreadSanitizer; -ELIBACC if libunwind cannot be loaded; -ESPIPE if `path` is no
+ * regular file; -EBADMSG if asked to append to something else; or the error of creating the file,
+ * making a timer or reading /proc.
  */
 static inline int clf_sampler_start(const char *path, const clf_sampler_options *options)
 {
