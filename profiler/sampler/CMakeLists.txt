@@ -41,6 +41,7 @@ add_library(clearfiber_sampler SHARED
     walk.c
     wrap.c
     wrap_exits.c
+    wrap_masks.c
     wrap_signals.c
     wrap_threads.c
     ${runtime_dir}/observe/tally.c

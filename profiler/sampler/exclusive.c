@@ -59,6 +59,12 @@ int clf__exclusive_init(void)
     return 0;
 }
 
+bool clf__is_in_job(void)
+{
+    return stack &&
+           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack < GUARD_SIZE + STACK_SIZE;
+}
+
 int clf__exclusively(clf_job *job, void *argument)
 {
     int callers_errno = errno, cancel_type, state = FREE;

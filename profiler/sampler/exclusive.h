@@ -6,6 +6,8 @@
 #ifndef CLF_SAMPLER_EXCLUSIVE_H
 #define CLF_SAMPLER_EXCLUSIVE_H
 
+#include <stdbool.h>
+
 typedef int clf_job(void *argument);
 
 /* Once before the first job, and again in the child of a fork. Returns 0 or -ENOMEM. */
@@ -13,5 +15,8 @@ int clf__exclusive_init(void);
 
 /* Returns the job's result. It is signal-safe, and keeps errno. */
 int clf__exclusively(clf_job *job, void *argument);
+
+/* Whether the caller is running as part of a job. */
+bool clf__is_in_job(void);
 
 #endif

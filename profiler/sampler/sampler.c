@@ -34,6 +34,7 @@ struct interruption {
 
 /* 0 when off. The child of a vfork or a bare clone sees its parent's, and keeps out. */
 static _Atomic pid_t sampled_pid;
+static atomic_int sampled_signal;
 static pthread_key_t thread_key;
 static int set_up_error;
 
@@ -100,6 +101,23 @@ static int choose_signal(int wanted)
     return signal == -EBUSY ? claim_signal(has_fibers ? SIGURG : SIGPROF) : signal;
 }
 
+const sigset_t *clf__without_our_signal(const sigset_t *set, sigset_t *copy)
+{
+    int signal = atomic_load(&sampled_signal);
+    if (!set || !signal || !sigismember(set, signal) || !is_on())
+        return set;
+    /* libunwind sets masks too, and a sample inside a job would wait for that job for ever. */
+    if (clf__is_in_job())
+        return set;
+    /* A program that has taken the signal over may need it blocked. */
+    struct sigaction action;
+    if (sigaction(signal, NULL, &action) != 0 || action.sa_sigaction != on_signal)
+        return set;
+    *copy = *set;
+    sigdelset(copy, signal);
+    return copy;
+}
+
 static void unblock(int signal)
 {
     sigset_t set;
@@ -136,6 +154,7 @@ static int start_job(void *argument)
         return signal;
     current = *request;
     current.options.signal = signal;
+    atomic_store(&sampled_signal, signal);
     clf__timers_forget();
     int error = clf__file_open(request->path, request->options.flags & CLF_SAMPLER_APPEND);
     if (!error)
@@ -241,7 +260,7 @@ static void in_child(void)
     /* Another thread may have been in a job, so no handler may ask for one before the reset. */
     sigset_t all, mask;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    CLF_NEXT(pthread_sigmask)(SIG_SETMASK, &all, &mask);
     clf__exclusive_init();
     int error = clf__exclusively(follow_fork_job, NULL);
     if (error)

@@ -2,7 +2,12 @@
 #ifndef CLF_SAMPLER_SAMPLER_H
 #define CLF_SAMPLER_SAMPLER_H
 
+#include <signal.h>
+
 void clf__sampler_thread_begins(void);
+
+/* Returns `set`, which may be NULL, or else `copy` filled in. Signal-safe. */
+const sigset_t *clf__without_our_signal(const sigset_t *set, sigset_t *copy);
 
 /* The process may be about to end or to exec. Signal-safe, and safe after vfork. */
 void clf__sampler_save(void);

@@ -1,5 +1,6 @@
 /* The library stands in front of a few of libc's functions, to see threads begin and the process
- * end. They have no symbol version, so they serve a reference to any. */
+ * end, and to keep its signal open. They have no symbol version, so they serve a reference to any.
+ */
 #ifndef CLF_SAMPLER_WRAP_H
 #define CLF_SAMPLER_WRAP_H
 
@@ -7,10 +8,13 @@
 
 #define CLF_WRAPPER __attribute__((visibility("default")))
 
+// clang-format off
 #define CLF_WRAPPED(X) \
-    X(pthread_create)  \
-    X(thrd_create)     \
-    X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(sigaction) X(signal) X(__sysv_signal)
+    X(pthread_create) X(thrd_create) \
+    X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) \
+    X(sigaction) X(signal) X(__sysv_signal) \
+    X(sigprocmask) X(pthread_sigmask) X(sigwait) X(sigwaitinfo) X(sigtimedwait) X(signalfd)
+// clang-format on
 
 enum clf_wrapped {
 #define X(name) CLF_WRAPPED_##name,

@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,12 +114,25 @@ static void handler(void)
     raise(SIGUSR1);
 }
 
+/* Behind libc's back. */
 static void blocked(void)
 {
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, (size_t)8);
     spin(150);
+    REQUIRE(sigtimedwait(&all, NULL, &(struct timespec){0}) < 0 && errno == EAGAIN);
+    REQUIRE(read(signalfd(-1, &all, SFD_NONBLOCK), &all, sizeof all) < 0 && errno == EAGAIN);
+}
+
+static void masked(void)
+{
+    sigset_t all, mask;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &mask);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    spin(100);
+    REQUIRE(pselect(0, NULL, NULL, NULL, &(struct timespec){.tv_nsec = 1000}, &mask) == 0);
 }
 
 /* As Python does on Ctrl-C. */
@@ -157,7 +173,7 @@ int main(int argc, char **argv)
     } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec), SCENE(deep),
                   SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),    SCENE(terminated),
                   SCENE(api),     SCENE(exceptions), SCENE(fibers),     SCENE(stress),
-                  SCENE(plugins), SCENE(contained)};
+                  SCENE(plugins), SCENE(contained),  SCENE(masked)};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].play();
