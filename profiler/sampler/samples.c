@@ -44,6 +44,8 @@ static int move_to_file(bool waits)
 {
     struct clf_tally *next = clf__tally_create("cpu", samples.period);
     int error = next ? clf__file_append(samples.tally, waits) : -ENOMEM;
+    if (!error)
+        clf__tally_inherit(next, samples.tally);
     clf__tally_destroy(error ? next : samples.tally);
     if (!error) {
         samples.tally = next;

@@ -44,18 +44,71 @@ static void add_range(const struct clf_code_mapping *found, void *context)
                                         *found->path ? text_number(tally, found->path)
                                                      : perf_map_path(tally),
                                         text_number(tally, found->build_id)};
-    if (tally->range_count < CLF_TALLY_MAPPINGS_MAX)
-        tally->ranges[tally->range_count++] = (struct clf_tally_range){
-            found->start, found->end, number_in(&tally->mappings, &mapping, sizeof mapping)};
+    if (tally->ranges_read < CLF_TALLY_MAPPINGS_MAX)
+        tally->ranges[tally->ranges_read++] = (struct clf_tally_range){
+            found->start, found->end, found->header,
+            number_in(&tally->mappings, &mapping, sizeof mapping), mapping.build_id};
+}
+
+/* If it fails, as it does at the descriptor limit, the ranges stay as they were. */
+static bool look(struct clf_tally *tally)
+{
+    tally->ranges_read = 0;
+    if (!clf__each_code_mapping(&tally->maps, add_range, tally))
+        return false;
+    tally->range_count = tally->ranges_read;
+    return true;
 }
 
 void clf__tally_remap(struct clf_tally *tally)
 {
-    tally->range_count = 0;
     tally->next_look_at = 0;
+    if (look(tally))
+        return;
+    /* Code that has been replaced must not lend its names to the newcomer. */
+    size_t kept = 0;
+    for (size_t i = 0; i < tally->range_count; i++) {
+        const struct clf_tally_range *range = &tally->ranges[i];
+        if (text_number(tally, clf__build_id_at(&tally->maps, range->header)) == range->build_id)
+            tally->ranges[kept++] = *range;
+    }
+    tally->range_count = kept;
 }
 
-static uint32_t known_mapping(const struct clf_tally *tally, uintptr_t address)
+static const struct clf_set_entry *numbered(const struct clf_set *set, uint32_t number)
+{
+    const struct clf_set_entry *entry = NULL;
+    while (number-- > 0)
+        entry = clf__set_next(set, entry);
+    return entry;
+}
+
+static uint32_t inherit_text(struct clf_tally *tally, const struct clf_tally *older,
+                             uint32_t number)
+{
+    const struct clf_set_entry *text = numbered(&older->texts, number);
+    return text ? number_in(&tally->texts, text->key, text->size) : 0;
+}
+
+void clf__tally_inherit(struct clf_tally *tally, const struct clf_tally *older)
+{
+    if (tally->range_count > 0)
+        return;
+    for (size_t i = 0; i < older->range_count; i++) {
+        struct clf_tally_range range = older->ranges[i];
+        const struct clf_set_entry *entry = numbered(&older->mappings, range.mapping);
+        if (!entry)
+            continue;
+        struct clf_tally_mapping mapping;
+        memcpy(&mapping, entry->key, sizeof mapping);
+        mapping.path = inherit_text(tally, older, mapping.path);
+        range.build_id = mapping.build_id = inherit_text(tally, older, mapping.build_id);
+        range.mapping = number_in(&tally->mappings, &mapping, sizeof mapping);
+        tally->ranges[tally->range_count++] = range;
+    }
+}
+
+uint32_t clf__tally_known_mapping(const struct clf_tally *tally, uintptr_t address)
 {
     for (size_t low = 0, high = tally->range_count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -69,23 +122,34 @@ static uint32_t known_mapping(const struct clf_tally *tally, uintptr_t address)
     return 0;
 }
 
-/* Found now, and not when writing: by then the code may be unloaded, and other code there. */
+/* Found now if possible: by the time of writing the code may be unloaded, and other code there. */
 static uint32_t mapping_of(struct clf_tally *tally, uintptr_t address)
 {
-    uint32_t mapping = known_mapping(tally, address);
+    uint32_t mapping = clf__tally_known_mapping(tally, address);
     if (mapping)
         return mapping;
     int64_t now = clf__read_clock(CLOCK_MONOTONIC);
     if (now < tally->next_look_at)
         return 0;
     int64_t spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID);
-    tally->range_count = 0;
-    clf__each_code_mapping(&tally->maps, add_range, tally);
+    look(tally);
     spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID) - spent;
-    mapping = known_mapping(tally, address);
+    mapping = clf__tally_known_mapping(tally, address);
     if (!mapping)
         tally->next_look_at = now + LOOK_BACKOFF * spent;
     return mapping;
+}
+
+void clf__tally_look_for_unmapped(struct clf_tally *tally)
+{
+    for (const struct clf_set_entry *entry = NULL;
+         (entry = clf__set_next(&tally->locations, entry));) {
+        const struct clf_tally_location *location = (const void *)entry->key;
+        if (location->address && !location->mapping) {
+            look(tally);
+            return;
+        }
+    }
 }
 
 static uint32_t code_location(struct clf_tally *tally, uintptr_t address)
@@ -126,6 +190,7 @@ struct clf_tally *clf__tally_create(const char *event, int64_t period_nanosecond
     tally->mappings.limit = 2 * MIB;
     tally->locations.limit = 8 * MIB;
     tally->stacks.limit = 64 * MIB;
+    look(tally); /* descriptors may run out later */
     /* The first stack is there for when no other fits. */
     tally->stack.locations[0] = marker_location(tally, "lost");
     if (add_stack(tally, 1))

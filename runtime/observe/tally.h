@@ -51,6 +51,9 @@ int clf__tally_append(struct clf_tally *tally, int fd);
 /* Says that code may have been loaded where other code was. New places are noticed without this. */
 void clf__tally_remap(struct clf_tally *tally);
 
+/* If a new tally could not read the mappings, gives it those that an older one knows. */
+void clf__tally_inherit(struct clf_tally *tally, const struct clf_tally *older);
+
 void clf__tally_destroy(struct clf_tally *tally);
 
 #endif

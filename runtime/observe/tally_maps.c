@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 struct listing {
@@ -16,10 +17,14 @@ struct listing {
     uintptr_t header, header_inode; /* the last mapping of a file's first page */
 };
 
-/* Through a pipe, which cannot fault, and which sandboxes allow where process_vm_readv is not. */
+/* Through a pipe, which cannot fault, and which sandboxes allow where process_vm_readv is not.
+ * That call is only for when descriptors have run out. */
 static bool copy(const struct listing *listing, uintptr_t address, void *to, size_t size)
 {
     memset(to, 0, size);
+    if (listing->pipe[0] < 0)
+        return syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
+                       &(struct iovec){(void *)address, size}, 1L, 0L) == (long)size;
     long sent = syscall(SYS_write, listing->pipe[1], address, size);
     return sent > 0 && syscall(SYS_read, listing->pipe[0], to, sent) == (long)size;
 }
@@ -108,8 +113,10 @@ static void read_line(struct listing *listing, char *line)
     if (length >= sizeof deleted && strcmp(line + length - strlen(deleted), deleted) == 0)
         line[length - strlen(deleted)] = '\0';
     mapping.path = line;
-    if (*line && inode == listing->header_inode)
+    if (*line && inode == listing->header_inode) {
+        mapping.header = listing->header;
         mapping.build_id = find_build_id(listing, listing->header);
+    }
     listing->visit(&mapping, listing->context);
 }
 
@@ -119,6 +126,8 @@ static bool read_lines(struct listing *listing, const char *path)
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
     if (fd < 0)
         return false;
+    /* Second, since the last descriptor is better spent on the file. */
+    bool has_pipe = syscall(SYS_pipe2, listing->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
     char *text = listing->buffers->text;
     bool has_lines = false;
     for (size_t held = 0;
@@ -133,18 +142,24 @@ static bool read_lines(struct listing *listing, const char *path)
         memmove(text, line, held);
     }
     syscall(SYS_close, fd);
+    for (size_t i = 0; has_pipe && i < 2; i++) {
+        syscall(SYS_close, listing->pipe[i]);
+        listing->pipe[i] = -1;
+    }
     return has_lines;
 }
 
-void clf__each_code_mapping(struct clf_maps_buffers *buffers,
+bool clf__each_code_mapping(struct clf_maps_buffers *buffers,
                             void (*visit)(const struct clf_code_mapping *mapping, void *context),
                             void *context)
 {
     struct listing listing = {buffers, visit, context, .pipe = {-1, -1}};
-    bool has_pipe = syscall(SYS_pipe2, listing.pipe, O_CLOEXEC | O_NONBLOCK) == 0;
     /* The first is empty once the main thread has ended, but emulators translate only that. */
-    if (!read_lines(&listing, "/proc/self/maps"))
-        read_lines(&listing, "/proc/thread-self/maps");
-    for (size_t i = 0; has_pipe && i < 2; i++)
-        syscall(SYS_close, listing.pipe[i]);
+    return read_lines(&listing, "/proc/self/maps") ||
+           read_lines(&listing, "/proc/thread-self/maps");
+}
+
+const char *clf__build_id_at(struct clf_maps_buffers *buffers, uintptr_t header)
+{
+    return find_build_id(&(struct listing){.buffers = buffers, .pipe = {-1, -1}}, header);
 }

@@ -11,6 +11,7 @@
 
 struct clf_code_mapping {
     uintptr_t start, end, offset;
+    uintptr_t header;     /* where its file's first page is, or 0 */
     const char *path;     /* empty for anonymous memory */
     const char *build_id; /* in hex, or empty */
 };
@@ -22,9 +23,12 @@ struct clf_maps_buffers {
     uint32_t notes[256];
 };
 
-/* In order of address. Without /proc there are none. */
-void clf__each_code_mapping(struct clf_maps_buffers *buffers,
+/* In order of address. Returns false, having visited none, without /proc or a free descriptor. */
+bool clf__each_code_mapping(struct clf_maps_buffers *buffers,
                             void (*visit)(const struct clf_code_mapping *mapping, void *context),
                             void *context);
+
+/* What a mapping with that `header` would have now. It needs no descriptor. */
+const char *clf__build_id_at(struct clf_maps_buffers *buffers, uintptr_t header);
 
 #endif

@@ -197,8 +197,10 @@ static void location_body(struct writer *writer, const void *subject)
     const struct clf_set_entry *entry = subject;
     const struct clf_tally_location *location = (const void *)entry->key;
     uint64_t id = id_of(writer, entry->number);
-    numbers_body(writer,
-                 &(struct numbers){{id, id_of(writer, location->mapping), location->address}});
+    uint32_t mapping = location->mapping
+                           ? location->mapping
+                           : clf__tally_known_mapping(writer->tally, location->address);
+    numbers_body(writer, &(struct numbers){{id, id_of(writer, mapping), location->address}});
     if (location->name)
         put_numbers(writer, LOCATION_LINE, (struct numbers){{id}});
 }
@@ -232,6 +234,7 @@ static int put_part(struct writer *writer)
     const struct clf_tally *tally = writer->tally;
     const struct clf_set_entry *entry = NULL;
     writer->pid = (uint64_t)getpid();
+    clf__tally_look_for_unmapped(writer->tally);
     while ((entry = clf__set_next(&tally->texts, entry)))
         put_string(writer, entry->key, entry->size);
     while ((entry = clf__set_next(&tally->mappings, entry))) {

@@ -43,15 +43,21 @@ struct clf_tally {
 
     /* The mappings as last seen, in order of address. */
     struct clf_tally_range {
-        uintptr_t start, end;
-        uint32_t mapping;
+        uintptr_t start, end, header;
+        uint32_t mapping, build_id;
     } ranges[CLF_TALLY_MAPPINGS_MAX];
-    size_t range_count;
+    size_t range_count, ranges_read;
     int64_t next_look_at;
 
     struct clf_tally_stack stack;
     struct clf_maps_buffers maps;
     uint8_t output[1 << 16];
 };
+
+/* Before writing: looks at the mappings again if a location has none. */
+void clf__tally_look_for_unmapped(struct clf_tally *tally);
+
+/* By the ranges as last seen, or 0. */
+uint32_t clf__tally_known_mapping(const struct clf_tally *tally, uintptr_t address);
 
 #endif

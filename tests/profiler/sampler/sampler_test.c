@@ -134,6 +134,13 @@ TEST(a_program_that_blocks_everything_is_sampled_and_undisturbed)
     assert_contains(succeed(FAST PRELOAD SUBJECT "masked && " FOLDED "out").out, "main;masked");
 }
 
+TEST(frames_keep_their_names_at_the_descriptor_limit)
+{
+    const char *folded = succeed(FAST PRELOAD SUBJECT "no_descriptors && " FOLDED "out").out;
+    assert_contains(folded, "main;no_descriptors;before_exec");
+    assert_contains(folded, "main;no_descriptors;after_exec");
+}
+
 TEST(a_fatal_signal_still_gives_a_profile)
 {
     assert_int_equal(shell(FAST PRELOAD SUBJECT "terminated").status, 143);
@@ -242,6 +249,7 @@ int main(void)
         cmocka_unit_test(time_that_cannot_be_sampled_is_shown),
         cmocka_unit_test(sanitizers_are_served_or_refused),
         cmocka_unit_test(a_program_that_blocks_everything_is_sampled_and_undisturbed),
+        cmocka_unit_test(frames_keep_their_names_at_the_descriptor_limit),
         cmocka_unit_test(a_fatal_signal_still_gives_a_profile),
         cmocka_unit_test(fibers_have_labels_and_end_at_their_root),
         cmocka_unit_test(an_unloaded_library_keeps_its_own_names),

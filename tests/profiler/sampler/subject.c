@@ -135,6 +135,19 @@ static void masked(void)
     REQUIRE(pselect(0, NULL, NULL, NULL, &(struct timespec){.tv_nsec = 1000}, &mask) == 0);
 }
 
+/* An exec that fails still saves, so the second half goes to a new tally. */
+static void no_descriptors(void)
+{
+    struct rlimit limit;
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = 0;
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    before_exec();
+    execl("/absent", "absent", NULL);
+    after_exec();
+    _exit(0);
+}
+
 /* As Python does on Ctrl-C. */
 static void terminated(void)
 {
@@ -170,10 +183,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec), SCENE(deep),
-                  SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),    SCENE(terminated),
-                  SCENE(api),     SCENE(exceptions), SCENE(fibers),     SCENE(stress),
-                  SCENE(plugins), SCENE(contained),  SCENE(masked)};
+    } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec),     SCENE(deep),
+                  SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),        SCENE(terminated),
+                  SCENE(api),     SCENE(exceptions), SCENE(fibers),         SCENE(stress),
+                  SCENE(plugins), SCENE(contained),  SCENE(no_descriptors), SCENE(masked)};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].play();
