@@ -1,5 +1,9 @@
 /* What sampling at 100 Hz adds to a fixed amount of work, in CPU time. Starting and stopping are
- * outside the measure. gperftools runs in a process of its own, as it brings libunwind along. */
+ * outside the measure. A shared machine's speed drifts by more than the cost, so the work is timed
+ * in short slices, each against its neighbours: a slice that was interrupted stands out from them.
+ * The result is the time taken for each 100 ms of undisturbed work.
+ *
+ * gperftools runs in a process of its own, as it brings libunwind along. */
 #include "harness.h"
 
 #include <clearfiber.h>
@@ -12,7 +16,7 @@
 #include <unistd.h>
 
 #define GPERFTOOLS "libprofiler.so.0"
-#define ROUNDS 200 /* of about a millisecond */
+#define SLICES 4000 /* of about 50 microseconds */
 #define IN_FIBER (-1)
 
 static double cpu_ns(void)
@@ -22,22 +26,42 @@ static double cpu_ns(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
+static double slices[SLICES];
+
 __attribute__((noinline)) static void work(long depth)
 {
-    if (depth > 0)
+    if (depth > 0) {
         work(depth - 1);
-    for (uint64_t i = 0, value = 1; depth == 0 && i < 1000000; i++) {
-        value = value * 0x9e3779b97f4a7c15 + i;
-        __asm__ volatile("" : "+r"(value));
+        __asm__ volatile("");
+        return;
     }
+    double before = cpu_ns();
+    for (size_t slice = 0; slice < SLICES; slice++) {
+        for (uint64_t i = 0, value = 1; i < 40000; i++) {
+            value = value * 0x9e3779b97f4a7c15 + i;
+            __asm__ volatile("" : "+r"(value));
+        }
+        double now = cpu_ns();
+        slices[slice] = now - before;
+        before = now;
+    }
+}
+
+static double median(double a, double b, double c)
+{
+    double low = a < b ? a : b, high = a < b ? b : a;
+    return c < low ? low : c > high ? high : c;
 }
 
 static double timed_work(long depth)
 {
-    double before = cpu_ns();
-    for (int i = 0; i < ROUNDS; i++)
-        work(depth);
-    return cpu_ns() - before;
+    work(depth);
+    double taken = 0, undisturbed = 0;
+    for (size_t i = 1; i + 1 < SLICES; i++) {
+        taken += slices[i];
+        undisturbed += median(slices[i - 1], slices[i], slices[i + 1]);
+    }
+    return 100e6 * taken / undisturbed;
 }
 
 static void *fiber_work(void *cost)
@@ -118,8 +142,8 @@ int main(int argc, char **argv)
              within_2_percent),
         CASE("200 frames deep", 200, "unsampled", unsampled, within_2_percent),
         CASE("200 frames deep", 200, "gperftools", peer, 0),
-        CASE("1,000 frames deep", 1000, "unsampled", unsampled, 0),
+        CASE("1,000 frames deep", 1000, "unsampled", unsampled, within_2_percent),
     };
-    return bench_main(argc, argv, "Work while sampled at 100 Hz, in CPU time.", cases,
+    return bench_main(argc, argv, "CPU time for 100 ms of work, while sampled at 100 Hz.", cases,
                       sizeof cases / sizeof *cases);
 }

@@ -34,6 +34,7 @@ add_library(clearfiber_sampler SHARED
     file.c
     objects.c
     peek.c
+    rules.c
     sampler.c
     samples.c
     scheduler.c

@@ -6,13 +6,13 @@
 #include "machine.h"
 #include "objects.h"
 #include "peek.h"
+#include "rules.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
 #define QUOTE(text) #text
 #define NAME_OF(macro) QUOTE(macro)
-#define RULES_CACHED 4096
 
 /* Exported for debuggers and profilers, though no header declares it. */
 #define unw_search_table UNW_OBJ(dwarf_search_unwind_table)
@@ -21,9 +21,8 @@ int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *tabl
 
 #define FUNCTIONS(X)                       \
     X(create_space, unw_create_addr_space) \
-    X(set_caching, unw_set_caching_policy) \
-    X(set_cache_size, unw_set_cache_size)  \
-    X(flush_cache, unw_flush_cache)        \
+    X(each_rule, unw_reg_states_iterate)   \
+    X(apply_rule, unw_apply_reg_state)     \
     X(search_table, unw_search_table)      \
     X(begin, unw_init_remote)              \
     X(get_register, unw_get_reg)           \
@@ -42,6 +41,8 @@ struct walk {
     const ucontext_t *context;
     const struct clf_loaded_object *object; /* of the frame being left */
     struct clf_scheduler scheduler;
+    uintptr_t sought; /* the address whose rule is being looked up, or 0 */
+    void *found;
     bool lacks_cfi, met_new_object;
 };
 
@@ -96,6 +97,10 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 {
     (void)space;
     const struct walk *walk = argument;
+    if (walk->sought) {
+        *value = walk->sought; /* a lookup's cursor uses only its pc */
+        return 0;
+    }
     return !writes && clf__interrupted_register(walk->context, number, value) ? 0 : -UNW_EBADREG;
 }
 
@@ -116,11 +121,7 @@ int clf__walk_init(void)
                                  .access_mem = access_memory,
                                  .access_reg = access_register};
     own_space = libunwind.create_space(&accessors, 0);
-    /* Not per thread: that cache is thread-local, and its first use would call malloc. */
-    return own_space && libunwind.set_caching(own_space, UNW_CACHE_GLOBAL) == 0 &&
-                   libunwind.set_cache_size(own_space, RULES_CACHED, 0) == 0
-               ? 0
-               : -ENOMEM;
+    return own_space ? 0 : -ENOMEM;
 }
 
 static bool enter_object(struct walk *walk, uintptr_t address)
@@ -128,7 +129,7 @@ static bool enter_object(struct walk *walk, uintptr_t address)
     bool is_new = false;
     walk->object = clf__object_at(address, &is_new);
     if (is_new)
-        libunwind.flush_cache(own_space, 0, 0);
+        clf__rules_forget();
     walk->met_new_object |= is_new;
     if (walk->object && walk->object->scheduler.running_label)
         walk->scheduler = walk->object->scheduler;
@@ -139,6 +140,28 @@ static bool is_sigreturn(uintptr_t ip)
 {
     uint64_t code;
     return clf__peek(ip, &code, sizeof code) && code == CLF_SIGRETURN_CODE;
+}
+
+static int consider_rule(void *argument, void *rule, size_t size, unw_word_t start, unw_word_t end)
+{
+    struct walk *walk = argument;
+    if (walk->sought < start || walk->sought >= end)
+        return 0;
+    walk->found = clf__rule_keep(walk->sought, rule, size);
+    return -UNW_ESTOPUNWIND;
+}
+
+/* With a new cursor, which takes its pc as it is, and not for a return address. */
+static void *look_up_rule(struct walk *walk, uintptr_t address)
+{
+    unw_cursor_t cursor;
+    walk->sought = address;
+    walk->found = NULL;
+    if (libunwind.begin(&cursor, own_space, walk) == 0)
+        libunwind.each_rule(&cursor, consider_rule, walk);
+    walk->sought = 0;
+    walk->lacks_cfi |= !walk->found;
+    return walk->found;
 }
 
 static void cut(struct clf_tally_sample *sample, enum clf_tally_cut cause)
@@ -168,8 +191,7 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
     bool was_interrupted = true; /* so `ip` is no return address */
     int stepped = libunwind.begin(&cursor, own_space, walk) == 0 ? 1 : -1;
     while (stepped > 0 && libunwind.get_register(&cursor, UNW_REG_IP, &ip) == 0) {
-        bool ends_handler = is_sigreturn(ip);
-        uintptr_t address = was_interrupted || ends_handler ? ip : ip - 1;
+        uintptr_t address = was_interrupted ? ip : ip - 1;
         if (sample->depth == depth_limit)
             return cut(sample, CLF_TALLY_DEPTH_LIMIT);
         if (!enter_object(walk, address)) {
@@ -181,12 +203,17 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
             return cut(sample,
                        clf__is_readable(address, 1) ? CLF_TALLY_NO_CFI : CLF_TALLY_BAD_ROOT);
         }
-        frames[sample->depth++] = address;
+        void *rule = clf__rule_at(address);
+        bool ends_handler = !rule && is_sigreturn(ip);
+        frames[sample->depth++] = ends_handler ? ip : address;
         /* Beyond the root there may be a label's frame, which is for perf. */
         if (ip == walk->scheduler.roots[0] || ip == walk->scheduler.roots[1])
             return;
-        stepped = libunwind.step(&cursor);
-        /* libunwind has gone on by guesswork, which can invent callers. */
+        if (ends_handler)
+            stepped = libunwind.step(&cursor); /* which knows the kernel's frame */
+        else if (rule || (rule = look_up_rule(walk, address)))
+            stepped = libunwind.apply_rule(&cursor, rule);
+        /* To go on would be guesswork, which can invent callers. */
         if (walk->lacks_cfi)
             return cut(sample, CLF_TALLY_NO_CFI);
         was_interrupted = ends_handler;
