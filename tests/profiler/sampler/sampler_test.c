@@ -141,6 +141,12 @@ TEST(frames_keep_their_names_at_the_descriptor_limit)
     assert_contains(folded, "main;no_descriptors;after_exec");
 }
 
+TEST(a_walk_that_ends_in_junk_keeps_only_its_innermost_object)
+{
+    expect_only_under(succeed(FAST PRELOAD SUBJECT "junk && " FOLDED "out").out, "comparing",
+                      "[truncated];comparing");
+}
+
 TEST(a_fatal_signal_still_gives_a_profile)
 {
     assert_int_equal(shell(FAST PRELOAD SUBJECT "terminated").status, 143);
@@ -250,6 +256,7 @@ int main(void)
         cmocka_unit_test(sanitizers_are_served_or_refused),
         cmocka_unit_test(a_program_that_blocks_everything_is_sampled_and_undisturbed),
         cmocka_unit_test(frames_keep_their_names_at_the_descriptor_limit),
+        cmocka_unit_test(a_walk_that_ends_in_junk_keeps_only_its_innermost_object),
         cmocka_unit_test(a_fatal_signal_still_gives_a_profile),
         cmocka_unit_test(fibers_have_labels_and_end_at_their_root),
         cmocka_unit_test(an_unloaded_library_keeps_its_own_names),

@@ -148,6 +148,30 @@ static void no_descriptors(void)
     _exit(0);
 }
 
+/* Its table says that its return address is in a register, which holds 0x1234. */
+void with_wrong_cfi(void *base, size_t count, size_t size,
+                    int (*compare)(const void *, const void *));
+__asm__(".pushsection .text\n.type with_wrong_cfi, %function\nwith_wrong_cfi: .cfi_startproc\n"
+#ifdef __x86_64__
+        "push %rbx; mov $0x1234, %ebx; .cfi_register %rip, %rbx; call qsort@PLT; pop %rbx; ret\n"
+#else
+        "stp x19, x30, [sp, -16]!; mov x19, 0x1234; .cfi_register x30, x19; bl qsort\n"
+        "ldp x19, x30, [sp], 16; ret\n"
+#endif
+        ".cfi_endproc\n.size with_wrong_cfi, . - with_wrong_cfi\n.popsection");
+
+static int comparing(const void *left, const void *right)
+{
+    spin(100);
+    return left != right;
+}
+
+static void junk(void)
+{
+    int pair[2] = {0};
+    with_wrong_cfi(pair, 2, sizeof *pair, comparing);
+}
+
 /* As Python does on Ctrl-C. */
 static void terminated(void)
 {
@@ -183,10 +207,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec),     SCENE(deep),
-                  SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),        SCENE(terminated),
-                  SCENE(api),     SCENE(exceptions), SCENE(fibers),         SCENE(stress),
-                  SCENE(plugins), SCENE(contained),  SCENE(no_descriptors), SCENE(masked)};
+    } scenes[] = {SCENE(shares),  SCENE(family),     SCENE(after_exec), SCENE(deep),
+                  SCENE(no_cfi),  SCENE(handler),    SCENE(blocked),    SCENE(terminated),
+                  SCENE(api),     SCENE(exceptions), SCENE(fibers),     SCENE(stress),
+                  SCENE(plugins), SCENE(contained),  SCENE(junk),       SCENE(no_descriptors),
+                  SCENE(masked)};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             scenes[i].play();
