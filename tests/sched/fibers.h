@@ -8,7 +8,6 @@
 #include <clearfiber.h>
 #include <stdatomic.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define NUMBER(n) ((void *)(uintptr_t)(n))
 #define SOON clf_after(CLF_MILLISECOND)
 

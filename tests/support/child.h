@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -24,7 +24,7 @@ static enum kind waiters_kind;
 static struct task last_waiter;
 static int (*trial)(void *arg);
 
-static struct task start(enum kind kind, clf_fn *fn)
+static struct task start_task(enum kind kind, clf_fn *fn)
 {
     struct task task = {0};
     clf_spawn_options options = {.flags = kind == MIGRATABLE ? CLF_SPAWN_MIGRATABLE : 0};
@@ -44,7 +44,7 @@ static intptr_t finish(struct task task)
 /* Nothing shows that a thread waits, so it may also come late. */
 static struct task start_waiter(clf_fn *fn)
 {
-    struct task task = start(waiters_kind, fn);
+    struct task task = start_task(waiters_kind, fn);
     do
         clf_sleep(clf_after(20 * CLF_MICROSECOND));
     while (task.fiber && !clf_wait_reason(task.fiber));
@@ -90,7 +90,7 @@ static void try_all(int (*meanwhile)(void *arg), enum kind waiters_end)
                 if (waker_is_thread)
                     obstruct(NULL);
                 else
-                    finish(start(PINNED, obstruct));
+                    finish(start_task(PINNED, obstruct));
                 finish(last_waiter);
             }
         }
@@ -120,7 +120,7 @@ static void *miss_deadlines(void *arg)
 
 static int time_out(void *arg)
 {
-    finish(start(waiters_kind, miss_deadlines));
+    finish(start_task(waiters_kind, miss_deadlines));
     return plain_wait(arg);
 }
 
@@ -218,7 +218,7 @@ TEST(a_ready_object_refuses_the_cancelled_but_needs_no_time)
             continue;
         create_object();
         subject->obstruct(object, do_nothing, NULL);
-        finish(start(PINNED, arrive_cancelled));
+        finish(start_task(PINNED, arrive_cancelled));
         assert_int_equal(subject->wait(object, CLF_NO_WAIT), 0);
         destroy_object();
     }

@@ -13,7 +13,6 @@
 
 #define ADD(counter, amount) atomic_fetch_add_explicit(&(counter), amount, memory_order_relaxed)
 #define PEEK(counter) atomic_load_explicit(&(counter), memory_order_relaxed)
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 typedef void scene_fn(unsigned rounds, uint64_t seed);
 
