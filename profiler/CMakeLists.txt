@@ -63,7 +63,8 @@ target_sources(clearfiber_profiler PRIVATE input/folded_stacks.c input/gperftool
 set(page ${CMAKE_CURRENT_BINARY_DIR}/generated/html_page.h)
 add_custom_command(OUTPUT ${page}
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/output/html/embed.cmake
-    DEPENDS output/html/embed.cmake output/html/page.html output/html/report.css output/html/report.js
+    DEPENDS output/html/embed.cmake output/html/page.html output/html/report.css
+            output/html/profile.js output/html/report.js
     VERBATIM)
 target_sources(clearfiber_profiler PRIVATE output/html.c ${page})
 target_include_directories(clearfiber_profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -127,7 +128,6 @@ target_sources(clearfiber_cli PRIVATE cli/dump_command.c
     dump/clock.c
     dump/core.c
     dump/dump.c
-    dump/json.c
     dump/live.c
     dump/objects.c
     dump/pause.c
@@ -135,11 +135,12 @@ target_sources(clearfiber_cli PRIVATE cli/dump_command.c
     dump/snapshot.c
     dump/stacks.c
     dump/target.c
-    ${observe}/address_map.c
-    ${observe}/census.c
-    ${observe}/census_groups.c
-    ${observe}/census_text.c
-    ${observe}/census_waits.c)
+    output/dump_json.c
+    ${observe}/dump/address_map.c
+    ${observe}/dump/census.c
+    ${observe}/dump/census_groups.c
+    ${observe}/dump/census_text.c
+    ${observe}/dump/census_waits.c)
 target_include_directories(clearfiber_cli PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 find_package(Threads REQUIRED)
 target_link_libraries(clearfiber_cli PRIVATE PkgConfig::JANSSON Threads::Threads)

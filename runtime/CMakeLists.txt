@@ -59,7 +59,7 @@ add_library(clearfiber_objects OBJECT
     io/resolve.c
     io/transfer.c)
 
-file(GLOB observe_sources CONFIGURE_DEPENDS observe/*.c)
+file(GLOB_RECURSE observe_sources CONFIGURE_DEPENDS observe/*.c)
 target_sources(clearfiber_objects PRIVATE ${observe_sources})
 
 find_package(PkgConfig QUIET)

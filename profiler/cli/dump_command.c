@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/memory.h"
-#include "dump/dump.h"
+#include "output/dump_json.h"
 #include "output/json.h"
 #include "profile/filter.h"
 

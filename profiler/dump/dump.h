@@ -3,7 +3,7 @@
 #define CLF_DUMP_DUMP_H
 
 #include "dump/target.h"
-#include "observe/census.h"
+#include "observe/dump/census.h"
 #include "symbols/finder.h"
 #include "unwind/space.h"
 
@@ -21,8 +21,6 @@ struct clf_dump {
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
                    struct clf_search search, struct clf_error *error);
 void clf_dump_deinit(struct clf_dump *dump);
-
-void clf_dump_write_json(const struct clf_dump *dump, FILE *stream);
 
 /* Its steps. */
 

@@ -6,6 +6,8 @@
 #include "input/other.h"
 
 #include "base/memory.h"
+#include "input/protobuf.h"
+#include "observe/tally/pprof_format.h"
 #include "profile/view.h"
 #include "symbols/demangle.h"
 
@@ -13,63 +15,7 @@
 #include <stdlib.h>
 
 enum {
-    WIRE_VARINT,
-    WIRE_64,
-    WIRE_BYTES,
-    WIRE_32 = 5
-};
-
-/* Field numbers. A mapping, a location and a function each have their ID first. */
-enum {
-    ID = 1,
-    FIELDS_MAX = 8
-};
-enum {
-    PROFILE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_TYPE,
-    PROFILE_LAST,
-};
-enum {
-    TYPE_NAME = 1,
-    TYPE_UNIT
-};
-enum {
-    SAMPLE_LOCATION = 1,
-    SAMPLE_VALUE,
-    SAMPLE_LABEL
-};
-enum {
-    LABEL_KEY = 1,
-    LABEL_STRING,
-    LABEL_NUMBER
-};
-enum {
-    MAPPING_START = 2,
-    MAPPING_LIMIT,
-    MAPPING_OFFSET,
-    MAPPING_PATH,
-    MAPPING_BUILD_ID
-};
-enum {
-    LOCATION_MAPPING = 2,
-    LOCATION_ADDRESS,
-    LOCATION_LINE
-};
-enum {
-    LINE_FUNCTION = 1,
-    LINE_NUMBER
-};
-enum {
-    FUNCTION_NAME = 2,
-    FUNCTION_SYSTEM_NAME,
-    FUNCTION_FILE
+    FIELDS_MAX = 8 /* of a small message, those that we read */
 };
 
 /* A few bytes can name a long inline chain many times over, so the frames that samples expand to
@@ -77,12 +23,6 @@ enum {
 enum {
     FRAMES_FREE = 1 << 24,
     FRAMES_PER_BYTE = 32
-};
-
-struct field {
-    uint64_t number, value;
-    unsigned wire;
-    struct clf_cursor bytes;
 };
 
 /* A message's numbers, by field. */
@@ -142,24 +82,6 @@ static void refuse(struct pprof *pprof, const char *cause)
         clf_fail(pprof->error, "bad_input", "%s, pprof data at offset %" PRIu64 ": %s", pprof->name,
                  pprof->offset, cause);
     pprof->failed = true;
-}
-
-/* Returns false if the field overruns, which fails the cursor, or is no field at all. */
-static bool read_field(struct clf_cursor *cursor, struct field *field)
-{
-    uint64_t key = clf_cursor_varint(cursor);
-    *field = (struct field){key >> 3, 0, key & 7, clf_cursor_over(NULL, 0, 0)};
-    if (field->wire == WIRE_VARINT)
-        field->value = clf_cursor_varint(cursor);
-    else if (field->wire == WIRE_BYTES)
-        field->bytes = clf_cursor_part(cursor, field->value = clf_cursor_varint(cursor));
-    else if (field->wire == WIRE_64)
-        field->value = clf_cursor_u64(cursor);
-    else if (field->wire == WIRE_32)
-        field->value = clf_cursor_u32(cursor);
-    else
-        return false;
-    return !cursor->failed && field->number > 0;
 }
 
 static bool next_field(struct pprof *pprof, struct clf_cursor *cursor, struct field *field)

@@ -3,48 +3,11 @@
 #include "output/report.h"
 
 #include "base/memory.h"
+#include "observe/tally/pprof_format.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
-
-/* Field numbers. */
-enum {
-    SAMPLE_TYPE = 1,
-    SAMPLE = 2,
-    MAPPING = 3,
-    LOCATION = 4,
-    FUNCTION = 5,
-    STRING = 6,
-    COMMENT = 13,
-    DEFAULT_SAMPLE_TYPE = 14
-};
-enum {
-    TYPE_NAME = 1,
-    TYPE_UNIT = 2
-};
-enum {
-    SAMPLE_LOCATIONS = 1,
-    SAMPLE_VALUES = 2,
-    SAMPLE_LABEL = 3,
-    LABEL_KEY = 1,
-    LABEL_TEXT = 2,
-    LABEL_NUMBER = 3
-};
-enum {
-    ID = 1,
-    MAPPING_FILE = 5,
-    MAPPING_HAS_FUNCTIONS = 7,
-    MAPPING_HAS_INLINE_FRAMES = 10
-};
-enum {
-    LOCATION_MAPPING = 2,
-    LOCATION_LINE = 4,
-    LINE_FUNCTION = 1,
-    LINE_NUMBER = 2,
-    FUNCTION_NAME = 2,
-    FUNCTION_FILE = 4
-};
 
 #define VARINT_MAX 10
 #define FLUSH_SIZE (1 << 18)
@@ -129,7 +92,7 @@ static uint32_t string_number(struct writer *writer, const char *raw)
     uint32_t known = writer->strings.count, number = clf_intern(&writer->strings, raw, strlen(raw));
     if (number == known) {
         char *text = clf_escape(raw);
-        put_bytes(&writer->top, STRING, text, strlen(text));
+        put_bytes(&writer->top, PROFILE_STRING, text, strlen(text));
         free(text);
     }
     return number;
@@ -142,11 +105,11 @@ static uint32_t mapping_id(struct writer *writer, const char *object)
     if (number == known) {
         struct message mapping = {0};
         put_number(&mapping, ID, number + 1);
-        put_number(&mapping, MAPPING_FILE, string_number(writer, object));
+        put_number(&mapping, MAPPING_PATH, string_number(writer, object));
         /* Functions, files, lines and inline frames: pprof is to look nothing up. */
         for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
             put_number(&mapping, field, true);
-        put_message(&writer->top, MAPPING, &mapping);
+        put_message(&writer->top, PROFILE_MAPPING, &mapping);
         free(mapping.bytes);
     }
     return number + 1;
@@ -163,7 +126,7 @@ static uint32_t function_id(struct writer *writer, const struct clf_location *lo
         put_number(&function, ID, number + 1);
         put_number(&function, FUNCTION_NAME, string_number(writer, key[0]));
         put_number(&function, FUNCTION_FILE, string_number(writer, key[1]));
-        put_message(&writer->top, FUNCTION, &function);
+        put_message(&writer->top, PROFILE_FUNCTION, &function);
         free(function.bytes);
     }
     return number + 1;
@@ -186,7 +149,7 @@ static uint32_t location_id(struct writer *writer, const uint32_t *chain, uint32
             put_number(&line, LINE_NUMBER, clf_view_location(view, chain[count])->line);
             put_message(&location, LOCATION_LINE, &line);
         }
-        put_message(&writer->top, LOCATION, &location);
+        put_message(&writer->top, PROFILE_LOCATION, &location);
         free(location.bytes);
         free(line.bytes);
     }
@@ -199,7 +162,7 @@ static void put_label(struct writer *writer, struct message *labels, const char 
     if (!(text && *text) && number <= 0)
         return;
     put_number(&writer->inner, LABEL_KEY, string_number(writer, key));
-    put_number(&writer->inner, text ? LABEL_TEXT : LABEL_NUMBER,
+    put_number(&writer->inner, text ? LABEL_STRING : LABEL_NUMBER,
                text ? string_number(writer, text) : (uint32_t)number);
     put_message(labels, SAMPLE_LABEL, &writer->inner);
 }
@@ -227,20 +190,20 @@ static void write_sample(struct writer *writer, const struct clf_path *path, boo
             start--;
         put_varint(&writer->inner, location_id(writer, path->locations + start, end - start));
     }
-    put_message(&writer->outer, SAMPLE_LOCATIONS, &writer->inner);
+    put_message(&writer->outer, SAMPLE_LOCATION, &writer->inner);
     if (has_two_types)
         put_varint(&writer->inner, path->weight.samples);
     put_varint(&writer->inner, path->weight.period);
-    put_message(&writer->outer, SAMPLE_VALUES, &writer->inner);
+    put_message(&writer->outer, SAMPLE_VALUE, &writer->inner);
     put_raw(&writer->outer, labels->bytes, labels->size);
-    put_message(&writer->top, SAMPLE, &writer->outer);
+    put_message(&writer->top, PROFILE_SAMPLE, &writer->outer);
 }
 
 static void write_sample_type(struct writer *writer, const char *name, const char *unit)
 {
     put_number(&writer->outer, TYPE_NAME, string_number(writer, name));
     put_number(&writer->outer, TYPE_UNIT, string_number(writer, unit));
-    put_message(&writer->top, SAMPLE_TYPE, &writer->outer);
+    put_message(&writer->top, PROFILE_TYPE, &writer->outer);
 }
 
 static void free_writer(struct writer *writer)
@@ -274,10 +237,10 @@ void clf_write_pprof(const struct clf_report *report, FILE *stream)
     write_sample_type(&writer, "samples", "count");
     if (has_two_types)
         write_sample_type(&writer, view->event->name, view->unit);
-    put_number(&writer.top, DEFAULT_SAMPLE_TYPE,
+    put_number(&writer.top, PROFILE_DEFAULT_TYPE,
                string_number(&writer, has_two_types ? view->event->name : "samples"));
     for (size_t i = 0; i < report->notes->count; i++)
-        put_number(&writer.top, COMMENT, string_number(&writer, report->notes->lines[i]));
+        put_number(&writer.top, PROFILE_COMMENT, string_number(&writer, report->notes->lines[i]));
     for (uint32_t i = 0; i < view->path_count; i++) {
         write_sample(&writer, &view->paths[i], has_two_types);
         if (writer.top.size >= FLUSH_SIZE)

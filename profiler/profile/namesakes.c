@@ -61,21 +61,26 @@ static const char *unused_name(struct clf_view *view, const struct clf_function 
     }
 }
 
+static uint32_t name_number(struct clf_view *view, const struct clf_function *function)
+{
+    return clf_intern(&view->names, function->name, strlen(function->name) + 1);
+}
+
 void clf_rename_namesakes(struct clf_view *view)
 {
     if (view->names.count == view->function_count)
         return;
     const struct clf_function **heaviest = clf_alloc(view->names.count, sizeof *heaviest);
-    for (int renaming = 0; renaming < 2; renaming++) {
-        for (struct clf_function *each = view->functions;
-             each < view->functions + view->function_count; each++) {
-            const struct clf_function **best =
-                &heaviest[clf_intern(&view->names, each->name, strlen(each->name) + 1)];
-            if (!renaming && (!*best || each->total.period > (*best)->total.period))
-                *best = each;
-            else if (renaming && *best != each)
-                each->name = unused_name(view, each, *best);
-        }
+    struct clf_function *end = view->functions + view->function_count;
+    for (struct clf_function *each = view->functions; each < end; each++) {
+        const struct clf_function **best = &heaviest[name_number(view, each)];
+        if (!*best || each->total.period > (*best)->total.period)
+            *best = each;
+    }
+    for (struct clf_function *each = view->functions; each < end; each++) {
+        const struct clf_function *best = heaviest[name_number(view, each)];
+        if (best && best != each)
+            each->name = unused_name(view, each, best);
     }
     free(heaviest);
 }

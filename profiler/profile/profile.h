@@ -191,10 +191,6 @@ void clf_profile_batch_stack(struct clf_profile *profile, struct clf_stack_batch
                              const struct clf_stack *stack);
 void clf_profile_end_batch(struct clf_profile *profile, struct clf_stack_batch *batch);
 
-/* More samples for a stack that it has. Sums stop at INT64_MAX. */
-void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
-                            uint64_t period);
-
 /* Makes a nameless frame stand for named ones, innermost first. */
 void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, const uint32_t *named,
                                uint32_t count);

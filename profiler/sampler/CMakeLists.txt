@@ -45,10 +45,10 @@ add_library(clearfiber_sampler SHARED
     wrap_masks.c
     wrap_signals.c
     wrap_threads.c
-    ${runtime_dir}/observe/tally.c
-    ${runtime_dir}/observe/tally_maps.c
-    ${runtime_dir}/observe/tally_pprof.c
-    ${runtime_dir}/observe/tally_set.c
+    ${runtime_dir}/observe/tally/tally.c
+    ${runtime_dir}/observe/tally/maps.c
+    ${runtime_dir}/observe/tally/pprof.c
+    ${runtime_dir}/observe/tally/set.c
     ${runtime_dir}/stack/support.c)
 add_library(clearfiber::sampler ALIAS clearfiber_sampler)
 target_include_directories(clearfiber_sampler

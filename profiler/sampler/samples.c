@@ -1,7 +1,7 @@
 #include "samples.h"
 
 #include "file.h"
-#include "observe/tally.h"
+#include "observe/tally/tally.h"
 #include "sched/os.h"
 #include "walk.h"
 

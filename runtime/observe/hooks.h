@@ -30,11 +30,4 @@ void clf__wait_profile_woken(struct clf_task *task);
 void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber);
 void clf__wait_profile_ran(struct clf_worker *worker, clf_fiber *fiber);
 
-/* Each worker's means of keeping to the profile's frequency. Zeroed, it takes every wait. */
-struct clf_wait_sampling {
-    int64_t threshold; /* a shorter wait may be passed over */
-    int64_t credit;    /* in stacks, times nanoseconds a second */
-    int64_t credited_at;
-};
-
 #endif

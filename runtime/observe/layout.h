@@ -73,17 +73,6 @@
     X(fiber_due, offsetof(clf_fiber, deadline))     /* CLOCK_MONOTONIC, ns; with fiber_deadline */ \
     X(rwlock_marks, offsetof(struct rwlock, marks)) /* the sum of its readers' clf__reader_mark */
 
-/* Scrambles a fiber's id, so that a sum of marks, some taken away, is one fiber's only if all the
- * others cancel. Addresses would not do, since records are reused. gdb's fibers.py agrees. */
-static inline uint64_t clf__reader_mark(uint64_t id)
-{
-    for (int round = 0; round < 2; round++) {
-        id *= UINT64_C(0x9e3779b97f4a7c15);
-        id ^= id >> 32;
-    }
-    return id;
-}
-
 enum clf_layout_index {
 #define X(name, value) CLF_LAYOUT_##name,
     CLF_LAYOUT_ENTRIES(X)

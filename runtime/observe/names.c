@@ -1,6 +1,6 @@
 #include "observe/names.h"
 
-#include "observe/blocked.h"
+#include "observe/watchdog/blocked.h"
 
 #include <stdio.h>
 #include <stdlib.h>

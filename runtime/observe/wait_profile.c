@@ -1,11 +1,8 @@
 /* Wait profiles. A fiber's life is a row of spans: parked, queued, running. `accounted_to` marks
  * how much of it has been counted. Its worker counts the rest on either side of a turn, when the
  * stack stands still, and whoever stops the profile counts what is left. The fiber's lock keeps the
- * two from counting a span twice, and holds the fiber back while its stack is read.
- *
- * A stack costs a system call, so a busy worker takes few. A span shorter than its threshold is
- * taken with probability span / threshold and then weighs as the threshold, which has no bias. */
-#include "observe/tally.h"
+ * two from counting a span twice, and holds the fiber back while its stack is read. */
+#include "observe/tally/tally.h"
 #include "observe/walk.h"
 #include "sched/wait.h"
 
@@ -19,9 +16,6 @@ enum {
     FREQUENCY_DEFAULT = 1000,
     FREQUENCY_MAX = 10000000,
     DEPTH_MAX = 256,
-    THRESHOLD_MIN_NS = 1000,
-    CREDIT_INTERVAL_NS = 20000000,
-    DOUBLINGS_PER_SECONDS_CREDIT = 32,
 };
 
 _Atomic bool clf__wait_profile_on;
@@ -129,51 +123,24 @@ static void add_account(const struct account *account)
     errno = callers_errno;
 }
 
-/* Credit for a second's stacks may build up, so a burst of waits is still counted exactly. */
-static void earn_credit(struct clf_wait_sampling *sampling, int64_t now)
-{
-    int64_t elapsed = clamp(now - sampling->credited_at, 0, CLF_SECOND), rate = frequency;
-    if (elapsed < CREDIT_INTERVAL_NS)
-        return;
-    sampling->credited_at = now;
-    sampling->credit = clamp(sampling->credit + elapsed * rate, 0, CLF_SECOND * rate);
-    if (sampling->credit > CLF_SECOND * rate / 2)
-        sampling->threshold >>= elapsed / CREDIT_INTERVAL_NS;
-}
-
-static void spend_credit(struct clf_wait_sampling *sampling)
-{
-    if ((sampling->credit -= CLF_SECOND) >= 0)
-        return;
-    sampling->threshold = clamp(2 * sampling->threshold, THRESHOLD_MIN_NS, CLF_NEVER / 2);
-    sampling->credit = CLF_SECOND * frequency / DOUBLINGS_PER_SECONDS_CREDIT;
-}
-
 /* Returns whether to take this account's stack, and gives it the weight of those passed over. */
 static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *account)
 {
     struct clf_wait_sampling *sampling = &worker->wait_sampling;
-    int64_t total = account->parked + account->queued + account->running;
+    int64_t total = account->parked + account->queued + account->running, point = 0;
     if (total == 0)
         return false;
     if (sampling->credited_at < started_at)
         *sampling = (struct clf_wait_sampling){0};
-    earn_credit(sampling, now);
-    if (total < sampling->threshold) {
-        /* Whole numbers alone: a fiber may have unmasked floating-point exceptions. */
-        __extension__ typedef unsigned __int128 wide;
-        uint64_t threshold = (uint64_t)sampling->threshold;
-        int64_t point = (int64_t)((wide)clf__worker_random(worker) * threshold >> 32);
-        if (point >= total)
-            return false;
-        /* The point that was drawn lies in one of the spans. */
+    int64_t weight = clf__wait_sampling_weigh(sampling, frequency, now, total,
+                                              clf__worker_random(worker), &point);
+    if (weight > total) { /* it all goes to the span in which the point lies */
         bool is_parked = point < account->parked;
-        account->parked = is_parked ? sampling->threshold : 0;
-        account->queued = !is_parked && account->queued ? sampling->threshold : 0;
-        account->running = account->running ? sampling->threshold : 0;
+        account->parked = is_parked ? weight : 0;
+        account->queued = !is_parked && account->queued ? weight : 0;
+        account->running = account->running ? weight : 0;
     }
-    spend_credit(sampling);
-    return true;
+    return weight > 0;
 }
 
 static void count_turn(struct clf_worker *worker, clf_fiber *fiber,

@@ -7,6 +7,7 @@
 #define CLF_SCHED_WORKER_H
 
 #include "observe/hooks.h"
+#include "observe/wait_sampling.h"
 #include "sched/blocking.h"
 #include "sched/records.h"
 #include "sched/runq.h"

@@ -1,7 +1,7 @@
 /* Read-write locks, granted in order of arrival, so that neither kind starves. */
-#include "observe/layout.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
+#include "sync/reader_mark.h"
 
 #include <clearfiber/sync.h>
 

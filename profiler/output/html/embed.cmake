@@ -1,10 +1,12 @@
 # cmake -DOUTPUT=html_page.h -P embed.cmake
-# Puts the style and the script into page.html, and writes what comes before and after its data as
+# Puts the style and the scripts into page.html, and writes what comes before and after its data as
 # two C arrays.
 cmake_minimum_required(VERSION 3.21)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/report.css STYLE)
-file(READ ${CMAKE_CURRENT_LIST_DIR}/report.js SCRIPT)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/profile.js numbers)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/report.js behaviour)
+set(SCRIPT "${numbers}${behaviour}")
 string(REGEX MATCH "^(.*)@DATA@(.*)$" page "${page}")
 set(head "${CMAKE_MATCH_1}")
 set(tail "${CMAKE_MATCH_2}")

@@ -1,8 +1,8 @@
 /* Taking the stack of a running fiber, which must notice nothing. */
 #include "stalls.h"
 
-#include "observe/blocked.h"
-#include "observe/capture.h"
+#include "observe/watchdog/blocked.h"
+#include "observe/watchdog/capture.h"
 #include "stack/trace.h"
 
 #include <linux/futex.h>

@@ -7,7 +7,7 @@
 #ifndef CLF_OBSERVE_CENSUS_H
 #define CLF_OBSERVE_CENSUS_H
 
-#include "observe/address_map.h"
+#include "observe/dump/address_map.h"
 #include "observe/layout.h"
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
 /* Who waits for whom. A task waits for at most one other, so cycles share no members. */
-#include "observe/census.h"
+#include "observe/dump/census.h"
+#include "sync/reader_mark.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "observe/tally_state.h"
+#include "observe/tally/state.h"
 #include "sched/os.h"
 
 #include <string.h>

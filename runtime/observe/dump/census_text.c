@@ -1,5 +1,5 @@
 /* A census as text. */
-#include "observe/census.h"
+#include "observe/dump/census.h"
 
 #include "observe/printable.h"
 

@@ -1,6 +1,6 @@
-/* A dump as JSON; docs/dump.md lists the fields. It is written an item at a time, one a line, since
+/* docs/dump.md lists the fields. It is written an item at a time, one a line, since
  * a tree of a million fibers would take gigabytes. */
-#include "dump/dump.h"
+#include "output/dump_json.h"
 
 #include "base/memory.h"
 #include "output/json.h"

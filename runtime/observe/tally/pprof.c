@@ -2,8 +2,10 @@
  *
  * Protobuf joins messages by concatenation, so more samples can be appended to a profile if their
  * IDs are new and their strings are numbered on from the last. The file's size makes the IDs new.
- * Each part ends with a string of fixed width that tells how many strings there are. */
-#include "observe/tally_state.h"
+ * Each part ends with a string of fixed width that tells how many strings there are.
+ * The fields of the small messages run from 1, and are given by position. */
+#include "observe/tally/pprof_format.h"
+#include "observe/tally/state.h"
 #include "sched/os.h"
 
 #include <string.h>
@@ -11,27 +13,6 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-/* Field numbers. Those of the small messages run from 1, and are given by position. */
-enum {
-    SAMPLE_TYPE = 1,
-    SAMPLE,
-    MAPPING,
-    LOCATION,
-    FUNCTION,
-    STRING,
-    TIME = 9,
-    DURATION,
-    PERIOD_TYPE,
-    PERIOD,
-    COMMENT,
-};
-enum {
-    SAMPLE_LOCATIONS = 1,
-    SAMPLE_VALUES,
-    SAMPLE_LABEL,
-    LOCATION_LINE = 4,
-};
 
 /* Every profile's first strings. The event's name follows them. */
 enum {
@@ -114,7 +95,7 @@ static void put_number(struct writer *writer, unsigned field, uint64_t value)
 
 static void put_string(struct writer *writer, const void *text, size_t size)
 {
-    put_varint(writer, STRING << 3 | 2);
+    put_varint(writer, PROFILE_STRING << 3 | 2);
     put_varint(writer, size);
     for (size_t i = 0; i < size; i++)
         put_byte(writer, ((const uint8_t *)text)[i]);
@@ -180,8 +161,8 @@ static void sample_body(struct writer *writer, const void *subject)
 {
     const struct clf_set_entry *entry = subject;
     const struct clf_tally_stack *stack = (const void *)entry->key;
-    put_nested(writer, SAMPLE_LOCATIONS, locations_body, entry);
-    put_nested(writer, SAMPLE_VALUES, values_body, entry);
+    put_nested(writer, SAMPLE_LOCATION, locations_body, entry);
+    put_nested(writer, SAMPLE_VALUE, values_body, entry);
     for (unsigned i = 0; i < CLF_TALLY_LABELS; i++)
         if (stack->labels[i])
             put_numbers(writer, SAMPLE_LABEL,
@@ -208,12 +189,12 @@ static void location_body(struct writer *writer, const void *subject)
 static void put_header(struct writer *writer)
 {
     const struct clf_tally *tally = writer->tally;
-    put_numbers(writer, SAMPLE_TYPE, (struct numbers){{SAMPLES, COUNT}});
-    put_numbers(writer, SAMPLE_TYPE, (struct numbers){{EVENT, NANOSECONDS}});
-    put_numbers(writer, PERIOD_TYPE, (struct numbers){{EVENT, NANOSECONDS}});
-    put_number(writer, PERIOD, (uint64_t)tally->period);
-    put_number(writer, TIME, (uint64_t)tally->began_at);
-    put_number(writer, COMMENT, MAKER);
+    put_numbers(writer, PROFILE_TYPE, (struct numbers){{SAMPLES, COUNT}});
+    put_numbers(writer, PROFILE_TYPE, (struct numbers){{EVENT, NANOSECONDS}});
+    put_numbers(writer, PROFILE_PERIOD_TYPE, (struct numbers){{EVENT, NANOSECONDS}});
+    put_number(writer, PROFILE_PERIOD, (uint64_t)tally->period);
+    put_number(writer, PROFILE_TIME, (uint64_t)tally->began_at);
+    put_number(writer, PROFILE_COMMENT, MAKER);
     for (size_t i = 0; i < EVENT; i++)
         put_string(writer, first_strings[i], strlen(first_strings[i]));
     put_string(writer, tally->event, strlen(tally->event));
@@ -239,22 +220,22 @@ static int put_part(struct writer *writer)
         put_string(writer, entry->key, entry->size);
     while ((entry = clf__set_next(&tally->mappings, entry))) {
         const struct clf_tally_mapping *mapping = (const void *)entry->key;
-        put_numbers(writer, MAPPING,
+        put_numbers(writer, PROFILE_MAPPING,
                     (struct numbers){{id_of(writer, entry->number), mapping->start, mapping->end,
                                       mapping->offset, string_of(writer, mapping->path),
                                       string_of(writer, mapping->build_id)}});
     }
     while ((entry = clf__set_next(&tally->locations, entry))) {
         const struct clf_tally_location *location = (const void *)entry->key;
-        put_nested(writer, LOCATION, location_body, entry);
+        put_nested(writer, PROFILE_LOCATION, location_body, entry);
         if (location->name)
-            put_numbers(writer, FUNCTION,
+            put_numbers(writer, PROFILE_FUNCTION,
                         (struct numbers){
                             {id_of(writer, entry->number), string_of(writer, location->name)}});
     }
     while ((entry = clf__set_next(&tally->stacks, entry)))
         if (entry->values[0] || entry->values[1])
-            put_nested(writer, SAMPLE, sample_body, entry);
+            put_nested(writer, PROFILE_SAMPLE, sample_body, entry);
     put_trailer(writer);
     flush(writer);
     return writer->error;
@@ -264,7 +245,7 @@ int clf__tally_write(struct clf_tally *tally, int fd)
 {
     struct writer writer = {.tally = tally, .fd = fd};
     put_header(&writer);
-    put_number(&writer, DURATION,
+    put_number(&writer, PROFILE_DURATION,
                (uint64_t)(clf__read_clock(CLOCK_MONOTONIC) - tally->began_monotonic));
     return put_part(&writer);
 }

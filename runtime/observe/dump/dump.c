@@ -3,10 +3,10 @@
 #include <clearfiber/dump.h>
 
 #include "coro/coro.h"
-#include "observe/capture.h"
-#include "observe/census.h"
+#include "observe/dump/census.h"
 #include "observe/names.h"
 #include "observe/walk.h"
+#include "observe/watchdog/capture.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "observe/stall.h"
+#include "observe/watchdog/stall.h"
 
 #include "observe/names.h"
 #include "observe/printable.h"

@@ -1,4 +1,4 @@
-#include "observe/address_map.h"
+#include "observe/dump/address_map.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

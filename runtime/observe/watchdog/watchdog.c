@@ -1,8 +1,8 @@
 /* A worker has stalled if, look after look, it runs one fiber and its count of switches stands. */
-#include "observe/blocked.h"
-#include "observe/capture.h"
-#include "observe/stall.h"
 #include "observe/walk.h"
+#include "observe/watchdog/blocked.h"
+#include "observe/watchdog/capture.h"
+#include "observe/watchdog/stall.h"
 
 #include <signal.h>
 #include <stdlib.h>

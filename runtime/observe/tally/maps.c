@@ -1,6 +1,6 @@
 /* System calls are made directly: libc's wrappers are cancellation points, and a sanitizer's would
  * object to the addresses that we try. */
-#include "observe/tally_maps.h"
+#include "observe/tally/maps.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "observe/blocked.h"
+#include "observe/watchdog/blocked.h"
 
 #include "interrupted.h"
 

@@ -1,4 +1,4 @@
-#include "observe/tally_set.h"
+#include "observe/tally/set.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -8,11 +8,11 @@
  * libgcc's unwinder takes a lock in a static program, or once any frames have been registered, and
  * the signal may find the worker holding it. So the handler first pauses, while the asker passes
  * through the unwinder. If the asker is held up, the handler declines, and is asked again. */
-#include "observe/capture.h"
+#include "observe/watchdog/capture.h"
 
 #include "coro/coro.h"
-#include "observe/blocked.h"
 #include "observe/walk.h"
+#include "observe/watchdog/blocked.h"
 
 #include <sys/syscall.h>
 #include <time.h>

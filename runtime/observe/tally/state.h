@@ -3,9 +3,9 @@
 #ifndef CLF_OBSERVE_TALLY_STATE_H
 #define CLF_OBSERVE_TALLY_STATE_H
 
-#include "observe/tally.h"
-#include "observe/tally_maps.h"
-#include "observe/tally_set.h"
+#include "observe/tally/maps.h"
+#include "observe/tally/set.h"
+#include "observe/tally/tally.h"
 
 #define CLF_TALLY_MAPPINGS_MAX 8192
 

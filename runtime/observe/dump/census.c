@@ -1,5 +1,5 @@
 /* Reading the layout, the workers and the fibers' records. */
-#include "observe/census.h"
+#include "observe/dump/census.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Gathers the fibers that are doing the same thing, and lists the code that needs a name. */
-#include "observe/census.h"
+#include "observe/dump/census.h"
 
 #include <stdlib.h>
 #include <string.h>

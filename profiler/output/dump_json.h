@@ -1,0 +1,9 @@
+/* A dump as JSON. Its text is the library's, so that a program's dump of itself reads the same. */
+#ifndef CLF_OUTPUT_DUMP_JSON_H
+#define CLF_OUTPUT_DUMP_JSON_H
+
+#include "dump/dump.h"
+
+void clf_dump_write_json(const struct clf_dump *dump, FILE *stream);
+
+#endif

@@ -1,0 +1,251 @@
+// The report's numbers: the embedded paths, summed for the reader's choice of thread and label.
+/* exported Profile, compare, isSome */
+'use strict';
+
+/**
+ * @typedef {{samples: number, period: number}} Weight
+ * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
+ *     cutSamples: number, cutPeriod: number, notes: string[], places: string[], paths: string,
+ *     functions: [string, number, number, number][]}} EventData
+ * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
+ * @typedef {Weight & {leaf: number, thread: number}} Path
+ * @typedef {{id: number, name: string, object: string, file: string, isKernel: boolean,
+ *     colour: string, isMatch: boolean, self: Weight, total: Weight}} Func
+ * @typedef {Weight & {func: Func}} Call
+ * @typedef {Call & {parent: Frame?, depth: number, start: number, children: Frame[]?,
+ *     nodes: number[], leaves: number[]}} Frame
+ * @typedef {{frame: Frame?, x: number, width: number}} Box No frame: several too thin to draw.
+ */
+
+const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
+
+const nothing = () => ({samples: 0, period: 0});
+const isSome = (/** @type {Weight} */ weight) => weight.samples > 0 || weight.period > 0;
+
+/** @param {string} a @param {string} b */
+function compare(a, b) {
+    return a < b ? -1 : a > b ? 1 : 0;
+}
+
+/** @param {Weight} sum @param {Weight} more */
+function add(sum, more) {
+    sum.samples += more.samples;
+    sum.period += more.period;
+}
+
+/** A weight for each node of a tree. */
+class Weights {
+    /** @param {number} count */
+    constructor(count) {
+        this.samples = new Float64Array(count);
+        this.period = new Float64Array(count);
+    }
+
+    /** @param {number} node @param {Weights} from @param {number} other */
+    add(node, from, other) {
+        this.samples[node] += from.samples[other];
+        this.period[node] += from.period[other];
+    }
+
+    /** @param {Weight} sum @param {number} node */
+    addTo(sum, node) {
+        sum.samples += this.samples[node];
+        sum.period += this.period[node];
+    }
+
+    /** @param {number} node */
+    has(node) {
+        return this.samples[node] > 0 || this.period[node] > 0;
+    }
+}
+
+/** One event's call tree. Nodes are numbered depth first, and node 0 is the whole. */
+class Profile {
+    /** @param {EventData} event */
+    constructor(event) {
+        this.event = event;
+        /** @type {Func[]} */
+        this.functions = [...event.functions, /** @type {const} */ (['all', -1, -1, 0])].map(
+            ([name, object, file, isKernel], id) => ({
+                id, name, object: event.places[object] || '', file: event.places[file] || '',
+                isKernel: isKernel > 0, colour: '', isMatch: false,
+                self: nothing(), total: nothing(),
+            }));
+        this.all = this.functions[event.functions.length];
+        this.parent = [0];
+        this.functionAt = [this.all.id];
+        /** Whether no caller of the node is the same function. */
+        this.isOutermost = [true];
+        /** @type {Path[]} */
+        this.paths = [];
+        this.decode(event.paths);
+        this.count = this.parent.length;
+        /** The node after each one's subtree. */
+        this.end = new Uint32Array(this.count);
+        for (let node = this.count - 1; node >= 0; node--) {
+            this.end[node] = this.end[node] || node + 1;
+            this.end[this.parent[node]] = this.end[this.parent[node]] || this.end[node];
+        }
+        this.self = this.total = new Weights(0);
+        this.scratch = new Weights(this.count);
+    }
+
+    /** @param {string} text As put_paths in html.c writes it. */
+    decode(text) {
+        const values = new Uint8Array(128), onStack = new Uint32Array(this.functions.length);
+        [...DIGITS].forEach((digit, value) => values[digit.charCodeAt(0)] = value);
+        let at = 0, leaf = 0, depth = 0, each = 0;
+        const next = () => {
+            let number = 0;
+            for (let scale = 1, digit = 32; digit >= 32; scale *= 32) {
+                digit = values[text.charCodeAt(at++)];
+                number += (digit & 31) * scale;
+            }
+            return number;
+        };
+        while (at < text.length) {
+            for (const shared = next(); depth > shared; depth--, leaf = this.parent[leaf])
+                onStack[this.functionAt[leaf]]--;
+            for (let more = next(); more > 0; more--, depth++) {
+                const id = next();
+                leaf = this.parent.push(leaf) - 1;
+                this.functionAt.push(id);
+                this.isOutermost.push(onStack[id]++ === 0);
+            }
+            const thread = next(), samples = next(), coded = next();
+            const period = coded ? coded - 1 : samples * each;
+            each = coded ? period / samples : each;
+            this.paths.push({leaf, thread, samples, period});
+        }
+    }
+
+    /** @param {boolean[]} keepsThread */
+    weigh(keepsThread) {
+        const self = this.self = new Weights(this.count);
+        const total = this.total = new Weights(this.count);
+        for (const path of this.paths) {
+            if (keepsThread[path.thread]) {
+                self.samples[path.leaf] += path.samples;
+                self.period[path.leaf] += path.period;
+            }
+        }
+        for (const func of this.functions)
+            Object.assign(func, {self: nothing(), total: nothing()});
+        for (let node = this.count - 1; node >= 0; node--) {
+            const func = this.functions[this.functionAt[node]];
+            total.add(node, self, node);
+            if (node)
+                total.add(this.parent[node], total, node);
+            self.addTo(func.self, node);
+            if (this.isOutermost[node])
+                total.addTo(func.total, node);
+        }
+    }
+
+    /** The samples that have a match anywhere, each once. */
+    matched() {
+        const sum = nothing();
+        for (let node = 1; node < this.count;) {
+            const isMatch = this.functions[this.functionAt[node]].isMatch;
+            if (isMatch)
+                this.total.addTo(sum, node);
+            node = isMatch ? this.end[node] : node + 1;
+        }
+        return sum;
+    }
+
+    /**
+     * As in profile/calls.h, a sample counts for the call into the outermost occurrence, and for
+     * the call out of the innermost.
+     * @param {Func} func
+     */
+    calls(func) {
+        /** @type {Map<number, Call>[]} */
+        const [callers, callees] = [new Map(), new Map()];
+        /** @param {Map<number, Call>} calls @param {number} id */
+        const callOf = (calls, id) => {
+            const call = calls.get(id) || {func: this.functions[id], samples: 0, period: 0};
+            calls.set(id, call);
+            return call;
+        };
+        const without = this.scratch; // of the samples that do not meet it again
+        without.samples.fill(0);
+        without.period.fill(0);
+        for (let node = this.count - 1; node > 0; node--) {
+            const id = this.functionAt[node], parent = this.parent[node];
+            if (id !== func.id) {
+                without.add(node, this.self, node);
+                without.add(parent, without, node);
+                if (this.functionAt[parent] === func.id)
+                    without.addTo(callOf(callees, id), node);
+            } else if (this.isOutermost[node] && parent) {
+                this.total.addTo(callOf(callers, this.functionAt[parent]), node);
+            }
+        }
+        return [callers, callees].map(
+            calls => [...calls.values()].filter(isSome).sort((a, b) => b.period - a.period));
+    }
+
+    /** @param {Frame?} parent @param {Func} func @returns {Frame} */
+    static frame(parent, func) {
+        return {func, parent, depth: parent ? parent.depth + 1 : 0, start: 0, samples: 0, period: 0,
+            children: null, nodes: [], leaves: []};
+    }
+
+    /**
+     * An upright frame is one node. An inverted one is the stacks that end alike: it has their
+     * leaves, and the node at which each goes on.
+     * @param {boolean} isInverted
+     */
+    root(isInverted) {
+        const root = Profile.frame(null, this.all);
+        add(root, this.all.total);
+        for (let node = 1; isInverted && node < this.count; node++)
+            if (this.self.has(node))
+                root.leaves.push(node);
+        root.nodes = isInverted ? root.leaves : [0];
+        return root;
+    }
+
+    /**
+     * Made when first wanted, so the work follows what is in sight.
+     * @param {Frame} frame
+     */
+    children(frame) {
+        if (frame.children)
+            return frame.children;
+        /** @type {Map<number, Frame>} */
+        const children = new Map();
+        const childAt = (/** @type {number} */ node) => {
+            const id = this.functionAt[node];
+            let child = children.get(id);
+            if (!child)
+                children.set(id, child = Profile.frame(frame, this.functions[id]));
+            return child;
+        };
+        frame.leaves.forEach((leaf, i) => {
+            const node = frame.nodes[i];
+            if (node) {
+                const child = childAt(node);
+                child.nodes.push(this.parent[node]);
+                child.leaves.push(leaf);
+                this.self.addTo(child, leaf);
+            }
+        });
+        const own = frame.nodes[0], isInverted = frame.leaves.length > 0;
+        for (let node = own + 1; !isInverted && node < this.end[own]; node = this.end[node]) {
+            if (this.total.has(node)) {
+                childAt(node).nodes.push(node);
+                this.total.addTo(childAt(node), node);
+            }
+        }
+        frame.children = [...children.values()].sort(
+            (a, b) => isInverted && b.period - a.period || compare(a.func.name, b.func.name));
+        let start = frame.start;
+        for (const child of frame.children) {
+            child.start = start;
+            start += child.period;
+        }
+        return frame.children;
+    }
+}
