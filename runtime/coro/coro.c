@@ -58,26 +58,31 @@ static void set_up_process(void)
 static const struct clf_routes *usual_routes(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (CLF_UNLIKELY(!atomic_load_explicit(&process_routes, memory_order_acquire)))
-        pthread_once(&once, set_up_process);
+    const struct clf_routes *routes = atomic_load_explicit(&process_routes, memory_order_acquire);
+    if (CLF_LIKELY(routes))
+        return routes;
+    pthread_once(&once, set_up_process);
     return atomic_load_explicit(&process_routes, memory_order_relaxed);
 }
 
-static inline clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn, const char *name, uint64_t flags)
+static inline __attribute__((always_inline)) clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn,
+                                                               const char *name, uint64_t flags)
 {
     coro->destroyed = coro->is_followed = false;
     coro->fn = fn;
     coro->name = name;
-    coro->own_fp = flags & CLF_CORO_OWN_FP;
     if (CLF_UNLIKELY(flags & CLF_CORO_MEASURE_STACK))
         clf__coro_clear_stack(coro);
 
     struct clf_block *block = &coro->block;
     const struct clf_routes *routes = usual_routes();
-    coro->watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
+    /* In locals, since one load of both fields would stall on their two stores. */
+    bool own_fp = flags & CLF_CORO_OWN_FP, watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
+    coro->own_fp = own_fp;
+    coro->watched = watched;
     block->detours = &clf__coro_detours;
     clf__block_init_stack(block, coro);
-    if (CLF_UNLIKELY(coro->own_fp || coro->watched)) {
+    if (CLF_UNLIKELY(own_fp || watched)) {
         block->routes = coro->watched ? *routes : clf__routes[CLF_ROUTES_OWN_FP];
         block->entry = clf__coro_main;
         block->own_fp_control = clf__fp_control_get();
@@ -88,7 +93,7 @@ static inline clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn, const char *nam
     } else {
         block->routes = *routes;
         /* Assembly calls it, and an extra argument register is harmless. */
-        block->entry = (clf_entry_fn *)(void (*)(void))coro->fn;
+        block->entry = (clf_entry_fn *)(void (*)(void))fn;
     }
     return coro;
 }
@@ -132,7 +137,7 @@ CLF_USES_THREAD_LOCALS int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *f
     }
     struct clf_pooled_stack *stack;
     error = clf__pool_take(clf__size_class(size, !(chosen.flags & CLF_CORO_NO_GUARD)), &stack);
-    if (error)
+    if (CLF_UNLIKELY(error))
         return error;
     *coro = clf__coro_place(stack, fn, chosen.name, chosen.flags);
     if (CLF_UNLIKELY(CLF_PEEK(clf__coro_follows_new)) && !(chosen.flags & CLF_CORO_NO_GUARD))
