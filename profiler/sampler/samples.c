@@ -2,6 +2,7 @@
 
 #include "file.h"
 #include "observe/tally/tally.h"
+#include "rules.h"
 #include "sched/os.h"
 #include "walk.h"
 
@@ -97,4 +98,5 @@ void clf__samples_end(void)
 {
     clf__tally_destroy(samples.tally);
     samples.tally = NULL;
+    clf__rules_forget();
 }

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +40,17 @@ static void programs_handler(int number)
     (void)number;
 }
 
+static long data_bytes(void)
+{
+    char line[256] = "";
+    FILE *status = fopen("/proc/self/status", "re");
+    REQUIRE(status);
+    while (strncmp(line, "VmData:", 7) != 0)
+        REQUIRE(fgets(line, sizeof line, status));
+    fclose(status);
+    return strtol(line + 7, NULL, 10) << 10;
+}
+
 void api(void)
 {
     pthread_t older, newer;
@@ -60,6 +72,13 @@ void api(void)
     REQUIRE(start("out", &(clf_sampler_options){.signal = SIGSEGV}, size) == -EINVAL);
     REQUIRE(start("absent/out", NULL, 0) == -ENOENT);
     REQUIRE(start("notes", &(clf_sampler_options){.flags = CLF_SAMPLER_APPEND}, size) == -EBADMSG);
+
+    /* A stop frees what the samples needed, but for libunwind's few pages. */
+    REQUIRE(start("out", &(clf_sampler_options){.frequency = 1}, size) == 0 && stop() == 0);
+    long before = data_bytes();
+    REQUIRE(start("out", NULL, 0) == 0);
+    spin(50);
+    REQUIRE(stop() == 0 && data_bytes() - before <= 16 * sysconf(_SC_PAGESIZE));
 
     REQUIRE(start("out", NULL, 0) == 0);
     REQUIRE(start("out", NULL, 0) == -EALREADY);
