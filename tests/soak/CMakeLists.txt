@@ -1,0 +1,53 @@
+# `ci/test soak` runs the program for ten minutes. These tests show that it runs, and can fail.
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+# A sanitizer has its own stand-ins for malloc and mmap, and keeps what is freed.
+if(NOT TARGET clearfiber_sampler OR CMAKE_C_FLAGS MATCHES -fsanitize)
+    clf_register_test(soak LABELS soak
+        COMMAND sh -c "echo 'the soak needs the sampler, and no sanitizer'; exit 77")
+    return()
+endif()
+
+set(world ../sched/stress/world.c)
+add_library(soak_objects OBJECT audit.c channel_scene.c counts.c fiber_scenes.c io_scenes.c job.c
+    main.c monitor.c runtimes.c system.c tools.c ${world} ../io/ends.c)
+set_source_files_properties(${world} PROPERTIES
+    COMPILE_DEFINITIONS clf_blocking=blocking_until_accepted)
+target_link_libraries(soak_objects PUBLIC clearfiber clearfiber_sampler test_support)
+foreach(name malloc calloc aligned_alloc strdup realloc reallocarray free pthread_create
+             pthread_join)
+    target_link_options(soak_objects INTERFACE LINKER:--wrap=${name})
+endforeach()
+
+add_executable(soak)
+target_link_libraries(soak PRIVATE soak_objects)
+clf_register_test(soak LABELS soak COMMAND soak 1 1)
+
+add_executable(soak_faulty faults.c ../sched/stress/faults.c)
+target_link_libraries(soak_faulty PRIVATE soak_objects)
+foreach(name channel_send mutex_unlock write pwrite sampler_stop counters_read_sized)
+    target_link_options(soak_faulty PRIVATE LINKER:--wrap=clf_${name})
+endforeach()
+
+# add_fault_test(FAULT PATTERN SECONDS [VARIABLE=VALUE]). The run ends as the fault is caught.
+function(add_fault_test fault pattern seconds)
+    clf_register_test(soak_catches_${fault} LABELS soak
+        COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/expect.sh fails ${pattern}
+                env FAULT=${fault} ${ARGN} $<TARGET_FILE:soak_faulty> ${seconds} 1)
+endfunction()
+
+add_fault_test(hang "hung: .*(fiber|no dump)" 60 HANG_SECONDS=1)
+add_fault_test(lost "not true: !is_lost" 60)
+add_fault_test(doubled "not true: !is_doubled" 60)
+foreach(fault lost_bytes doubled_bytes lost_file_bytes)
+    add_fault_test(${fault} "not true: are_bytes_intact" 60)
+endforeach()
+foreach(fault allocations mapped descriptors threads)
+    add_fault_test(${fault} "leaked ${fault}" 0)
+endforeach()
+if(EXISTS /proc/self/timers)
+    add_fault_test(kernel "leaked kernel timers" 0)
+endif()
+add_fault_test(timer "not true: counters.timers == 0" 0)
+add_fault_test(growth "not true: is_flat" 0)

@@ -1,0 +1,100 @@
+/* Faults that the checks must catch, planted by the linker's --wrap. $FAULT names one. Those of
+ * channels and locks are in sched/stress/faults.c. */
+#include "soak/soak.h"
+#include "soak/system.h"
+
+#include <clearfiber/sampler.h>
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+__typeof__(clf_write) __real_clf_write, __wrap_clf_write;
+__typeof__(clf_pwrite) __real_clf_pwrite, __wrap_clf_pwrite;
+__typeof__(clf_sampler_stop) __real_clf_sampler_stop, __wrap_clf_sampler_stop;
+__typeof__(clf_counters_read_sized) __real_clf_counters_read_sized, __wrap_clf_counters_read_sized;
+
+static bool is_chosen(const char *fault)
+{
+    const char *chosen = getenv("FAULT");
+    return chosen && strcmp(chosen, fault) == 0;
+}
+
+/* True once in the whole run. */
+static bool strikes(const char *fault)
+{
+    static atomic_bool has_struck;
+    return is_chosen(fault) && !atomic_exchange(&has_struck, true);
+}
+
+ssize_t __wrap_clf_write(int fd, const void *buffer, size_t size, clf_deadline deadline)
+{
+    if (strikes("lost_bytes"))
+        return (ssize_t)size;
+    ssize_t result = __real_clf_write(fd, buffer, size, deadline);
+    return result > 0 && strikes("doubled_bytes") ? -ETIMEDOUT : result;
+}
+
+ssize_t __wrap_clf_pwrite(int fd, const void *buffer, size_t size, int64_t offset,
+                          clf_deadline deadline)
+{
+    if (size > 1 && strikes("lost_file_bytes")) /* one byte of a hole may pass for the pattern */
+        return (ssize_t)size;
+    return __real_clf_pwrite(fd, buffer, size, offset, deadline);
+}
+
+static void *nothing(void *arg)
+{
+    return arg;
+}
+
+/* Memory that no ledger knows of. */
+static void grow(void)
+{
+    static volatile char hoard[64 << 20];
+    static size_t used;
+    for (size_t end = used + (2 << 20); used < end && used < sizeof hoard; used += 4096)
+        hoard[used] = 1;
+}
+
+/* At the end of each season. */
+int __wrap_clf_sampler_stop(void)
+{
+    static void *volatile block;
+    system_spare_this_thread(true);
+    if (is_chosen("allocations"))
+        block = malloc(1);
+    if (is_chosen("mapped"))
+        block = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (is_chosen("descriptors"))
+        REQUIRE(dup(STDERR_FILENO) >= 0);
+    if (is_chosen("threads"))
+        REQUIRE(pthread_create(&(pthread_t){0}, NULL, nothing, block) == 0);
+    if (is_chosen("kernel"))
+        REQUIRE(timer_create(CLOCK_MONOTONIC, NULL, &(timer_t){0}) == 0);
+    if (is_chosen("growth"))
+        grow();
+    system_spare_this_thread(false);
+    return __real_clf_sampler_stop();
+}
+
+static void *sleep_for_long(void *arg)
+{
+    clf_sleep(clf_after(3600 * CLF_SECOND));
+    return arg;
+}
+
+/* At the end of each wave. */
+int __wrap_clf_counters_read_sized(clf_runtime *runtime, clf_counters *counters, size_t size)
+{
+    if (strikes("timer")) {
+        while (was_refused(clf_spawn(NULL, sleep_for_long, NULL, NULL)))
+            continue;
+        while (__real_clf_counters_read_sized(runtime, counters, size) == 0 && !counters->timers)
+            clf_yield();
+    }
+    return __real_clf_counters_read_sized(runtime, counters, size);
+}

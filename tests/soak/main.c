@@ -1,0 +1,99 @@
+/* usage: soak SECONDS SEED
+ * Prints its counts, or fails. A seed fixes each fiber's choices, but not their timing.
+ * $HANG_SECONDS without the end of a wave, by default 60, count as a hang. */
+#include "soak/audit.h"
+#include "soak/counts.h"
+#include "soak/soak.h"
+#include "soak/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+struct season {
+    void (*run)(uint64_t *seed, clf_deadline until);
+    uint64_t *seed;
+    clf_deadline until;
+};
+
+static void *nothing(void *arg)
+{
+    return arg;
+}
+
+static void *warm_up(void *arg)
+{
+    sampling_start();
+    use_all_that_lasts();
+    while (clock() < CLOCKS_PER_SEC / 20) /* libunwind sets itself up in the first sample */
+        continue;
+    sampling_stop();
+    return arg;
+}
+
+static void *live_through(void *arg)
+{
+    const struct season *season = arg;
+    system_refuse(4, *season->seed);
+    sampling_start();
+    meddler_start(random_below(season->seed, -1U));
+    season->run(season->seed, season->until);
+    meddler_stop();
+    sampling_stop();
+    system_refuse(0, 0);
+    count(SEASONS, 1);
+    return NULL;
+}
+
+/* A runtime's end frees the records of fibers, unless a tool is reading them just then. */
+static void *free_records(void *arg)
+{
+    REQUIRE(clf_run(nothing, NULL, NULL, &(clf_options){.workers = 1}) == 0);
+    return arg;
+}
+
+/* On threads of their own, whose ends free what the library keeps for each. */
+static void run_and_audit(clf_fn *fn, void *arg)
+{
+    REQUIRE(pthread_join(system_start_thread(fn, arg), NULL) == 0);
+    REQUIRE(pthread_join(system_start_thread(free_records, NULL), NULL) == 0);
+    clf_stack_trim();
+    audit_holdings();
+}
+
+static void run_season(void *seed, clf_deadline until)
+{
+    run_and_audit(live_through, &(struct season){run_runtimes, seed, until});
+}
+
+static bool parse(const char *text, uint64_t *number)
+{
+    char *rest;
+    *number = strtoull(text, &rest, 10);
+    return *text >= '0' && *text <= '9' && !*rest;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t seconds, seed, patience = 60;
+    const char *hang_seconds = getenv("HANG_SECONDS");
+    if (argc != 3 || !parse(argv[1], &seconds) || seconds > INT32_MAX || !parse(argv[2], &seed) ||
+        (hang_seconds && (!parse(hang_seconds, &patience) || patience > INT32_MAX))) {
+        fprintf(stderr, "usage: %s SECONDS SEED\n", argv[0]);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    printf("soaking for %s s with seed %s\n", argv[1], argv[2]);
+    monitor_start((long)patience);
+    run_and_audit(warm_up, NULL);
+
+    /* What a runtime frees only as it stops would still sink a server, so one runs for long. */
+    int64_t length = (int64_t)seconds * CLF_SECOND;
+    clf_deadline end = clf_after(length);
+    audit_growth("between runtimes", run_season, &seed, clf_after(length / 3 * 2));
+    run_and_audit(live_through, &(struct season){run_lasting_runtime, &seed, end});
+
+    counts_print();
+    printf("nothing hung, was lost or leaked, and memory was flat\n");
+    return 0;
+}
