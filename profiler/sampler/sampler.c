@@ -36,7 +36,6 @@ struct interruption {
 static _Atomic pid_t sampled_pid;
 static atomic_int sampled_signal;
 static pthread_key_t thread_key;
-static int set_up_error;
 
 /* The rest belongs to jobs. */
 static struct request current;
@@ -268,18 +267,36 @@ static void in_child(void)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-static void set_up(void)
+static int make_thread_key(void)
 {
-    int error = clf__exclusive_init();
-    if (!error)
-        error = clf__walk_init();
-    if (!error)
-        error = -pthread_key_create(&thread_key, on_thread_end);
-    if (!error)
-        error = -pthread_atfork(before_fork, after_fork, in_child);
-    if (!error && at_quick_exit(clf__sampler_save) != 0)
-        error = -ENOMEM;
-    set_up_error = error;
+    return -pthread_key_create(&thread_key, on_thread_end);
+}
+
+static int follow_forks(void)
+{
+    return -pthread_atfork(before_fork, after_fork, in_child);
+}
+
+static int follow_quick_exit(void)
+{
+    return at_quick_exit(clf__sampler_save) == 0 ? 0 : -ENOMEM;
+}
+
+/* Memory or descriptors may be short only for now, so each start takes up the steps that are left.
+ * The lock holds its owner's pid, which makes it free in the child of a fork. */
+static int set_up(void)
+{
+    static int (*const steps[])(void) = {clf__exclusive_init, clf__walk_init, make_thread_key,
+                                         follow_forks, follow_quick_exit};
+    static size_t done;
+    static _Atomic pid_t lock;
+    while (atomic_exchange(&lock, getpid()) == getpid())
+        usleep(100);
+    int error = 0;
+    while (done < sizeof steps / sizeof *steps && !(error = steps[done]()))
+        done++;
+    atomic_store(&lock, 0);
+    return error;
 }
 
 /* Our handler ignores what no timer sent, so a fault would repeat for ever or go unreported. */
@@ -306,7 +323,6 @@ static int read_options(const clf_sampler_options *given, size_t size, clf_sampl
 int clf_sampler_start_sized(const char *path, const clf_sampler_options *options,
                             size_t options_size)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct request request = {.path = path, .are_threads_announced = clf__are_wrappers_in_use()};
     int error = path && *path ? read_options(options, options_size, &request.options) : -EINVAL;
     if (error)
@@ -314,9 +330,8 @@ int clf_sampler_start_sized(const char *path, const clf_sampler_options *options
     /* ThreadSanitizer delays handlers until their context is stale, and cannot see our lock. */
     if (dlsym(RTLD_DEFAULT, "__tsan_init"))
         return -ENOTSUP;
-    pthread_once(&once, set_up);
-    if (set_up_error)
-        return set_up_error;
+    if ((error = set_up()))
+        return error;
     clf__objects_survey();
     int signal = clf__exclusively(start_job, &request);
     if (signal < 0)

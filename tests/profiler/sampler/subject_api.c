@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,6 +66,14 @@ void api(void)
     clf_sampler_options grown[2] = {{0}, {.frequency = 1}};
     signal(SIGUSR1, programs_handler);
     REQUIRE(stop() == -ESRCH);
+
+    /* A first start that cannot load libunwind must not doom the later ones. */
+    struct rlimit files;
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &files) == 0);
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, files.rlim_max}) == 0);
+    REQUIRE(start("out", NULL, 0) < 0);
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &files) == 0);
+
     REQUIRE(start("out", grown, sizeof grown) == -E2BIG);
     REQUIRE(start("out", &(clf_sampler_options){.flags = 1 << 9}, size) == -EINVAL);
     REQUIRE(start("out", &(clf_sampler_options){.signal = SIGUSR1}, size) == -EBUSY);
