@@ -45,14 +45,30 @@ static const char *find_obstacle(const struct clf_record_options *options, const
         return "it cannot be loaded into a statically linked program";
     if (!library)
         return CLF_SAMPLER_NAME " is not installed with this command; building it needs libunwind";
-    return strpbrk(library, " :") ? "LD_PRELOAD cannot take its path, which has a space or a colon"
-                                  : NULL;
+    return strchr(library, ':') ? "the loader cannot take its path, which has a colon" : NULL;
 }
 
 static void set_variable(const char *name, char *value)
 {
     setenv(name, value, 1);
     free(value);
+}
+
+static void append_to_variable(const char *name, const char *item, size_t length)
+{
+    const char *others = getenv(name);
+    set_variable(name, clf_format("%s%s%.*s", others ? others : "", others && *others ? ":" : "",
+                                  (int)length, item));
+}
+
+static void preload(const char *library)
+{
+    /* A space ends an item of LD_PRELOAD, but not one of LD_LIBRARY_PATH. */
+    if (strchr(library, ' ')) {
+        append_to_variable("LD_LIBRARY_PATH", library, (size_t)(strrchr(library, '/') - library));
+        library = CLF_SAMPLER_NAME;
+    }
+    append_to_variable("LD_PRELOAD", library, strlen(library));
 }
 
 static bool start_command(const char *path, const struct clf_record_options *options,
@@ -62,9 +78,7 @@ static bool start_command(const char *path, const struct clf_record_options *opt
     char *full_path = fd >= 0 && close(fd) == 0 ? realpath(path, NULL) : NULL;
     if (!full_path)
         return clf_fail(error, "bad_input", "cannot write %s: %s", path, strerror(errno));
-    const char *others = getenv("LD_PRELOAD");
-    set_variable("LD_PRELOAD",
-                 clf_format("%s%s%s", others ? others : "", others ? ":" : "", library));
+    preload(library);
     /* gcc's AddressSanitizer refuses to run behind a preloaded library. Later options win. */
     const char *asan = getenv("ASAN_OPTIONS");
     set_variable("ASAN_OPTIONS", clf_format("verify_asan_link_order=0:%s", asan ? asan : ""));
