@@ -145,7 +145,13 @@ target_include_directories(clearfiber_cli PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 find_package(Threads REQUIRED)
 target_link_libraries(clearfiber_cli PRIVATE PkgConfig::JANSSON Threads::Threads)
 
-set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber)
+set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber EXPORT_NAME cli)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)
-install(TARGETS clearfiber_cli RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+add_executable(clearfiber::cli ALIAS clearfiber_cli)
+
+if(CLEARFIBER_INSTALL)
+    install(TARGETS clearfiber_cli EXPORT clearfiberTargets)
+    install(FILES cli/completion.bash RENAME clearfiber
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()

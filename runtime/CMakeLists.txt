@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 set(arch_dir ${PROJECT_SOURCE_DIR}/arch)
 set(public_includes ${CMAKE_CURRENT_SOURCE_DIR}/include ${arch_dir}/${CLF_ARCH}/include)
 
@@ -68,6 +66,8 @@ if(CLEARFIBER_IO_URING AND PKG_CONFIG_FOUND)
 endif()
 if(CLEARFIBER_IO_URING AND CLF_LIBURING_FOUND)
     set(uring_library ${CLF_LIBURING_LDFLAGS})
+    # What is installed names it without this machine's directory.
+    set(CLF_URING_FLAG -luring)
     target_sources(clearfiber_objects PRIVATE io/ring.c)
     target_include_directories(clearfiber_objects SYSTEM PRIVATE ${CLF_LIBURING_INCLUDE_DIRS})
     target_link_libraries(clearfiber_objects PRIVATE ${uring_library})
@@ -109,7 +109,8 @@ foreach(library clearfiber clearfiber_shared)
     target_include_directories(${library} INTERFACE
         "$<BUILD_INTERFACE:${public_includes}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
     target_compile_options(${library} INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${consumer_flags}>")
-    target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${uring_library})
+    target_link_libraries(${library} PUBLIC -pthread
+        PRIVATE "$<BUILD_INTERFACE:${uring_library}>" $<INSTALL_INTERFACE:${CLF_URING_FLAG}>)
 endforeach()
 
 # gcc -static leaves this index out, and perf finds no CFI without it.
@@ -124,22 +125,30 @@ set_target_properties(clearfiber_shared PROPERTIES
 target_link_options(clearfiber_shared PRIVATE
     LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now)
 
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/clearfiber)
+if(NOT CLEARFIBER_INSTALL)
+    if(NOT PROJECT_IS_TOP_LEVEL)
+        set_target_properties(clearfiber_shared PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+    return()
+endif()
+
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(clearfiberConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(clearfiberConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+configure_file(clearfiberConfig.cmake.in clearfiberConfig.cmake @ONLY)
 
 # Relative to the .pc file, so that `cmake --install --prefix` may choose any prefix.
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH CLF_PC_TO_PREFIX ${pc_dir} ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH CLF_PC_TO_INCLUDE ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN uring_library " " CLF_PC_LIBRARIES)
 list(JOIN consumer_flags " " CLF_PC_FLAGS)
 configure_file(clearfiber.pc.in clearfiber.pc @ONLY)
+configure_file(loader_advice.cmake.in loader_advice.cmake @ONLY)
 
 install(TARGETS clearfiber clearfiber_shared EXPORT clearfiberTargets)
 install(DIRECTORY include/ ${arch_dir}/${CLF_ARCH}/include/ TYPE INCLUDE)
-install(EXPORT clearfiberTargets NAMESPACE clearfiber:: DESTINATION ${package_dir})
-install(FILES clearfiberConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/clearfiberConfigVersion.cmake
-        DESTINATION ${package_dir})
+install(EXPORT clearfiberTargets NAMESPACE clearfiber:: DESTINATION ${CLF_PACKAGE_DIR})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clearfiberConfig.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/clearfiberConfigVersion.cmake
+        DESTINATION ${CLF_PACKAGE_DIR})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/clearfiber.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

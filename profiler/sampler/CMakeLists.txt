@@ -4,7 +4,10 @@ option(CLEARFIBER_SAMPLER "Build libclearfiber-sampler where libunwind is found"
 set(soname libclearfiber-sampler.so.1)
 if(TARGET clearfiber_cli)
     # `clearfiber record` looks for the library from where it is itself: installed, or as built.
-    file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set(to_libraries ../lib)
+    if(CLEARFIBER_INSTALL)
+        file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    endif()
     target_sources(clearfiber_cli PRIVATE ../cli/record_sampler.c ../cli/record_target.c)
     set_property(SOURCE ../cli/record_sampler.c TARGET_DIRECTORY clearfiber_cli PROPERTY
         COMPILE_DEFINITIONS CLF_SAMPLER_NAME="${soname}" CLF_TO_LIBRARIES="${to_libraries}")
@@ -73,6 +76,9 @@ if(TARGET clearfiber_cli)
     add_dependencies(clearfiber_cli clearfiber_sampler)
 endif()
 
+if(NOT CLEARFIBER_INSTALL)
+    return()
+endif()
 file(RELATIVE_PATH CLF_PC_TO_INCLUDE
      ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(clearfiber-sampler.pc.in clearfiber-sampler.pc @ONLY)

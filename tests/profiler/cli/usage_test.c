@@ -5,7 +5,7 @@ TEST(help_and_version)
 {
     assert_contains(shell("clearfiber --help").out, "check");
     assert_contains(shell("clearfiber check --help").out, "Examples:");
-    assert_contains(shell("clearfiber --version").out, "clearfiber 0.");
+    assert_contains(shell("clearfiber --version").out, "clearfiber 1.");
     assert_int_equal(shell("clearfiber").status, 2);
     assert_contains(shell("clearfiber chekc").err, "unknown command 'chekc'");
     assert_int_equal(shell("clearfiber --help >/dev/full").status, 2);
