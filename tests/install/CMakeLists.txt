@@ -1,0 +1,30 @@
+# The directories here are users' projects, which `ci/test install` builds against what it installs.
+
+# guard_exports(NAME TARGET HEADER INCLUDE_DIRECTORY...)
+function(guard_exports name target header)
+    list(TRANSFORM ARGN PREPEND -I)
+    clf_register_test(exports_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports_test.sh
+        $<TARGET_FILE:${target}> ${CMAKE_CURRENT_SOURCE_DIR}/${name}.exports
+        ${header} ${CMAKE_C_COMPILER} ${ARGN})
+endfunction()
+
+set(includes ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_SOURCE_DIR}/arch/${CLF_ARCH}/include)
+guard_exports(library clearfiber_shared ${PROJECT_SOURCE_DIR}/runtime/include/clearfiber.h
+              ${includes})
+if(TARGET clearfiber_sampler)
+    guard_exports(sampler clearfiber_sampler
+                  ${PROJECT_SOURCE_DIR}/profiler/sampler/include/clearfiber/sampler.h ${includes})
+endif()
+
+if(TARGET clearfiber_cli AND NOT CMAKE_CROSSCOMPILING)
+    clf_register_test(options_agree COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/options_test.sh
+                      $<TARGET_FILE:clearfiber_cli> ${PROJECT_SOURCE_DIR})
+endif()
+
+# Built here too, so that our warnings and clang-tidy see them.
+add_library(install_consumers OBJECT app.c)
+target_link_libraries(install_consumers PRIVATE clearfiber)
+if(TARGET clearfiber_sampler)
+    target_sources(install_consumers PRIVATE sampled.c)
+    target_link_libraries(install_consumers PRIVATE clearfiber_sampler)
+endif()
