@@ -16,6 +16,15 @@ die() {
     exit 2
 }
 
+# Reports what could not be checked here. Fails with CLEARFIBER_NO_SKIPS=1.
+skip() {
+    echo "Skipped: $*"
+    if [[ ${CLEARFIBER_NO_SKIPS-} == 1 ]]; then
+        echo "FAILED: CLEARFIBER_NO_SKIPS=1 requires that to run" >&2
+        return 1
+    fi
+}
+
 # Prints the comment that opens the running script, if the first argument asks for it.
 help_if_asked() {
     case ${1-} in

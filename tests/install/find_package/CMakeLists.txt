@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.17)
+project(app C)
+
+find_package(clearfiber 1.0 REQUIRED COMPONENTS sampler)
+
+add_executable(app ../app.c)
+target_link_libraries(app PRIVATE clearfiber::clearfiber)
+
+add_executable(app_shared ../app.c)
+target_link_libraries(app_shared PRIVATE clearfiber::shared)
+
+add_executable(sampled ../sampled.c)
+target_link_libraries(sampled PRIVATE clearfiber::sampler)
