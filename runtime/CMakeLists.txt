@@ -55,10 +55,29 @@ add_library(clearfiber_objects OBJECT
     io/process.c
     io/ready.c
     io/resolve.c
-    io/transfer.c)
-
-file(GLOB_RECURSE observe_sources CONFIGURE_DEPENDS observe/*.c)
-target_sources(clearfiber_objects PRIVATE ${observe_sources})
+    io/transfer.c
+    observe/counters.c
+    observe/layout.c
+    observe/names.c
+    observe/perf_labels.c
+    observe/perf_map.c
+    observe/wait_profile.c
+    observe/wait_sampling.c
+    observe/walk.c
+    observe/dump/address_map.c
+    observe/dump/census.c
+    observe/dump/census_groups.c
+    observe/dump/census_text.c
+    observe/dump/census_waits.c
+    observe/dump/dump.c
+    observe/tally/maps.c
+    observe/tally/pprof.c
+    observe/tally/set.c
+    observe/tally/tally.c
+    observe/watchdog/blocked.c
+    observe/watchdog/capture.c
+    observe/watchdog/stall.c
+    observe/watchdog/watchdog.c)
 
 find_package(PkgConfig QUIET)
 if(CLEARFIBER_IO_URING AND PKG_CONFIG_FOUND)
