@@ -23,7 +23,7 @@
 /* Describes a failure that a clf_ function returned. The text is static. */
 CLF_API const char *clf_strerror(int error);
 
-/* The version of the library in use, as "major.minor.patch". */
+/* The version of the library in use, as "major.minor.patch". Signal-safe. */
 CLF_API const char *clf_version(void);
 
 #endif

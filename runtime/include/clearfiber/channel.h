@@ -15,7 +15,8 @@ CLF_API int clf_channel_create(clf_channel **channel, size_t item_size, size_t c
  * still parked. NULL is ignored. */
 CLF_API void clf_channel_destroy(clf_channel *channel);
 
-/* Copies *item in. Returns 0, -ETIMEDOUT, -ECANCELED, or -EPIPE if the channel is closed. */
+/* Copies *item in. Returns 0, -ETIMEDOUT, -ECANCELED, -EPIPE if the channel is closed, or -EINVAL
+ * if `item` is NULL and items have a size. */
 CLF_API int clf_channel_send(clf_channel *channel, const void *item, clf_deadline deadline);
 
 /* Copies the oldest item out, or drops it if `item` is NULL. Returns 0, -ETIMEDOUT, -ECANCELED,

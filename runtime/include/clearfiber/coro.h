@@ -1,7 +1,8 @@
 /* Coroutines: a stack plus a saved context, switched by hand.
  *
  * One thread at a time may use a coroutine, and any thread may resume it once
- * it has suspended. Misuse that cannot be returned aborts with a message. */
+ * it has suspended. No call is signal-safe. Misuse that cannot be returned
+ * aborts with a message. */
 #ifndef CLEARFIBER_CORO_H
 #define CLEARFIBER_CORO_H
 

@@ -61,8 +61,8 @@ CLF__WRAPPER int clf_spawn(clf_fiber **fiber, clf_fn *fn, void *arg,
 }
 
 /* Waits for `fiber` to end, and on success releases the handle. `result` may be NULL. Returns 0;
- * or, with the handle still valid, -ETIMEDOUT, -ECANCELED, -EDEADLK for the caller itself, or
- * -ECHILD if a fork left the fiber behind. */
+ * -EINVAL for NULL; or, with the handle still valid, -ETIMEDOUT, -ECANCELED, -EDEADLK for the
+ * caller itself, or -ECHILD if a fork left the fiber behind. */
 CLF_API int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline);
 
 /* Adds a reference to a handle, for another owner to join or release. Returns `fiber`. */
@@ -98,7 +98,8 @@ CLF_API int clf_cancel(clf_fiber *fiber);
 /* Whether the calling fiber has been cancelled, and is outside any shield. */
 CLF_API bool clf_cancelled(void);
 
-/* Between these, the calling fiber's waits ignore cancellation. They nest. */
+/* Between these, the calling fiber's waits ignore cancellation. They nest, and an end without a
+ * beginning aborts. */
 CLF_API void clf_shield_begin(void);
 CLF_API void clf_shield_end(void);
 
@@ -118,7 +119,7 @@ typedef uint64_t clf_key;
 #define CLF_KEYS_MAX 1024
 
 /* As a fiber ends, it calls `destructor`, unless NULL, on its value, unless NULL. Destructors
- * are shielded, and may wait. Returns 0, or -EAGAIN if there are CLF_KEYS_MAX keys. */
+ * are shielded, and may wait. Returns 0, -EINVAL, or -EAGAIN if there are CLF_KEYS_MAX keys. */
 CLF_API int clf_key_create(clf_key *key, void (*destructor)(void *value));
 
 /* Forgets every fiber's value, without destructors. Returns 0 or -EINVAL. */

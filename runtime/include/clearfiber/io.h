@@ -50,8 +50,9 @@ CLF_API int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline);
 CLF_API int clf_close(int fd);
 
 /* getaddrinfo; free *results with freeaddrinfo. Its failures become -ENOENT for an unknown name,
- * -EAGAIN for a temporary one, -ENOMEM, -EIO or -EINVAL. A lookup that a fiber gives up on goes
- * on unseen, and its runtime waits for it. On a plain thread the deadline is ignored. */
+ * -EAGAIN for a temporary one, -ENOMEM, -EIO, -EINVAL or the system's error. It spawns a fiber,
+ * and so may fail as clf_spawn does. A lookup that a fiber gives up on goes on unseen, and its
+ * runtime waits for it. On a plain thread the deadline is ignored. */
 CLF_API int clf_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
                             struct addrinfo **results, clf_deadline deadline);
 
@@ -77,7 +78,8 @@ CLF_API int clf_unlink(const char *path, clf_deadline deadline);
  * block them, so block them before the runtime starts; -EINVAL if the caller's does not. */
 CLF_API int clf_wait_signal(const sigset_t *signals, clf_deadline deadline);
 
-/* Waits for the child `pid` to end, and reaps it. `status`, unless NULL, is as waitpid's. */
+/* Waits for the child `pid` to end, and reaps it. `status`, unless NULL, is as waitpid's.
+ * Returns 0, waitpid's error, or -EINVAL unless `pid` is above 0. */
 CLF_API int clf_wait_child(pid_t pid, int *status, clf_deadline deadline);
 
 enum clf_io_kind {
@@ -87,7 +89,7 @@ enum clf_io_kind {
 
 /* Returns CLF_IO_EPOLL or CLF_IO_URING: what the calling fiber's worker uses for that kind of
  * descriptor. *why, unless NULL, gets the reason, which lasts as long as the runtime.
- * Fails with -EPERM on a plain thread, or -EMFILE, -ENFILE or -ENOMEM. */
+ * Fails with -EPERM on a plain thread, or -EINVAL, -EMFILE, -ENFILE or -ENOMEM. */
 CLF_API int clf_io_backend(enum clf_io_kind kind, const char **why);
 
 #endif

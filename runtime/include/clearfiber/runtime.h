@@ -45,7 +45,8 @@ CLF__WRAPPER int clf_run(clf_fn *fn, void *arg, void **result, const clf_options
 }
 
 /* Starts workers beside the program's own threads, which may then spawn and join.
- * Returns 0, -EINVAL, -E2BIG, -ENOMEM, or -EAGAIN if a thread cannot be started. */
+ * Returns 0, -EINVAL for a bad option or environment variable, -E2BIG, -ENOMEM, or -EAGAIN if a
+ * thread cannot be started. */
 static inline int clf_runtime_start(clf_runtime **runtime, const clf_options *options)
 {
     return clf_runtime_start_sized(runtime, options, sizeof *options);
@@ -69,7 +70,7 @@ CLF_API int clf_worker_index(void);
 /* Runs fn(arg) on a pool thread, while only the calling fiber waits. Once started, it finishes
  * and this returns 0 whatever the deadline: -ETIMEDOUT and -ECANCELED mean that it never ran, as
  * does -EAGAIN, if no thread could be started. A plain thread just calls it. `errno` belongs to
- * the pool thread, so `fn` must return what it needs. `result` may be NULL. */
+ * the pool thread, so `fn` must return what it needs. `result` may be NULL; no `fn` is -EINVAL. */
 CLF_API int clf_blocking(clf_fn *fn, void *arg, void **result, clf_deadline deadline);
 
 #endif

@@ -39,7 +39,7 @@ CLF_API int clf_rwlock_write(clf_rwlock *lock, clf_deadline deadline);
 CLF_API void clf_rwlock_unlock(clf_rwlock *lock);
 
 /* Releases `mutex`, waits for a signal, and always returns holding `mutex` again. A wait that
- * fails has consumed no signal. */
+ * fails has consumed no signal. Aborts unless the caller holds `mutex`. */
 CLF_API int clf_cond_wait(clf_cond *cond, clf_mutex *mutex, clf_deadline deadline);
 CLF_API void clf_cond_signal(clf_cond *cond);
 CLF_API void clf_cond_broadcast(clf_cond *cond);
@@ -49,8 +49,7 @@ CLF_API void clf_semaphore_init(clf_semaphore *semaphore, size_t permits);
 CLF_API int clf_semaphore_acquire(clf_semaphore *semaphore, clf_deadline deadline);
 CLF_API void clf_semaphore_release(clf_semaphore *semaphore);
 
-/* A count of unfinished work. clf_waitgroup_done aborts if it is 0, and the wait ends when it is.
- */
+/* A count of unfinished work. The wait ends when it is 0, and taking it below that aborts. */
 CLF_API void clf_waitgroup_add(clf_waitgroup *group, size_t count);
 CLF_API void clf_waitgroup_done(clf_waitgroup *group);
 CLF_API int clf_waitgroup_wait(clf_waitgroup *group, clf_deadline deadline);
@@ -61,7 +60,8 @@ CLF_API int clf_waitgroup_wait(clf_waitgroup *group, clf_deadline deadline);
 CLF_API int clf_barrier_init(clf_barrier *barrier, unsigned parties);
 
 /* Waits for the other parties; the barrier can then be used again. The last to arrive gets
- * CLF_BARRIER_LAST in place of 0. One that fails no longer counts as arrived. */
+ * CLF_BARRIER_LAST in place of 0. One that fails no longer counts as arrived. Returns -EINVAL if
+ * the barrier was not initialised. */
 CLF_API int clf_barrier_wait(clf_barrier *barrier, clf_deadline deadline);
 
 /* Calls fn(arg) unless a call has succeeded, waiting for any that is in progress. `fn` may wait,
