@@ -1,19 +1,61 @@
-# add_example(NAME OUTPUT_PATTERN [ARGUMENT...]) builds NAME.c, and tests what it prints.
-function(add_example name pattern)
-    add_executable(example_${name} ${name}.c)
+# add_example(FILE) builds example_NAME. Each must be run by a test, since the manual may quote it.
+function(add_example file)
+    cmake_path(GET file STEM name)
+    add_executable(example_${name} ${file})
     target_link_libraries(example_${name} PRIVATE clearfiber)
-    if(COMMAND clf_register_test)
-        clf_register_test(example_${name} LABELS examples
-            COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/expect.sh says ${pattern}
-                    $<TARGET_FILE:example_${name}> ${ARGN})
+    if(TARGET docs_samples)
+        set_property(TARGET docs_samples APPEND PROPERTY FILES docs/examples/${file})
     endif()
 endfunction()
 
-add_example(fan_out "^78498 primes")
-add_example(pipeline "below 1000000 is 492113 to 492227" 1000000)
+add_example(checksum.c) # tests/io runs this, and the next
+add_example(http_server.c)
+add_example(fan_out.c)
+add_example(first_server.c)
+add_example(pipeline.c)
+add_example(trouble.c)
+if(TARGET clearfiber_sampler)
+    target_link_libraries(example_trouble PRIVATE clearfiber_sampler)
+    target_compile_definitions(example_trouble PRIVATE WITH_SAMPLER)
+endif()
 
-# tests/io runs these.
-foreach(name checksum http_server)
-    add_executable(example_${name} ${name}.c)
-    target_link_libraries(example_${name} PRIVATE clearfiber)
-endforeach()
+if(NOT BUILD_TESTING)
+    return()
+endif()
+
+enable_language(CXX) # which only the tests may ask for
+add_example(ported.cc)
+
+# test_example(NAME COMMAND...)
+function(test_example name)
+    clf_register_test(example_${name} LABELS examples COMMAND ${ARGN})
+endfunction()
+
+set(expect ${PROJECT_SOURCE_DIR}/tests/tools/expect.sh)
+set(trouble $<TARGET_FILE:example_trouble>)
+test_example(fan_out ${expect} says "^78498 primes" $<TARGET_FILE:example_fan_out>)
+test_example(pipeline ${expect} says "below 1000000 is 492113 to 492227"
+             $<TARGET_FILE:example_pipeline> 1000000)
+test_example(ported ${expect} says "^0 1 1 2 3 5 8 13 21 34 and 385" $<TARGET_FILE:example_ported>)
+test_example(first_server ${PROJECT_SOURCE_DIR}/tests/docs/first_server_test.py
+             $<TARGET_FILE:example_first_server>)
+test_example(stall ${expect} says "GET /report. has held worker 0" ${trouble} stall)
+test_example(deadlock ${expect} says "Deadlock:.*held by fiber [0-9]+ .right" ${trouble} deadlock)
+test_example(overflow ${expect} fails "stack overflow in .*parser.*parse_list"
+             sh -c "ulimit -c 0 && exec \"$0\" overflow" ${trouble})
+
+# test_profile(SCENE PATTERN): the scene writes a profile, whose report matches.
+function(test_profile scene pattern)
+    if(TARGET clearfiber_cli)
+        test_example(${scene} ${expect} says ${pattern}
+                     sh -c "\"$0\" $2 $2.pprof && \"$1\" report $2.pprof"
+                     ${trouble} $<TARGET_FILE:clearfiber_cli> ${scene})
+    else()
+        test_example(${scene} ${trouble} ${scene} ${scene}.pprof)
+    endif()
+endfunction()
+
+test_profile(waits "mutex.*update_cache")
+if(TARGET clearfiber_sampler)
+    test_profile(sample "profile_cpu")
+endif()
