@@ -6,13 +6,14 @@
 #include "support/process.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     PARTS = 5,
-    GROWTH_ALLOWED = 2 << 20, /* for malloc's arenas and the sampler's stacks */
+    GROWTH_ALLOWED = 2 << 20, /* for the stacks that the sampler has yet to save */
 };
 
 /* 0 if the kernel has no such file. */
@@ -81,6 +82,7 @@ void audit_growth(const char *name, void (*work)(void *arg, clf_deadline until),
         do {
             clf_deadline soon = clf_after(2 * CLF_SECOND);
             work(arg, soon.nanoseconds < part_end.nanoseconds ? soon : part_end);
+            malloc_trim(0);
             size_t resident = process_bytes("RssAnon");
             least[part] = resident < least[part] ? resident : least[part];
         } while (!has_passed(part_end));

@@ -6,6 +6,7 @@
 #include "soak/soak.h"
 #include "soak/system.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -84,6 +85,8 @@ int main(int argc, char **argv)
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("soaking for %s s with seed %s\n", argv[1], argv[2]);
+    /* Or else eight arenas for each CPU slowly fill with free memory, which looks like growth. */
+    mallopt(M_ARENA_MAX, 1);
     monitor_start((long)patience);
     run_and_audit(warm_up, NULL);
 
