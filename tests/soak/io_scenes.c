@@ -182,7 +182,7 @@ static int open_unlinked(uint64_t *seed)
     snprintf(path, sizeof path, "soak-%d-%u", (int)getpid(), files++);
     int fd, error;
     while (must_retry(
-        fd = clf_open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600, any_deadline(seed))))
+        fd = clf_open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600, any_deadline(seed))))
         continue;
     while (must_retry(error = clf_unlink(path, any_deadline(seed))))
         continue;
