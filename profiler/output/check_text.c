@@ -125,6 +125,24 @@ static void write_recovery(const struct clf_recovery *recovery, FILE *stream)
                 share(recovery->complete, recovery->samples), recovery->samples);
 }
 
+/* A function without a frame record that leaves the register alone breaks no walk. It only hides
+ * its caller, as any frameless leaf may, so this cannot decide a verdict. */
+static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
+{
+    uint64_t gapped = mode->recovery.by_verdict[CLF_STACK_GAPPED];
+    if (mode->mode != CLF_MODE_FP || gapped == 0)
+        return;
+    double percent = share(gapped, mode->recovery.samples);
+    fprintf(stream,
+            "  %-22s %8" PRIu64 "  %.1f%%: complete, but some function had no frame record\n",
+            "may lack callers", gapped, percent);
+    if (percent > 50)
+        write_wrapped("note",
+                      "Unless that is a small leaf, compile it with -fno-omit-frame-pointer "
+                      "-mno-omit-leaf-frame-pointer. Recording with DWARF shows every caller.",
+                      stream);
+}
+
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
 {
     fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n",
@@ -144,6 +162,7 @@ static void write_mode(const struct clf_mode_result *mode, FILE *stream)
     uint64_t total = mode->exec + mode->exiting + mode->kernel_only;
     write_count("set apart", total, apart, total ? 3 : 0, stream);
     write_recovery(&mode->recovery, stream);
+    write_gaps(mode, stream);
     write_breakages(mode, true, stream);
     write_breakages(mode, false, stream);
     fputc('\n', stream);

@@ -14,6 +14,7 @@ TEST(an_ordinary_server_passes_unless_strict)
     assert_true(flag(loss, "system"));
     assert_false(flag(loss, "counts"));
     check(1, "--strict --tolerance 0 kept/fp.data");
+    assert_contains(shell("clearfiber check kept/fp.data").out, "may lack callers");
 }
 
 TEST(missing_symbols_break_nothing)
