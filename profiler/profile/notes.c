@@ -138,6 +138,13 @@ static void note_gaps(struct clf_notes *notes, const struct clf_view *view)
     free(costliest);
 }
 
+/* pprof's count of the same samples, which every table has already. */
+static bool only_counts(const struct clf_event *event, const struct clf_event *shown)
+{
+    return strcmp(event->name, "samples") == 0 && event->samples == shown->samples &&
+           event->period == event->samples;
+}
+
 void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
 {
     const struct clf_profile *profile = view->profile;
@@ -165,7 +172,7 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
             profile->throttled);
     for (const struct clf_event *event = profile->events;
          event < profile->events + profile->event_count; event++)
-        if (event != view->event)
+        if (event != view->event && !only_counts(event, view->event))
             add(notes, "Showing %s. --event chooses %s: %" PRIu64 " sample%s, %" PRIu64 " %s.",
                 view->event->name, event->name, event->samples, event->samples == 1 ? "" : "s",
                 event->period, event->unit);

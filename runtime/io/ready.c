@@ -127,7 +127,9 @@ static int wait_as_fiber(const struct clf_io_call *call, short event)
     if (CLF_UNLIKELY(result))
         return result;
     clf__descriptor_add_waiter(descriptor, &waiter);
+    call->self->rechecks = call->deadline.nanoseconds == CLF_NEVER;
     result = clf__park(call->self, limit);
+    call->self->rechecks = false;
     if (CLF_LIKELY(!clf__wait_gave_up(result)))
         return result;
     clf__descriptor_remove_waiter(descriptor, &waiter);

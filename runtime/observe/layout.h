@@ -71,7 +71,8 @@
     X(first_descriptor_reason, CLF_WAIT_READ)                                                      \
     X(descriptor_number, offsetof(struct clf_descriptor, number)) /* 4 */                          \
     X(fiber_due, offsetof(clf_fiber, deadline))     /* CLOCK_MONOTONIC, ns; with fiber_deadline */ \
-    X(rwlock_marks, offsetof(struct rwlock, marks)) /* the sum of its readers' clf__reader_mark */
+    X(rwlock_marks, offsetof(struct rwlock, marks)) /* the sum of its readers' clf__reader_mark */ \
+    X(fiber_rechecks, offsetof(clf_fiber, task.rechecks)) /* 1; its timer is no deadline */
 
 enum clf_layout_index {
 #define X(name, value) CLF_LAYOUT_##name,

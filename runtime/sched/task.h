@@ -63,6 +63,7 @@ struct clf_task {
     struct clf_worker *worker; /* that last ran it; NULL for a thread */
     _Atomic uint32_t state;
     int16_t result; /* written by the claimant */
+    bool rechecks;  /* its wait has a timer, but the caller gave no deadline */
     uint8_t depth;  /* see runq.h */
     /* A thread's futex, 1 once woken. For a migratable fiber, see clf__task_second_to_arrive. */
     _Atomic uint32_t handoff;

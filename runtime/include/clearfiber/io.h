@@ -4,6 +4,7 @@
  * on failure; never -EINTR, and none raises SIGPIPE. -ETIMEDOUT and -ECANCELED mean that nothing
  * moved, and once a call has returned, the kernel no longer touches its buffers. An operation on a
  * regular file or a path that has started finishes, and returns its real result.
+ * Any call may also return -ENOMEM, and one on a file or a path -EAGAIN if no thread can start.
  *
  * A plain thread may call them too, and blocks. None is signal-safe. */
 #ifndef CLEARFIBER_IO_H

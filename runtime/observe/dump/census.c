@@ -181,7 +181,7 @@ static void decode_wait(const struct clf_census *census, uint64_t address, const
     }
     if (is_armed) {
         task->awaited = FIELD(awaited, 8);
-        task->has_deadline = FIELD(kind, 1) && FIELD(deadline, 8);
+        task->has_deadline = FIELD(kind, 1) && FIELD(deadline, 8) && !FIELD(rechecks, 1);
         task->due = (int64_t)FIELD(due, 8);
     }
 }

@@ -195,6 +195,7 @@ void expect_zoo(const json_t *dump, pid_t pid)
         number(expect_wait(dump, "after reader", "read-write lock", "readers"), "count"), 1);
     expect_wait(dump, "after ended", "mutex", "ended");
     assert_int_equal(number(fiber_labelled(dump, "reader"), "descriptor"), 77);
+    assert_false(flag(fiber_labelled(dump, "reader"), "has_deadline"));
 
     expect_stack(dump, "a\"\\x0a\\x1b[2J\\xff\xc3\xa9", "parked",
                  " idle_inline idle_inner idler clf_fiber_root");
