@@ -30,6 +30,22 @@ endif()
 
 find_package(Threads REQUIRED)
 set(runtime_dir ${PROJECT_SOURCE_DIR}/runtime)
+# It goes into programs that have no sanitizer, and reads their stacks as it pleases.
+set(flags -fasynchronous-unwind-tables -fno-sanitize=all -fno-strict-aliasing -fno-plt)
+
+# Its own copy of these, since the program may have no scheduler. clang-tidy sees the originals.
+add_library(clearfiber_sampler_runtime OBJECT
+    ${runtime_dir}/observe/tally/tally.c
+    ${runtime_dir}/observe/tally/maps.c
+    ${runtime_dir}/observe/tally/pprof.c
+    ${runtime_dir}/observe/tally/set.c
+    ${runtime_dir}/stack/support.c)
+target_include_directories(clearfiber_sampler_runtime PRIVATE ${runtime_dir} ${runtime_dir}/include)
+target_compile_definitions(clearfiber_sampler_runtime PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
+target_compile_options(clearfiber_sampler_runtime PRIVATE ${flags})
+set_target_properties(clearfiber_sampler_runtime PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+
 add_library(clearfiber_sampler SHARED
     complain.c
     environment.c
@@ -48,22 +64,15 @@ add_library(clearfiber_sampler SHARED
     wrap_masks.c
     wrap_signals.c
     wrap_threads.c
-    ${runtime_dir}/observe/tally/tally.c
-    ${runtime_dir}/observe/tally/maps.c
-    ${runtime_dir}/observe/tally/pprof.c
-    ${runtime_dir}/observe/tally/set.c
-    ${runtime_dir}/stack/support.c)
+    $<TARGET_OBJECTS:clearfiber_sampler_runtime>)
 add_library(clearfiber::sampler ALIAS clearfiber_sampler)
 target_include_directories(clearfiber_sampler
     PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${runtime_dir}/include>"
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${runtime_dir})
 target_include_directories(clearfiber_sampler SYSTEM PRIVATE ${CLF_LIBUNWIND_INCLUDE})
-target_compile_definitions(clearfiber_sampler PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_sampler PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# It goes into programs that have no sanitizer, and reads their stacks as it pleases.
-target_compile_options(clearfiber_sampler PRIVATE
-    -fasynchronous-unwind-tables -fno-sanitize=all -fno-strict-aliasing -fno-plt)
+target_compile_options(clearfiber_sampler PRIVATE ${flags})
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber-sampler.map)
 set_target_properties(clearfiber_sampler PROPERTIES
