@@ -15,29 +15,46 @@ struct clf_list {
 #define CLF_CONTAINER(pointer, type, field) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
 
+/* These read first, and choose by branches. A store to a computed address holds up later loads. */
+
+static inline void clf__list_join(struct clf_list *list, struct clf_link *previous,
+                                  struct clf_link *link, struct clf_link *next)
+{
+    link->previous = previous;
+    link->next = next;
+    if (previous)
+        previous->next = link;
+    else
+        list->first = link;
+    if (next)
+        next->previous = link;
+    else
+        list->last = link;
+}
+
 /* With `previous` NULL, at the front. */
 static inline void clf__list_insert_after(struct clf_list *list, struct clf_link *previous,
                                           struct clf_link *link)
 {
-    struct clf_link **from_before = previous ? &previous->next : &list->first;
-    link->previous = previous;
-    link->next = *from_before;
-    *(link->next ? &link->next->previous : &list->last) = link;
-    *from_before = link;
+    clf__list_join(list, previous, link, previous ? previous->next : list->first);
 }
 
 static inline void clf__list_append(struct clf_list *list, struct clf_link *link)
 {
-    link->next = NULL;
-    link->previous = list->last;
-    *(list->last ? &list->last->next : &list->first) = link;
-    list->last = link;
+    clf__list_join(list, list->last, link, NULL);
 }
 
 static inline void clf__list_remove(struct clf_list *list, struct clf_link *link)
 {
-    *(link->previous ? &link->previous->next : &list->first) = link->next;
-    *(link->next ? &link->next->previous : &list->last) = link->previous;
+    struct clf_link *next = link->next, *previous = link->previous;
+    if (previous)
+        previous->next = next;
+    else
+        list->first = next;
+    if (next)
+        next->previous = previous;
+    else
+        list->last = previous;
 }
 
 #endif

@@ -7,6 +7,8 @@
 enum {
     POLL_INTERVAL_MAX = 64, /* switches */
     POLL_PERIOD_NS = 50000,
+    MANY_PARKS = 256,
+    NO_SECOND = 0,
 };
 
 void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
@@ -106,6 +108,18 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
         clf__worker_offer(worker, fiber, CLF_OFFER_IN_LINE);
 }
 
+/* Even the coarse clock costs a fifth of a park. So once many parks have read the same tick, that
+ * serves until the worker next polls or idles, or `time`, which is far cheaper, has moved on. */
+static inline int64_t recent_time(struct clf_worker *worker)
+{
+    if (worker->noted_second != NO_SECOND && time(NULL) == worker->noted_second)
+        return worker->noted_at;
+    int64_t now = clf__read_clock(CLOCK_MONOTONIC_COARSE);
+    worker->same_readings = now == worker->noted_at ? worker->same_readings + 1 : 0;
+    worker->noted_second = worker->same_readings >= MANY_PARKS ? time(NULL) : NO_SECOND;
+    return worker->noted_at = now;
+}
+
 /* The fiber has left its stack, in the way that `how` says. */
 static inline __attribute__((always_inline)) void settle(struct clf_worker *worker,
                                                          clf_fiber *fiber, void *how)
@@ -115,8 +129,8 @@ static inline __attribute__((always_inline)) void settle(struct clf_worker *work
     } else if (!how) {
         clf__fiber_finish(fiber, worker);
     } else {
-        if (how == CLF_PARKED) /* this clock is a tick behind, and several times cheaper */
-            CLF_POKE(fiber->parked_at, clf__read_clock(CLOCK_MONOTONIC_COARSE));
+        if (how == CLF_PARKED)
+            CLF_POKE(fiber->parked_at, recent_time(worker));
         if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
             requeue_migratable(worker, fiber, how);
     }
@@ -150,6 +164,7 @@ static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *
             settle(worker, fiber, how);
             poll_while_busy(worker);
         }
+        worker->noted_second = NO_SECOND;
         if (CLF_IS_ON(clf__wait_profile_on) != is_profiled)
             return true;
     }

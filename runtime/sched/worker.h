@@ -63,6 +63,9 @@ struct clf_worker {
     uint64_t random;
     _Atomic bool is_busy; /* a dealer reads these two */
     _Atomic int64_t polled_at;
+    int64_t noted_at; /* these three are recent_time's */
+    time_t noted_second;
+    unsigned same_readings;
     int64_t io_polled_at;
     int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
     int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */

@@ -22,9 +22,15 @@ static _Atomic int64_t pretended_time = INT64_C(1) << 60;
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     (void)clock_id;
-    int64_t time = atomic_fetch_add(&pretended_time, MILLISECOND / 10);
-    *tp = (struct timespec){time / SECOND, time % SECOND};
+    int64_t now = atomic_fetch_add(&pretended_time, MILLISECOND / 10);
+    *tp = (struct timespec){now / SECOND, now % SECOND};
     return 0;
+}
+
+__attribute__((visibility("default"))) time_t time(time_t *timer)
+{
+    REQUIRE(!timer);
+    return pretended_time / SECOND;
 }
 
 static int other_worker(void)
