@@ -4,6 +4,7 @@
 #include "check/diagnose.h"
 #include "input/reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Returns a flag for each event, for the caller to free. */
@@ -25,6 +26,24 @@ static void tally(struct clf_recovery *recovery, const struct clf_stack *stack)
     recovery->by_verdict[stack->verdict] += stack->samples;
     if (stack->verdict == CLF_STACK_WHOLE || stack->verdict == CLF_STACK_GAPPED)
         recovery->complete += stack->samples;
+}
+
+static void name_gapped_leaf(const struct clf_reading *reading, struct clf_recovery *recovery)
+{
+    const struct clf_profile *ours = reading->profile;
+    uint64_t *samples = clf_alloc(ours->frames.count, sizeof *samples);
+    uint32_t leaf = 0, count;
+    for (const struct clf_stack *s = ours->stacks; s < ours->stacks + ours->stack_count; s++)
+        if (s->verdict == CLF_STACK_GAPPED && (samples[*s->frames] += s->samples) > samples[leaf])
+            leaf = *s->frames;
+    free(samples);
+    if (!recovery->is_judged) /* or it has its names already */
+        clf_symbolize(reading->finder, true);
+    const uint32_t *named = clf_profile_expand(ours, &leaf, &count);
+    const struct clf_frame *frame = clf_profile_frame(ours, named[count - 1]);
+    snprintf(recovery->gapped_leaf, sizeof recovery->gapped_leaf, "%.200s in %.300s",
+             frame->symbol ? frame->symbol : "nameless code",
+             frame->object ? frame->object : "[unknown]");
 }
 
 /* The check wants frames as perf prints them: an address with its function's name. */
@@ -83,6 +102,8 @@ bool clf_recover(const char *path, const char *name, struct clf_recovery *recove
         if (view)
             copy_stack(&ours, ours.stacks[i], view);
     }
+    if (ours.mode == CLF_MODE_FP && 2 * recovery->by_verdict[CLF_STACK_GAPPED] > recovery->samples)
+        name_gapped_leaf(&reading, recovery);
     free(wanted);
     clf_finder_destroy(reading.finder);
     clf_profile_deinit(&ours);

@@ -12,6 +12,8 @@ struct clf_recovery {
     uint64_t complete; /* those that reach a root, with a gap or not */
     uint64_t lost;     /* with those that perf counts only as it ends, and does not print */
     uint64_t by_verdict[CLF_STACK_VERDICTS];
+    /* If most stacks may lack callers, the commonest leaf among them: "NAME in OBJECT". */
+    char gapped_leaf[512];
 };
 
 /* Reads a perf.data file without perf. If `view` is not NULL, it also gets the stacks, with names,

@@ -136,11 +136,13 @@ static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
     fprintf(stream,
             "  %-22s %8" PRIu64 "  %.1f%%: complete, but some function had no frame record\n",
             "may lack callers", gapped, percent);
-    if (percent > 50)
-        write_wrapped("note",
-                      "Unless that is a small leaf, compile it with -fno-omit-frame-pointer "
-                      "-mno-omit-leaf-frame-pointer. Recording with DWARF shows every caller.",
-                      stream);
+    if (!*mode->recovery.gapped_leaf)
+        return;
+    write_wrapped("mostly", mode->recovery.gapped_leaf, stream);
+    write_wrapped("note",
+                  "Unless that is a small leaf, compile its object with -fno-omit-frame-pointer "
+                  "-mno-omit-leaf-frame-pointer. Recording with DWARF shows every caller.",
+                  stream);
 }
 
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
@@ -181,5 +183,8 @@ void clf_write_check_text(const struct clf_result *result, FILE *stream)
         fputs(": ", stream);
         clf_put_escaped(why->message, stream);
     }
+    for (size_t i = 0; verdict == CLF_SOUND && i < result->mode_count; i++)
+        if (*result->modes[i].recovery.gapped_leaf)
+            fputs(", but most stacks by frame pointers may lack callers", stream);
     fputc('\n', stream);
 }

@@ -145,6 +145,14 @@ static bool only_counts(const struct clf_event *event, const struct clf_event *s
            event->period == event->samples;
 }
 
+static bool has_labels(const struct clf_profile *profile)
+{
+    for (uint32_t i = 1; i <= profile->threads.count; i++)
+        if (clf_profile_thread(profile, i)->label)
+            return true;
+    return false;
+}
+
 void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
 {
     const struct clf_profile *profile = view->profile;
@@ -154,6 +162,9 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
     if (view->total.samples < view->event->samples)
         add(notes, "The filters keep %" PRIu64 " of %" PRIu64 " samples, and shares are of those.",
             view->total.samples, view->event->samples);
+    if (view->options->by == CLF_BY_LABEL && !has_labels(profile))
+        add(notes, "No sample has a label. perf sees them only in a program that runs with "
+                   "CLEARFIBER_PERF_MAP=1, or has called clf_perf_labels_set.");
     note_cuts(notes, view);
     if (view->by_verdict[CLF_STACK_GAPPED].samples > 0)
         add(notes,
