@@ -1,5 +1,6 @@
 #include "stack/trace.h"
 
+#include "root.h"
 #include "stack/support.h"
 
 #include <fcntl.h>
@@ -117,7 +118,7 @@ static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *arg
     uintptr_t pc = _Unwind_GetIPInfo(context, &is_exact);
     if (pc && (ends->count > 0 || pc == ends->first_pc))
         *frame_slot(ends, ends->count++) = is_exact ? pc : pc - 1;
-    return _URC_NO_REASON;
+    return clf__is_root_address(pc) ? _URC_END_OF_STACK : _URC_NO_REASON; /* a label may follow */
 }
 
 void clf__trace_print_from(uintptr_t pc)
