@@ -97,6 +97,14 @@ int main(int argc, char **argv)
     run_and_audit(live_through, &(struct season){run_lasting_runtime, &seed, end});
 
     counts_print();
+    /* A run in which nothing was tried proves nothing. A short one may miss some by chance. */
+    static const enum count vital[] = {CANCELS,         ITEMS_SENT,     BYTES_SENT,
+                                       BYTES_WRITTEN,   PROFILE_BYTES,  FAILED_ALLOCATIONS,
+                                       FAILED_MAPPINGS, FAILED_THREADS, REFUSALS};
+    for (size_t i = 0; seconds >= 30 && i < COUNT_OF(vital); i++)
+        REQUIRE(count_of(vital[i]) > 0);
+    if (count_of(URING_CONNECTIONS) == 0)
+        printf("skipped: no connection went over io_uring\n");
     printf("nothing hung, was lost or leaked, and memory was flat\n");
     return 0;
 }
