@@ -69,6 +69,8 @@ add_subdirectory(profiler/ctest)
 if(CLEARFIBER_INSTALL)
     add_subdirectory(profiler/gdb)
     add_subdirectory(docs/man)
+    install(FILES README.md TYPE DOC)
+    install(DIRECTORY docs TYPE DOC PATTERN man EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
     # Last, where it will be read.
     install(SCRIPT ${PROJECT_BINARY_DIR}/runtime/loader_advice.cmake)
 endif()
