@@ -44,7 +44,7 @@ clf_register_test(proof_catches_unreached LABELS proof TIMEOUT 300
 foreach(suffix "" _shared)
     add_executable(proof_subject_fibers${suffix} subjects/fibers.c subjects/subject.c)
     target_link_libraries(proof_subject_fibers${suffix} PRIVATE clearfiber${suffix})
-    clf_register_test(proof_fibers${suffix} LABELS proof TIMEOUT 300
+    clf_register_test(proof_fibers${suffix} LABELS proof TIMEOUT 130
         COMMAND ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
 endforeach()
 

@@ -14,6 +14,7 @@
 #define THREADS_MAX 64
 #define SKIPPED 77
 #define STOPS_PER_TURN 8
+#define PATIENCE_SECONDS 100
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct thread {
@@ -66,7 +67,7 @@ static struct thread *add_thread(pid_t id)
 static void await_stop(pid_t id)
 {
     int status;
-    if (waitpid(id, &status, __WALL) != id)
+    if (TEMP_FAILURE_RETRY(waitpid(id, &status, __WALL)) != id)
         die("waitpid: %m");
     if (WIFEXITED(status) && WEXITSTATUS(status) == SKIPPED)
         exit(SKIPPED);
@@ -298,14 +299,37 @@ static pid_t next_stop(int *status)
     return waitpid(-1, status, __WALL);
 }
 
+static volatile sig_atomic_t is_overdue;
+
+static void on_alarm(int signal)
+{
+    is_overdue = signal;
+}
+
+/* So that a run which times out has said where it stood. */
+static void say_where_threads_are(void)
+{
+    is_overdue = 0;
+    for (size_t i = 0; i < thread_count; i++)
+        fprintf(stderr, "overdue: thread %d, in mode %d, was last at %s\n", threads[i].id,
+                (int)threads[i].mode, image_describe(MACHINE_PC(&threads[i].registers)));
+    alarm(5);
+}
+
 void trace(const char *program)
 {
     pid_t pid = launch(program);
     image_load(pid);
     start_thread(add_thread(pid), true);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+    alarm(PATIENCE_SECONDS);
     for (;;) {
+        if (is_overdue)
+            say_where_threads_are();
         int status;
         pid_t id = next_stop(&status);
+        if (id < 0 && errno == EINTR)
+            continue;
         if (id < 0)
             die("waitpid: %m");
         struct thread *thread = find_thread(id);
@@ -320,6 +344,7 @@ void trace(const char *program)
         else
             die("%s failed, with wait status %#x", program, (unsigned)status);
     }
+    alarm(0);
     while (thread_count)
         free(threads[--thread_count].judge.waiting);
     shadow_destroy_all();
