@@ -34,13 +34,18 @@ jobs:
           - ci/test aarch64
           - ci/test browser
           - ci/test install
+          - ci/test released
           - ci/test
     steps:
+      # Without git, the checkout is an archive with no history.
+      - name: Install git and certificates
+        run: apt-get update && apt-get install --yes --no-install-recommends git ca-certificates
       - uses: actions/checkout@v4
         with:
+          fetch-depth: 0 # ci/test released builds each release from its commit
           persist-credentials: false
-      - name: Install certificates
-        run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates
+      - name: Trust the checkout, which belongs to the runner's user
+        run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - name: Install micromamba, with which ci/lint gets actionlint
         if: matrix.command == 'ci/lint'
         uses: mamba-org/setup-micromamba@v2
