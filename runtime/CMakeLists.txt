@@ -9,10 +9,25 @@ target_include_directories(clearfiber_internals INTERFACE
 add_library(clearfiber_objects OBJECT
     ${arch_dir}/${CLF_ARCH}/switch.S
     ${arch_dir}/gate.c
+    base/clock.c
+    base/futex.c
+    base/lock.c
+    base/message.c
+    base/options.c
+    base/signals.c
+    base/texts.c
+    formats/census/address_map.c
+    formats/census/census.c
+    formats/census/census_groups.c
+    formats/census/census_text.c
+    formats/census/census_waits.c
+    formats/tally/maps.c
+    formats/tally/pprof.c
+    formats/tally/set.c
+    formats/tally/tally.c
     stack/os.c
     stack/pool.c
     stack/slab.c
-    stack/support.c
     stack/trace.c
     coro/coro.c
     coro/detour.c
@@ -28,8 +43,6 @@ add_library(clearfiber_objects OBJECT
     sched/idle.c
     sched/label.c
     sched/local.c
-    sched/lock.c
-    sched/os.c
     sched/records.c
     sched/runq.c
     sched/runtime.c
@@ -57,23 +70,14 @@ add_library(clearfiber_objects OBJECT
     io/resolve.c
     io/transfer.c
     observe/counters.c
+    observe/dump.c
+    observe/labels/perf_labels.c
+    observe/labels/perf_map.c
     observe/layout.c
     observe/names.c
-    observe/perf_labels.c
-    observe/perf_map.c
-    observe/wait_profile.c
-    observe/wait_sampling.c
+    observe/waits/wait_profile.c
+    observe/waits/wait_sampling.c
     observe/walk.c
-    observe/dump/address_map.c
-    observe/dump/census.c
-    observe/dump/census_groups.c
-    observe/dump/census_text.c
-    observe/dump/census_waits.c
-    observe/dump/dump.c
-    observe/tally/maps.c
-    observe/tally/pprof.c
-    observe/tally/set.c
-    observe/tally/tally.c
     observe/watchdog/blocked.c
     observe/watchdog/capture.c
     observe/watchdog/stall.c

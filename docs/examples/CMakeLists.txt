@@ -8,7 +8,7 @@ function(add_example file)
     endif()
 endfunction()
 
-add_example(checksum.c) # tests/io runs this, and the next
+add_example(checksum.c) # tests/runtime/io runs this, and the next
 add_example(http_server.c)
 add_example(fan_out.c)
 add_example(first_server.c)

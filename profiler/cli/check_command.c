@@ -1,9 +1,9 @@
+#include "check/load.h"
 #include "cli/check_options.h"
 #include "cli/commands.h"
-#include "cli/load.h"
-#include "cli/process.h"
 #include "output/check_output.h"
 #include "output/escape.h"
+#include "record/process.h"
 
 #include <stdlib.h>
 

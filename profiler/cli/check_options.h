@@ -3,7 +3,7 @@
 #define CLF_CLI_CHECK_OPTIONS_H
 
 #include "check/check.h"
-#include "cli/record.h"
+#include "record/record.h"
 
 struct clf_check_options {
     bool help;

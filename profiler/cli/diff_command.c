@@ -1,8 +1,8 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
-#include "cli/output_file.h"
 #include "output/diff_output.h"
 #include "output/escape.h"
+#include "output/output_file.h"
 
 #include "base/memory.h"
 

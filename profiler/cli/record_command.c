@@ -1,9 +1,9 @@
 /* `clearfiber record`: stock perf, with settings that suit this machine and this program. */
 #include "cli/commands.h"
-#include "cli/process.h"
-#include "cli/record.h"
-#include "cli/record_sampler.h"
 #include "output/escape.h"
+#include "record/preload.h"
+#include "record/process.h"
+#include "record/record.h"
 #include "symbols/cfi.h"
 
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 #include "cli/report_options.h"
 
 #include "base/memory.h"
-#include "cli/output_file.h"
+#include "output/output_file.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define CLF_DUMP_DUMP_H
 
 #include "dump/target.h"
-#include "observe/dump/census.h"
+#include "formats/census/census.h"
 #include "symbols/finder.h"
 #include "unwind/space.h"
 

@@ -7,7 +7,7 @@
 #include "dump/live.h"
 
 #include "base/memory.h"
-#include "observe/dump/address_map.h"
+#include "formats/census/address_map.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -6,8 +6,8 @@
 #include "input/other.h"
 
 #include "base/memory.h"
+#include "formats/tally/pprof_format.h"
 #include "input/protobuf.h"
-#include "observe/tally/pprof_format.h"
 #include "profile/view.h"
 #include "symbols/demangle.h"
 

@@ -1,7 +1,7 @@
 #include "output/escape.h"
 
 #include "base/memory.h"
-#include "observe/printable.h"
+#include "formats/printable.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #include "output/report.h"
 
 #include "base/memory.h"
-#include "observe/tally/pprof_format.h"
+#include "formats/tally/pprof_format.h"
 
 #include <stdlib.h>
 #include <string.h>

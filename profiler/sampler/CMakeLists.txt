@@ -8,8 +8,7 @@ if(TARGET clearfiber_cli)
     if(CLEARFIBER_INSTALL)
         file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     endif()
-    target_sources(clearfiber_cli PRIVATE ../cli/record_sampler.c ../cli/record_target.c)
-    set_property(SOURCE ../cli/record_sampler.c TARGET_DIRECTORY clearfiber_cli PROPERTY
+    set_property(SOURCE ../record/preload.c TARGET_DIRECTORY clearfiber_profiler PROPERTY
         COMPILE_DEFINITIONS CLF_SAMPLER_NAME="${soname}" CLF_TO_LIBRARIES="${to_libraries}")
 endif()
 if(NOT CLEARFIBER_SAMPLER)
@@ -35,13 +34,13 @@ set(flags -fasynchronous-unwind-tables -fno-sanitize=all -fno-strict-aliasing -f
 
 # Its own copy of these, since the program may have no scheduler. clang-tidy sees the originals.
 add_library(clearfiber_sampler_runtime OBJECT
-    ${runtime_dir}/observe/tally/tally.c
-    ${runtime_dir}/observe/tally/maps.c
-    ${runtime_dir}/observe/tally/pprof.c
-    ${runtime_dir}/observe/tally/set.c
-    ${runtime_dir}/stack/support.c)
+    ${runtime_dir}/formats/tally/tally.c
+    ${runtime_dir}/formats/tally/maps.c
+    ${runtime_dir}/formats/tally/pprof.c
+    ${runtime_dir}/formats/tally/set.c
+    ${runtime_dir}/base/message.c
+    ${runtime_dir}/base/options.c)
 target_include_directories(clearfiber_sampler_runtime PRIVATE ${runtime_dir} ${runtime_dir}/include)
-target_compile_definitions(clearfiber_sampler_runtime PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
 target_compile_options(clearfiber_sampler_runtime PRIVATE ${flags})
 set_target_properties(clearfiber_sampler_runtime PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)

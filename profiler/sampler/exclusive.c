@@ -1,6 +1,6 @@
 #include "exclusive.h"
 
-#include "observe/tally/set.h"
+#include "formats/tally/set.h"
 
 #include <linux/futex.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #ifndef CLF_SAMPLER_FILE_H
 #define CLF_SAMPLER_FILE_H
 
-#include "observe/tally/tally.h"
+#include "formats/tally/tally.h"
 
 /* These return 0 or a negative errno value. */
 int clf__file_open(const char *path, bool appends);

@@ -1,6 +1,6 @@
 #include "rules.h"
 
-#include "observe/tally/set.h"
+#include "formats/tally/set.h"
 
 #define SET_LIMIT (4 << 20)
 

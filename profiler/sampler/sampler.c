@@ -1,12 +1,12 @@
 /* Starting and stopping, and following the process through its threads, forks and exit. */
 #include "sampler.h"
 
+#include "base/options.h"
 #include "complain.h"
 #include "exclusive.h"
 #include "file.h"
 #include "objects.h"
 #include "samples.h"
-#include "stack/support.h"
 #include "timers.h"
 #include "walk.h"
 #include "wrap.h"

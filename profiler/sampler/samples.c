@@ -1,9 +1,9 @@
 #include "samples.h"
 
+#include "base/clock.h"
 #include "file.h"
-#include "observe/tally/tally.h"
+#include "formats/tally/tally.h"
 #include "rules.h"
-#include "sched/os.h"
 #include "walk.h"
 
 #include <sys/prctl.h>

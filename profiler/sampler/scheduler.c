@@ -1,6 +1,6 @@
 #include "scheduler.h"
 
-#include "observe/layout.h"
+#include "formats/layout.h"
 #include "peek.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* System calls are made directly, since libc's wrappers allocate or are cancellation points. */
 #include "timers.h"
 
-#include "sched/os.h"
+#include "base/clock.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef CLF_SAMPLER_WALK_H
 #define CLF_SAMPLER_WALK_H
 
-#include "observe/tally/tally.h"
+#include "formats/tally/tally.h"
 
 #include <ucontext.h>
 

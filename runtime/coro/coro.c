@@ -2,6 +2,9 @@
 #define CLF_NO_INLINE_SWITCH
 #include "coro/coro.h"
 
+#include "base/compiler.h"
+#include "base/message.h"
+#include "base/options.h"
 #include "coro/overflow.h"
 #include "coro/thread.h"
 

@@ -2,6 +2,7 @@
  * rest here: misuse, a thread's first switch, an exception being handled,
  * transfers that involve FP state, entering a followed coroutine, and every switch
  * that a tool watches. Either kind may arrive where the other left. */
+#include "base/compiler.h"
 #include "coro/coro.h"
 #include "coro/thread.h"
 

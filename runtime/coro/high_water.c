@@ -2,6 +2,8 @@
 #include "coro/coro.h"
 #include "stack/os.h"
 
+#include <string.h>
+
 void clf__coro_clear_stack(clf_coro *coro)
 {
     char *dirty = coro->stack;

@@ -1,5 +1,6 @@
 #include "coro/overflow.h"
 
+#include "base/message.h"
 #include "coro/coro.h"
 #include "stack/os.h"
 #include "stack/trace.h"

@@ -1,7 +1,7 @@
 #include "coro/thread.h"
 
+#include "base/compiler.h"
 #include "coro/overflow.h"
-#include "stack/support.h"
 
 static void set_up_thread(void)
 {

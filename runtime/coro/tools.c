@@ -1,7 +1,7 @@
 #include "coro/tools.h"
 
+#include "base/message.h"
 #include "context.h"
-#include "stack/support.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

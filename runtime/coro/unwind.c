@@ -1,7 +1,9 @@
 /* Unwinding a suspended coroutine: a forced unwind, run on top of it. */
+#include "base/message.h"
 #include "coro/coro.h"
 #include "coro/thread.h"
 
+#include <string.h>
 #include <unwind.h>
 
 static clf_coro_fn unwind_this_stack;

@@ -1,5 +1,7 @@
 #include "io/descriptor.h"
 
+#include "base/compiler.h"
+#include "base/futex.h"
 #include "io/file.h"
 #include "io/system.h"
 

@@ -5,6 +5,7 @@
 #ifndef CLF_IO_DESCRIPTOR_H
 #define CLF_IO_DESCRIPTOR_H
 
+#include "base/compiler.h"
 #include "sched/wait.h"
 
 #define CLF_CLOSING 0x80000000U

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "base/clock.h"
 #include "io/ring.h"
 #include "io/system.h"
 

@@ -1,5 +1,8 @@
 #include "io/poller.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/message.h"
 #include "io/ready.h"
 #include "io/ring.h"
 #include "io/system.h"

@@ -7,6 +7,7 @@
 #ifndef CLF_IO_POLLER_H
 #define CLF_IO_POLLER_H
 
+#include "base/compiler.h"
 #include "sched/wait.h"
 
 #include <clearfiber/io.h>

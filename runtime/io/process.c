@@ -1,4 +1,5 @@
 /* Waiting for a signal or a child, through descriptors made for the wait. */
+#include "base/clock.h"
 #include "io/descriptor.h"
 #include "io/system.h"
 

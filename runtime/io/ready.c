@@ -1,5 +1,7 @@
 #include "io/ready.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
 #include "io/system.h"
 
 #include <netinet/in.h>

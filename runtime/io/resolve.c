@@ -1,13 +1,14 @@
 /* Name resolution. getaddrinfo cannot be interrupted, and a resolver may take many seconds, so a
  * fiber of its own makes the call, with copies of the arguments. The caller is then free to leave.
  */
-#include "sched/race.h"
+#include "base/race.h"
 
 #include <clearfiber/fiber.h>
 #include <clearfiber/io.h>
 
 #include <netdb.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct lookup {
     _Atomic int owners;

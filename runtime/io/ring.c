@@ -1,5 +1,9 @@
 #include "io/ring.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/message.h"
+
 #include <liburing.h>
 #include <limits.h>
 #include <stdio.h>

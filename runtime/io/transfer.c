@@ -2,6 +2,7 @@
  *
  * A descriptor is tried as a socket first. MSG_DONTWAIT then leaves its flags alone, and the
  * kernel says so if it is something else. */
+#include "base/compiler.h"
 #include "io/file.h"
 #include "io/pipe.h"
 #include "io/ring.h"

@@ -1,7 +1,11 @@
 /* The scheduler's counters. Those that would cost a switch something are counted on demand. */
+#include "base/clock.h"
+#include "base/compiler.h"
 #include "sched/wait.h"
 
 #include <clearfiber/observe.h>
+
+#include <string.h>
 
 struct parked_count {
     const clf_runtime *runtime;

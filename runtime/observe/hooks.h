@@ -3,6 +3,7 @@
 #ifndef CLF_OBSERVE_HOOKS_H
 #define CLF_OBSERVE_HOOKS_H
 
+#include "base/compiler.h"
 #include "sched/fiber.h"
 
 extern CLF_HIDDEN _Atomic bool clf__perf_labels_on, clf__wait_profile_on;

@@ -1,4 +1,4 @@
-#include "observe/layout.h"
+#include "formats/layout.h"
 
 #include "io/descriptor.h"
 #include "sched/wait.h"

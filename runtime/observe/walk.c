@@ -2,6 +2,7 @@
 
 #include "coro/coro.h"
 
+#include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 

@@ -1,5 +1,7 @@
 /* A pool thread claims its caller as it starts the call, and wakes it only at the end. So neither
  * a deadline nor a cancel can end the wait once the call has begun. */
+#include "base/clock.h"
+#include "base/signals.h"
 #include "sched/wait.h"
 
 #include <signal.h>

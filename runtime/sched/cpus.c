@@ -1,8 +1,9 @@
 /* How many CPUs this process may keep busy. */
-#include "sched/os.h"
+#include "sched/cpus.h"
 
 #include <limits.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,6 @@
 /* A fiber from its first instruction on: its end, its handles, and cancellation. */
+#include "base/compiler.h"
+#include "base/message.h"
 #include "sched/wait.h"
 
 void *clf_fiber_main(clf_coro *coro, void *argument)

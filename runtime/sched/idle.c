@@ -1,4 +1,5 @@
-/* What a worker does without work, and how it is told of some. tests/sched/model checks this.
+/* What a worker does without work, and how it is told of some. tests/runtime/sched/model checks
+ * this.
  *
  * An idle worker first *searches*: for a few microseconds it watches its inbox and tries to steal.
  * Then it sleeps. No wake-up may be lost, so the two sides mirror each other:
@@ -13,6 +14,9 @@
  * that finds work looks at the queues again too, and wakes a successor if any is left.
  *
  * `searchers` may lag below the truth, which costs a needless wake, but is never above it. */
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/futex.h"
 #include "sched/worker.h"
 
 #include "stack/pool.h"

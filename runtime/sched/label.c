@@ -1,10 +1,12 @@
 /* Labels. Each text is kept once and for good, so a fiber holds a plain pointer, and setting a
  * known label takes no lock and allocates nothing. */
+#include "base/futex.h"
+#include "base/race.h"
 #include "coro/coro.h"
 #include "observe/hooks.h"
-#include "sched/race.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     TABLE_SIZE = CLF_LABEL_SLOTS - 1

@@ -3,6 +3,7 @@
 #include "sched/fiber.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     DESTRUCTOR_ROUNDS = 4, /* a destructor may set values again */

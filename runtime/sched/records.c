@@ -1,5 +1,6 @@
 #include "sched/records.h"
 
+#include "base/invariant.h"
 #include "coro/tools.h"
 #include "stack/os.h"
 

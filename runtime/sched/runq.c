@@ -1,5 +1,8 @@
 #include "sched/runq.h"
 
+#include "base/compiler.h"
+#include "base/invariant.h"
+
 enum {
     STEAL_MAX = 32,  /* bounds how long a thief holds the lock */
     LONG_LINE = 256, /* fibers, whose stacks no longer fit in the first-level cache */

@@ -1,4 +1,4 @@
-/* A worker's run queue. tests/sched/model checks it together with idle.c.
+/* A worker's run queue. tests/runtime/sched/model checks it together with idle.c.
  *
  *     ready    fibers that only this worker may run. Its thread alone touches the list.
  *     inbox    the same, on their way from other threads.
@@ -20,6 +20,7 @@
 #ifndef CLF_SCHED_RUNQ_H
 #define CLF_SCHED_RUNQ_H
 
+#include "base/compiler.h"
 #include "sched/fiber.h"
 
 enum {

@@ -1,9 +1,16 @@
 /* Starting and ending runtimes. */
-#include "observe/layout.h"
+#include "base/clock.h"
+#include "base/futex.h"
+#include "base/message.h"
+#include "base/options.h"
+#include "base/signals.h"
+#include "formats/layout.h"
+#include "sched/cpus.h"
 #include "sched/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {

@@ -1,4 +1,8 @@
 /* Making a fiber, and choosing its queue. */
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/invariant.h"
+#include "base/options.h"
 #include "sched/wait.h"
 
 #define CORO_FLAGS (CLF_SPAWN_OWN_FP | CLF_SPAWN_NO_GUARD | CLF_SPAWN_MEASURE_STACK)

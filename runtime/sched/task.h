@@ -7,10 +7,13 @@
 #ifndef CLF_SCHED_TASK_H
 #define CLF_SCHED_TASK_H
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/invariant.h"
+#include "base/list.h"
+#include "base/lock.h"
+#include "base/race.h"
 #include "context.h"
-#include "sched/list.h"
-#include "sched/lock.h"
-#include "sched/race.h"
 
 #define CLF_WAIT_REASONS(X)                              \
     X(SLEEP, "sleep")                                    \

@@ -1,5 +1,9 @@
 #include "sched/timers.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/invariant.h"
+
 #define DIGIT_BITS 6
 #define NO_EVENT UINT64_MAX
 

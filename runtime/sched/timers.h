@@ -7,8 +7,9 @@
 #ifndef CLF_SCHED_TIMERS_H
 #define CLF_SCHED_TIMERS_H
 
-#include "sched/list.h"
-#include "sched/lock.h"
+#include "base/clock.h"
+#include "base/list.h"
+#include "base/lock.h"
 
 enum {
     CLF_TICK_SHIFT = 16, /* 65.5 microseconds */

@@ -1,5 +1,9 @@
 #include "sched/wait.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/futex.h"
+
 #include <sched.h>
 
 /* `used`: only assembly reads it, which LTO does not see. */

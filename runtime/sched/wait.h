@@ -6,8 +6,10 @@
 #ifndef CLF_SCHED_WAIT_H
 #define CLF_SCHED_WAIT_H
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/race.h"
 #include "coro/coro.h"
-#include "sched/race.h"
 #include "sched/worker.h"
 
 /* A switch inside a callee would leave one more return for the CPU to mispredict. */

@@ -1,6 +1,10 @@
 /* The hub: a worker's loop. */
 #include "sched/worker.h"
 
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/futex.h"
+#include "base/message.h"
 #include "coro/coro.h"
 #include "sched/wait.h"
 

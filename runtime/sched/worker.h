@@ -6,8 +6,10 @@
 #ifndef CLF_SCHED_WORKER_H
 #define CLF_SCHED_WORKER_H
 
+#include "base/clock.h"
+#include "base/compiler.h"
 #include "observe/hooks.h"
-#include "observe/wait_sampling.h"
+#include "observe/waits/wait_sampling.h"
 #include "sched/blocking.h"
 #include "sched/records.h"
 #include "sched/runq.h"

@@ -1,5 +1,7 @@
 #include "stack/pool.h"
 
+#include "base/compiler.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 

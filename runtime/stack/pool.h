@@ -7,9 +7,9 @@
 #ifndef CLF_STACK_POOL_H
 #define CLF_STACK_POOL_H
 
+#include "base/compiler.h"
 #include "block.h"
 #include "stack/slab.h"
-#include "stack/support.h"
 
 struct clf_stack_list {
     struct clf_pooled_stack *first;

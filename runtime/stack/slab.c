@@ -1,7 +1,7 @@
 #include "stack/slab.h"
 
+#include "base/invariant.h"
 #include "stack/os.h"
-#include "stack/support.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -1,11 +1,12 @@
 #include "stack/trace.h"
 
+#include "base/message.h"
 #include "root.h"
-#include "stack/support.h"
 
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,10 @@
 #include "sync/channel.h"
 
+#include "base/compiler.h"
+#include "base/message.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 void clf__copy_item_in_general(void *to, const void *from, size_t size)
 {

@@ -6,6 +6,7 @@
 #ifndef CLF_SYNC_CHANNEL_H
 #define CLF_SYNC_CHANNEL_H
 
+#include "base/compiler.h"
 #include "sched/wait.h"
 
 #include <clearfiber/channel.h>

@@ -1,4 +1,5 @@
 /* Semaphores and wait groups: a count, and those who wait for it to change. */
+#include "base/message.h"
 #include "sched/wait.h"
 
 #include <clearfiber/sync.h>

@@ -3,6 +3,8 @@
  * Handing a mutex to a parked waiter leaves it unused until that waiter runs, and everyone else
  * then queues behind it. So an unlock frees the mutex and wakes a waiter to try again. If that one
  * finds it taken, it goes back to the front, and the next unlock does hand it over. */
+#include "base/compiler.h"
+#include "base/message.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
 

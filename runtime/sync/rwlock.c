@@ -1,7 +1,8 @@
 /* Read-write locks, granted in order of arrival, so that neither kind starves. */
+#include "base/message.h"
+#include "formats/reader_mark.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
-#include "sync/reader_mark.h"
 
 #include <clearfiber/sync.h>
 

@@ -1,5 +1,6 @@
 /* Waiting on several channels: one arming, with a waiter on each. All are locked at once, in
  * address order, so that no case can become ready between the look and the arming. */
+#include "base/clock.h"
 #include "sync/channel.h"
 
 #include <limits.h>

@@ -9,9 +9,9 @@ if(NOT TARGET clearfiber_sampler OR CMAKE_C_FLAGS MATCHES -fsanitize)
     return()
 endif()
 
-set(world ../sched/stress/world.c)
+set(world ../runtime/sched/stress/world.c)
 add_library(soak_objects OBJECT audit.c channel_scene.c counts.c fiber_scenes.c io_scenes.c job.c
-    main.c monitor.c runtimes.c system.c tools.c ${world} ../io/ends.c)
+    main.c monitor.c runtimes.c system.c tools.c ${world} ../runtime/io/ends.c)
 set_source_files_properties(${world} PROPERTIES
     COMPILE_DEFINITIONS clf_blocking=blocking_until_accepted)
 target_link_libraries(soak_objects PUBLIC clearfiber clearfiber_sampler test_support)
@@ -24,7 +24,7 @@ add_executable(soak)
 target_link_libraries(soak PRIVATE soak_objects)
 clf_register_test(soak LABELS soak COMMAND soak 1 1)
 
-add_executable(soak_faulty faults.c ../sched/stress/faults.c)
+add_executable(soak_faulty faults.c ../runtime/sched/stress/faults.c)
 target_link_libraries(soak_faulty PRIVATE soak_objects)
 foreach(name channel_send mutex_unlock write pwrite sampler_stop counters_read_sized)
     target_link_options(soak_faulty PRIVATE LINKER:--wrap=clf_${name})

@@ -1,5 +1,5 @@
 /* Scenes of the scheduler and of locks. */
-#include "sched/stress/world.h"
+#include "runtime/sched/stress/world.h"
 #include "soak/scenes.h"
 
 enum {

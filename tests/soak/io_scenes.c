@@ -1,5 +1,5 @@
 /* Scenes of sockets and files, with every byte checked. */
-#include "io/io.h"
+#include "runtime/io/io.h"
 #include "soak/scenes.h"
 
 #include <netinet/tcp.h>

@@ -14,7 +14,7 @@
 #include <unistd.h>
 #include <vector>
 
-#include "coro/frame.h"
+#include "runtime/coro/frame.h"
 
 namespace
 {

@@ -1,6 +1,6 @@
 /* Three calls deep in a coroutine, prints the stack as each in-process unwinder sees it,
  * one line each, and then traps for a debugger. debuggers.sh compares them all. */
-#include "coro/frame.h"
+#include "runtime/coro/frame.h"
 #include "stack/trace.h"
 
 #include <clearfiber.h>

@@ -10,6 +10,8 @@
  * through the unwinder. If the asker is held up, the handler declines, and is asked again. */
 #include "observe/watchdog/capture.h"
 
+#include "base/clock.h"
+#include "base/futex.h"
 #include "coro/coro.h"
 #include "observe/walk.h"
 #include "observe/watchdog/blocked.h"

@@ -1,7 +1,7 @@
 #include "observe/watchdog/stall.h"
 
+#include "formats/printable.h"
 #include "observe/names.h"
-#include "observe/printable.h"
 
 #include <clearfiber/deadline.h>
 #include <clearfiber/fiber.h>
@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     INNERMOST_FRAMES = 36,

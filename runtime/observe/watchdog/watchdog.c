@@ -1,4 +1,8 @@
 /* A worker has stalled if, look after look, it runs one fiber and its count of switches stands. */
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/futex.h"
+#include "base/options.h"
 #include "observe/walk.h"
 #include "observe/watchdog/blocked.h"
 #include "observe/watchdog/capture.h"
@@ -6,6 +10,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define THRESHOLD_DEFAULT (100 * CLF_MILLISECOND)

@@ -1,5 +1,5 @@
 /* Each cause is planted in a program, and must be found in what real perf records of it. */
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 #define UNTERMINATED "unterminated_fiber_stack"
 

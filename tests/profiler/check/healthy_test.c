@@ -1,5 +1,5 @@
 /* Programs with nothing wrong must pass, whatever the system's libraries cost them. */
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 TEST(an_ordinary_server_passes_unless_strict)
 {

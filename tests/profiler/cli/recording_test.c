@@ -1,5 +1,5 @@
 /* The ways to make, end and supply a recording, with real perf. */
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 #include <string.h>
 

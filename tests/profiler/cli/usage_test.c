@@ -1,5 +1,5 @@
 /* What the command says before, or instead of, running real perf. */
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 TEST(help_and_version)
 {

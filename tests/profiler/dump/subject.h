@@ -2,7 +2,7 @@
 #ifndef CLF_TEST_DUMP_SUBJECT_H
 #define CLF_TEST_DUMP_SUBJECT_H
 
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 #include <sys/types.h>
 

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "input/perf_script.h"
+#include "check/perf_script.h"
 
 #include <stdlib.h>
 

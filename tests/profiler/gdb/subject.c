@@ -2,7 +2,7 @@
  * Has that many fibers, two of them deadlocked, and says "ready". Then it obeys one letter on
  * standard input: 'a' aborts, and with any other it wakes each fiber, which checks its own state.
  * It is built without optimisation, so that every local is there to be printed. */
-#include "sched/fibers.h"
+#include "runtime/sched/fibers.h"
 
 #include <stdlib.h>
 #include <string.h>

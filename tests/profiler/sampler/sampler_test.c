@@ -1,5 +1,5 @@
 /* The sampler in real programs, read back by `clearfiber report`. */
-#include "../support/command.h"
+#include "profiler/support/command.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "check/diagnose.h"
-#include "input/perf_header.h"
-#include "input/perf_script.h"
+#include "check/perf_header.h"
+#include "check/perf_script.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef CLF_TEST_STACKS_H
 #define CLF_TEST_STACKS_H
 
-#include "../support/command.h"
 #include "input/reader.h"
+#include "profiler/support/command.h"
 
 struct recording {
     struct clf_search search;

@@ -1,0 +1,4 @@
+target_sources(clearfiber_profiler PRIVATE
+    error.c
+    intern.c
+    memory.c)

@@ -1,0 +1,9 @@
+target_sources(clearfiber_profiler PRIVATE
+    check.c
+    diagnose.c
+    evidence.c
+    load.c
+    perf_header.c
+    perf_script.c
+    recovery.c
+    remedy.c)

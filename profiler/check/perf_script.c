@@ -1,0 +1,222 @@
+#include "check/perf_script.h"
+
+#include "base/memory.h"
+#include "unwind/overrun.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HEX_DIGITS "0123456789abcdef"
+
+enum {
+    LONGEST_FRAME = 1 << 16, /* bounds the joining of a name that holds newlines */
+};
+
+struct reader {
+    struct clf_profile *profile;
+    const struct clf_intern *events;
+    bool in_sample;
+    bool wanted;
+    bool kernel_named;
+    bool missed; /* only the first failed read is a cause; the rest follow from it */
+    struct clf_stack stack;
+    uint32_t *frames;
+    char *unfinished; /* the current frame's text so far */
+};
+
+static char *after(char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static void end_sample(struct reader *reader)
+{
+    if (!reader->in_sample)
+        return;
+    struct clf_stack *stack = &reader->stack;
+    stack->frames = reader->frames;
+    stack->samples = 1;
+    /* The leaf is a real program counter. If the kernel has unmapped it, this is an exec, which
+     * is all there is to go by when kernel symbols are hidden. */
+    if (stack->kernel_depth && stack->depth && !reader->kernel_named &&
+        !clf_profile_frame(reader->profile, reader->frames[0])->object)
+        stack->phase = CLF_PHASE_EXEC;
+    if (reader->wanted)
+        clf_profile_add_stack(reader->profile, stack);
+    free(reader->frames);
+    free(reader->unfinished);
+    *reader = (struct reader){.profile = reader->profile, .events = reader->events};
+}
+
+static void add_kernel_frame(struct reader *reader, const char *symbol)
+{
+    reader->stack.kernel_depth++;
+    if (!symbol)
+        return;
+    reader->kernel_named = true;
+    if (strstr(symbol, "execve") || strcmp(symbol, "load_elf_binary") == 0)
+        reader->stack.phase = CLF_PHASE_EXEC;
+    else if (strcmp(symbol, "do_exit") == 0)
+        reader->stack.phase = CLF_PHASE_EXIT;
+}
+
+/* Splits "SYMBOL+0xN (OBJECT)". Either name may hold spaces and brackets. */
+static char *split_names(char *text, struct clf_frame *frame)
+{
+    char *object = after(text, "[unknown] (");
+    for (char *plus = text; !object && (plus = strstr(plus, "+0x")); plus++) {
+        object = after(plus + 3 + strspn(plus + 3, HEX_DIGITS), " (");
+        if (object) {
+            *plus = '\0';
+            frame->symbol = text;
+        }
+    }
+    return object;
+}
+
+/* Returns false, with `text` untouched, if it is not yet a whole frame. */
+static bool read_frame(struct reader *reader, char *text)
+{
+    char *names;
+    uint64_t address = strtoull(text, &names, 16);
+    size_t length = strlen(names);
+    if (length < 2 || names[0] != ' ' || names[length - 1] != ')')
+        return false;
+    struct clf_frame frame = {.offset = address, .is_caller = reader->stack.depth > 0};
+    char *object = split_names(names + 1, &frame);
+    if (!object)
+        return false;
+    names[length - 1] = '\0';
+
+    /* Kernel frames come first. A high address after a user frame is junk, not the kernel. */
+    if (reader->stack.depth == 0 && address >> 63) {
+        add_kernel_frame(reader, frame.symbol);
+        return true;
+    }
+
+    /* perf 6.1 prints a file offset as the address; versions with `dsoff` append it instead. */
+    char *plus = strrchr(object, '+');
+    if (plus && after(plus, "+0x") && plus[3 + strspn(plus + 3, HEX_DIGITS)] == '\0') {
+        frame.offset = strtoull(plus + 1, NULL, 16);
+        *plus = '\0';
+    }
+    if (strcmp(object, "[unknown]") != 0)
+        frame.object = object;
+    /* perf's DWARF unwinder has already subtracted one; the kernel's walk has not. On aarch64 perf
+     * adds the link register to the kernel's walk by way of its unwinder, which misaligns it. */
+    bool from_link_register = reader->stack.depth == 1 && frame.offset % 4 == 3 &&
+                              strcmp(reader->profile->architecture, "aarch64") == 0;
+    if (frame.is_caller && reader->profile->mode == CLF_MODE_FP && !from_link_register)
+        frame.offset--;
+
+    reader->frames = clf_grow(reader->frames, reader->stack.depth, sizeof *reader->frames);
+    reader->frames[reader->stack.depth++] = clf_profile_add_frame(reader->profile, &frame);
+    return true;
+}
+
+/* A name may hold newlines, so a frame ends only where the next frame or a blank line begins.
+ * Returns whether the line was part of a frame. */
+static bool read_frame_line(struct reader *reader, const char *line)
+{
+    char *text = reader->unfinished;
+    bool boundary = line[0] == '\t' || line[0] == '\0';
+    reader->unfinished = NULL;
+    if (text && !(boundary && read_frame(reader, text)) && strlen(text) < LONGEST_FRAME)
+        reader->unfinished = clf_format("%s\n%s", text, line);
+    else if (line[0] == '\t')
+        reader->unfinished = clf_format("%s", line);
+    free(text);
+    return reader->unfinished != NULL;
+}
+
+/* Reads "ADDRESS not inside range START-END", where the range is the copied stack. */
+static void read_miss(struct reader *reader, char *text)
+{
+    char *range = strstr(text, " not inside range ");
+    if (!range || reader->missed)
+        return;
+    reader->missed = true;
+    uint64_t address = strtoull(text, NULL, 16);
+    uint64_t start = strtoull(after(range, " not inside range "), &range, 16);
+    uint64_t end = *range == '-' ? strtoull(range + 1, NULL, 16) : start;
+    reader->stack.overrun =
+        clf_overrun_of(address - start, end - start, reader->profile->copy_size);
+    if (reader->stack.overrun == CLF_OVERRUN_NONE) {
+        /* A slot below the stack pointer often goes unused, so a later miss may still matter. */
+        reader->missed = address > start || start - address > CLF_SMALLEST_PAGE;
+        return;
+    }
+
+    reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
+}
+
+/* For a pipe-mode file, `perf evlist` adds the modifier H to the name that `perf script` prints. */
+static bool is_same_event(const char *listed, const char *printed)
+{
+    size_t length = strlen(printed);
+    if (strncmp(listed, printed, length) != 0)
+        return false;
+    const char *extra = listed + length;
+    return !*extra || strcmp(extra, "H") == 0 || strcmp(extra, ":H") == 0 ||
+           strcmp(extra, ":HG") == 0;
+}
+
+/* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". */
+static bool read_heading(struct reader *reader, char *line)
+{
+    char *rest;
+    (void)strtol(line, &rest, 10);
+    if (rest == line || *rest != ' ')
+        return false;
+    rest += strspn(rest, " ");
+
+    char *lost = after(rest, "PERF_RECORD_LOST lost ");
+    if (lost) {
+        reader->profile->lost += strtoull(lost, NULL, 10);
+        return true;
+    }
+    if (after(rest, "PERF_RECORD_")) {
+        reader->profile->execs += after(rest, "PERF_RECORD_COMM exec: ") != NULL;
+        return true;
+    }
+    size_t length = strlen(rest);
+    while (length && rest[length - 1] == ' ')
+        length--;
+    if (length == 0 || rest[length - 1] != ':')
+        return false;
+    rest[length - 1] = '\0';
+
+    end_sample(reader);
+    reader->in_sample = true;
+    for (uint32_t i = 0; i < reader->events->count; i++)
+        reader->wanted |= is_same_event(reader->events->entries[i].key, rest);
+    return true;
+}
+
+char *clf_read_perf_script(FILE *stream, const struct clf_intern *events,
+                           struct clf_profile *profile)
+{
+    struct reader reader = {.profile = profile, .events = events};
+    char *complaint = clf_format("no message");
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t length; (length = getline(&line, &capacity, stream)) > 0;) {
+        if (line[length - 1] == '\n')
+            line[length - 1] = '\0';
+
+        char *miss = after(line, "unwind: access_mem ");
+        if (reader.in_sample && read_frame_line(&reader, line))
+            continue;
+        if (line[0] == '\0') {
+            end_sample(&reader);
+        } else if (miss) {
+            read_miss(&reader, miss);
+        } else if (!after(line, "unwind: ") && !read_heading(&reader, line)) {
+            free(complaint);
+            complaint = clf_format("%s", line);
+        }
+    }
+    end_sample(&reader);
+    free(line);
+    return complaint;
+}

@@ -1,0 +1,20 @@
+add_executable(clearfiber_cli
+    analysis.c
+    check_command.c
+    check_options.c
+    diff_command.c
+    dump_command.c
+    main.c
+    record_command.c
+    report_command.c
+    report_options.c)
+set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber EXPORT_NAME cli)
+target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)
+add_executable(clearfiber::cli ALIAS clearfiber_cli)
+
+if(CLEARFIBER_INSTALL)
+    install(TARGETS clearfiber_cli EXPORT clearfiberTargets)
+    install(FILES completion.bash RENAME clearfiber
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()

@@ -1,0 +1,22 @@
+target_sources(clearfiber_profiler PRIVATE
+    cfi.c
+    debuginfod.c
+    demangle.c
+    die_name.c
+    elf_file.c
+    finder.c
+    kernel.c
+    line_table.c
+    machine.c
+    module.c
+    object.c
+    perf_map.c
+    plt.c
+    scopes.c
+    site.c
+    symbolize.c
+    table.c
+    text.c)
+
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+target_link_libraries(clearfiber_profiler PRIVATE ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})

@@ -1,0 +1,30 @@
+/* A spin lock, for a few list operations and never across a switch. Zeroed, it is free. */
+#ifndef CLF_BASE_LOCK_H
+#define CLF_BASE_LOCK_H
+
+#include "base/compiler.h"
+#include "base/invariant.h"
+
+#include <stdint.h>
+
+struct clf_lock {
+    _Atomic uint32_t held;
+};
+
+__attribute__((cold)) void clf__lock_contended(struct clf_lock *lock);
+
+static inline void clf__lock(struct clf_lock *lock)
+{
+    /* Acquire: pairs with the last holder's release. */
+    if (CLF_UNLIKELY(atomic_exchange_explicit(&lock->held, 1, memory_order_acquire)))
+        clf__lock_contended(lock);
+}
+
+static inline void clf__unlock(struct clf_lock *lock)
+{
+    CLF_ASSERT(CLF_PEEK(lock->held));
+    /* Release: publishes what was done under the lock. Nothing of it is touched afterwards. */
+    atomic_store_explicit(&lock->held, 0, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,109 @@
+/* Gathers the fibers that are doing the same thing, and lists the code that needs a name. */
+#include "formats/census/census.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ORDER_BY(left, right)                 \
+    do {                                      \
+        if ((left) != (right))                \
+            return (left) < (right) ? -1 : 1; \
+    } while (0)
+
+static int compare_doings(const struct clf_census *census, const struct clf_census_task *a,
+                          const struct clf_census_task *b)
+{
+    ORDER_BY(a->state, b->state);
+    ORDER_BY(a->reason, b->reason);
+    ORDER_BY(a->fn, b->fn);
+    ORDER_BY(a->is_whole, b->is_whole);
+    ORDER_BY(a->depth, b->depth);
+    for (uint32_t i = 0; i < a->depth; i++)
+        ORDER_BY(census->frames[a->first_frame + i], census->frames[b->first_frame + i]);
+    return 0;
+}
+
+static int compare_fibers(const void *left, const void *right, void *census)
+{
+    struct clf_census_task *const *a = left, *const *b = right;
+    int order = compare_doings(census, *a, *b);
+    ORDER_BY(order, 0);
+    ORDER_BY((*a)->id, (*b)->id);
+    return 0;
+}
+
+/* What is unusual comes first, and the crowds last. */
+static int compare_groups(const void *left, const void *right)
+{
+    const struct clf_census_group *a = left, *b = right;
+    ORDER_BY(!a->has_cycle, !b->has_cycle);
+    ORDER_BY(a->members[0]->state != CLF_FIBER_RUNNING, b->members[0]->state != CLF_FIBER_RUNNING);
+    ORDER_BY(a->count, b->count);
+    ORDER_BY(a->members[0]->id, b->members[0]->id);
+    return 0;
+}
+
+static void want_site(struct clf_census *census, uint64_t address)
+{
+    census->lacks_memory |= clf__address_map_add(&census->site_map, address) == CLF_NO_INDEX;
+}
+
+static bool start_group(struct clf_census *census, struct clf_census_task **first)
+{
+    if (!clf__census_grow(census, &census->groups, census->group_count, sizeof *census->groups))
+        return false;
+    census->groups[census->group_count++] = (struct clf_census_group){.members = first};
+    want_site(census, (*first)->fn);
+    for (uint32_t i = 0; i < (*first)->depth; i++)
+        want_site(census, census->frames[(*first)->first_frame + i]);
+    return true;
+}
+
+void clf__census_group(struct clf_census *census)
+{
+    struct clf_census_task **fibers = calloc((size_t)census->task_map.count + 1, sizeof *fibers);
+    if (!(census->fibers = fibers)) {
+        census->lacks_memory = true;
+        return;
+    }
+    size_t count = 0;
+    for (uint32_t i = 0; i < census->task_map.count; i++)
+        if (census->tasks[i].id)
+            fibers[count++] = &census->tasks[i];
+    census->fiber_count = count;
+    qsort_r(fibers, count, sizeof *fibers, compare_fibers, census);
+    for (size_t i = 0; i < count; i++) {
+        if ((i == 0 || compare_doings(census, fibers[i - 1], fibers[i]) != 0) &&
+            !start_group(census, &fibers[i]))
+            return;
+        struct clf_census_group *group = &census->groups[census->group_count - 1];
+        group->count++;
+        group->has_cycle |= fibers[i]->is_in_cycle;
+        want_site(census, fibers[i]->spawned_at);
+    }
+    if (count)
+        qsort(census->groups, census->group_count, sizeof *census->groups, compare_groups);
+    census->sites = calloc((size_t)census->site_map.count + 1, sizeof *census->sites);
+    census->lacks_memory |= !census->sites;
+}
+
+const struct clf_census_site *clf__census_site(const struct clf_census *census, uint64_t address)
+{
+    return &census->sites[clf__address_map_find(&census->site_map, address)];
+}
+
+const struct clf_code_name *clf__census_function(const struct clf_census *census,
+                                                 const struct clf_census_task *fiber)
+{
+    const struct clf_census_site *site = clf__census_site(census, fiber->fn);
+    return &site->names[site->count - 1];
+}
+
+const struct clf_code_name *clf__census_spawn_site(const struct clf_census *census,
+                                                   const struct clf_census_task *fiber)
+{
+    const struct clf_census_site *site = clf__census_site(census, fiber->spawned_at);
+    const char *innermost = site->names->function;
+    bool is_our_wrapper = site->count > 1 && innermost && strncmp(innermost, "clf_", 4) == 0;
+    return &site->names[is_our_wrapper];
+}

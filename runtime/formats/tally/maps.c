@@ -1,0 +1,165 @@
+/* System calls are made directly: libc's wrappers are cancellation points, and a sanitizer's would
+ * object to the addresses that we try. */
+#include "formats/tally/maps.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+struct listing {
+    struct clf_maps_buffers *buffers;
+    void (*visit)(const struct clf_code_mapping *mapping, void *context);
+    void *context;
+    int pipe[2];
+    uintptr_t header, header_inode; /* the last mapping of a file's first page */
+};
+
+/* Through a pipe, which cannot fault, and which sandboxes allow where process_vm_readv is not.
+ * That call is only for when descriptors have run out. */
+static bool copy(const struct listing *listing, uintptr_t address, void *to, size_t size)
+{
+    memset(to, 0, size);
+    if (listing->pipe[0] < 0)
+        return syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
+                       &(struct iovec){(void *)address, size}, 1L, 0L) == (long)size;
+    long sent = syscall(SYS_write, listing->pipe[1], address, size);
+    return sent > 0 && syscall(SYS_read, listing->pipe[0], to, sent) == (long)size;
+}
+
+static bool find_in_notes(const struct listing *listing, uintptr_t bias, const Elf64_Phdr *segment)
+{
+    struct clf_maps_buffers *buffers = listing->buffers;
+    const unsigned char *notes = (const unsigned char *)buffers->notes;
+    size_t size =
+        segment->p_filesz < sizeof buffers->notes ? segment->p_filesz : sizeof buffers->notes;
+    size_t padding = segment->p_align == 8 ? 7 : 3;
+    if (!copy(listing, bias + segment->p_vaddr, buffers->notes, size))
+        return false;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+        size_t id = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+        if (id + note->n_descsz <= size && note->n_type == NT_GNU_BUILD_ID &&
+            note->n_descsz <= CLF_BUILD_ID_MAX && note->n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+            char *out = buffers->build_id;
+            for (size_t i = id; i < id + note->n_descsz; i++) {
+                *out++ = "0123456789abcdef"[notes[i] >> 4];
+                *out++ = "0123456789abcdef"[notes[i] & 15];
+            }
+            *out = '\0';
+            return true;
+        }
+        at = (id + note->n_descsz + padding) & ~padding;
+    }
+    return false;
+}
+
+/* From memory, since the file may have been replaced. */
+static const char *find_build_id(const struct listing *listing, uintptr_t base)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    uintptr_t bias = base;
+    if (!copy(listing, base, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return "";
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        if (!copy(listing, base + header.e_phoff + i * sizeof segment, &segment, sizeof segment))
+            break;
+        if (segment.p_type == PT_LOAD && segment.p_offset == 0)
+            bias = base - segment.p_vaddr;
+        if (segment.p_type == PT_NOTE && find_in_notes(listing, bias, &segment))
+            return listing->buffers->build_id;
+    }
+    return "";
+}
+
+/* Passes over the separator too. */
+static uintptr_t take_hex(char **text)
+{
+    uintptr_t value = 0;
+    for (; (**text >= '0' && **text <= '9') || (**text >= 'a' && **text <= 'f'); ++*text)
+        value = value << 4 | (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+    *text += **text != '\0';
+    return value;
+}
+
+/* start-end rwxp offset major:minor inode path */
+static void read_line(struct listing *listing, char *line)
+{
+    static const char deleted[] = " (deleted)";
+    struct clf_code_mapping mapping = {.build_id = ""};
+    mapping.start = take_hex(&line);
+    mapping.end = take_hex(&line);
+    if (strnlen(line, 5) < 5)
+        return;
+    bool is_code = line[2] == 'x';
+    line += 5;
+    mapping.offset = take_hex(&line);
+    take_hex(&line);
+    take_hex(&line);
+    uintptr_t inode = take_hex(&line); /* it is decimal, but only compared */
+    line += strspn(line, " ");
+    if (mapping.offset == 0 && *line) {
+        listing->header = mapping.start;
+        listing->header_inode = inode;
+    }
+    if (!is_code)
+        return;
+    size_t length = strlen(line);
+    if (length >= sizeof deleted && strcmp(line + length - strlen(deleted), deleted) == 0)
+        line[length - strlen(deleted)] = '\0';
+    mapping.path = line;
+    if (*line && inode == listing->header_inode) {
+        mapping.header = listing->header;
+        mapping.build_id = find_build_id(listing, listing->header);
+    }
+    listing->visit(&mapping, listing->context);
+}
+
+/* Returns whether the file had a line. */
+static bool read_lines(struct listing *listing, const char *path)
+{
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
+    if (fd < 0)
+        return false;
+    /* Second, since the last descriptor is better spent on the file. */
+    bool has_pipe = syscall(SYS_pipe2, listing->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
+    char *text = listing->buffers->text;
+    bool has_lines = false;
+    for (size_t held = 0;
+         (got = syscall(SYS_read, fd, text + held, sizeof listing->buffers->text - held)) > 0;) {
+        char *line = text, *limit = text + held + got;
+        for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
+            *end = '\0';
+            read_line(listing, line);
+            has_lines = true;
+        }
+        held = (size_t)(limit - line);
+        memmove(text, line, held);
+    }
+    syscall(SYS_close, fd);
+    for (size_t i = 0; has_pipe && i < 2; i++) {
+        syscall(SYS_close, listing->pipe[i]);
+        listing->pipe[i] = -1;
+    }
+    return has_lines;
+}
+
+bool clf__each_code_mapping(struct clf_maps_buffers *buffers,
+                            void (*visit)(const struct clf_code_mapping *mapping, void *context),
+                            void *context)
+{
+    struct listing listing = {buffers, visit, context, .pipe = {-1, -1}};
+    /* The first is empty once the main thread has ended, but emulators translate only that. */
+    return read_lines(&listing, "/proc/self/maps") ||
+           read_lines(&listing, "/proc/thread-self/maps");
+}
+
+const char *clf__build_id_at(struct clf_maps_buffers *buffers, uintptr_t header)
+{
+    return find_build_id(&(struct listing){.buffers = buffers, .pipe = {-1, -1}}, header);
+}

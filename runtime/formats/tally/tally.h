@@ -1,0 +1,59 @@
+/* A profile being gathered in this process: distinct stacks and their weights, written as pprof.
+ * The sampler's library is built with a copy. The caller serialises calls on one tally.
+ *
+ * Every call is signal-safe, needs little stack, and may change errno. Memory comes straight from
+ * the kernel, and stays under 100 MiB. */
+#ifndef CLF_FORMATS_TALLY_TALLY_H
+#define CLF_FORMATS_TALLY_TALLY_H
+
+#include <clearfiber/base.h>
+
+#define CLF_TALLY_DEPTH_MAX 32768 /* deeper stacks are cut */
+
+struct clf_tally;
+
+enum clf_tally_cut {
+    CLF_TALLY_NO_FRAME_POINTERS,
+    CLF_TALLY_DEPTH_LIMIT,
+    CLF_TALLY_NO_CFI,
+    CLF_TALLY_BAD_ROOT,
+};
+
+/* Its texts are copied, and each may be NULL. */
+struct clf_tally_sample {
+    /* Innermost first, each inside its instruction: a return address - 1. */
+    const uintptr_t *frames;
+    size_t depth;
+    bool is_cut;               /* the frames do not reach a root */
+    enum clf_tally_cut cut_by; /* and why, which decides the remedy that a report gives */
+    const char *reason; /* "mutex" shows as a leaf frame "[mutex]", and as pprof's label "reason" */
+    const char *label;
+    const char *thread;
+    int32_t tid; /* or 0 */
+    uint64_t count, nanoseconds;
+};
+
+/* `event` is static, and names the second sample type; the first is samples/count.
+ * Returns NULL without memory. */
+struct clf_tally *clf__tally_create(const char *event, int64_t period_nanoseconds);
+
+/* Without memory for a new stack, its weight goes to the frame "[lost]". */
+void clf__tally_add(struct clf_tally *tally, const struct clf_tally_sample *sample);
+
+/* With the process's mappings and their build-ids. Returns 0 or a negative errno value. */
+int clf__tally_write(struct clf_tally *tally, int fd);
+
+/* Adds the samples to a file that is empty or was written by tallies of the same event, which then
+ * is still one profile. `fd` is open for reading and appending, and the caller has locked it.
+ * Returns 0, -EBADMSG if it holds something else, or another negative errno value. */
+int clf__tally_append(struct clf_tally *tally, int fd);
+
+/* Says that code may have been loaded where other code was. New places are noticed without this. */
+void clf__tally_remap(struct clf_tally *tally);
+
+/* If a new tally could not read the mappings, gives it those that an older one knows. */
+void clf__tally_inherit(struct clf_tally *tally, const struct clf_tally *older);
+
+void clf__tally_destroy(struct clf_tally *tally);
+
+#endif

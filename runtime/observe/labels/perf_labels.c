@@ -1,0 +1,198 @@
+/* Labels in stock perf. Each label has an address in an executable mapping where nothing runs, and
+ * the perf map names it. That address lies in the root frame (root.h), so it goes wherever the
+ * stack goes, and a switch does nothing for it.
+ *
+ * A fiber's lock keeps its stack in being while another thread marks it. A coroutine may serve
+ * many fibers, so one that is made while labels are on is marked each time it is resumed. */
+#include "base/clock.h"
+#include "base/futex.h"
+#include "base/message.h"
+#include "coro/coro.h"
+#include "observe/hooks.h"
+#include "observe/labels/perf_map.h"
+#include "sched/records.h"
+
+#include <clearfiber/observe.h>
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SLOT_SIZE = 16
+};
+
+_Atomic bool clf__perf_labels_on;
+
+static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
+static char *slots;
+static _Atomic int64_t retry_at; /* for refused labels: descriptors or space may come free */
+static _Atomic enum {
+    UNLISTED,
+    LISTED,
+    REFUSED
+} __attribute__((packed)) states[CLF_LABEL_SLOTS];
+
+static void lock_map(void)
+{
+    pthread_mutex_lock(&map_lock);
+}
+
+static void unlock_map(void)
+{
+    pthread_mutex_unlock(&map_lock);
+}
+
+/* The child has another number, and so another file. */
+static void reset_in_child(void)
+{
+    for (size_t i = 0; slots && i < CLF_LABEL_SLOTS; i++)
+        states[i] = UNLISTED;
+    clf__perf_map_close();
+    unlock_map();
+}
+
+static void prepare_for_fork(void)
+{
+    pthread_atfork(lock_map, unlock_map, reset_in_child);
+}
+
+/* Lists the labels in a range of slots. */
+static int list_labels(unsigned first, unsigned end)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_fork);
+    int callers_errno = errno;
+    lock_map();
+    if (!slots) {
+        void *memory = mmap(NULL, (size_t)CLF_LABEL_SLOTS * SLOT_SIZE, PROT_READ | PROT_EXEC,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        slots = memory == MAP_FAILED ? NULL : memory;
+    }
+    bool is_new = false;
+    int error = slots ? clf__perf_map_open(&is_new) : -errno;
+    if (is_new) {
+        first = 0;
+        end = CLF_LABEL_SLOTS;
+    }
+    for (unsigned slot = first; slot < end; slot++) {
+        const struct clf_label *label = clf__label_in_slot(slot);
+        if (!label || (states[slot] == LISTED && !is_new))
+            continue;
+        if (!error)
+            error = clf__perf_map_append(slots + slot * SLOT_SIZE, SLOT_SIZE, label->text);
+        states[slot] = error ? REFUSED : LISTED;
+    }
+    if (error)
+        retry_at = clf__read_clock(CLOCK_MONOTONIC_COARSE) + CLF_SECOND;
+    unlock_map();
+    errno = callers_errno;
+    return error;
+}
+
+void clf__perf_labels_add(const struct clf_label *label)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (states[label->slot] == LISTED ||
+        (states[label->slot] == REFUSED && clf__read_clock(CLOCK_MONOTONIC_COARSE) < retry_at))
+        return;
+    int error = list_labels(label->slot, label->slot + 1);
+    if (error && !atomic_flag_test_and_set(&warned))
+        clf__print("clearfiber: perf will lack labels: cannot use /tmp/perf-%d.map: %s",
+                   (int)getpid(), clf_strerror(error));
+}
+
+/* NULL where there is nothing to show. A label without a name would be an [unknown] frame. */
+static const void *address_for(const clf_fiber *fiber)
+{
+    const struct clf_label *label = fiber && clf__perf_labels_on ? fiber->label : NULL;
+    if (!label || states[label->slot] != LISTED)
+        return NULL;
+    return slots + label->slot * SLOT_SIZE + SLOT_SIZE / 2;
+}
+
+static bool lies_on(const clf_coro *coro, const void *sp)
+{
+    return (uintptr_t)sp - (uintptr_t)coro->stack < (uintptr_t)coro - (uintptr_t)coro->stack;
+}
+
+/* The stack that `sp` lies on was resumed by `outer`, or by a coroutine that `outer` resumed, and
+ * so on. Marks each stack on the way, short of `outer`'s. */
+static void mark_nested(const void *sp, const clf_coro *outer, const void *address)
+{
+    const struct clf_pooled_stack *stack;
+    while (!lies_on(outer, sp) && (stack = clf__slab_find_guarded((uintptr_t)sp))) {
+        clf_coro *nested = (clf_coro *)(uintptr_t)stack - 1;
+        if (nested->is_followed)
+            clf__root_show_label(nested, address);
+        sp = nested->block.resumer.sp;
+    }
+}
+
+static void mark_on_entry(clf_coro *coro)
+{
+    const void *address = address_for(clf__fiber_self());
+    mark_nested(coro->block.own.sp, coro, address);
+    clf__root_show_label(coro, address);
+}
+
+static void mark_fiber(clf_fiber *fiber, void *context)
+{
+    (void)context;
+    clf__lock(&fiber->lock);
+    if (fiber->coro)
+        clf__root_show_label(fiber->coro, address_for(fiber));
+    clf__unlock(&fiber->lock);
+}
+
+void clf__perf_labels_show(clf_fiber *fiber)
+{
+    if (fiber->label)
+        clf__perf_labels_add(fiber->label);
+    mark_fiber(fiber, NULL);
+    if (fiber == clf__fiber_self())
+        mark_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
+}
+
+static void turn(bool on)
+{
+    clf__coro_follower = mark_on_entry;
+    clf__coro_follows_new = clf__perf_labels_on = on;
+}
+
+static void read_environment(void)
+{
+    const char *text = secure_getenv("CLEARFIBER_PERF_MAP");
+    if (text && strcmp(text, "1") == 0)
+        turn(true);
+    else if (text && *text && strcmp(text, "0") != 0)
+        clf__print("clearfiber: CLEARFIBER_PERF_MAP is \"%.40s\", not 0 or 1", text);
+}
+
+void clf__perf_labels_set_up(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+}
+
+int clf_perf_labels_set(bool on)
+{
+    clf__perf_labels_set_up();
+    int error = on ? list_labels(0, CLF_LABEL_SLOTS) : 0;
+    if (error)
+        return error;
+    turn(on);
+    clf__fence_every_thread();
+    if (on) /* for any that was made meanwhile */
+        list_labels(0, CLF_LABEL_SLOTS);
+    clf__records_visit(mark_fiber, NULL);
+    return 0;
+}
+
+bool clf_perf_labels_get(void)
+{
+    clf__perf_labels_set_up();
+    return clf__perf_labels_on;
+}

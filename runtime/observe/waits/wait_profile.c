@@ -1,0 +1,306 @@
+/* Wait profiles. A fiber's life is a row of spans: parked, queued, running. `accounted_to` marks
+ * how much of it has been counted. Its worker counts the rest on either side of a turn, when the
+ * stack stands still, and whoever stops the profile counts what is left. The fiber's lock keeps the
+ * two from counting a span twice, and holds the fiber back while its stack is read. */
+#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/futex.h"
+#include "base/options.h"
+#include "formats/tally/tally.h"
+#include "observe/walk.h"
+#include "sched/wait.h"
+
+#include <clearfiber/observe.h>
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FREQUENCY_DEFAULT = 1000,
+    FREQUENCY_MAX = 10000000,
+    DEPTH_MAX = 256,
+};
+
+_Atomic bool clf__wait_profile_on;
+
+static _Atomic int64_t started_at, stopped_at, frequency;
+static _Atomic bool counts_running;
+
+static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER; /* for these three */
+static struct clf_tally *tally;
+static int output;
+static bool is_stopping;
+
+/* What a fiber did since it was last counted. */
+struct account {
+    int64_t parked, queued, running;
+    uint8_t reason;
+    const struct clf_label *label;
+    bool is_whole;
+    size_t depth;
+    uintptr_t frames[DEPTH_MAX];
+};
+
+static int64_t clamp(int64_t value, int64_t low, int64_t high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
+/* Moves the fiber's mark to the present, and returns where it was. */
+static int64_t advance(clf_fiber *fiber, int64_t now, int64_t *to)
+{
+    int64_t from = fiber->accounted_to > started_at ? fiber->accounted_to : started_at;
+    *to = clamp(now < stopped_at ? now : stopped_at, from, CLF_NEVER);
+    fiber->accounted_to = *to;
+    return from;
+}
+
+static void count_waiting(clf_fiber *fiber, int64_t now, struct account *account)
+{
+    int64_t to, from = advance(fiber, now, &to);
+    uint8_t reason = CLF_PEEK(fiber->task.reason);
+    atomic_thread_fence(memory_order_acquire); /* pairs with clf__wait_profile_woken */
+    int64_t woken_at = reason ? to : CLF_PEEK(fiber->woken_at);
+    /* A busy worker fires timers late, and the fiber is runnable meanwhile. */
+    if ((reason ? fiber->timer.tick != 0 : fiber->task.result == -ETIMEDOUT) &&
+        fiber->deadline < woken_at)
+        woken_at = fiber->deadline;
+    woken_at = clamp(woken_at, from, to);
+    account->reason = reason ? reason : CLF_PEEK(fiber->woken_from);
+    account->parked = woken_at - from;
+    account->queued = to - woken_at;
+    account->running = 0;
+}
+
+static void count_running(clf_fiber *fiber, int64_t now, struct account *account)
+{
+    int64_t to, from = advance(fiber, now, &to);
+    account->parked = account->queued = 0;
+    account->running = counts_running ? to - from : 0;
+}
+
+static void take_stack(const clf_fiber *fiber, struct account *account)
+{
+    account->label = fiber->label;
+    if (account->running == 0 && fiber->coro && !clf__block_is_new(&fiber->coro->block)) {
+        account->depth =
+            clf__walk_suspended(fiber->coro, account->frames, DEPTH_MAX, &account->is_whole);
+        for (size_t i = 0; i < account->depth; i++)
+            account->frames[i]--;
+        return;
+    }
+    const uintptr_t outermost[] = {(uintptr_t)fiber->fn, (uintptr_t)clf_fiber_main,
+                                   (uintptr_t)clf__root_addresses.start,
+                                   (uintptr_t)clf__root_addresses.root - 1};
+    memcpy(account->frames, outermost, sizeof outermost);
+    account->depth = sizeof outermost / sizeof *outermost;
+    account->is_whole = true;
+}
+
+static void add_span(const struct account *account, const char *reason, int64_t nanoseconds)
+{
+    if (tally && nanoseconds > 0)
+        clf__tally_add(tally,
+                       &(struct clf_tally_sample){
+                           .frames = account->frames,
+                           .depth = account->depth,
+                           .is_cut = !account->is_whole,
+                           .cut_by = account->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
+                                                                 : CLF_TALLY_NO_FRAME_POINTERS,
+                           .reason = reason,
+                           .label = account->label ? account->label->text : NULL,
+                           .count = 1,
+                           .nanoseconds = (uint64_t)nanoseconds,
+                       });
+}
+
+static void add_account(const struct account *account)
+{
+    int callers_errno = errno;
+    pthread_mutex_lock(&profile_lock);
+    if (account->parked)
+        add_span(account, clf__wait_reason_texts[account->reason], account->parked);
+    add_span(account, "queued", account->queued);
+    add_span(account, "running", account->running);
+    pthread_mutex_unlock(&profile_lock);
+    errno = callers_errno;
+}
+
+/* Returns whether to take this account's stack, and gives it the weight of those passed over. */
+static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *account)
+{
+    struct clf_wait_sampling *sampling = &worker->wait_sampling;
+    int64_t total = account->parked + account->queued + account->running, point = 0;
+    if (total == 0)
+        return false;
+    if (sampling->credited_at < started_at)
+        *sampling = (struct clf_wait_sampling){0};
+    int64_t weight = clf__wait_sampling_weigh(sampling, frequency, now, total,
+                                              clf__worker_random(worker), &point);
+    if (weight > total) { /* it all goes to the span in which the point lies */
+        bool is_parked = point < account->parked;
+        account->parked = is_parked ? weight : 0;
+        account->queued = !is_parked && account->queued ? weight : 0;
+        account->running = account->running ? weight : 0;
+    }
+    return weight > 0;
+}
+
+static void count_turn(struct clf_worker *worker, clf_fiber *fiber,
+                       void (*count)(clf_fiber *, int64_t, struct account *))
+{
+    struct account account;
+    int64_t now = clf__now();
+    clf__lock(&fiber->lock);
+    count(fiber, now, &account);
+    bool is_taken = is_sampled(worker, now, &account);
+    if (is_taken)
+        take_stack(fiber, &account);
+    clf__unlock(&fiber->lock);
+    if (is_taken)
+        add_account(&account);
+}
+
+void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber)
+{
+    count_turn(worker, fiber, count_waiting);
+}
+
+void clf__wait_profile_ran(struct clf_worker *worker, clf_fiber *fiber)
+{
+    count_turn(worker, fiber, count_running);
+}
+
+void clf__wait_profile_spawned(clf_fiber *fiber)
+{
+    fiber->accounted_to = clf__now();
+}
+
+void clf__wait_profile_woken(struct clf_task *task)
+{
+    if (task->kind == CLF_THREAD)
+        return;
+    clf_fiber *fiber = clf__fiber_of(task);
+    CLF_POKE(fiber->woken_from, CLF_PEEK(task->reason));
+    CLF_POKE(fiber->woken_at, clf__now());
+    atomic_thread_fence(memory_order_release); /* the caller clears the reason next */
+}
+
+static void count_the_rest(clf_fiber *fiber, void *context)
+{
+    (void)context;
+    struct account account;
+    clf__lock(&fiber->lock);
+    bool is_live = fiber->id != 0 && !fiber->ended;
+    if (is_live) {
+        bool runs = fiber->coro && clf__block_state(&fiber->coro->block) != CLF_SUSPENDED;
+        (runs ? count_running : count_waiting)(fiber, stopped_at, &account);
+        take_stack(fiber, &account);
+    }
+    clf__unlock(&fiber->lock);
+    if (is_live)
+        add_account(&account);
+}
+
+/* The profile is the parent's. Its tally may be half changed, and is left alone. */
+static void reset_in_child(void)
+{
+    profile_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (clf__wait_profile_on)
+        close(output);
+    clf__wait_profile_on = is_stopping = false;
+    tally = NULL;
+}
+
+static void stop_at_exit(void)
+{
+    clf_wait_profile_stop();
+}
+
+static void set_up_process(void)
+{
+    atexit(stop_at_exit);
+    pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+/* A worker looks at the flag only as it polls, so each is made to after its present turn. */
+static void hurry_workers(void)
+{
+    clf__fence_every_thread();
+    clf__runtimes_lock();
+    for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
+        clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
+        for (unsigned i = 0; i < runtime->worker_count; i++)
+            runtime->workers[i].next_poll = 0;
+    }
+    clf__runtimes_unlock();
+}
+
+static int begin(const char *path, const clf_wait_profile_options *options)
+{
+    struct clf_tally *created = clf__tally_create("wait", 0);
+    if (!created)
+        return -ENOMEM;
+    output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (output < 0) {
+        int error = -errno;
+        clf__tally_destroy(created);
+        return error;
+    }
+    tally = created;
+    frequency = options->frequency ? options->frequency : FREQUENCY_DEFAULT;
+    counts_running = options->flags & CLF_WAIT_PROFILE_RUNNING;
+    started_at = clf__now();
+    stopped_at = CLF_NEVER;
+    clf__wait_profile_on = true;
+    return 0;
+}
+
+int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_options *options,
+                                 size_t options_size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up_process);
+    clf_wait_profile_options chosen;
+    int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
+    if (error)
+        return error;
+    if (!path || chosen.frequency > FREQUENCY_MAX ||
+        (chosen.flags & ~(uint32_t)CLF_WAIT_PROFILE_RUNNING))
+        return -EINVAL;
+    pthread_mutex_lock(&profile_lock);
+    error = tally ? -EALREADY : begin(path, &chosen);
+    pthread_mutex_unlock(&profile_lock);
+    if (!error)
+        hurry_workers();
+    return error;
+}
+
+int clf_wait_profile_stop(void)
+{
+    pthread_mutex_lock(&profile_lock);
+    bool is_ours = tally && !is_stopping;
+    is_stopping |= is_ours;
+    pthread_mutex_unlock(&profile_lock);
+    if (!is_ours)
+        return -ESRCH;
+
+    /* The hooks stay on meanwhile, or a fiber that woke before its visit would lose its wait. */
+    stopped_at = clf__now();
+    clf__records_visit(count_the_rest, NULL);
+
+    pthread_mutex_lock(&profile_lock);
+    struct clf_tally *finished = tally;
+    int fd = output;
+    clf__wait_profile_on = is_stopping = false;
+    tally = NULL;
+    pthread_mutex_unlock(&profile_lock);
+
+    int error = clf__tally_write(finished, fd);
+    if (close(fd) != 0 && !error)
+        error = -errno;
+    clf__tally_destroy(finished);
+    return error;
+}

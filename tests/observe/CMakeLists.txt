@@ -1,9 +1,0 @@
-clf_add_test(observe SOURCES main.c counters_test.c labels_test.c
-             LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
-
-if(CLEARFIBER_PROFILER AND CLEARFIBER_FRAME_POINTERS AND NOT CLEARFIBER_TEST_GUEST)
-    clf_add_test(observe_waits SOURCES waits_test.c LIBRARIES clearfiber test_support)
-    target_compile_options(test_observe_waits PRIVATE -fno-optimize-sibling-calls)
-    target_compile_definitions(test_observe_waits PRIVATE CLI="$<TARGET_FILE:clearfiber_cli>")
-    add_dependencies(test_observe_waits clearfiber_cli)
-endif()

@@ -1,8 +1,0 @@
-#include "suites.h"
-
-int main(void)
-{
-    /* Labels first: they read the environment once, in children of a process that has yet to. */
-    int failures = run_labels_tests();
-    return failures + run_counters_tests();
-}

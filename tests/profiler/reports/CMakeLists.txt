@@ -1,8 +1,0 @@
-clf_add_test(profiler_reports SOURCES main.c read_back.c formats_test.c command_test.c
-    LIBRARIES check_test_support clearfiber_profiler)
-
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY})
-add_fixture(chains SOURCES chains.c)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-clf_add_test(profiler_recorded_reports SOURCES recorded_test.c read_back.c
-    LIBRARIES check_test_support clearfiber_profiler LABELS perf)

@@ -1,0 +1,33 @@
+/* Faults that the checks must catch, planted by the linker's --wrap. $FAULT names one. */
+#include "runtime/sched/stress/stress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+__typeof__(clf_channel_send) __real_clf_channel_send, __wrap_clf_channel_send;
+__typeof__(clf_mutex_unlock) __real_clf_mutex_unlock, __wrap_clf_mutex_unlock;
+
+/* True once in the whole run. */
+static bool strikes(const char *fault)
+{
+    static atomic_uint chances;
+    const char *chosen = getenv("FAULT");
+    return chosen && strcmp(chosen, fault) == 0 && ADD(chances, 1) == 20;
+}
+
+int __wrap_clf_channel_send(clf_channel *channel, const void *item, clf_deadline deadline)
+{
+    int result = __real_clf_channel_send(channel, item, deadline);
+    if (strikes(result ? "lost" : "doubled"))
+        return result ? 0 : -ETIMEDOUT;
+    return result;
+}
+
+void __wrap_clf_mutex_unlock(clf_mutex *mutex)
+{
+    if (strikes("hang")) { /* as if the holder's wake were lost */
+        clf_shield_begin();
+        clf_sleep(CLF_FOREVER);
+    }
+    __real_clf_mutex_unlock(mutex);
+}
