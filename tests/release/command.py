@@ -59,9 +59,8 @@ LINES: List[Tuple[int, str]] = [
 def make_files(release: Release) -> None:
     """Everything that the release can write and read again."""
     spin = "-- ./subject spin 300"
-    release.run(f"record -o dwarf.data --event cpu-clock --call-graph dwarf {spin}")
-    release.run(f"record -o fp.data --event cpu-clock --call-graph fp {spin}")
-    release.run(f"record -o short.data --event cpu-clock --call-graph dwarf --stack-size 512 {spin}")
+    for name, mode in (("dwarf", "dwarf"), ("fp", "fp"), ("short", "dwarf --stack-size 512")):
+        release.run(f"record -o {name}.data --event cpu-clock --call-graph {mode} {spin}")
     release.run(f"check --keep kept --tolerance 100 {spin}")
     run(release.command, "record", "-o", "sampler.pprof", *spin.split(), PATH="/nonexistent")
     run("./subject", "waits", "waits.pprof")

@@ -49,7 +49,8 @@ class Installation:
         return self.prefix / "share/clearfiber/gdb/clearfiber-gdb.py"
 
     def flags(self, *options: str) -> List[str]:
-        return shlex.split(run("pkg-config", *options, PKG_CONFIG_PATH=self.libraries / "pkgconfig"))
+        said = run("pkg-config", *options, PKG_CONFIG_PATH=self.libraries / "pkgconfig")
+        return shlex.split(said)
 
     def run(self, line: str, status: int = 0) -> str:
         return run(self.command, *shlex.split(line), status=status)

@@ -49,7 +49,8 @@ def main() -> int:
     os.environ.update(LC_ALL="C.UTF-8", DEBUGINFOD_URLS="")
     with tempfile.TemporaryDirectory() as directory:
         os.chdir(directory)
-        return check_all(Release(top / "prefix", top / "source", top / "build"), Installation(today))
+        release = Release(top / "prefix", top / "source", top / "build")
+        return check_all(release, Installation(today))
 
 
 if __name__ == "__main__":

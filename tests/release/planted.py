@@ -36,7 +36,7 @@ def edit(file: str, pattern: str, replacement: str) -> Plant:
 
 def other_route_offset(release: Release, today: Installation) -> Tuple[Release, Installation]:
     """Changing the release's headers gives the mismatch with no second build of the library."""
-    prefix = edited(release, "include/clearfiber/coro_inline.h", "(CLF__ROUTE_SUSPEND =) 8", r"\1 0")
+    prefix = edited(release, "include/clearfiber/coro_inline.h", "SUSPEND = 8", "SUSPEND = 0")
     return dataclasses.replace(release, prefix=prefix), today
 
 
@@ -44,7 +44,8 @@ def wrapper(script: str) -> Plant:
     """Puts a shell script in the command's place. "$real" is the command."""
     def plant(release: Release, today: Installation) -> Tuple[Release, Installation]:
         planted = Installation(copy_of(today))
-        planted.command.write_text(f"#!/bin/bash\nset -o pipefail\nreal='{today.command}'\n{script}")
+        planted.command.write_text(
+            f"#!/bin/bash\nset -o pipefail\nreal='{today.command}'\n{script}")
         return release, planted
     return plant
 
