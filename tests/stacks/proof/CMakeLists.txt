@@ -6,7 +6,8 @@ pkg_check_modules(LIBUNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 include_directories(. ${CLF_ARCH})
 
 add_executable(proof_tracer tracer/coverage.c tracer/image.c tracer/judge.c tracer/main.c
-                            tracer/shadow.c tracer/signing.c tracer/trace.c tracer/walk.c)
+                            tracer/progress.c tracer/shadow.c tracer/signing.c tracer/trace.c
+                            tracer/walk.c)
 target_include_directories(proof_tracer PRIVATE tracer)
 target_link_libraries(proof_tracer PRIVATE PkgConfig::LIBUNWIND)
 
@@ -26,6 +27,11 @@ endif()
 set(our_stacks --switch clf_switch --root clf_fiber_root --root clf_coro_start)
 set(our_switch ${our_stacks} --listing ${listing})
 
+# The tracer ends a subject that makes no progress. ctest's limit is for a hang of the tracer.
+function(add_traced_test name)
+    clf_register_test(${name} LABELS proof TIMEOUT 3600 COMMAND ${ARGN})
+endfunction()
+
 # A C program and a C++ program take different routes, so only the two together cover the switch.
 foreach(suffix "" _shared)
     set(c proof_subject_c${suffix})
@@ -34,26 +40,43 @@ foreach(suffix "" _shared)
     add_executable(${cxx} subjects/coroutines.c subjects/subject.c subjects/exceptions.cc)
     target_link_libraries(${c} PRIVATE clearfiber${suffix} m)
     target_link_libraries(${cxx} PRIVATE clearfiber${suffix} m)
-    clf_register_test(proof_steps${suffix} LABELS proof TIMEOUT 300
-        COMMAND ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>)
+    add_traced_test(proof_steps${suffix}
+        ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>)
 endforeach()
-clf_register_test(proof_catches_unreached LABELS proof TIMEOUT 300
-    COMMAND ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
+add_traced_test(proof_catches_unreached
+    ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
 
 # The scheduler has no assembly of its own to cover.
 foreach(suffix "" _shared)
     add_executable(proof_subject_fibers${suffix} subjects/fibers.c subjects/subject.c)
     target_link_libraries(proof_subject_fibers${suffix} PRIVATE clearfiber${suffix})
-    clf_register_test(proof_fibers${suffix} LABELS proof TIMEOUT 130
-        COMMAND ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
+    add_traced_test(proof_fibers${suffix}
+        ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
 endforeach()
+
+# add_hang_test(HANG PATTERN [TRACER_OPTION...])
+add_executable(proof_subject_hangs subjects/hangs.c subjects/subject.c)
+target_link_libraries(proof_subject_hangs PRIVATE clearfiber)
+function(add_hang_test hang pattern)
+    add_traced_test(proof_catches_${hang} ${PROJECT_SOURCE_DIR}/tests/tools/expect.sh fails
+        "stuck in scene [0-9]+, which began at main.*${pattern}"
+        env HANG=${hang} ${tracer} ${our_stacks} ${ARGN} $<TARGET_FILE:proof_subject_hangs>)
+endfunction()
+
+set(sleeping_worker "state S.*walked:.* clf_worker_run")
+add_hang_test(deadlock "${sleeping_worker}.*${sleeping_worker}")
+add_hang_test(stepped_loop "stepped: .*pc: +spin_until_done" --max-steps 1000)
+add_hang_test(full_speed_loop "at full speed: .*state R.*pc: +spin_until_done" --max-cpu 1)
+# One thread spins far past its limit, but for another that is still at work.
+add_traced_test(proof_passes_slow
+    env HANG=none ${tracer} ${our_stacks} --max-steps 1000 $<TARGET_FILE:proof_subject_hangs>)
 
 # The tracer fails unless it finds just the faults that the options name.
 function(add_control_test name variant)
     add_executable(proof_subject_${variant} subjects/control.c)
     target_link_libraries(proof_subject_${variant} PRIVATE control_${variant})
-    clf_register_test(${name} LABELS proof
-        COMMAND ${tracer} --called ${ARGN} $<TARGET_FILE:proof_subject_${variant}>)
+    add_traced_test(${name}
+        ${tracer} --called ${ARGN} $<TARGET_FILE:proof_subject_${variant}>)
 endfunction()
 
 set(control_switch --switch control_switch --root control_root --root control_start)

@@ -166,13 +166,18 @@ bool image_is_code(uint64_t address)
     return segment && (segment->p_flags & PF_X);
 }
 
-const struct symbol *image_symbol(uint64_t address)
+static const struct symbol *symbol_in(const struct object *object, uint64_t address)
 {
-    const struct object *object = image_object(address);
-    for (size_t i = 0; object && object->is_ours && i < object->symbol_count; i++)
+    for (size_t i = 0; object && i < object->symbol_count; i++)
         if (address >= object->symbols[i].start && address < object->symbols[i].end)
             return &object->symbols[i];
     return NULL;
+}
+
+const struct symbol *image_symbol(uint64_t address)
+{
+    const struct object *object = image_object(address);
+    return object && object->is_ours ? symbol_in(object, address) : NULL;
 }
 
 const struct symbol *image_symbol_named(const char *name)
@@ -187,7 +192,7 @@ const struct symbol *image_symbol_named(const char *name)
 const char *image_describe(uint64_t address)
 {
     static char text[256];
-    const struct symbol *symbol = image_symbol(address);
+    const struct symbol *symbol = symbol_in(image_object(address), address);
     if (symbol)
         snprintf(text, sizeof text, "%s+%#" PRIx64, symbol->name, address - symbol->start);
     else

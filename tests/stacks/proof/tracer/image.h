@@ -41,7 +41,7 @@ const struct object *image_object(uint64_t address);
 const struct symbol *image_symbol(uint64_t address);
 const struct symbol *image_symbol_named(const char *name);
 
-/* As "name+0x10". The text lasts until the next call. */
+/* As "name+0x10", in any object. The text lasts until the next call. */
 const char *image_describe(uint64_t address);
 
 #endif

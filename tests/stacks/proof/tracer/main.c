@@ -10,7 +10,7 @@
 
 #define EXAMPLES 3
 
-struct settings settings = {.frame_pointers = true};
+struct settings settings = {.frame_pointers = true, .max_steps = 200000, .max_cpu_seconds = 60};
 struct counts counts;
 
 static struct {
@@ -31,6 +31,8 @@ static const char usage[] =
     "  --listing FILE       objdump -d of the assembly, which the subjects must cover\n"
     "  --no-frame-pointers  walk by CFI alone\n"
     "  --signals            deliver a signal at each instruction of the assembly\n"
+    "  --max-steps N        a thread that takes more steps in one scene is stuck\n"
+    "  --max-cpu SECONDS    so is one that uses more CPU time at full speed\n"
     "  --expect FAULT       pass only if this fault is found\n"
     "  --allow FAULT        pass whether or not it is";
 
@@ -68,6 +70,15 @@ static size_t fault_named(const char *name)
     die("no fault is called %s", name);
 }
 
+static unsigned long positive_number(const char *text)
+{
+    char *rest;
+    long number = strtol(text, &rest, 10);
+    if (number <= 0 || *rest)
+        die("%s is not a positive number", text);
+    return (unsigned long)number;
+}
+
 static void read_options(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -77,6 +88,8 @@ static void read_options(int argc, char **argv)
         {"listing", required_argument, NULL, 'l'},
         {"no-frame-pointers", no_argument, NULL, 'n'},
         {"signals", no_argument, NULL, 'g'},
+        {"max-steps", required_argument, NULL, 'm'},
+        {"max-cpu", required_argument, NULL, 'u'},
         {"expect", required_argument, NULL, 'e'},
         {"allow", required_argument, NULL, 'a'},
         {0},
@@ -94,6 +107,10 @@ static void read_options(int argc, char **argv)
             settings.frame_pointers = false;
         else if (option == 'g')
             settings.signals = true;
+        else if (option == 'm')
+            settings.max_steps = positive_number(optarg);
+        else if (option == 'u')
+            settings.max_cpu_seconds = positive_number(optarg);
         else if (option == 'e')
             faults[fault_named(optarg)].expected = true;
         else if (option == 'a')
@@ -131,6 +148,8 @@ int main(int argc, char **argv)
            counts.exempt);
     printf("%lu switches, %lu new stacks, %lu named checkpoints, %lu signals\n", counts.switches,
            counts.stacks, counts.checkpoints, counts.signals);
+    printf("%lu steps in the longest scene, of %lu allowed\n", counts.longest_scene,
+           settings.max_steps);
     if (!counts.in_assembly || !counts.switches || !counts.checkpoints)
         die("the subjects did too little to prove anything");
     return faults_are_as_expected() ? 0 : 1;

@@ -1,6 +1,7 @@
 /* The single-step proof of the stack promise.
  *
  *     trace.c     steps a subject's threads, serves their requests and sends signals
+ *     progress.c  tells a stuck subject from a slow one
  *     shadow.c    what each stack holds, known from the calls and returns stepped over
  *     walk.c      what a frame-pointer walk and libunwind say that it holds
  *     judge.c     compares the two
@@ -25,10 +26,12 @@ extern struct settings {
     const char *roots[ROOTS_MAX]; /* a new stack's frames, outermost first */
     size_t root_count;
     bool frame_pointers, signals;
+    unsigned long max_steps, max_cpu_seconds; /* see progress.h */
 } settings;
 
 extern struct counts {
     unsigned long stepped, checked, in_assembly, exempt, switches, stacks, checkpoints, signals;
+    unsigned long longest_scene; /* the most steps that one thread took in one scene */
 } counts;
 
 #define FAULTS(X)                                                                               \

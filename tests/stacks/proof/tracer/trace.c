@@ -1,6 +1,6 @@
 /* The ptrace loop. A followed thread is stepped from its first instruction, so
  * that its shadow is whole, and checked once it asks to be. Others just run. */
-#include "judge.h"
+#include "progress.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,23 +14,7 @@
 #define THREADS_MAX 64
 #define SKIPPED 77
 #define STOPS_PER_TURN 8
-#define PATIENCE_SECONDS 100
 #define SYSCALL_STOP (SIGTRAP | 0x80)
-
-struct thread {
-    pid_t id;
-    enum {
-        UNBORN,
-        RUNNING,
-        STEPPING,
-        AWAITS_HANDLER,
-        IN_HANDLER
-    } mode;
-    bool checked, follows_next_thread;
-    struct judge judge;          /* has no stack unless the thread is followed */
-    machine_registers registers; /* before `instruction` */
-    struct instruction instruction;
-};
 
 static struct thread threads[THREADS_MAX];
 static size_t thread_count;
@@ -98,6 +82,7 @@ static void serve_request(struct thread *thread)
 {
     machine_registers *registers = &thread->registers;
     char chain[512] = "";
+    progress_begin_scene(threads, thread_count, MACHINE_PC(registers));
     switch (MACHINE_REQUEST(registers)) {
     case PROOF_STEP:
         if (!thread->judge.stack)
@@ -218,6 +203,7 @@ static void on_trap(struct thread *thread, const machine_registers *now)
 
 static void on_stop(struct thread *thread, int status)
 {
+    thread->stops++;
     machine_registers now = thread->registers;
     move_registers(PTRACE_GETREGSET, thread->id, &now);
     if (status >> 16 == PTRACE_EVENT_CLONE)
@@ -299,33 +285,14 @@ static pid_t next_stop(int *status)
     return waitpid(-1, status, __WALL);
 }
 
-static volatile sig_atomic_t is_overdue;
-
-static void on_alarm(int signal)
-{
-    is_overdue = signal;
-}
-
-/* So that a run which times out has said where it stood. */
-static void say_where_threads_are(void)
-{
-    is_overdue = 0;
-    for (size_t i = 0; i < thread_count; i++)
-        fprintf(stderr, "overdue: thread %d, in mode %d, was last at %s\n", threads[i].id,
-                (int)threads[i].mode, image_describe(MACHINE_PC(&threads[i].registers)));
-    alarm(5);
-}
-
 void trace(const char *program)
 {
     pid_t pid = launch(program);
     image_load(pid);
     start_thread(add_thread(pid), true);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
-    alarm(PATIENCE_SECONDS);
+    progress_start();
     for (;;) {
-        if (is_overdue)
-            say_where_threads_are();
+        progress_poll(pid, threads, thread_count);
         int status;
         pid_t id = next_stop(&status);
         if (id < 0 && errno == EINTR)
@@ -344,7 +311,7 @@ void trace(const char *program)
         else
             die("%s failed, with wait status %#x", program, (unsigned)status);
     }
-    alarm(0);
+    progress_stop();
     while (thread_count)
         free(threads[--thread_count].judge.waiting);
     shadow_destroy_all();
