@@ -20,28 +20,31 @@ foreach(name malloc calloc aligned_alloc strdup realloc reallocarray free pthrea
     target_link_options(soak_objects INTERFACE LINKER:--wrap=${name})
 endforeach()
 
+# The monitor ends a run that hangs, so ctest's limit need not depend on the machine's speed.
+set(timeout 900)
+
 add_executable(soak)
 target_link_libraries(soak PRIVATE soak_objects)
-clf_register_test(soak LABELS soak COMMAND soak 1 1)
+clf_register_test(soak LABELS soak TIMEOUT ${timeout} COMMAND soak 1 1)
 
 add_executable(soak_faulty faults.c ../runtime/sched/stress/faults.c)
 target_link_libraries(soak_faulty PRIVATE soak_objects)
-foreach(name channel_send mutex_unlock write pwrite sampler_stop counters_read_sized)
+foreach(name channel_send mutex_unlock sleep write pwrite sampler_stop counters_read_sized)
     target_link_options(soak_faulty PRIVATE LINKER:--wrap=clf_${name})
 endforeach()
 
-# add_fault_test(FAULT PATTERN SECONDS [VARIABLE=VALUE]). The run ends as the fault is caught.
+# add_fault_test(FAULT PATTERN SECONDS). The run ends as the fault is caught.
 function(add_fault_test fault pattern seconds)
-    clf_register_test(soak_catches_${fault} LABELS soak
+    clf_register_test(soak_catches_${fault} LABELS soak TIMEOUT ${timeout}
         COMMAND ${PROJECT_SOURCE_DIR}/tests/tools/expect.sh fails ${pattern}
-                env FAULT=${fault} ${ARGN} $<TARGET_FILE:soak_faulty> ${seconds} 1)
+                env FAULT=${fault} $<TARGET_FILE:soak_faulty> ${seconds} 1)
 endfunction()
 
-add_fault_test(hang "hung: .*(fiber|no dump)" 60 HANG_SECONDS=1)
-add_fault_test(lost "not true: !is_lost" 60)
-add_fault_test(doubled "not true: !is_doubled" 60)
+add_fault_test(hang "reached the planted hang.*hung: .*(fiber|no dump)" 600)
+add_fault_test(lost "not true: !is_lost" 600)
+add_fault_test(doubled "not true: !is_doubled" 600)
 foreach(fault lost_bytes doubled_bytes lost_file_bytes)
-    add_fault_test(${fault} "not true: are_bytes_intact" 60)
+    add_fault_test(${fault} "not true: are_bytes_intact" 600)
 endforeach()
 foreach(fault allocations mapped descriptors threads)
     add_fault_test(${fault} "leaked ${fault}" 0)

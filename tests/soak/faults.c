@@ -6,12 +6,14 @@
 #include <clearfiber/sampler.h>
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+__typeof__(clf_sleep) __real_clf_sleep, __wrap_clf_sleep;
 __typeof__(clf_write) __real_clf_write, __wrap_clf_write;
 __typeof__(clf_pwrite) __real_clf_pwrite, __wrap_clf_pwrite;
 __typeof__(clf_sampler_stop) __real_clf_sampler_stop, __wrap_clf_sampler_stop;
@@ -28,6 +30,18 @@ static bool strikes(const char *fault)
 {
     static atomic_bool has_struck;
     return is_chosen(fault) && !atomic_exchange(&has_struck, true);
+}
+
+/* Only the planted hang sleeps for ever. The monitor keeps its usual limit until the hang is
+ * reached, so a slow start cannot pass for it. */
+int __wrap_clf_sleep(clf_deadline until)
+{
+    if (until.nanoseconds == CLF_FOREVER.nanoseconds) {
+        REQUIRE(strikes("hang"));
+        fprintf(stderr, "reached the planted hang\n");
+        monitor_set_limit(1);
+    }
+    return __real_clf_sleep(until);
 }
 
 ssize_t __wrap_clf_write(int fd, const void *buffer, size_t size, clf_deadline deadline)
@@ -51,7 +65,7 @@ static void *nothing(void *arg)
     return arg;
 }
 
-/* Memory that no ledger knows of. */
+/* Memory that the counts of allocations and mappings do not see. */
 static void grow(void)
 {
     static volatile char hoard[64 << 20];

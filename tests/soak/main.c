@@ -1,6 +1,6 @@
 /* usage: soak SECONDS SEED
  * Prints its counts, or fails. A seed fixes each fiber's choices, but not their timing.
- * $HANG_SECONDS without the end of a wave, by default 60, count as a hang. */
+ * $HANG_SECONDS without the end of a wave, by default 60, count as a hang; see monitor.c. */
 #include "soak/audit.h"
 #include "soak/counts.h"
 #include "soak/soak.h"
@@ -53,13 +53,13 @@ static void *free_records(void *arg)
     return arg;
 }
 
-/* On threads of their own, whose ends free what the library keeps for each. */
+/* Each part gets a new thread, because the library frees its per-thread state at thread exit. */
 static void run_and_audit(clf_fn *fn, void *arg)
 {
     REQUIRE(pthread_join(system_start_thread(fn, arg), NULL) == 0);
     REQUIRE(pthread_join(system_start_thread(free_records, NULL), NULL) == 0);
     clf_stack_trim();
-    audit_holdings();
+    monitor_keep_files_closed_during(audit_holdings);
 }
 
 static void run_season(void *seed, clf_deadline until)
@@ -76,21 +76,22 @@ static bool parse(const char *text, uint64_t *number)
 
 int main(int argc, char **argv)
 {
-    uint64_t seconds, seed, patience = 60;
+    uint64_t seconds, seed, hang_limit = 60;
     const char *hang_seconds = getenv("HANG_SECONDS");
     if (argc != 3 || !parse(argv[1], &seconds) || seconds > INT32_MAX || !parse(argv[2], &seed) ||
-        (hang_seconds && (!parse(hang_seconds, &patience) || patience > INT32_MAX))) {
+        (hang_seconds && (!parse(hang_seconds, &hang_limit) || hang_limit > INT32_MAX))) {
         fprintf(stderr, "usage: %s SECONDS SEED\n", argv[0]);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("soaking for %s s with seed %s\n", argv[1], argv[2]);
-    /* Or else eight arenas for each CPU slowly fill with free memory, which looks like growth. */
+    /* malloc's default of eight arenas a CPU slowly fills with free memory, which looks like growth. */
     mallopt(M_ARENA_MAX, 1);
-    monitor_start((long)patience);
+    monitor_start((long)hang_limit);
     run_and_audit(warm_up, NULL);
 
-    /* What a runtime frees only as it stops would still sink a server, so one runs for long. */
+    /* Memory that a runtime frees only as it stops is still a leak in a server, so the last third
+     * of the time goes to a single runtime. */
     int64_t length = (int64_t)seconds * CLF_SECOND;
     clf_deadline end = clf_after(length);
     audit_growth("between runtimes", run_season, &seed, clf_after(length / 3 * 2));

@@ -35,6 +35,10 @@ void dump_to_nowhere(void);
 /* Fails the run, with a dump, after that long without a call of monitor_note_progress. */
 void monitor_start(long seconds);
 void monitor_note_progress(void);
+void monitor_set_limit(long seconds);
+
+/* The monitor reads /proc, and a count of descriptors would take its files for a leak. */
+void monitor_keep_files_closed_during(void (*fn)(void));
 
 static inline bool has_passed(clf_deadline deadline)
 {
