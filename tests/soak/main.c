@@ -85,7 +85,8 @@ int main(int argc, char **argv)
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("soaking for %s s with seed %s\n", argv[1], argv[2]);
-    /* malloc's default of eight arenas a CPU slowly fills with free memory, which looks like growth. */
+    /* malloc's default of eight arenas a CPU slowly fills with free memory, which looks like
+     * growth. */
     mallopt(M_ARENA_MAX, 1);
     monitor_start((long)hang_limit);
     run_and_audit(warm_up, NULL);

@@ -133,3 +133,7 @@ if(CLF_ARCH STREQUAL x86_64)
                     -I${PROJECT_SOURCE_DIR}/arch/x86_64/include)
     endforeach()
 endif()
+
+if(CLEARFIBER_TEST_GUEST)
+    clf_add_test(proof_guest_drops_stale_code SOURCES aarch64/stale_code.c LABELS proof)
+endif()
