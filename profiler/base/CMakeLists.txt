@@ -1,4 +1,5 @@
 target_sources(clearfiber_profiler PRIVATE
     error.c
+    escape.c
     intern.c
     memory.c)

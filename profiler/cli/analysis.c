@@ -1,7 +1,7 @@
 #include "cli/analysis.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
-#include "output/escape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
+#include "base/escape.h"
 #include "check/load.h"
 #include "cli/check_options.h"
 #include "cli/commands.h"
 #include "output/check_output.h"
-#include "output/escape.h"
 #include "record/process.h"
 
 #include <stdlib.h>

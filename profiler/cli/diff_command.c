@@ -1,7 +1,7 @@
+#include "base/escape.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
 #include "output/diff_output.h"
-#include "output/escape.h"
 #include "output/output_file.h"
 
 #include "base/memory.h"

@@ -1,6 +1,6 @@
+#include "base/escape.h"
 #include "base/memory.h"
 #include "cli/commands.h"
-#include "output/escape.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* `clearfiber record`: stock perf, with settings that suit this machine and this program. */
+#include "base/escape.h"
 #include "cli/commands.h"
-#include "output/escape.h"
 #include "record/preload.h"
 #include "record/process.h"
 #include "record/record.h"

@@ -1,6 +1,6 @@
+#include "base/escape.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
-#include "output/escape.h"
 #include "output/output_file.h"
 
 #include "base/memory.h"

@@ -5,7 +5,6 @@ target_sources(clearfiber_profiler PRIVATE
     diff_output.c
     dot.c
     dump_json.c
-    escape.c
     flame.c
     folded.c
     html.c

@@ -1,7 +1,7 @@
 /* The callgrind format. Its readers take a function's total to be the sum of the calls into it, so
  * a call's cost here is that of entering the callee's outermost occurrence. An inlined function is
  * written as a call. They also split a function by file, so each keeps to one. */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

@@ -1,6 +1,6 @@
+#include "base/escape.h"
 #include "base/memory.h"
 #include "output/check_output.h"
-#include "output/escape.h"
 #include "profile/view.h"
 
 #include <jansson.h>

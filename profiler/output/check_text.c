@@ -1,5 +1,5 @@
+#include "base/escape.h"
 #include "output/check_output.h"
-#include "output/escape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A call graph for Graphviz, in gprof2dot's manner: from dark blue through green to red as the
  * share grows. A node's total is its self plus its edges, of which the lightest may be left out. */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 #include "output/flame.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
-#include "output/escape.h"
 
 #include <math.h>
 #include <stdlib.h>

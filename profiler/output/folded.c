@@ -1,6 +1,6 @@
 /* Folded stacks: "root;caller;leaf WEIGHT", sorted. It has no place for notes that its readers
  * would all pass over, so those go to standard error alone. */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

@@ -1,6 +1,6 @@
 /* The report as one web page: html/page.html with its style and script, around the data as JSON.
  * The script does the sums again, since the reader may choose a thread or a label. */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

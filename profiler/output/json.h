@@ -2,7 +2,7 @@
 #ifndef CLF_OUTPUT_JSON_H
 #define CLF_OUTPUT_JSON_H
 
-#include "output/escape.h"
+#include "base/escape.h"
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* pprof's profile.proto, gzipped. A pprof location is one real frame, with those inlined in it. */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

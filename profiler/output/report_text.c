@@ -1,6 +1,6 @@
 /* The report for a terminal: a flat table, a top-down tree, or one function's callers and callees.
  */
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/report.h"
 
 #include "base/memory.h"

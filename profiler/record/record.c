@@ -1,7 +1,7 @@
 #include "record/record.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
-#include "output/escape.h"
 #include "record/process.h"
 #include "record/scratch.h"
 #include "record/target.h"

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "output/escape.h"
+#include "base/escape.h"
 
 #include <stdlib.h>
 

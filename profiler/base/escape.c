@@ -1,4 +1,4 @@
-#include "output/escape.h"
+#include "base/escape.h"
 
 #include "base/memory.h"
 #include "formats/printable.h"

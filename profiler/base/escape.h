@@ -1,6 +1,6 @@
 /* Names come from other people's programs, and must stay text wherever they are shown. */
-#ifndef CLF_OUTPUT_ESCAPE_H
-#define CLF_OUTPUT_ESCAPE_H
+#ifndef CLF_BASE_ESCAPE_H
+#define CLF_BASE_ESCAPE_H
 
 #include <stdio.h>
 
