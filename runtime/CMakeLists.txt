@@ -38,6 +38,7 @@ add_library(clearfiber_objects OBJECT
     coro/unwind.c
     sched/blocking.c
     sched/cpus.c
+    sched/events.c
     sched/fiber.c
     sched/group.c
     sched/idle.c
@@ -75,6 +76,7 @@ add_library(clearfiber_objects OBJECT
     observe/labels/perf_map.c
     observe/layout.c
     observe/names.c
+    observe/observers.c
     observe/waits/wait_profile.c
     observe/waits/wait_sampling.c
     observe/walk.c

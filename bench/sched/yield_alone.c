@@ -1,5 +1,5 @@
-/* Prints the nanoseconds of a yield between two fibers. It is built with the observers' hooks and
- * without, which one process could not be. */
+/* Prints the nanoseconds of a yield between two fibers. It is built twice, with the scheduler's
+ * events and without them, since one program cannot hold both versions of the worker's loop. */
 #include <clearfiber.h>
 
 #include <stdio.h>
@@ -16,7 +16,7 @@ static void *yield_often(void *arg)
     return arg;
 }
 
-/* The best round, since each process meets other noise than its peer. */
+/* Keeps the best round, since the two programs run at different times and meet different noise. */
 static void *measure(void *best)
 {
     for (int round = 0; round < ROUNDS; round++) {

@@ -12,70 +12,77 @@
 #define CLF_LAYOUT_NOTE_OWNER "clearfiber"
 #define CLF_LAYOUT_NOTE_TYPE 0x636c66
 #define CLF_LAYOUT_VERSION 1
+#define CLF_LAYOUT_NAME_SIZE 24
 
-/* X(name, value). A list is a pointer to its first link, and a link starts with the next's address.
- * An offset's comment gives the size of the field where that is not 8. */
-#define CLF_LAYOUT_ENTRIES(X)                                                                      \
-    /* const char *(void): the label of this thread's fiber, kept for good; or NULL. Signal-safe   \
-     */                                                                                            \
-    X(running_label, clf__running_label)                                                           \
-    X(forks, &clf__forks) /* 4; a fiber or runtime with another count was left behind by fork */   \
-    X(root_addresses, &clf__root_addresses) /* root.h */                                           \
-    X(reason_texts, clf__wait_reason_texts) /* pointers, by reason */                              \
-    X(reason_count, CLF_WAIT_REASON_COUNT)                                                         \
-    X(reason_join, CLF_WAIT_JOIN)                                                                  \
-    X(reason_mutex, CLF_WAIT_MUTEX)                                                                \
-    X(reason_rwlock, CLF_WAIT_RWLOCK)                                                              \
-    X(blocks, &clf__record_blocks) /* a list */                                                    \
-    X(block_link, offsetof(struct clf_record_block, among_all))                                    \
-    X(block_touched, offsetof(struct clf_record_block, touched)) /* 4; records to look at */       \
-    X(block_records, offsetof(struct clf_record_block, records))                                   \
-    X(fiber_size, sizeof(clf_fiber))                    /* a fiber's address is its task's too */  \
-    X(fiber_id, offsetof(clf_fiber, id))                /* 0 while the record is free */           \
-    X(fiber_ended, offsetof(clf_fiber, ended))          /* 1 */                                    \
-    X(fiber_forks, offsetof(clf_fiber, forks))          /* 4 */                                    \
-    X(fiber_state, offsetof(clf_fiber, task.state))     /* 4; see task.h */                        \
-    X(fiber_reason, offsetof(clf_fiber, task.reason))   /* 1; 0 unless it waits */                 \
-    X(fiber_awaited, offsetof(clf_fiber, task.awaited)) /* with a reason */                        \
-    X(fiber_worker, offsetof(clf_fiber, task.worker))   /* once it has a coroutine */              \
-    X(fiber_parked_at, offsetof(clf_fiber, parked_at))  /* CLOCK_MONOTONIC_COARSE, ns */           \
-    X(fiber_coro, offsetof(clf_fiber, coro))            /* NULL until it starts */                 \
-    X(fiber_fn, offsetof(clf_fiber, fn))                                                           \
-    X(fiber_label, offsetof(clf_fiber, label))           /* or NULL */                             \
-    X(fiber_spawner, offsetof(clf_fiber, spawner))       /* an id; 0 for a plain thread */         \
-    X(fiber_spawned_at, offsetof(clf_fiber, spawned_at)) /* a return address */                    \
-    X(label_text, offsetof(struct clf_label, text))                                                \
-    X(coro_pc, offsetof(clf_coro, block.pc))           /* block.h */                               \
-    X(coro_own, offsetof(clf_coro, block.own))         /* sp, fp, base */                          \
-    X(coro_resumer, offsetof(clf_coro, block.resumer)) /* likewise */                              \
-    X(coro_name, offsetof(clf_coro, name))                                                         \
-    X(root_frame_size, sizeof(struct clf_root_frame)) /* its stack's coroutine lies just above */  \
-    X(runtimes, &clf__runtimes)                       /* a list */                                 \
-    X(runtime_link, offsetof(clf_runtime, among_running))                                          \
-    X(runtime_worker_count, offsetof(clf_runtime, worker_count)) /* 4 */                           \
-    X(runtime_workers, offsetof(clf_runtime, workers))                                             \
-    X(worker_size, sizeof(struct clf_worker))                                                      \
-    X(worker_tid, offsetof(struct clf_worker, tid))         /* 4; 0 until it runs */               \
-    X(worker_running, offsetof(struct clf_worker, running)) /* points to its fiber's address */    \
-    X(worker_switches, offsetof(struct clf_worker, switches))                                      \
-    X(worker_polled_at, offsetof(struct clf_worker, polled_at)) /* CLOCK_MONOTONIC, ns */          \
-    X(block_capacity, CLF_RECORDS_PER_BLOCK)                                                       \
-    X(state_armed, CLF_ARMED) /* the bit of a state that is set while it waits */                  \
-    X(fiber_kind, offsetof(clf_fiber, task.kind))       /* 1; 0 in a plain thread's task */        \
-    X(fiber_ticket, offsetof(clf_fiber, ticket))        /* changes as it is queued */              \
-    X(fiber_deadline, offsetof(clf_fiber, timer.tick))  /* 0 unless its wait has one */            \
-    X(coro_stack, offsetof(clf_coro, stack))            /* its lowest address */                   \
-    X(mutex_holder, offsetof(struct mutex, word))       /* a task, but for the lowest bit */       \
-    X(rwlock_writer, offsetof(struct rwlock, writer))   /* a task */                               \
-    X(rwlock_readers, offsetof(struct rwlock, readers)) /* a count */                              \
-    X(first_descriptor_reason, CLF_WAIT_READ)                                                      \
-    X(descriptor_number, offsetof(struct clf_descriptor, number)) /* 4 */                          \
-    X(fiber_due, offsetof(clf_fiber, deadline))     /* CLOCK_MONOTONIC, ns; with fiber_deadline */ \
-    X(rwlock_marks, offsetof(struct rwlock, marks)) /* the sum of its readers' clf__reader_mark */ \
-    X(fiber_rechecks, offsetof(clf_fiber, task.rechecks)) /* 1; its timer is no deadline */
+/* The entries, in order.
+ *
+ * Unless its comment says otherwise, an entry named OBJECT_FIELD is the offset of a field in that
+ * kind of object, and the comment describes the field. A field has 8 bytes, or the number in
+ * brackets. Times are in nanoseconds. A list is a pointer to its first link, and a link starts with
+ * the address of the next. A task is the part of a fiber's record that a waiting plain thread has
+ * too.
+ *
+ * `running_label` is the address of a function, const char *(void), which returns the label of the
+ * fiber that the calling thread runs, or NULL. It is signal-safe, and the text is never freed. */
+#define CLF_LAYOUT_ENTRIES(X)                                                                    \
+    X(running_label) /* see below */                                                             \
+    X(forks) /* address of the fork count (4); a fiber with another count is the parent's */     \
+    X(root_addresses)   /* address of three code addresses: plain root, labelled root, start */  \
+    X(reason_texts)     /* address of an array of strings, indexed by reason */                  \
+    X(reason_count)     /* length of that array */                                               \
+    X(reason_join)      /* the reason of a fiber that joins another */                           \
+    X(reason_mutex)     /* the reason of one that waits for a mutex */                           \
+    X(reason_rwlock)    /* the reason of one that waits for a read-write lock */                 \
+    X(blocks)           /* address of the list of blocks of fiber records */                     \
+    X(block_link)       /* its link in that list */                                              \
+    X(block_touched)    /* how many of its records have ever been used (4) */                    \
+    X(block_records)    /* its array of records */                                               \
+    X(fiber_size)       /* size of a record, whose address is also that of its task */           \
+    X(fiber_id)         /* 0 while the record is free */                                         \
+    X(fiber_ended)      /* whether it has ended (1) */                                           \
+    X(fiber_forks)      /* the fork count when it was spawned (4) */                             \
+    X(fiber_state)      /* flags (4); see state_armed */                                         \
+    X(fiber_reason)     /* why it waits, or 0 (1) */                                             \
+    X(fiber_awaited)    /* the object that it waits for; valid while it has a reason */          \
+    X(fiber_worker)     /* the worker that last ran it; valid once it has a coroutine */         \
+    X(fiber_parked_at)  /* when it last parked, by CLOCK_MONOTONIC_COARSE */                     \
+    X(fiber_coro)       /* its coroutine, or NULL until it starts */                             \
+    X(fiber_fn)         /* the function that it was spawned to run */                            \
+    X(fiber_label)      /* its label, or NULL */                                                 \
+    X(fiber_spawner)    /* id of the fiber that spawned it, or 0 for a plain thread */           \
+    X(fiber_spawned_at) /* return address of the call that spawned it */                         \
+    X(label_text)       /* a label's characters, ending in a zero */                             \
+    X(coro_pc)          /* pc of the side that is switched out; inverted while it runs */        \
+    X(coro_own)         /* its saved sp, fp and base registers */                                \
+    X(coro_resumer)     /* the same three of its resumer */                                      \
+    X(coro_name)        /* pointer to its name */                                                \
+    X(root_frame_size)  /* size of a stack's root frame; the coroutine lies just above that */   \
+    X(runtimes)         /* address of the list of runtimes */                                    \
+    X(runtime_link)     /* its link in that list */                                              \
+    X(runtime_worker_count)    /* how many workers it has (4) */                                 \
+    X(runtime_workers)         /* its array of workers */                                        \
+    X(worker_size)             /* size of a worker */                                            \
+    X(worker_tid)              /* its thread's id, or 0 until that runs (4) */                   \
+    X(worker_running)          /* pointer to the variable that points to its running fiber */    \
+    X(worker_switches)         /* how many turns it has run */                                   \
+    X(worker_polled_at)        /* when it last polled, by CLOCK_MONOTONIC */                     \
+    X(block_capacity)          /* how many records a block holds */                              \
+    X(state_armed)             /* the flag of fiber_state that is set while the wait is open */  \
+    X(fiber_kind)              /* 0 if the task is a plain thread's (1) */                       \
+    X(fiber_ticket)            /* a number that changes whenever it is queued */                 \
+    X(fiber_deadline)          /* not 0 while its wait has a timer */                            \
+    X(coro_stack)              /* the lowest address of its stack */                             \
+    X(mutex_holder)            /* the task that holds it, once the lowest bit is cleared */      \
+    X(rwlock_writer)           /* the task that holds it for writing */                          \
+    X(rwlock_readers)          /* how many hold it for reading */                                \
+    X(first_descriptor_reason) /* from this reason on, the awaited object is a descriptor */     \
+    X(descriptor_number)       /* its file descriptor (4) */                                     \
+    X(fiber_due)               /* its deadline, by CLOCK_MONOTONIC; valid with fiber_deadline */ \
+    X(rwlock_marks)            /* the sum of its readers' marks; see reader_mark.h */            \
+    X(fiber_rechecks)          /* whether its timer is only the library's, and no deadline (1) */
 
 enum clf_layout_index {
-#define X(name, value) CLF_LAYOUT_##name,
+#define X(name) CLF_LAYOUT_##name,
     CLF_LAYOUT_ENTRIES(X)
 #undef X
     CLF_LAYOUT_COUNT
@@ -84,11 +91,9 @@ enum clf_layout_index {
 struct clf_layout {
     uint64_t version, count;
     struct clf_layout_entry {
-        char name[24];
+        char name[CLF_LAYOUT_NAME_SIZE];
         uint64_t value;
     } entries[CLF_LAYOUT_COUNT];
 };
-
-extern __attribute__((visibility("hidden"))) const struct clf_layout clf__layout;
 
 #endif

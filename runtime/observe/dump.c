@@ -6,6 +6,7 @@
 #include "base/compiler.h"
 #include "coro/coro.h"
 #include "formats/census/census.h"
+#include "observe/layout.h"
 #include "observe/names.h"
 #include "observe/walk.h"
 #include "observe/watchdog/capture.h"

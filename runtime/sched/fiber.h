@@ -45,10 +45,7 @@ struct clf_fiber {
     uint64_t spawner;          /* its id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of that call */
     int64_t deadline;          /* of its last wait that had one */
-    /* The rest is kept only during a wait profile. */
-    int64_t accounted_to;
-    _Atomic int64_t woken_at;
-    _Atomic uint8_t woken_from; /* a reason */
+    uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
 } __attribute__((aligned(64)));
 
 #define CLF_CALLER __builtin_return_address(0)

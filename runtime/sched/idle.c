@@ -18,7 +18,6 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "sched/worker.h"
-
 #include "stack/pool.h"
 
 #include <sys/syscall.h>
@@ -135,14 +134,16 @@ static bool steal(struct clf_worker *thief, struct sighting *lone)
     if (!earlier.queue)
         clf__worker_random(thief);
     for (unsigned i = 0; i < others; i++) {
-        struct clf_runq *queue =
-            &worker_after(thief, 1 + ((thief->random >> 33) + i) % others)->queue;
+        struct clf_worker *victim = worker_after(thief, 1 + ((thief->random >> 33) + i) % others);
+        struct clf_runq *queue = &victim->queue;
         uint32_t stealable = CLF_PEEK(queue->stealable), taken = CLF_PEEK(queue->taken);
         bool has_waited = queue == earlier.queue && taken == earlier.taken;
         if (stealable == 1 && lone && !has_waited) {
             latest = latest.queue ? latest : (struct sighting){queue, taken};
         } else if (stealable > 0 && clf__runq_steal(&thief->queue, queue)) {
             clf__count_one(&thief->steals);
+            clf__emit_with(CLF_EVENT_STEAL, thief, NULL,
+                           (union clf_event_detail){.victim = victim});
             return true;
         }
     }
@@ -225,6 +226,7 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
         /* Also behind the fence, so that of two workers that end the last fibers, one sees both. */
         clf__runtime_finish_if_empty(runtime);
         clf__count_one(&worker->sleeps);
+        clf__emit(CLF_EVENT_SLEEP, worker, NULL);
         block(worker, until);
     }
     if (!end_sleep(worker, CLF_AWAKE))

@@ -1,9 +1,8 @@
 /* Labels. Each text is kept once and for good, so a fiber holds a plain pointer, and setting a
  * known label takes no lock and allocates nothing. */
-#include "base/futex.h"
 #include "base/race.h"
 #include "coro/coro.h"
-#include "observe/hooks.h"
+#include "sched/events.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,8 +49,7 @@ static int add(struct clf_label *_Atomic *slot, const char *text, size_t length)
         return 0;
     }
     label_count++;
-    if (CLF_IS_ON(clf__perf_labels_on))
-        clf__perf_labels_add(label);
+    clf__emit_with(CLF_EVENT_NEW_LABEL, NULL, NULL, (union clf_event_detail){.label = label});
     return 0;
 }
 
@@ -88,13 +86,11 @@ int clf_set_label(const char *label)
     clf_fiber *self = clf__fiber_self();
     if (!self)
         return -EPERM;
-    if (CLF_IS_ON(clf__wait_profile_on))
-        clf__wait_profile_ran(self->task.worker, self);
+    clf__emit(CLF_EVENT_BEFORE_LABEL, self->task.worker, self);
     int error = clf__label_intern(label, &self->label);
     self->coro->name = clf__fiber_name(self);
     atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
-    if (CLF_IS_ON(clf__perf_labels_on))
-        clf__perf_labels_show(self);
+    clf__emit(CLF_EVENT_LABEL, self->task.worker, self);
     return error;
 }
 

@@ -4,7 +4,6 @@
 #include "base/message.h"
 #include "base/options.h"
 #include "base/signals.h"
-#include "formats/layout.h"
 #include "sched/cpus.h"
 #include "sched/wait.h"
 
@@ -19,9 +18,6 @@ enum {
 };
 
 uint32_t clf__forks;
-
-/* Draws the layout and its note out of a static library. */
-__attribute__((used)) static const struct clf_layout *const layout = &clf__layout;
 
 /* Also orders a spawn from outside against a runtime's finish. */
 static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -80,7 +76,7 @@ static void set_up_process(void)
     pthread_atfork(NULL, NULL, reset_in_child);
     read_workers_from_environment();
     read_io_from_environment();
-    clf__perf_labels_set_up();
+    clf__observers_set_up();
 }
 
 static int choose_options(clf_options *chosen, const clf_options *options, size_t options_size)

@@ -77,8 +77,6 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->label = request->label;
     fiber->spawner = request->spawner;
     fiber->spawned_at = request->caller;
-    if (CLF_IS_ON(clf__wait_profile_on))
-        clf__wait_profile_spawned(fiber);
     CLF_ASSERT(!fiber->coro && !fiber->group && !fiber->locals && !fiber->joiners.first);
     if (CLF_UNLIKELY(options->group))
         clf__group_add(options->group, fiber);
@@ -86,6 +84,14 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
         *request->handle = fiber;
     clf__race_release(fiber);
     return 0;
+}
+
+/* Makes the fiber known to observers: first to subscribers, and then, by giving the record an id,
+ * to those that scan the records. */
+static inline void announce(clf_fiber *fiber, uint64_t id)
+{
+    clf__emit_with(CLF_EVENT_SPAWN, NULL, fiber, (union clf_event_detail){.id = id});
+    fiber->id = id;
 }
 
 static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
@@ -133,7 +139,7 @@ static inline int spawn_from_worker(const struct request *request, const clf_fib
     int error = make_fiber(request, here->runtime, &here->records, CLF_RECORD_BATCH, &fiber);
     if (CLF_UNLIKELY(error))
         return error;
-    fiber->id = draw_id(here);
+    announce(fiber, draw_id(here));
     /* Queueing the fiber publishes this before its end can be counted. */
     clf__count_one(&here->spawned);
     if (CLF_UNLIKELY(self->deals_children) &&
@@ -157,7 +163,7 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
     clf_fiber *fiber;
     error = make_fiber(request, runtime, &(struct clf_record_cache){0}, 1, &fiber);
     if (!error) {
-        fiber->id = draw_ids(1);
+        announce(fiber, draw_ids(1));
         fiber->task.depth = depth;
         uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
         if (request->options->flags & CLF_SPAWN_ON_WORKER)

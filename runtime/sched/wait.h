@@ -42,8 +42,7 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);
 /* The first step of every wake. */
 static inline void clf__task_end_wait(struct clf_task *task)
 {
-    if (CLF_IS_ON(clf__wait_profile_on))
-        clf__wait_profile_woken(task);
+    clf__emit_wake(task);
     CLF_POKE(task->reason, CLF_NOT_WAITING);
 }
 

@@ -96,8 +96,7 @@ static inline __attribute__((always_inline)) void *run_first_slice(struct clf_wo
         return wait_for_stack(error);
     fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
     atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
-    if (CLF_IS_ON(clf__perf_labels_on))
-        clf__perf_labels_show(fiber);
+    clf__emit(CLF_EVENT_START, worker, fiber);
     worker->nesting = fiber->task.depth;
     worker->has_spawned = false;
     void *how = run_slice(worker, fiber);
@@ -140,10 +139,19 @@ static inline __attribute__((always_inline)) void settle(struct clf_worker *work
     }
 }
 
+static __attribute__((noinline)) void emit_end_of_turn(struct clf_worker *worker, clf_fiber *fiber,
+                                                       const void *how)
+{
+    clf__emit(how == CLF_YIELDED  ? CLF_EVENT_YIELD
+              : how == CLF_PARKED ? CLF_EVENT_PARK
+                                  : CLF_EVENT_END,
+              worker, fiber);
+}
+
 /* Runs fibers until the runtime has finished, and returns false; or until a wait profile begins or
  * ends. There is a copy for each case, so that a switch tests nothing while there is none. */
 static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *worker,
-                                                             bool is_profiled)
+                                                             bool is_observed)
 {
     for (;;) {
         /* Or gcc would work out each field's address once, and keep them all on the stack. */
@@ -153,23 +161,23 @@ static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *
             if (!clf__worker_idle(worker))
                 return false;
         } else {
-            if (is_profiled)
-                clf__wait_profile_resuming(worker, fiber);
+            if (is_observed)
+                clf__emit(CLF_EVENT_RUN, worker, fiber);
             void *how =
                 CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
             if (CLF_LIKELY(clf__count_one(&worker->switches) < CLF_PEEK(worker->next_poll))) {
-                if (is_profiled)
-                    clf__wait_profile_ran(worker, fiber);
+                if (is_observed)
+                    emit_end_of_turn(worker, fiber, how);
                 settle(worker, fiber, how);
                 continue;
             }
-            if (CLF_IS_ON(clf__wait_profile_on))
-                clf__wait_profile_ran(worker, fiber);
+            if (clf__is_observed(CLF_TURN_EVENTS))
+                emit_end_of_turn(worker, fiber, how);
             settle(worker, fiber, how);
             poll_while_busy(worker);
         }
         worker->noted_second = NO_SECOND;
-        if (CLF_IS_ON(clf__wait_profile_on) != is_profiled)
+        if (clf__is_observed(CLF_TURN_EVENTS) != is_observed)
             return true;
     }
 }
@@ -180,7 +188,7 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
     worker->poll_interval = POLL_INTERVAL_MAX;
     CLF_POKE(worker->polled_at, clf__now());
     CLF_POKE(worker->is_busy, true);
-    while (CLF_IS_ON(clf__wait_profile_on) ? take_turns(worker, true) : take_turns(worker, false))
+    while (clf__is_observed(CLF_TURN_EVENTS) ? take_turns(worker, true) : take_turns(worker, false))
         continue;
     clf__records_drain(&worker->records, 0);
 }

@@ -8,9 +8,8 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
-#include "observe/hooks.h"
-#include "observe/waits/wait_sampling.h"
 #include "sched/blocking.h"
+#include "sched/events.h"
 #include "sched/records.h"
 #include "sched/runq.h"
 
@@ -72,7 +71,6 @@ struct clf_worker {
     int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
     int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */
     uint64_t activity_when_tidied;
-    struct clf_wait_sampling wait_sampling;
     struct clf_timers timers;
 };
 

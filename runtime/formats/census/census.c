@@ -64,8 +64,8 @@ static void read_reasons(struct clf_census *census)
 enum clf_layout_verdict clf__census_read_layout(struct clf_census *census, uint64_t address,
                                                 uint64_t *version)
 {
-    static const char names[][sizeof clf__layout.entries->name] = {
-#define X(name, value) #name,
+    static const char names[][CLF_LAYOUT_NAME_SIZE] = {
+#define X(name) #name,
         CLF_LAYOUT_ENTRIES(X)
 #undef X
     };

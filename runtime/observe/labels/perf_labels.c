@@ -8,8 +8,8 @@
 #include "base/futex.h"
 #include "base/message.h"
 #include "coro/coro.h"
-#include "observe/hooks.h"
 #include "observe/labels/perf_map.h"
+#include "observe/observers.h"
 #include "sched/records.h"
 
 #include <clearfiber/observe.h>
@@ -24,7 +24,7 @@ enum {
     SLOT_SIZE = 16
 };
 
-_Atomic bool clf__perf_labels_on;
+static _Atomic bool is_on; /* changed under `map_lock` */
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *slots;
@@ -59,13 +59,18 @@ static void prepare_for_fork(void)
     pthread_atfork(lock_map, unlock_map, reset_in_child);
 }
 
-/* Lists the labels in a range of slots. */
-static int list_labels(unsigned first, unsigned end)
+static void lock_map_fork_safely(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_for_fork);
-    int callers_errno = errno;
     lock_map();
+}
+
+/* Lists the labels in a range of slots. */
+static int list_labels(unsigned first, unsigned end)
+{
+    int callers_errno = errno;
+    lock_map_fork_safely();
     if (!slots) {
         void *memory = mmap(NULL, (size_t)CLF_LABEL_SLOTS * SLOT_SIZE, PROT_READ | PROT_EXEC,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -92,7 +97,7 @@ static int list_labels(unsigned first, unsigned end)
     return error;
 }
 
-void clf__perf_labels_add(const struct clf_label *label)
+static void list_label(const struct clf_label *label)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (states[label->slot] == LISTED ||
@@ -107,7 +112,7 @@ void clf__perf_labels_add(const struct clf_label *label)
 /* NULL where there is nothing to show. A label without a name would be an [unknown] frame. */
 static const void *address_for(const clf_fiber *fiber)
 {
-    const struct clf_label *label = fiber && clf__perf_labels_on ? fiber->label : NULL;
+    const struct clf_label *label = fiber && is_on ? fiber->label : NULL;
     if (!label || states[label->slot] != LISTED)
         return NULL;
     return slots + label->slot * SLOT_SIZE + SLOT_SIZE / 2;
@@ -147,19 +152,40 @@ static void mark_fiber(clf_fiber *fiber, void *context)
     clf__unlock(&fiber->lock);
 }
 
-void clf__perf_labels_show(clf_fiber *fiber)
+static void show_label(clf_fiber *fiber)
 {
     if (fiber->label)
-        clf__perf_labels_add(fiber->label);
+        list_label(fiber->label);
     mark_fiber(fiber, NULL);
     if (fiber == clf__fiber_self())
         mark_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
 }
 
+static void handle_event(const struct clf_event *event)
+{
+    if (event->kind == CLF_EVENT_NEW_LABEL)
+        list_label(event->detail.label);
+    else
+        show_label(event->fiber);
+}
+
+const struct clf_observer clf__perf_labels_observer = {
+    .events = CLF_EVENT_SET(CLF_EVENT_NEW_LABEL) | CLF_EVENT_SET(CLF_EVENT_START) |
+              CLF_EVENT_SET(CLF_EVENT_LABEL),
+    .handle = handle_event,
+};
+
 static void turn(bool on)
 {
+    lock_map_fork_safely();
+    bool was_on = is_on;
     clf__coro_follower = mark_on_entry;
-    clf__coro_follows_new = clf__perf_labels_on = on;
+    clf__coro_follows_new = is_on = on;
+    if (!on)
+        clf__unsubscribe(&clf__perf_labels_observer);
+    else if (!was_on)
+        clf__subscribe(&clf__perf_labels_observer);
+    unlock_map();
 }
 
 static void read_environment(void)
@@ -194,5 +220,5 @@ int clf_perf_labels_set(bool on)
 bool clf_perf_labels_get(void)
 {
     clf__perf_labels_set_up();
-    return clf__perf_labels_on;
+    return is_on;
 }

@@ -4,9 +4,10 @@
  * two from counting a span twice, and holds the fiber back while its stack is read. */
 #include "base/clock.h"
 #include "base/compiler.h"
-#include "base/futex.h"
 #include "base/options.h"
 #include "formats/tally/tally.h"
+#include "observe/observers.h"
+#include "observe/waits/wait_sampling.h"
 #include "observe/walk.h"
 #include "sched/wait.h"
 
@@ -23,15 +24,23 @@ enum {
     DEPTH_MAX = 256,
 };
 
-_Atomic bool clf__wait_profile_on;
-
 static _Atomic int64_t started_at, stopped_at, frequency;
 static _Atomic bool counts_running;
 
 static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER; /* for these three */
 static struct clf_tally *tally;
 static int output;
-static bool is_stopping;
+/* A profile goes through these in turn. Whoever moves it out of OFF or ON does the starting or the
+ * stopping, partly without the lock. */
+static enum {
+    OFF,
+    STARTING,
+    ON,
+    STOPPING
+} stage;
+
+/* Of the worker that this thread is. */
+static CLF_THREAD_LOCAL struct clf_wait_sampling workers_sampling;
 
 /* What a fiber did since it was last counted. */
 struct account {
@@ -51,9 +60,10 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
 /* Moves the fiber's mark to the present, and returns where it was. */
 static int64_t advance(clf_fiber *fiber, int64_t now, int64_t *to)
 {
-    int64_t from = fiber->accounted_to > started_at ? fiber->accounted_to : started_at;
+    struct clf_observed_fiber *observed = clf__observed(fiber);
+    int64_t from = observed->accounted_to > started_at ? observed->accounted_to : started_at;
     *to = clamp(now < stopped_at ? now : stopped_at, from, CLF_NEVER);
-    fiber->accounted_to = *to;
+    observed->accounted_to = *to;
     return from;
 }
 
@@ -61,14 +71,14 @@ static void count_waiting(clf_fiber *fiber, int64_t now, struct account *account
 {
     int64_t to, from = advance(fiber, now, &to);
     uint8_t reason = CLF_PEEK(fiber->task.reason);
-    atomic_thread_fence(memory_order_acquire); /* pairs with clf__wait_profile_woken */
-    int64_t woken_at = reason ? to : CLF_PEEK(fiber->woken_at);
+    atomic_thread_fence(memory_order_acquire); /* pairs with note_wake */
+    int64_t woken_at = reason ? to : CLF_PEEK(clf__observed(fiber)->woken_at);
     /* A busy worker fires timers late, and the fiber is runnable meanwhile. */
     if ((reason ? fiber->timer.tick != 0 : fiber->task.result == -ETIMEDOUT) &&
         fiber->deadline < woken_at)
         woken_at = fiber->deadline;
     woken_at = clamp(woken_at, from, to);
-    account->reason = reason ? reason : CLF_PEEK(fiber->woken_from);
+    account->reason = reason ? reason : CLF_PEEK(clf__observed(fiber)->woken_from);
     account->parked = woken_at - from;
     account->queued = to - woken_at;
     account->running = 0;
@@ -131,7 +141,7 @@ static void add_account(const struct account *account)
 /* Returns whether to take this account's stack, and gives it the weight of those passed over. */
 static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *account)
 {
-    struct clf_wait_sampling *sampling = &worker->wait_sampling;
+    struct clf_wait_sampling *sampling = &workers_sampling;
     int64_t total = account->parked + account->queued + account->running, point = 0;
     if (total == 0)
         return false;
@@ -163,30 +173,35 @@ static void count_turn(struct clf_worker *worker, clf_fiber *fiber,
         add_account(&account);
 }
 
-void clf__wait_profile_resuming(struct clf_worker *worker, clf_fiber *fiber)
+static void note_wake(clf_fiber *fiber)
 {
-    count_turn(worker, fiber, count_waiting);
+    CLF_POKE(clf__observed(fiber)->woken_from, CLF_PEEK(fiber->task.reason));
+    CLF_POKE(clf__observed(fiber)->woken_at, clf__now());
+    atomic_thread_fence(memory_order_release); /* the waker clears the reason next */
 }
 
-void clf__wait_profile_ran(struct clf_worker *worker, clf_fiber *fiber)
+static void handle_event(const struct clf_event *event)
 {
-    count_turn(worker, fiber, count_running);
+    switch (event->kind) {
+    case CLF_EVENT_SPAWN:
+        clf__observed(event->fiber)->accounted_to = clf__now();
+        break;
+    case CLF_EVENT_WAKE:
+        note_wake(event->fiber);
+        break;
+    case CLF_EVENT_RUN:
+        count_turn(event->worker, event->fiber, count_waiting);
+        break;
+    default: /* the turn has ended, or the rest of it will have another label */
+        count_turn(event->worker, event->fiber, count_running);
+    }
 }
 
-void clf__wait_profile_spawned(clf_fiber *fiber)
-{
-    fiber->accounted_to = clf__now();
-}
-
-void clf__wait_profile_woken(struct clf_task *task)
-{
-    if (task->kind == CLF_THREAD)
-        return;
-    clf_fiber *fiber = clf__fiber_of(task);
-    CLF_POKE(fiber->woken_from, CLF_PEEK(task->reason));
-    CLF_POKE(fiber->woken_at, clf__now());
-    atomic_thread_fence(memory_order_release); /* the caller clears the reason next */
-}
+const struct clf_observer clf__wait_profile_observer = {
+    .events = CLF_TURN_EVENTS | CLF_EVENT_SET(CLF_EVENT_SPAWN) | CLF_EVENT_SET(CLF_EVENT_WAKE) |
+              CLF_EVENT_SET(CLF_EVENT_BEFORE_LABEL),
+    .handle = handle_event,
+};
 
 static void count_the_rest(clf_fiber *fiber, void *context)
 {
@@ -208,9 +223,10 @@ static void count_the_rest(clf_fiber *fiber, void *context)
 static void reset_in_child(void)
 {
     profile_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    if (clf__wait_profile_on)
+    if (stage != OFF)
         close(output);
-    clf__wait_profile_on = is_stopping = false;
+    clf__unsubscribe(&clf__wait_profile_observer);
+    stage = OFF;
     tally = NULL;
 }
 
@@ -223,19 +239,6 @@ static void set_up_process(void)
 {
     atexit(stop_at_exit);
     pthread_atfork(NULL, NULL, reset_in_child);
-}
-
-/* A worker looks at the flag only as it polls, so each is made to after its present turn. */
-static void hurry_workers(void)
-{
-    clf__fence_every_thread();
-    clf__runtimes_lock();
-    for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
-        clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
-        for (unsigned i = 0; i < runtime->worker_count; i++)
-            runtime->workers[i].next_poll = 0;
-    }
-    clf__runtimes_unlock();
 }
 
 static int begin(const char *path, const clf_wait_profile_options *options)
@@ -254,7 +257,7 @@ static int begin(const char *path, const clf_wait_profile_options *options)
     counts_running = options->flags & CLF_WAIT_PROFILE_RUNNING;
     started_at = clf__now();
     stopped_at = CLF_NEVER;
-    clf__wait_profile_on = true;
+    stage = STARTING;
     return 0;
 }
 
@@ -271,18 +274,25 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
         (chosen.flags & ~(uint32_t)CLF_WAIT_PROFILE_RUNNING))
         return -EINVAL;
     pthread_mutex_lock(&profile_lock);
-    error = tally ? -EALREADY : begin(path, &chosen);
+    error = stage != OFF ? -EALREADY : begin(path, &chosen);
     pthread_mutex_unlock(&profile_lock);
-    if (!error)
-        hurry_workers();
-    return error;
+    if (error)
+        return error;
+
+    /* Without the lock, which workers need: subscribing may have to wait for a dump. */
+    clf__subscribe(&clf__wait_profile_observer);
+    pthread_mutex_lock(&profile_lock);
+    stage = ON;
+    pthread_mutex_unlock(&profile_lock);
+    return 0;
 }
 
 int clf_wait_profile_stop(void)
 {
     pthread_mutex_lock(&profile_lock);
-    bool is_ours = tally && !is_stopping;
-    is_stopping |= is_ours;
+    bool is_ours = stage == ON;
+    if (is_ours)
+        stage = STOPPING;
     pthread_mutex_unlock(&profile_lock);
     if (!is_ours)
         return -ESRCH;
@@ -294,7 +304,8 @@ int clf_wait_profile_stop(void)
     pthread_mutex_lock(&profile_lock);
     struct clf_tally *finished = tally;
     int fd = output;
-    clf__wait_profile_on = is_stopping = false;
+    clf__unsubscribe(&clf__wait_profile_observer);
+    stage = OFF;
     tally = NULL;
     pthread_mutex_unlock(&profile_lock);
 

@@ -3,7 +3,7 @@ foreach(topic spawn fairness sleep placement cancel group local label nested blo
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
                  LABELS unit)
 endforeach()
-foreach(topic timers workers)
+foreach(topic events timers workers)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c
                  LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 endforeach()

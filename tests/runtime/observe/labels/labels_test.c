@@ -1,7 +1,7 @@
 /* The perf map file, and the label's place on the stack. tests/stacks/perf asks perf itself. */
-#include "observe/hooks.h"
 #include "runtime/observe/suites.h"
 #include "runtime/sched/fibers.h"
+#include "sched/fiber.h"
 
 #include <execinfo.h>
 #include <fcntl.h>

@@ -1,0 +1,68 @@
+/* The table of subscribers, and the delivery of events to them. */
+#include "sched/events.h"
+
+#include "base/futex.h"
+#include "base/message.h"
+#include "sched/worker.h"
+
+_Static_assert(CLF_EVENT_KINDS <= 16 && CLF_OBSERVERS_MAX < 16, "each count has four bits");
+
+_Atomic uint64_t clf__subscriber_counts;
+
+static const struct clf_observer *_Atomic subscribers[CLF_OBSERVERS_MAX];
+
+static bool replace_subscriber(const struct clf_observer *from, const struct clf_observer *to)
+{
+    for (size_t i = 0; i < CLF_OBSERVERS_MAX; i++) {
+        const struct clf_observer *expected = from;
+        if (atomic_compare_exchange_strong(&subscribers[i], &expected, to))
+            return true;
+    }
+    return false;
+}
+
+/* A worker notices subscribers to the events of a turn only when it polls, so this makes each one
+ * poll as soon as its current turn ends. */
+static void make_workers_poll(void)
+{
+    clf__fence_every_thread();
+    clf__runtimes_lock();
+    for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
+        clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
+        for (unsigned i = 0; i < runtime->worker_count; i++)
+            runtime->workers[i].next_poll = 0;
+    }
+    clf__runtimes_unlock();
+}
+
+void clf__subscribe(const struct clf_observer *observer)
+{
+    if (!replace_subscriber(NULL, observer))
+        clf__fatal("more than %d observers have subscribed", CLF_OBSERVERS_MAX);
+    clf__subscriber_counts += observer->events;
+    if (observer->events & CLF_TURN_EVENTS)
+        make_workers_poll();
+}
+
+void clf__unsubscribe(const struct clf_observer *observer)
+{
+    if (replace_subscriber(observer, NULL))
+        clf__subscriber_counts -= observer->events;
+}
+
+void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber *fiber,
+                  union clf_event_detail detail)
+{
+    const struct clf_event event = {kind, worker, fiber, detail};
+    for (size_t i = 0; i < CLF_OBSERVERS_MAX; i++) {
+        const struct clf_observer *observer = subscribers[i];
+        if (observer && (observer->events & CLF_EVENT_SET(kind)))
+            observer->handle(&event);
+    }
+}
+
+void clf__deliver_wake(struct clf_task *task)
+{
+    if (task->kind != CLF_THREAD)
+        clf__deliver(CLF_EVENT_WAKE, NULL, clf__fiber_of(task), (union clf_event_detail){0});
+}
