@@ -41,7 +41,7 @@ test_example(first_server ${PROJECT_SOURCE_DIR}/tests/docs/first_server_test.py
              $<TARGET_FILE:example_first_server>)
 test_example(stall ${expect} says "GET /report. has held worker 0" ${trouble} stall)
 test_example(deadlock ${expect} says "Deadlock:.*held by fiber [0-9]+ .right" ${trouble} deadlock)
-test_example(overflow ${expect} fails "stack overflow in .*parser.*parse_list"
+test_example(overflow ${expect} fails "stack overflow in fiber .parser.*parse_list"
              sh -c "ulimit -c 0 && exec \"$0\" overflow" ${trouble})
 
 # test_profile(SCENE PATTERN): the scene writes a profile, whose report matches.

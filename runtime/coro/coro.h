@@ -30,6 +30,10 @@ extern CLF_HIDDEN _Atomic bool clf__own_fp_in_use;
 extern CLF_HIDDEN _Atomic bool clf__coro_follows_new;
 extern CLF_HIDDEN void (*_Atomic clf__coro_follower)(clf_coro *coro);
 
+/* The function that every fiber's coroutine runs, by which an overflow report tells a fiber from
+ * a plain coroutine. The scheduler sets it before it starts any; NULL in a program without one. */
+extern CLF_HIDDEN clf_coro_fn *clf__coro_fiber_fn;
+
 /* Makes a coroutine on a stack already taken from the pool. */
 clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
                           uint64_t flags);

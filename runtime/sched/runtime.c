@@ -73,6 +73,7 @@ static void read_workers_from_environment(void)
 
 static void set_up_process(void)
 {
+    clf__coro_fiber_fn = clf_fiber_main;
     pthread_atfork(NULL, NULL, reset_in_child);
     read_workers_from_environment();
     read_io_from_environment();

@@ -110,9 +110,45 @@ TEST(an_overflow_names_the_fibers_label)
     for (victim_worker = 0; victim_worker < 2; victim_worker++) {
         struct child_result result = child_run(overflow);
         assert_int_equal(result.signal, SIGSEGV);
-        assert_non_null(strstr(result.errors, "stack overflow"));
+        assert_non_null(strstr(result.errors, "stack overflow in fiber \""));
         assert_non_null(strstr(result.errors, victim_worker ? "set later" : "given at spawn"));
         assert_non_null(strstr(result.errors, "64 KiB"));
+    }
+}
+
+static void *run_away_as_coroutine(clf_coro *self, void *arg)
+{
+    (void)self;
+    use_stack(96 * KIB);
+    return arg;
+}
+
+static void *resume_runaway(void *arg)
+{
+    clf_coro *coro;
+    clf_coro_options options = {.name = "inner", .stack_size = 64 * KIB};
+    REQUIRE(clf_coro_create(&coro, run_away_as_coroutine, &options) == 0);
+    return clf_coro_resume(coro, arg);
+}
+
+static void overflow_inside_a_fiber(void)
+{
+    run_on(1, resume_runaway, NULL);
+}
+
+static void overflow_beside_a_runtime(void)
+{
+    start(1);
+    resume_runaway(NULL);
+}
+
+TEST(an_overflow_calls_a_coroutine_a_coroutine)
+{
+    void (*const runs[])(void) = {overflow_inside_a_fiber, overflow_beside_a_runtime};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        struct child_result result = child_run(runs[i]);
+        assert_int_equal(result.signal, SIGSEGV);
+        assert_non_null(strstr(result.errors, "stack overflow in coroutine \"inner\""));
     }
 }
 
@@ -120,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_overflow_names_the_fibers_label),
+        cmocka_unit_test(an_overflow_calls_a_coroutine_a_coroutine),
         cmocka_unit_test(a_measured_fibers_mark_is_its_own),
         cmocka_unit_test(so_is_a_coroutines_in_pooled_memory_or_its_own),
         cmocka_unit_test(the_size_is_the_spawns_or_else_the_runtimes),
