@@ -238,7 +238,7 @@ static bool complete(struct request *request, int result, struct clf_worker *her
     if (CLF_UNLIKELY(request->was_migratable)) {
         task->kind = CLF_MIGRATABLE;
         clf__task_end_wait(task);
-        clf__worker_offer(here, clf__fiber_of(task), CLF_OFFER_IN_LINE);
+        clf__worker_offer(here, clf__fiber_of(task), CLF_OFFER_FIFO);
     } else {
         clf__wake(task, here);
     }

@@ -84,7 +84,7 @@ static void wake_a_searcher(struct clf_worker *nearest)
 void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_offer how)
 {
     bool was_empty = clf__runq_offer(&worker->queue, fiber, how);
-    if (worker->runtime->worker_count == 1 && how != CLF_OFFER_FROM_AFAR)
+    if (worker->runtime->worker_count == 1 && how != CLF_OFFER_REMOTE)
         return;
     /* The giver's fence. Otherwise the earlier fiber's served: nobody sleeps past this queue
      * without a searcher having been woken for it. */

@@ -78,9 +78,9 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
     struct clf_link *link = &fiber->task.link;
     clf__lock(&queue->lock);
     bool was_empty = CLF_PEEK(queue->stealable) == 0;
-    if (how == CLF_OFFER_IN_LINE || how == CLF_OFFER_FROM_AFAR) {
+    if (how == CLF_OFFER_FIFO || how == CLF_OFFER_REMOTE) {
         fiber->ticket =
-            how == CLF_OFFER_IN_LINE ? clf__runq_draw_ticket(queue) : CLF_PEEK(queue->next_ticket);
+            how == CLF_OFFER_FIFO ? clf__runq_draw_ticket(queue) : CLF_PEEK(queue->next_ticket);
         clf__list_append(&queue->offered, link);
     } else {
         struct clf_link *previous = how == CLF_OFFER_NEW_TREE     ? queue->nested.last

@@ -86,8 +86,8 @@ static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fibe
 void clf__runq_send(struct clf_runq *queue, clf_fiber *fiber);
 
 enum clf_offer {
-    CLF_OFFER_FROM_AFAR, /* the only one that another thread may make */
-    CLF_OFFER_IN_LINE,
+    CLF_OFFER_REMOTE, /* the only one that another thread may make */
+    CLF_OFFER_FIFO,
     CLF_OFFER_NEW_TREE,
     CLF_OFFER_FIRST_CHILD,
     CLF_OFFER_NEXT_CHILD,

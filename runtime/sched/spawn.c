@@ -53,11 +53,11 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     unsigned size_class =
         clf__size_class(options->stack_size ? options->stack_size : runtime->stack_size,
                         !(options->flags & CLF_SPAWN_NO_GUARD));
-    int error = clf__pool_promise(size_class);
+    int error = clf__pool_reserve(size_class);
     if (CLF_UNLIKELY(error))
         return error;
     if (CLF_UNLIKELY(!records->first) && (error = clf__records_fill(records, records_wanted))) {
-        clf__pool_forgive(size_class);
+        clf__pool_unreserve(size_class);
         return error;
     }
     /* Field by field: ThreadSanitizer would see a memset, and take it for a race. */
@@ -97,7 +97,7 @@ static inline void announce(clf_fiber *fiber, uint64_t id)
 static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
 {
     if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX)
-        return CLF_OFFER_IN_LINE;
+        return CLF_OFFER_FIFO;
     child->task.depth = (uint8_t)(here->nesting + 1);
     if (here->has_spawned)
         return CLF_OFFER_NEXT_CHILD;
@@ -170,7 +170,7 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
             clf__worker_send(&runtime->workers[request->options->worker], fiber);
         else
             clf__worker_offer(&runtime->workers[earlier % runtime->worker_count], fiber,
-                              CLF_OFFER_FROM_AFAR);
+                              CLF_OFFER_REMOTE);
     }
     clf__runtimes_unlock();
     return error;

@@ -102,9 +102,9 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
     if (task->kind == CLF_PINNED)
         clf__worker_send(home, fiber);
     else if (is_visitor)
-        clf__worker_offer(home, fiber, CLF_OFFER_FROM_AFAR);
+        clf__worker_offer(home, fiber, CLF_OFFER_REMOTE);
     else
-        clf__worker_offer(here, fiber, CLF_OFFER_IN_LINE);
+        clf__worker_offer(here, fiber, CLF_OFFER_FIFO);
     if (is_visitor) /* Release: our last touch of it precedes its freeing. */
         atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
 }

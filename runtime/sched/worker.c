@@ -91,7 +91,7 @@ static inline __attribute__((always_inline)) void *run_first_slice(struct clf_wo
                                                                    clf_fiber *fiber)
 {
     struct clf_pooled_stack *stack;
-    int error = clf__pool_redeem(fiber->size_class, &stack);
+    int error = clf__pool_take_reserved(fiber->size_class, &stack);
     if (CLF_UNLIKELY(error))
         return wait_for_stack(error);
     fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
@@ -108,7 +108,7 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
                                                          clf_fiber *fiber, void *how)
 {
     if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
-        clf__worker_offer(worker, fiber, CLF_OFFER_IN_LINE);
+        clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
 }
 
 /* Even the coarse clock costs a fifth of a park. So once many parks have read the same tick, that

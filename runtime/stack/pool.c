@@ -61,7 +61,7 @@ static void spill(struct clf_stack_list *list, size_t keep)
 static void forgive(struct clf_stack_list *cache, unsigned size_class, size_t keep, size_t more)
 {
     lock_pool();
-    clf__slab_forgive(size_class, cache->promises - keep + more);
+    clf__slab_unreserve(size_class, cache->promises - keep + more);
     cache->promises = keep;
     unlock_pool();
 }
@@ -116,14 +116,14 @@ static int take_shared_or_new(unsigned size_class, bool promised, struct clf_poo
             clf__stack_list_push(cache, clf__stack_list_pop(shared));
         if (unneeded[size_class] > shared->count)
             unneeded[size_class] = shared->count;
-        clf__slab_forgive(size_class, promised);
+        clf__slab_unreserve(size_class, promised);
         unlock_pool();
         return 0;
     }
     struct clf_pooled_stack record;
-    int error = promised ? 0 : clf__slab_promise(size_class);
+    int error = promised ? 0 : clf__slab_reserve(size_class);
     if (!error && (error = clf__slab_take(size_class, &record, stack)))
-        clf__slab_forgive(size_class, !promised);
+        clf__slab_unreserve(size_class, !promised);
     unlock_pool();
     if (!error)
         **stack = record;
@@ -138,7 +138,7 @@ int clf__pool_take_uncached(unsigned size_class, struct clf_pooled_stack **stack
     return take_shared_or_new(size_class, false, stack);
 }
 
-int clf__pool_redeem_uncached(unsigned size_class, struct clf_pooled_stack **stack)
+int clf__pool_take_reserved_uncached(unsigned size_class, struct clf_pooled_stack **stack)
 {
     return take_shared_or_new(size_class, true, stack);
 }
@@ -148,14 +148,14 @@ static int promise_one_and_spares(unsigned size_class)
     struct clf_stack_list *cache = thread_cache(size_class);
     size_t spares = cache->limit / 2 < SPARE_PROMISES ? cache->limit / 2 : SPARE_PROMISES;
     lock_pool();
-    int error = clf__slab_promise(size_class);
-    while (!error && cache->promises < spares && clf__slab_promise(size_class) == 0)
+    int error = clf__slab_reserve(size_class);
+    while (!error && cache->promises < spares && clf__slab_reserve(size_class) == 0)
         cache->promises++;
     unlock_pool();
     return error;
 }
 
-int clf__pool_promise_uncached(unsigned size_class)
+int clf__pool_reserve_uncached(unsigned size_class)
 {
     if (promise_one_and_spares(size_class) == 0)
         return 0;
@@ -163,7 +163,7 @@ int clf__pool_promise_uncached(unsigned size_class)
     return promise_one_and_spares(size_class);
 }
 
-void clf__pool_forgive_uncached(unsigned size_class)
+void clf__pool_unreserve_uncached(unsigned size_class)
 {
     struct clf_stack_list *cache = thread_cache(size_class);
     forgive(cache, size_class, cache->promises / 2, 1);

@@ -38,9 +38,9 @@ static inline struct clf_pooled_stack *clf__stack_list_pop(struct clf_stack_list
 
 int clf__pool_take_uncached(unsigned size_class, struct clf_pooled_stack **stack);
 void clf__pool_give_uncached(struct clf_pooled_stack *stack);
-int clf__pool_promise_uncached(unsigned size_class);
-void clf__pool_forgive_uncached(unsigned size_class);
-int clf__pool_redeem_uncached(unsigned size_class, struct clf_pooled_stack **stack);
+int clf__pool_reserve_uncached(unsigned size_class);
+void clf__pool_unreserve_uncached(unsigned size_class);
+int clf__pool_take_reserved_uncached(unsigned size_class, struct clf_pooled_stack **stack);
 
 /* Frees the shared stacks that nobody has needed since the last call. */
 void clf__pool_decay(void);
@@ -65,32 +65,32 @@ static inline void clf__pool_give(struct clf_pooled_stack *stack)
 }
 
 /* Returns 0, -ENOMEM or -CLF_EMAPLIMIT. */
-static inline int clf__pool_promise(unsigned size_class)
+static inline int clf__pool_reserve(unsigned size_class)
 {
     struct clf_stack_list *cache = &clf__stack_cache[size_class];
     if (CLF_UNLIKELY(cache->promises == 0))
-        return clf__pool_promise_uncached(size_class);
+        return clf__pool_reserve_uncached(size_class);
     cache->promises--;
     return 0;
 }
 
-static inline void clf__pool_forgive(unsigned size_class)
+static inline void clf__pool_unreserve(unsigned size_class)
 {
     struct clf_stack_list *cache = &clf__stack_cache[size_class];
     if (CLF_LIKELY(cache->promises < cache->limit))
         cache->promises++;
     else
-        clf__pool_forgive_uncached(size_class);
+        clf__pool_unreserve_uncached(size_class);
 }
 
 /* Fails only as clf__slab_take does, and the promise then stands. */
-static inline int clf__pool_redeem(unsigned size_class, struct clf_pooled_stack **stack)
+static inline int clf__pool_take_reserved(unsigned size_class, struct clf_pooled_stack **stack)
 {
     struct clf_stack_list *cache = &clf__stack_cache[size_class];
     if (CLF_UNLIKELY(!cache->first))
-        return clf__pool_redeem_uncached(size_class, stack);
+        return clf__pool_take_reserved_uncached(size_class, stack);
     *stack = clf__stack_list_pop(cache);
-    clf__pool_forgive(size_class);
+    clf__pool_unreserve(size_class);
     return 0;
 }
 

@@ -165,7 +165,7 @@ static int prepare_slot(struct clf_slab *slab)
     return error;
 }
 
-int clf__slab_promise(unsigned size_class)
+int clf__slab_reserve(unsigned size_class)
 {
     struct size_class *class = &size_classes[size_class];
     while (class->available == class->promised) {
@@ -184,7 +184,7 @@ int clf__slab_promise(unsigned size_class)
     return 0;
 }
 
-void clf__slab_forgive(unsigned size_class, size_t promises)
+void clf__slab_unreserve(unsigned size_class, size_t promises)
 {
     CLF_ASSERT(size_classes[size_class].promised >= promises);
     size_classes[size_class].promised -= promises;

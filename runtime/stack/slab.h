@@ -48,8 +48,8 @@ static inline size_t clf__size_class_bytes(unsigned size_class)
 }
 
 /* Sets one slot aside, mapping a slab if need be, but names and touches none. */
-int clf__slab_promise(unsigned size_class);
-void clf__slab_forgive(unsigned size_class, size_t promises);
+int clf__slab_reserve(unsigned size_class);
+void clf__slab_unreserve(unsigned size_class, size_t promises);
 
 /* Unmaps the slabs that only forgiven promises had kept. */
 void clf__slab_trim(unsigned size_class);
