@@ -2,6 +2,7 @@
 
 #include "soak/counts.h"
 #include "soak/soak.h"
+#include "support/wrap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 static atomic_long blocks, mapped_bytes, threads;
 static atomic_uint odds;
 static _Atomic uint64_t dice;
-static _Thread_local volatile bool spared; /* compilers assume that malloc cannot read it */
+static _Thread_local volatile bool spared; /* or a store before malloc could be optimised out */
 
 struct holdings system_holdings(void)
 {
@@ -25,7 +26,7 @@ void system_refuse(unsigned new_odds, uint64_t seed)
     odds = new_odds;
 }
 
-/* Neither of these is inlined, since a fiber that migrates must not keep a thread-local. */
+/* These two are not inlined: a fiber that migrates must not cache a thread-local's address. */
 __attribute__((noinline)) void system_spare_this_thread(bool is_spared)
 {
     spared = is_spared;
@@ -56,35 +57,26 @@ bool was_refused(long result)
     return true;
 }
 
-static void *counted(void *block)
-{
-    blocks += block != NULL;
-    return block;
-}
-
-/* Linked in place of this program's calls, so what libc keeps for itself is not counted. */
-#define WRAP(type, name, ...)                      \
-    __typeof__(name) __real_##name, __wrap_##name; \
-    __attribute__((used)) type __wrap_##name(__VA_ARGS__)
-
+/* What libc allocates for itself is neither counted nor refused. */
 WRAP(void *, malloc, size_t size)
 {
-    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(__real_malloc(size));
+    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(&blocks, __real_malloc(size));
 }
 
 WRAP(void *, calloc, size_t number, size_t size)
 {
-    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(__real_calloc(number, size));
+    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(&blocks, __real_calloc(number, size));
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
 {
-    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(__real_aligned_alloc(alignment, size));
+    return refuses(FAILED_ALLOCATIONS) ? NULL
+                                       : counted(&blocks, __real_aligned_alloc(alignment, size));
 }
 
 WRAP(char *, strdup, const char *text)
 {
-    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(__real_strdup(text));
+    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(&blocks, __real_strdup(text));
 }
 
 WRAP(void *, reallocarray, void *block, size_t number, size_t size)
@@ -93,7 +85,7 @@ WRAP(void *, reallocarray, void *block, size_t number, size_t size)
         return NULL;
     bool is_new = !block;
     void *moved = __real_reallocarray(block, number, size);
-    return is_new ? counted(moved) : moved;
+    return is_new ? counted(&blocks, moved) : moved;
 }
 
 WRAP(void *, realloc, void *block, size_t size)

@@ -1,6 +1,7 @@
 /* When memory is refused. A scene runs once for each request that it makes, with that one failing,
  * alone or with all that follow. Each run is a fresh process, so that first uses fail too. */
 #include "runtime/sched/fibers.h"
+#include "support/wrap.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -26,37 +27,26 @@ static bool is_refused(void)
     return true;
 }
 
-static void *counted(void *block)
-{
-    blocks += block != NULL;
-    return block;
-}
-
-/* Linked in place of the library's calls. */
-#define WRAP(type, name, ...)                      \
-    __typeof__(name) __real_##name, __wrap_##name; \
-    __attribute__((used)) type __wrap_##name(__VA_ARGS__)
-
 WRAP(void *, malloc, size_t size)
 {
-    return is_refused() ? NULL : counted(__real_malloc(size));
+    return is_refused() ? NULL : counted(&blocks, __real_malloc(size));
 }
 
 WRAP(void *, calloc, size_t count, size_t size)
 {
-    return is_refused() ? NULL : counted(__real_calloc(count, size));
+    return is_refused() ? NULL : counted(&blocks, __real_calloc(count, size));
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
 {
-    return is_refused() ? NULL : counted(__real_aligned_alloc(alignment, size));
+    return is_refused() ? NULL : counted(&blocks, __real_aligned_alloc(alignment, size));
 }
 
 WRAP(void *, realloc, void *block, size_t size)
 {
     if (is_refused())
         return NULL;
-    return block ? __real_realloc(block, size) : counted(__real_realloc(NULL, size));
+    return block ? __real_realloc(block, size) : counted(&blocks, __real_realloc(NULL, size));
 }
 
 WRAP(void, free, void *block)
@@ -145,7 +135,7 @@ static void *use_everything(void *arg)
     return arg;
 }
 
-/* A thread of its own, whose end frees what the library keeps for each. */
+/* Runs on a new thread, because the library frees its per-thread state at thread exit. */
 static void *scene(void *arg)
 {
     clf_options options = {.workers = 2};
@@ -171,7 +161,8 @@ struct holdings {
     long blocks, mapped_bytes;
 };
 
-/* Labels and slab descriptors are kept for good, so a second, undisturbed play evens those out. */
+/* The library never frees labels and slab descriptors. So the scene runs a second time, with no
+ * refusal, after which every process holds the same ones and any surplus is a leak. */
 static int play_with_refusals(long first, long last, struct holdings *holdings)
 {
     pid_t child = fork();

@@ -1,16 +1,14 @@
 /* When a thread cannot be started. */
 #include "runtime/sched/fibers.h"
+#include "support/wrap.h"
 
 #include <limits.h>
 #include <pthread.h>
 
-/* Linked in place of pthread_create and pthread_join. */
 static atomic_int threads_allowed = INT_MAX, threads_unjoined;
-__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
-__typeof__(pthread_join) __real_pthread_join, __wrap_pthread_join;
 
-__attribute__((used)) int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                                                clf_fn *fn, void *arg)
+WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, clf_fn *fn,
+     void *arg)
 {
     if (threads_allowed-- <= 0)
         return EAGAIN;
@@ -18,7 +16,7 @@ __attribute__((used)) int __wrap_pthread_create(pthread_t *thread, const pthread
     return __real_pthread_create(thread, attributes, fn, arg);
 }
 
-__attribute__((used)) int __wrap_pthread_join(pthread_t thread, void **result)
+WRAP(int, pthread_join, pthread_t thread, void **result)
 {
     threads_unjoined--;
     return __real_pthread_join(thread, result);

@@ -1,6 +1,7 @@
 /* The default worker count. The environment is read once, so only children start runtimes. */
 #include "runtime/sched/fibers.h"
 #include "sched/cpus.h"
+#include "support/wrap.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -12,10 +13,8 @@
 
 /* Linked in place of sched_getaffinity, so that quotas can be tested on any machine. */
 static unsigned mock_cpus;
-int __real_sched_getaffinity(pid_t thread, size_t size, cpu_set_t *set);
-int __wrap_sched_getaffinity(pid_t thread, size_t size, cpu_set_t *set);
 
-__attribute__((used)) int __wrap_sched_getaffinity(pid_t thread, size_t size, cpu_set_t *set)
+WRAP(int, sched_getaffinity, pid_t thread, size_t size, cpu_set_t *set)
 {
     if (!mock_cpus)
         return __real_sched_getaffinity(thread, size, set);
@@ -25,7 +24,7 @@ __attribute__((used)) int __wrap_sched_getaffinity(pid_t thread, size_t size, cp
     return 0;
 }
 
-/* Or the error. */
+/* Returns how many workers a new runtime gets, or the error. */
 static int workers_given(unsigned asked)
 {
     clf_runtime *runtime;
