@@ -7,6 +7,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 set(workloads compute switch deep nested churn fibers scheduler server)
 list(TRANSFORM workloads REPLACE ".+" "workloads/\\0.c" OUTPUT_VARIABLE workload_sources)
 list(APPEND workload_sources workloads/workload.c workloads/budget.c)
+# On aarch64 the PLT has no CFI, and reading the clocks must not cost a stack.
+set_source_files_properties(workloads/budget.c PROPERTIES COMPILE_OPTIONS -fno-plt)
 
 # A tail call would take a function out of its known chain.
 set(keep_calls -fno-optimize-sibling-calls)

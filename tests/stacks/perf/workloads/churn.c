@@ -4,14 +4,17 @@
 
 enum {
     LIVES = 6000,
-    BATCH = 100
+    BATCH = 100,
+    BRIEF_STEPS = 10,
+    LONG_STEPS = 20000, /* long enough to dwarf the rest of a life on any CPU */
 };
 
 static _Alignas(16) char own_stack[64 << 10];
+static unsigned work_steps;
 
 static FRAME void brief_work(void)
 {
-    burn(10);
+    burn(work_steps);
 }
 
 static FRAME void *finishing_body(clf_coro *self, void *value)
@@ -55,7 +58,9 @@ static FRAME void churn_run(void)
 {
     const clf_coro_options own_fp = {.flags = CLF_CORO_OWN_FP};
     const clf_coro_options own_memory = {.stack = own_stack, .stack_size = sizeof own_stack};
+    budget_account working = 0;
     while (budget_is_left()) {
+        work_steps = BRIEF_STEPS;
         for (int i = 0; i < LIVES; i++) {
             one_life(finishing_body, NULL);
             one_life(abandoned_body, NULL);
@@ -63,6 +68,8 @@ static FRAME void churn_run(void)
             one_life(finishing_body, &own_memory);
         }
         many_lives();
+        work_steps = LONG_STEPS;
+        KEEP_SHARE(&working, 4, one_life(finishing_body, NULL));
     }
 }
 

@@ -14,7 +14,8 @@ static FRAME void deep_leaf(void)
 
 static FRAME void deep_bottom(clf_coro *self)
 {
-    deep_leaf();
+    static budget_account computing;
+    KEEP_SHARE(&computing, 25, deep_leaf());
     for (int i = 0; i < 20000; i++)
         clf_coro_suspend(self, NULL);
     clf_coro_suspend(self, self);

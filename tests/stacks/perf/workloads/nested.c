@@ -42,7 +42,8 @@ static FRAME void *middle_body(clf_coro *self, void *inner)
 
 static FRAME void outer_step(clf_coro *middle)
 {
-    clf_coro_resume(middle, middle);
+    static budget_account computing;
+    KEEP_SHARE(&computing, 40, clf_coro_resume(middle, middle));
     /* With no work, so that samples also land in the switches between the three. */
     for (int i = 0; i < 20000; i++)
         clf_coro_resume(middle, NULL);

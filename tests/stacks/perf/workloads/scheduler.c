@@ -2,7 +2,7 @@
  * to no work between them. Each part has its own functions, so a mixed stack matches no chain. */
 #include "fiber_workload.h"
 
-#include <sched.h>
+#include <semaphore.h>
 
 enum {
     CHILDREN = 16,
@@ -11,6 +11,8 @@ enum {
     LOCAL_VOLLEYS = 1000,
     REMOTE_VOLLEYS = 4,
     MIGRATIONS = 2,
+    BRIEF_STEPS = 60,
+    LONG_STEPS = 20000, /* long enough to dwarf a spawn and a join on any CPU */
 };
 
 struct rally {
@@ -24,19 +26,21 @@ static clf_fiber *spawn_on(int worker, clf_fn *fn, void *arg, uint32_t flags)
     return workload_spawn(fn, arg, &options);
 }
 
-static FRAME void *brief_child(void *unused)
+static FRAME void *brief_child(void *steps)
 {
-    burn(60);
-    return unused;
+    burn((unsigned)(uintptr_t)steps);
+    return NULL;
 }
 
 static FRAME void spawn_and_join(void)
 {
     clf_fiber *children[CHILDREN];
-    for (int i = 0; i < CHILDREN; i++)
-        children[i] = workload_spawn(brief_child, NULL, NULL);
-    for (int i = 0; i < CHILDREN; i++)
-        clf_join(children[i], NULL, CLF_FOREVER);
+    for (int brood = 0; brood < BROODS; brood++) {
+        for (int i = 0; i < CHILDREN; i++)
+            children[i] = workload_spawn(brief_child, (void *)BRIEF_STEPS, NULL);
+        for (int i = 0; i < CHILDREN; i++)
+            clf_join(children[i], NULL, CLF_FOREVER);
+    }
 }
 
 static FRAME void keep_yielding(void)
@@ -66,32 +70,39 @@ static FRAME void serve_volleys(int worker, int volleys)
     clf_join(partner, NULL, CLF_FOREVER);
 }
 
+/* Blocks its thread. A spin would use CPU time for as long as the other worker waits for a CPU. */
 static FRAME void *hold_worker(void *has_left)
 {
-    while (!*(atomic_bool *)has_left)
-        sched_yield(); /* the thief may have no other CPU */
+    while (sem_wait(has_left) != 0)
+        continue;
     return NULL;
 }
 
-/* Its worker is held until it has gone on, so the other must steal it. */
+/* It yields to a fiber that blocks its worker, so only a steal by the other can resume it. */
 static FRAME void *migrant(void *unused)
 {
     for (int i = 0; i < MIGRATIONS; i++) {
-        atomic_bool has_left = false;
+        sem_t has_left;
+        sem_init(&has_left, 0, 0);
         clf_fiber *holder = spawn_on(clf_worker_index(), hold_worker, &has_left, 0);
         clf_yield();
-        has_left = true;
+        sem_post(&has_left);
         clf_join(holder, NULL, CLF_FOREVER);
     }
     return unused;
 }
 
+/* The shares leave about a third of the time to remote wakes, migrations and idle workers, whose
+ * cost depends on the machine's load. */
 static FRAME void *local_round(void *unused)
 {
-    for (int i = 0; i < BROODS; i++)
-        spawn_and_join();
-    keep_yielding();
-    serve_volleys(clf_worker_index(), LOCAL_VOLLEYS);
+    static budget_account spawning, computing, waking, yielding[2];
+    int worker = clf_worker_index();
+    KEEP_SHARE(&spawning, 15, spawn_and_join());
+    KEEP_SHARE(&computing, 3,
+               clf_join(spawn_on(worker, brief_child, (void *)LONG_STEPS, 0), NULL, CLF_FOREVER));
+    KEEP_SHARE(&yielding[worker], 15, keep_yielding());
+    KEEP_SHARE(&waking, 20, serve_volleys(worker, LOCAL_VOLLEYS));
     return unused;
 }
 
@@ -114,7 +125,7 @@ static void scheduler_run(void)
     workload_run_on_two_workers(scheduler_root);
 }
 
-/* A chain that ends in `*` asks for a share. Its twin lets the switch be the leaf. */
+/* `*` cannot match clf_switch, so a chain that ends in `*` is repeated with the switch as leaf. */
 static const struct chain chains[] = {
     {ON_FIBER "brief_child", 1},
     {ON_FIBER "local_round spawn_and_join *", 1},
@@ -122,7 +133,7 @@ static const struct chain chains[] = {
     {ON_FIBER "local_round keep_yielding" SWITCHING, 0},
     {ON_FIBER "local_round serve_volleys *", 1},
     {ON_FIBER "local_round serve_volleys" SWITCHING, 0},
-    {ON_FIBER "local_round *", 0},
+    {ON_FIBER "local_round" SWITCHING, 0},
     {ON_FIBER "return_volleys *", 1},
     {ON_FIBER "return_volleys" SWITCHING, 0},
     {ON_FIBER "migrant" SWITCHING, 0},

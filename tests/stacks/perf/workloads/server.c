@@ -1,10 +1,23 @@
 /* The example HTTP server under load on two workers, from clients that are fibers too. */
 #include "fiber_workload.h"
 
+#include "../../../../docs/examples/http.h"
+
 #include <netinet/in.h>
+
+/* A request is mostly kernel time, whose cost varies and which perf may not be allowed to sample,
+ * and idle workers spin for longer on a busy machine. So the server and the clients each compute
+ * as well, in a callee that no chain names, for a fixed share of the CPU time. */
+static FRAME void compute_own_share(budget_account *account)
+{
+    KEEP_SHARE(account, 20, burn(20000));
+}
+
+static budget_account server_time, client_time;
 
 int example_main(int argc, char **argv);
 #define main example_main
+#define http_respond(...) (compute_own_share(&server_time), http_respond(__VA_ARGS__))
 #include "../../../../docs/examples/http_server.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
 
@@ -15,7 +28,7 @@ enum {
 static FRAME void fetch(int fd, const char *request)
 {
     char response[sizeof HTTP_HELLO("") - 1];
-    burn(8000); /* the budget counts user time, of which a request takes little */
+    compute_own_share(&client_time);
     if (clf_write(fd, request, strlen(request), CLF_FOREVER) != (ssize_t)strlen(request) ||
         clf_recv(fd, response, sizeof response, MSG_WAITALL, CLF_FOREVER) != sizeof response)
         errx(1, "the server did not answer");

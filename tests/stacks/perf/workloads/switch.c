@@ -94,12 +94,13 @@ static FRAME void switch_run(void)
     clf_coro *target = workload_create(transfer_target, NULL);
     clf_coro *covered = workload_create(on_top_body, NULL);
     clf_coro_resume(covered, NULL); /* so that on_top always runs above its body */
+    budget_account on_top_time = 0;
     while (budget_is_left()) {
         inline_resumer(inlined);
         exported_resumer(exported);
         own_fp_resumer(own_fp);
         transfer_resumer(source, target);
-        on_top_resumer(covered);
+        KEEP_SHARE(&on_top_time, 20, on_top_resumer(covered));
     }
     clf_coro_destroy(inlined);
     clf_coro_destroy(exported);
