@@ -170,3 +170,14 @@ bool is_beyond_our_reach(const json_t *group)
     return json_is_true(json_object_get(group, "system")) ||
            field_is(group, "cause", "compiler_epilogue") || ends_in_one_of(group, start_files);
 }
+
+bool is_stackless_at_start_up(const json_t *group, const struct script *script,
+                              const struct sample *first)
+{
+    enum {
+        STACKLESS_MAX = 2 /* each window is a few instructions wide, so more is no coincidence */
+    };
+    return field_is(group, "cause", "unexplained") && field_is(group, "object", "") &&
+           field_count(group, "samples") <= STACKLESS_MAX &&
+           script->samples + script->before_last_stackless <= first;
+}

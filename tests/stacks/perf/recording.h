@@ -2,10 +2,12 @@
 #ifndef CLF_TEST_RECORDING_H
 #define CLF_TEST_RECORDING_H
 
+#include "script.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
-/* The budget gives about 1,200. */
+/* A workload gives about 1,200, less those that perf loses while it waits for a CPU. */
 #define MIN_SAMPLES 300
 
 struct request {
@@ -40,6 +42,13 @@ void assert_verdict(const struct recording *recording, bool sound);
 /* Whether a group of broken samples lies in code that no library could mend: a
  * system library, the compiler's start files, or its epilogues. */
 bool is_beyond_our_reach(const json_t *group);
+
+/* Whether a group is of stackless samples, and none was taken after `first`, the first sample past
+ * start-up. No program can prevent these. The loader and clone3 each move the stack pointer to an
+ * untouched page, from which perf copies nothing. And a sample inside execve has an address of the
+ * old program, which the check sets apart only if the kernel's own call chain is whole. */
+bool is_stackless_at_start_up(const json_t *group, const struct script *script,
+                              const struct sample *first);
 
 /* These fail the test if the field is absent or of another type. */
 long field_count(const json_t *object, const char *key);

@@ -57,24 +57,26 @@ struct script script_read(const char *file)
 
     const char **next = script.frames;
     struct sample *sample = NULL;
-    bool awaits_user_frame = false;
+    bool awaits_frame = false;
     for (char *rest = script.text, *line; (line = strsep(&rest, "\n"));) {
         if (*line != '\t') {
-            if (awaits_user_frame)
-                script.samples[script.count].follows_empty = true;
-            awaits_user_frame = *line != '\0'; /* a thread id begins each sample */
+            if (awaits_frame)
+                script.before_last_stackless = script.count;
+            awaits_frame = *line != '\0'; /* a thread id begins each sample */
             sample = NULL;
             continue;
         }
         struct frame frame = parse_frame(line);
+        awaits_frame = false;
         if (!sample) {
             if (frame.in_kernel)
                 continue;
+            if (strcmp(frame.object, UNKNOWN) == 0)
+                script.before_last_stackless = script.count;
             sample = &script.samples[script.count++];
             sample->frames = next;
             sample->leaf_object = frame.object;
             sample->leaf_offset = frame.offset;
-            awaits_user_frame = false;
         }
         *next++ = frame.function;
         sample->root_object = frame.object;

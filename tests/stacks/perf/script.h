@@ -11,12 +11,14 @@ struct sample {
     const char *leaf_object; /* its path */
     const char *root_object; /* likewise */
     size_t leaf_offset;      /* into its function */
-    bool follows_empty;      /* the sample before it had no user frames, and is left out */
 };
 
 struct script {
-    struct sample *samples; /* in time order; none is empty */
+    struct sample *samples; /* in time order, without those that have no user frame */
     size_t count;
+    /* How many of those precede the last stackless sample: one with no frames, or whose leaf lies
+     * in no object. */
+    size_t before_last_stackless;
     char *text;
     const char **frames;
 };

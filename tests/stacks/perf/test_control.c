@@ -49,6 +49,18 @@ static bool same(const char *expected, const char *text)
     return expected && strcmp(expected, text) == 0;
 }
 
+/* These programs have one thread, so start-up has ended by the first sample in their own code. */
+static bool is_start_up_loss(const struct recording *recording, const json_t *group)
+{
+    struct script script = script_read(recording->file);
+    const struct sample *first = script.samples, *end = first + script.count;
+    while (first < end && strcmp(basename(first->leaf_object), basename(program)) != 0)
+        first++;
+    bool is_loss = first < end && is_stackless_at_start_up(group, &script, first);
+    script_free(&script);
+    return is_loss;
+}
+
 static void assert_no_other_cause(const struct recording *recording,
                                   const struct expectation *expected)
 {
@@ -57,7 +69,7 @@ static void assert_no_other_cause(const struct recording *recording,
         const char *cause = field_text(group, "cause");
         if (same(expected->cause, cause) || same(expected->other_cause, cause))
             assert_string_not_equal(field_text(group, "remedy"), "");
-        else if (!is_beyond_our_reach(group))
+        else if (!is_beyond_our_reach(group) && !is_start_up_loss(recording, group))
             fail_msg("that fault was not planted: %s", json_dumps(group, JSON_INDENT(2)));
     }
 }

@@ -40,7 +40,7 @@ static struct run find_run(const struct script *script, bool by_frame_pointers)
     ptrdiff_t margin = (run.end - run.begin) / 100;
     run.begin += margin;
     run.end -= margin;
-    /* Or a fault that hid the workload's frames would pass for start-up. */
+    /* Without this bound, a fault that hid the workload's frames would pass for start-up. */
     assert_in_range(run.end - run.begin, script->count * 3 / 4, script->count);
     assert_in_range(run.end - run.begin, MIN_SAMPLES, script->count);
     return run;
@@ -76,15 +76,17 @@ static void assert_share(struct run run, long samples, unsigned min_percent, con
         fail_msg("that share should be at least %u%%", min_percent);
 }
 
-/* Returns how many broken samples the check put down to others. */
-static long assert_report_is_clean(const struct recording *recording)
+/* Returns how many broken samples the check put down to code that is not ours. */
+static long assert_report_is_clean(const struct recording *recording, const struct script *script,
+                                   struct run run)
 {
     long excused = 0;
     const json_t *each;
     for (size_t i = 0; (each = json_array_get(recording->broken, i)); i++) {
-        if (!is_beyond_our_reach(each))
+        if (is_beyond_our_reach(each))
+            excused += field_count(each, "samples");
+        else if (!is_stackless_at_start_up(each, script, run.begin))
             fail_msg("the fault is ours: %s", json_dumps(each, JSON_INDENT(2)));
-        excused += field_count(each, "samples");
     }
     assert_verdict(recording, true);
 
@@ -165,44 +167,12 @@ static struct recording record(const char *mode)
     return recording_make((struct request){clearfiber, mode, program, workload->name, NULL, NULL});
 }
 
-static bool reports_empty_stack(const struct recording *recording)
-{
-    const json_t *each;
-    for (size_t i = 0; (each = json_array_get(recording->broken, i)); i++) {
-        if (json_array_size(json_object_get(each, "example")) == 0 && !is_beyond_our_reach(each))
-            return true;
-    }
-    return false;
-}
-
-/* perf copies nothing while the stack pointer is on an untouched page. The loader and clone3 each
- * move it to one, before any code of ours could touch it. */
-static bool has_empty_stack_only_at_start_up(const struct recording *recording)
-{
-    if (!reports_empty_stack(recording))
-        return false;
-    struct script script = script_read(recording->file);
-    struct run run = find_run(&script, false);
-    bool before = false, during = false;
-    for (const struct sample *s = script.samples; s < run.end; s++)
-        *(s <= run.begin ? &before : &during) |= s->follows_empty;
-    script_free(&script);
-    return before && !during;
-}
-
 static void record_and_judge(const char *mode, bool may_be_cut)
 {
     struct recording recording = record(mode);
-    /* Once only, and the second recording is excused nothing. */
-    if (has_empty_stack_only_at_start_up(&recording)) {
-        print_message("A start-up sample has no frames: recording again\n");
-        recording_discard(&recording);
-        recording = record(mode);
-    }
-    long excused = assert_report_is_clean(&recording);
-
     struct script script = script_read(recording.file);
     struct run run = find_run(&script, strcmp(mode, "fp") == 0);
+    long excused = assert_report_is_clean(&recording, &script, run);
     assert_no_stacked_unknown(&recording, &script, run);
     /* The check must have seen, and explained, every cut stack that we see. */
     assert_in_range(assert_callers_are_true(run, may_be_cut), 0, excused);
