@@ -49,16 +49,18 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 add_stress_program(faulty clearfiber_checked)
-target_sources(stress_faulty PRIVATE faults.c)
-target_link_options(stress_faulty PRIVATE LINKER:--wrap=clf_channel_send,--wrap=clf_mutex_unlock)
+target_sources(stress_faulty PRIVATE faults.c hang.c)
+target_link_options(stress_faulty PRIVATE
+    LINKER:--wrap=clf_channel_send,--wrap=clf_mutex_unlock,--wrap=clf_sleep)
 foreach(fault lost doubled)
     clf_register_test(stress_catches_${fault} LABELS stress COMMAND ${expect} fails
         "not true: !is_${fault}" env FAULT=${fault} $<TARGET_FILE:stress_faulty> mix 2 50)
 endforeach()
 clf_register_test(stress_catches_hang LABELS stress COMMAND ${expect} fails
-    "not true: .*has_progressed" env FAULT=hang HANG_SECONDS=1 $<TARGET_FILE:stress_faulty> mix 2 50)
+    "reached the planted hang.*not true: !has_hung" env FAULT=hang $<TARGET_FILE:stress_faulty> mix 2 50)
 
-# ThreadSanitizer must not instrument the library, as gcc's LTO would. Else the plain copy serves.
+# ThreadSanitizer must not instrument the library, as gcc's LTO would. Without LTO, the plain
+# copy is already uninstrumented.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_FLAGS MATCHES -flto)
     add_library_copy(clearfiber_checked_tsan -DCLF_CHECK_INVARIANTS -fno-lto)
 else()

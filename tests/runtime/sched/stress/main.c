@@ -22,6 +22,7 @@ static const struct {
     {"race", count_racily},
 };
 
+atomic_long hang_seconds = 60;
 static atomic_bool has_progressed;
 static clf_future finished;
 
@@ -33,10 +34,12 @@ void note_progress(void)
 
 static void *watch(void *arg)
 {
-    const char *seconds = getenv("HANG_SECONDS");
-    int64_t patience = (seconds ? strtol(seconds, NULL, 10) : 60) * CLF_SECOND;
-    while (clf_future_get(&finished, NULL, clf_after(patience)) != 0)
-        REQUIRE(atomic_exchange_explicit(&has_progressed, false, memory_order_relaxed));
+    for (long idle = 0; clf_future_get(&finished, NULL, clf_after(CLF_SECOND)) != 0;) {
+        bool is_idle = !atomic_exchange_explicit(&has_progressed, false, memory_order_relaxed);
+        idle = is_idle ? idle + 1 : 0;
+        bool has_hung = idle >= PEEK(hang_seconds);
+        REQUIRE(!has_hung);
+    }
     return arg;
 }
 
@@ -54,6 +57,9 @@ static void run(scene_fn *scene, unsigned workers, unsigned rounds, uint64_t see
 
 int main(int argc, char **argv)
 {
+    const char *seconds = getenv("HANG_SECONDS");
+    if (seconds)
+        hang_seconds = strtol(seconds, NULL, 10);
     for (size_t i = 0; argc >= 4 && i < COUNT_OF(scenes); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
             run(scenes[i].run, (unsigned)strtoul(argv[2], NULL, 10),

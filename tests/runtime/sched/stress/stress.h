@@ -22,6 +22,9 @@ scene_fn mix, coincide_cond, coincide_channel, coincide_mutex, free_at_once, fil
 /* A scene that stops calling this has hung. */
 void note_progress(void);
 
+/* After how many seconds without progress. */
+extern atomic_long hang_seconds;
+
 static inline clf_fiber *spawn(clf_fn *fn, void *arg, clf_spawn_options options)
 {
     clf_fiber *fiber;
