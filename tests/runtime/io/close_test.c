@@ -143,7 +143,7 @@ IO_TEST_ON(a_lingering_close_suspends_only_its_fiber, 1)
 {
     struct ends ends = open_ends(TCP);
     size_t sent = fill(ends.out);
-    set_linger(ends.out, 5);
+    set_linger(ends.out, 3600); /* a close that blocked the worker would hang the test */
     clf_fiber *closer = spawn(close_it, RESULT(ends.out));
     EQUAL(clf_join(closer, NULL, SOON), -ETIMEDOUT);
     EQUAL(read_pattern_to_end(RESULT(ends.in)), sent);

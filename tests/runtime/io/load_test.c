@@ -3,6 +3,7 @@
 #include "support/random.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 /* A worker polls every 50 microseconds, and no switch takes under a nanosecond. */
 #define SWITCHES_MAX 100000
@@ -49,7 +50,12 @@ static void *keep_worker_busy(void *arg)
         while (clf_after(0).nanoseconds < timer.alarm.nanoseconds)
             clf_yield();
         yield_until_woken(&timer, sleeper);
-        EQUAL(write(ends.out, "x", 1), 1);
+        /* A busy kernel may deliver late, so counting starts once the input is there. The second
+         * byte shows that, even if a ring has already taken the first. */
+        for (int i = 0; i < 2; i++)
+            EQUAL(write(ends.out, "x", 1), 1);
+        while (poll(&(struct pollfd){ends.in, POLLIN, 0}, 1, 0) != 1)
+            sched_yield();
         yield_until_woken(&input, reader);
     }
     return arg;
@@ -176,18 +182,30 @@ static void *accept_until_cancelled(void *listener)
     return NULL;
 }
 
+/* A new connection avoids a worker that seems hogged, as one does that is waiting for a CPU. So
+ * each is made only once both workers sleep, and the fibers of closed connections have ended. */
+static void await_idle_workers(clf_runtime *runtime, unsigned live_fibers)
+{
+    for (clf_counters now;; clf_sleep(clf_after(100 * CLF_MICROSECOND))) {
+        EQUAL(clf_counters_read(runtime, &now), 0);
+        if (now.sleeping_workers == now.workers && now.spawned - now.ended == live_fibers)
+            return;
+    }
+}
+
 static void require_balance(bool has_brief_connections)
 {
     struct listener listener = open_listener(AF_INET, CONNECTIONS);
     clf_runtime *runtime = start(2);
     clf_fiber *acceptor = spawn(accept_until_cancelled, RESULT(listener.fd));
     int fds[CONNECTIONS];
-    for (int i = 0; i < CONNECTIONS; i++) {
+    for (unsigned i = 0; i < CONNECTIONS; i++) {
+        await_idle_workers(runtime, 1 + i);
         exchange(fds[i] = connect_to(listener));
-        if (has_brief_connections) { /* dealing in turn would give these one worker */
+        if (has_brief_connections) { /* round-robin would give one worker all the others */
             int brief = connect_to(listener);
             REQUIRE(shutdown(brief, SHUT_WR) == 0 && !read_a_byte(RESULT(brief)));
-            REQUIRE(clf_close(brief) == 0 && clf_sleep(SOON) == 0);
+            EQUAL(clf_close(brief), 0);
         }
     }
     served[0] = served[1] = 0;

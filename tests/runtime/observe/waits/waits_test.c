@@ -149,11 +149,16 @@ TEST(a_known_split_is_found)
     assert_in_range(weight_of("", ";take_the_mutex;", ";[queued] "),
                     scene.yielding - scene.unlocked,
                     scene.locked - scene.unlocking + scene.locking - scene.spawning);
-    if (scene.all_parked > scene.deadline) /* the machine was too busy for the rest to be known */
-        return;
-    assert_in_range(weight_of("", ";oversleep;", ";[sleep] "), scene.deadline - scene.all_parked,
+
+    /* On a busy machine the sleeper's deadline may pass before the director runs again. Its sleep
+     * may then be empty, and it may even have finished before the director's spin. */
+    bool is_late = scene.all_parked > scene.deadline;
+    int64_t runnable_by = is_late ? scene.all_parked : scene.deadline;
+    bool has_missed_spin = is_late && scene.awake < scene.all_parked;
+    assert_in_range(weight_of("", ";oversleep;", ";[sleep] "), runnable_by - scene.all_parked,
                     scene.deadline - scene.sleeping);
-    assert_in_range(weight_of("", ";oversleep;", ";[queued] "), scene.yielding - scene.deadline,
+    assert_in_range(weight_of("", ";oversleep;", ";[queued] "),
+                    has_missed_spin ? 0 : scene.yielding - runnable_by,
                     scene.awake - scene.deadline + scene.sleeping - scene.spawning);
 }
 

@@ -1,5 +1,6 @@
 /* What clf_dump and the watchdog say of awkward waits, and in awkward processes. */
 #include "stalls.h"
+#include "support/wrap.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -95,7 +96,7 @@ static void dump_an_upgrade(void)
 {
     start(1);
     join(spawn(read_lock, NULL));
-    unlock(NULL); /* spoils nothing, since it frees the lock */
+    unlock(NULL); /* releasing for another leaves no doubt about holders if none remain */
     read_lock(NULL);
     once_parked(spawn_with(upgrade, NULL, (clf_spawn_options){.label = "up"}));
     AWAIT(dump_has(" held by 2 readers;"));
@@ -109,7 +110,7 @@ static void dump_a_lock_released_for_another(void)
     start(1);
     read_lock(NULL);
     once_parked(spawn(upgrade, NULL));
-    join(spawn(unlock, NULL)); /* for which of the two, nothing tells */
+    join(spawn(unlock, NULL)); /* the dump cannot tell which of the two readers has left */
     AWAIT(dump_has(" 0 running"));
     REQUIRE(dump_has(" held by 1 reader;"));
 }
@@ -120,6 +121,16 @@ TEST(waits_are_told_truly)
     child_must_succeed(dump_an_overdue_wait);
     child_must_succeed(dump_an_upgrade);
     child_must_succeed(dump_a_lock_released_for_another);
+}
+
+static atomic_bool report_met_closed_pipe;
+
+WRAP(ssize_t, write, int fd, const void *bytes, size_t size)
+{
+    ssize_t result = __real_write(fd, bytes, size);
+    if (fd == STDERR_FILENO && result < 0 && errno == EPIPE)
+        report_met_closed_pipe = true;
+    return result;
 }
 
 static void write_to_closed_pipes(void)
@@ -135,7 +146,7 @@ static void write_to_closed_pipes(void)
     spawn(block_until_done, NULL);
     REQUIRE(dup2(ends[1], STDERR_FILENO) == STDERR_FILENO);
     REQUIRE(clf_watchdog_start(&(clf_watchdog_options){.threshold = CLF_MILLISECOND}) == 0);
-    usleep(50 * 1000);
+    AWAIT(report_met_closed_pipe);
     REQUIRE(clf_watchdog_stop() == 0);
 }
 
