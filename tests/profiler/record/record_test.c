@@ -1,10 +1,11 @@
 /* `clearfiber record`, with real perf. */
 #include "profiler/support/command.h"
 
-/* Starts recording a shell loop as process $!, and waits until perf is sampling it. */
-#define RECORD_A_LOOP(traps)                                                                   \
-    "rm -f up; clearfiber record -o loop -- sh -c '" traps "touch up; while :; do :; done' & " \
-    "until [ -e up ] && [ -s loop ]; do sleep 0.05; done; sleep 0.3; "
+/* Starts recording a shell loop as process $!, and waits until it has used CPU time to sample. */
+#define RECORD_A_LOOP(traps)                               \
+    "rm -f up; clearfiber record -o loop -- sh -c '" traps \
+    "$FIXTURES/shapes; touch up; while :; do :; done' & "  \
+    "until [ -e up ] && [ -s loop ]; do sleep 0.05; done; "
 
 static json_int_t samples_in(const char *script)
 {
@@ -77,13 +78,15 @@ TEST(a_failed_start_keeps_the_older_recording)
 
 TEST(static_namesakes_stay_apart)
 {
-    struct outcome outcome = shell(
-        "for n in 1 3; do echo \"static void work(void) { for (volatile long i = $n * 3e7; i; "
-        "i--); }"
-        "void run$n(void) { work(); }\" >part$n.c; done; "
-        "echo 'void run1(void), run3(void); int main(void) { run1(); run3(); }' >main.c; "
-        "cc -g part1.c part3.c main.c && clearfiber record --call-graph fp -o two -- ./a.out && "
-        "clearfiber report --format folded --no-kernel two");
+    struct outcome outcome =
+        shell("for n in 1 3; do echo \"static void work(void) { "
+              "for (clock_t end = clock() + $n * CLOCKS_PER_SEC / 40; clock() < end;) "
+              "for (volatile int i = 0; i < 100000; i++); }"
+              "void run$n(void) { work(); }\" >part$n.c; done; "
+              "echo 'void run1(void), run3(void); int main(void) { run1(); run3(); }' >main.c; "
+              "cc -g -include time.h part1.c part3.c main.c && "
+              "clearfiber record --call-graph fp -o two -- ./a.out && "
+              "clearfiber report --format folded --no-kernel two");
     assert_contains(outcome.out, ";work [part");
     assert_contains(outcome.out, ";work ");
     assert_int_equal(shell("clearfiber report --time 100, two").status, 2);

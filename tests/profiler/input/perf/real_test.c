@@ -98,11 +98,12 @@ TEST(each_sample_meets_the_mappings_of_its_time)
     json_decref(ours);
 }
 
-/* The command stops perf, so that its one page of buffer must overflow. */
+/* The command stops perf and then runs for a fixed CPU time, so one page of buffer must overflow.
+ */
 TEST(lost_samples_are_reported)
 {
-    run(RECORD "-e cpu-clock:u -g -m 1 -o in -- sh -c 'kill -STOP $PPID; " BUSY "; " BUSY
-               "; kill -CONT $PPID; " BUSY "'");
+    run(RECORD "-e cpu-clock:u -g -m 1 -o in -- sh -c 'kill -STOP $PPID; $FIXTURES/shapes; "
+               "kill -CONT $PPID; " BUSY "'");
     long in_ring = strtol(shell("perf script -i in --show-lost-events -F event |"
                                 "awk '/PERF_RECORD_LOST / {n += $NF} END {print n}'")
                               .out,
