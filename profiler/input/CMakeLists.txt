@@ -3,17 +3,26 @@ target_sources(clearfiber_profiler PRIVATE
     gperftools.c
     lines.c
     other.c
-    perf/event_names.c
-    perf/events.c
-    perf/features.c
-    perf/kernel.c
-    perf/layout.c
-    perf/order.c
+    perf/container/blocks.c
+    perf/container/errors.c
+    perf/container/file.c
+    perf/container/framing.c
+    perf/container/layout.c
+    perf/container/order.c
+    perf/container/zstd.c
+    perf/convert/converter.c
+    perf/convert/kernel.c
+    perf/convert/profile_events.c
+    perf/convert/samples.c
+    perf/convert/tasks.c
+    perf/decode/decoder.c
+    perf/decode/event_names.c
+    perf/decode/events.c
+    perf/decode/features.c
+    perf/decode/kernel_records.c
+    perf/decode/sample.c
+    perf/header.c
     perf/perf_data.c
-    perf/records.c
-    perf/samples.c
-    perf/tasks.c
-    perf/zstd.c
     pprof.c
     reader.c
     script/script_line.c

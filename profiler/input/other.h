@@ -2,7 +2,9 @@
 #ifndef CLF_INPUT_OTHER_H
 #define CLF_INPUT_OTHER_H
 
-#include "input/reader.h"
+#include "input/reading.h"
+
+bool clf_read_other_input(const struct clf_reading *reading, struct clf_error *error);
 
 /* A pprof profile is held whole, since its samples point into tables that may come last. */
 #define CLF_PPROF_SIZE_MAX ((size_t)256 << 20)

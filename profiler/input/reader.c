@@ -1,5 +1,8 @@
 #include "input/reader.h"
 
+#include "input/other.h"
+#include "input/perf/perf_data.h"
+
 #include <sys/stat.h>
 
 bool clf_read_input(const char *path, struct clf_reading reading, bool show_progress,
@@ -15,4 +18,13 @@ bool clf_read_input(const char *path, struct clf_reading reading, bool show_prog
                          : clf_read_other_input(&reading, error);
     clf_stream_close(reading.stream);
     return succeeded;
+}
+
+bool clf_read_inputs(const char *const *paths, size_t count, struct clf_reading reading,
+                     bool show_progress, struct clf_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!clf_read_input(paths[i], reading, show_progress, error))
+            return false;
+    return true;
 }

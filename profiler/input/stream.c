@@ -165,6 +165,16 @@ const char *clf_stream_name(const struct clf_stream *stream)
     return stream->name;
 }
 
+uint64_t clf_stream_file_size(const struct clf_stream *stream)
+{
+    return stream->file_size;
+}
+
+bool clf_stream_is_gzip(const struct clf_stream *stream)
+{
+    return stream->is_gzip;
+}
+
 struct clf_cursor clf_stream_head(const struct clf_stream *stream)
 {
     return clf_cursor_over(stream->head, stream->head_size, 0);

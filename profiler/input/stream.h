@@ -22,6 +22,10 @@ void clf_stream_close(struct clf_stream *stream);
 /* For messages: the path, or "standard input". */
 const char *clf_stream_name(const struct clf_stream *stream);
 
+/* On disk; 0 unless it is a regular file. */
+uint64_t clf_stream_file_size(const struct clf_stream *stream);
+bool clf_stream_is_gzip(const struct clf_stream *stream);
+
 /* The first CLF_PEEK_SIZE bytes, or all if there are fewer. It consumes nothing. */
 struct clf_cursor clf_stream_head(const struct clf_stream *stream);
 

@@ -1,8 +1,10 @@
 /* The numbers of the perf.data format. They are spelled out because a recording may come from a
- * kernel newer than the build machine's <linux/perf_event.h>, which also lacks perf's own. */
-#ifndef CLF_INPUT_PERF_FORMAT_H
-#define CLF_INPUT_PERF_FORMAT_H
+ * kernel newer than the build machine's <linux/perf_event.h>. That header also lacks the records
+ * and features that the perf tool adds to the kernel's. */
+#ifndef CLF_INPUT_PERF_CONTAINER_FORMAT_H
+#define CLF_INPUT_PERF_CONTAINER_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -11,6 +13,7 @@ enum {
     CLF_PERF_ATTR_SIZE_MIN = 64,
     CLF_PERF_BUILD_ID_MAX = 20,
     CLF_PERF_USUAL_MAX_STACK = 127,
+    CLF_PERF_CHAIN_MAX = 8192, /* a record's size has 16 bits, so its callchain is shorter */
 };
 
 enum clf_perf_record_type {
@@ -55,6 +58,11 @@ enum {
     CLF_MISC_BUILD_ID_SIZE = 1 << 15,
     CLF_MISC_LOST_BY_FILTER = 1 << 15,
 };
+
+static inline bool clf_perf_is_guest(unsigned mode)
+{
+    return mode == CLF_MISC_GUEST_KERNEL || mode == CLF_MISC_GUEST_USER;
+}
 
 enum {
     CLF_SAMPLE_IP = 1 << 0,

@@ -1,5 +1,4 @@
-/* What an event is called where the recording does not say, and what its periods count. */
-#include "input/perf/recording.h"
+#include "input/perf/decode/event_names.h"
 
 #include "base/memory.h"
 
@@ -63,7 +62,7 @@ static char *plain_name(const struct clf_perf_event *event)
 }
 
 /* With the modifiers that `perf report` would show. */
-char *clf_perf_name_from_attr(const struct clf_perf_event *event)
+static char *name_from_attr(const struct clf_perf_event *event)
 {
     uint64_t flags = event->flags;
     int precision = (int)(flags >> CLF_ATTR_PRECISE_SHIFT & 3);
@@ -80,6 +79,11 @@ char *clf_perf_name_from_attr(const struct clf_perf_event *event)
         name[strlen(plain)] = '\0';
     free(plain);
     return name;
+}
+
+char *clf_perf_event_name(const struct clf_perf_event *event)
+{
+    return event->name ? clf_format("%s", event->name) : name_from_attr(event);
 }
 
 const char *clf_perf_unit(const struct clf_perf_event *event, const char *name)

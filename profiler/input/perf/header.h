@@ -1,0 +1,52 @@
+/* What a perf.data says about itself as a whole: its events, its machine and its objects.
+ * It comes from the same container and decoding code as a profile does, but no sample is read. */
+#ifndef CLF_INPUT_PERF_HEADER_H
+#define CLF_INPUT_PERF_HEADER_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+enum clf_perf_file_state {
+    CLF_PERF_FILE_COMPLETE, /* as far as its header tells; a pipe-mode header tells nothing */
+    CLF_PERF_FILE_EMPTY,
+    CLF_PERF_FILE_OTHER_FORMAT, /* also a perf.data that is gzipped, big-endian or of version 1 */
+    CLF_PERF_FILE_CUT_SHORT,    /* it ends before its records do */
+    CLF_PERF_FILE_UNFINISHED,   /* perf was killed, or is still recording */
+};
+
+enum clf_perf_call_graph {
+    CLF_PERF_CALL_GRAPH_NONE,
+    CLF_PERF_CALL_GRAPH_FP,
+    CLF_PERF_CALL_GRAPH_DWARF,
+    CLF_PERF_CALL_GRAPH_LBR,
+};
+
+struct clf_perf_header_event {
+    const char *name; /* as `perf script` prints it */
+    enum clf_perf_call_graph call_graph;
+    uint32_t copy_size; /* bytes of stack that a sample asks for; 0 unless DWARF */
+    uint32_t max_depth; /* of the kernel's walk; 0 if the event leaves it to the system */
+    bool is_dummy;      /* perf adds such an event to track mappings; it takes no samples */
+};
+
+/* It owns its strings. A zeroed one may be given to deinit. */
+struct clf_perf_header {
+    enum clf_perf_file_state state;
+    const char *architecture; /* as uname spells it; empty if not recorded */
+    struct clf_perf_header_event *events;
+    size_t event_count;
+    struct clf_build_id *build_ids; /* one for each object: the first that the file gives */
+    size_t build_id_count;
+    struct clf_intern strings;
+};
+
+/* Reads the regular file at `path`, which messages call `name`. Call deinit whatever it returns.
+ *
+ * Fails unless `state` is CLF_PERF_FILE_COMPLETE and the file describes an event. Damage after that
+ * point is left for whoever reads the samples to report. The records are scanned only if the facts
+ * are among them: in pipe mode, and without a table of build-ids, as after --buildid-mmap. */
+bool clf_perf_header_read(const char *path, const char *name, struct clf_perf_header *header,
+                          struct clf_error *error);
+void clf_perf_header_deinit(struct clf_perf_header *header);
+
+#endif
