@@ -2,4 +2,5 @@ target_sources(clearfiber_profiler PRIVATE
     error.c
     escape.c
     intern.c
-    memory.c)
+    memory.c
+    say.c)

@@ -36,10 +36,3 @@ void clf_put_escaped(const char *text, FILE *stream)
     fputs(escaped, stream);
     free(escaped);
 }
-
-void clf_say(const char *message)
-{
-    char *escaped = clf_escape(message);
-    fprintf(stderr, "clearfiber: %s\n", escaped);
-    free(escaped);
-}

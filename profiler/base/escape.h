@@ -13,7 +13,4 @@ char *clf_escape_also(const char *text, const char *anywhere, const char *at_end
 
 void clf_put_escaped(const char *text, FILE *stream);
 
-/* Prints a message on standard error, as one escaped line. */
-void clf_say(const char *message);
-
 #endif

@@ -6,4 +6,5 @@ target_sources(clearfiber_profiler PRIVATE
     perf_header.c
     perf_script.c
     recovery.c
-    remedy.c)
+    remedy.c
+    run.c)

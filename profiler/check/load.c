@@ -3,8 +3,9 @@
 #include "base/memory.h"
 #include "check/perf_header.h"
 #include "check/perf_script.h"
-#include "record/process.h"
+#include "record/perf_process.h"
 #include "record/scratch.h"
+#include "record/stop_signals.h"
 #include "symbols/machine.h"
 
 #include <errno.h>
@@ -139,8 +140,7 @@ static bool read_events(const char *path, const char *name, struct clf_profile *
     char *text = clf_perf_capture(&arguments, &ok, error);
     if (!text)
         return false;
-    ok = ok ? clf_read_perf_events(text, profile, events, error)
-            : unreadable(name, clf_one_line(text), error);
+    ok = ok ? clf_read_perf_events(text, profile, events, error) : unreadable(name, text, error);
     free(text);
     return ok;
 }
@@ -200,7 +200,7 @@ static bool read_samples(const char *path, const char *name, const struct clf_in
     if (!stream)
         return false;
     char *complaint = clf_read_perf_script(stream, events, profile);
-    bool ok = clf_perf_close(stream, pid) || unreadable(name, complaint, error);
+    bool ok = clf_perf_close(stream, pid) == 0 || unreadable(name, complaint, error);
     free(complaint);
     return ok;
 }

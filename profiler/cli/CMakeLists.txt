@@ -1,13 +1,13 @@
 add_executable(clearfiber_cli
-    analysis.c
     check_command.c
-    check_options.c
     diff_command.c
     dump_command.c
     main.c
+    option_table.c
+    option_values.c
+    options.c
     record_command.c
-    report_command.c
-    report_options.c)
+    report_command.c)
 set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber EXPORT_NAME cli)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)

@@ -1,83 +1,94 @@
-#include "base/escape.h"
-#include "check/load.h"
-#include "cli/check_options.h"
-#include "cli/commands.h"
+/* `clearfiber check`. The work is in check/run.c. */
+#include "base/say.h"
+#include "check/run.h"
+#include "cli/options.h"
 #include "output/check_output.h"
-#include "record/process.h"
 
-#include <stdlib.h>
+#define ATTACH_SECONDS 5.0
 
-static void judge_file(const char *name, const struct clf_check_options *options,
-                       struct clf_result *result)
+static bool admit_operand(const struct clf_options *options, const char *word,
+                          struct clf_error *error)
 {
-    struct clf_profile profile = {0};
-    struct clf_recovery recovery;
-    if (clf_load_recording(name, &profile, &recovery, &result->error)) {
-        if (options->modes[profile.mode]) {
-            struct clf_mode_result *mode = &result->modes[result->mode_count++];
-            clf_check(&profile, &options->policy, mode);
-            mode->recovery = recovery;
-        } else {
-            clf_fail(&result->error, "bad_input",
-                     "%s was recorded with --call-graph %s, which is not the mode asked for", name,
-                     clf_mode_name(profile.mode));
-        }
-    }
-    clf_profile_deinit(&profile);
+    (void)word;
+    return options->operands.count == 0 ||
+           clf_fail(error, "bad_usage", "one FILE at a time; to run a program, put -- before it");
 }
 
-static void record_and_judge(const struct clf_check_options *options, struct clf_result *result)
+static bool choose_target(const struct clf_options *options, struct clf_check_request *request,
+                          struct clf_error *error)
 {
-    for (enum clf_mode mode = 0; mode < CLF_MODE_COUNT && !result->error.code; mode++) {
-        if (!options->modes[mode])
-            continue;
-        if (result->interrupted) {
-            fprintf(stderr, "clearfiber: interrupted, so %s mode was not checked\n",
-                    clf_mode_name(mode));
-            break;
-        }
-        char *path = clf_record(&options->record, mode, &result->interrupted, &result->error);
-        if (path)
-            judge_file(path, options, result);
-        free(path);
-    }
+    struct clf_record_options *record = &request->record;
+    size_t targets = options->operands.count + (record->pid != 0) + (record->command != NULL);
+    if (targets > 1)
+        return clf_fail(error, "bad_usage", "give only one of FILE, -p PID and -- COMMAND");
+    if (record->command && !record->command[0])
+        return clf_fail(error, "bad_usage", "a command must follow --");
+    if (!record->pid && !record->command)
+        request->file = options->operands.count ? options->operands.items[0] : "perf.data";
+    if (request->file && options->recording_option)
+        return clf_fail(error, "bad_usage", "--%s needs -p PID or -- COMMAND, not a recording",
+                        options->recording_option);
+    if (record->pid && record->duration == 0)
+        record->duration = ATTACH_SECONDS;
+    return true;
 }
 
-static enum clf_verdict report(const struct clf_result *result, bool json)
+static void write_result(const struct clf_options *options, const struct clf_result *result)
 {
-    if (json)
+    if (options->json)
         clf_write_check_json(result, stdout);
     else
         clf_write_check_text(result, stdout);
     fflush(stdout);
-
-    const struct clf_error *why;
-    enum clf_verdict verdict = clf_result_verdict(result, &why);
-    if (verdict == CLF_UNJUDGED) {
-        fputs("clearfiber: ", stderr);
-        clf_put_escaped(why->message, stderr);
-        fputc('\n', stderr);
-    }
-    return verdict;
 }
 
-int clf_check_command(int argc, char **argv)
+static void write_failure(const struct clf_options *options, const struct clf_error *error)
 {
-    struct clf_check_options options;
-    struct clf_result result = {0};
-    bool valid = clf_check_options_init(&options, argc, argv, &result.error);
-    int status = 0;
-    if (valid && options.help) {
-        fputs(clf_check_help, stdout);
-    } else {
-        clf_catch_signals();
-        if (valid && options.file)
-            judge_file(options.file, &options, &result);
-        else if (valid)
-            record_and_judge(&options, &result);
-        status = (int)report(&result, options.json);
-    }
-    clf_result_deinit(&result);
-    clf_check_options_deinit(&options);
-    return status;
+    write_result(options, &(struct clf_result){.error = *error});
 }
+
+static int run(struct clf_options *options, struct clf_error *error)
+{
+    struct clf_check_request request = {.record = options->record,
+                                        .keep = options->keep,
+                                        .mode = options->mode,
+                                        .policy = options->policy};
+    if (!choose_target(options, &request, error))
+        return CLF_EXIT_FAILED;
+
+    /* A later failure goes into the result, beside any mode that was judged before it. */
+    struct clf_result result = {0};
+    clf_run_check(&request, &result);
+    write_result(options, &result);
+    const struct clf_error *why;
+    enum clf_verdict verdict = clf_result_verdict(&result, &why);
+    if (verdict == CLF_UNJUDGED)
+        clf_say("%s", why->message);
+    clf_result_deinit(&result);
+    return (int)verdict;
+}
+
+const struct clf_command clf_check_command = {
+    .id = CLF_CHECK,
+    .name = "check",
+    .summary = "tell whether stock perf can read a program's stacks",
+    .help_before_options =
+        "Usage: clearfiber check [OPTIONS] (FILE | -p PID | -- COMMAND...)\n"
+        "\n"
+        "Tells whether stock perf can read a program's stacks, and if not, why and what to do.\n"
+        "FILE is a recording: perf.data by default, or - for standard input.\n"
+        "\n",
+    .help_after_options = "\n"
+                          "Ctrl-C ends a recording and still gives its result.\n"
+                          "Exit status: 0 sound, 1 broken, 2 could not be judged.\n"
+                          "\n"
+                          "Examples:\n"
+                          "  clearfiber check -- ./server --requests 100000\n"
+                          "  clearfiber check --duration 10 -p 4242\n"
+                          "  clearfiber check --strict --json perf.data\n",
+    .operands = CLF_FILE_OR_PROGRAM,
+    .reads_standard_input = true,
+    .admit_operand = admit_operand,
+    .run = run,
+    .write_failure = write_failure,
+};

@@ -1,20 +1,14 @@
-#include "base/escape.h"
+/* Finds the subcommand, runs it, and reports its failure. */
 #include "base/memory.h"
-#include "cli/commands.h"
+#include "base/say.h"
+#include "cli/options.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    int (*run)(int argc, char **argv);
-    const char *summary;
-} commands[] = {
-    {"check", clf_check_command, "tell whether stock perf can read a program's stacks"},
-    {"record", clf_record_command, "run perf with good settings"},
-    {"report", clf_report_command, "turn recordings into a report or a flame graph"},
-    {"diff", clf_diff_command, "compare two recordings"},
-    {"dump", clf_dump_command, "show every fiber of a process or a core file"},
+static const struct clf_command *const commands[] = {
+    &clf_check_command, &clf_record_command, &clf_report_command,
+    &clf_diff_command,  &clf_dump_command,
 };
 
 static void usage(FILE *stream)
@@ -23,7 +17,7 @@ static void usage(FILE *stream)
           "       clearfiber --help | --version\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < CLF_COUNT_OF(commands); i++)
-        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  clearfiber check -- ./server    record a command in both call-graph modes\n"
           "  clearfiber record -- ./server   write perf.data\n"
@@ -33,11 +27,32 @@ static void usage(FILE *stream)
           stream);
 }
 
+static int run(const struct clf_command *command, int argc, char **argv)
+{
+    struct clf_options options;
+    struct clf_error error = {0};
+    int status = 0;
+    if (clf_options_init(&options, command, argc, argv, &error)) {
+        if (options.help)
+            clf_write_help(command, stdout);
+        else
+            status = command->run(&options, &error);
+    }
+    if (error.code) {
+        if (command->write_failure)
+            command->write_failure(&options, &error);
+        clf_say("%s", error.message);
+        status = CLF_EXIT_FAILED;
+    }
+    clf_options_deinit(&options);
+    return status;
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
         usage(stderr);
-        return 2;
+        return CLF_EXIT_FAILED;
     }
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
@@ -49,20 +64,18 @@ static int dispatch(int argc, char **argv)
         return 0;
     }
     for (size_t i = 0; i < CLF_COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
-    fputs("clearfiber: unknown command '", stderr);
-    clf_put_escaped(name, stderr);
-    fputs("'; see `clearfiber --help`\n", stderr);
-    return 2;
+        if (strcmp(name, commands[i]->name) == 0)
+            return run(commands[i], argc - 1, argv + 1);
+    clf_say("unknown command '%s'; see `clearfiber --help`", name);
+    return CLF_EXIT_FAILED;
 }
 
 int main(int argc, char **argv)
 {
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        fputs("clearfiber: cannot write to standard output\n", stderr);
-        return 2;
+        clf_say("cannot write to standard output");
+        return CLF_EXIT_FAILED;
     }
     return status;
 }

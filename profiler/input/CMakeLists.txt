@@ -1,4 +1,5 @@
 target_sources(clearfiber_profiler PRIVATE
+    analysis.c
     folded_stacks.c
     gperftools.c
     lines.c

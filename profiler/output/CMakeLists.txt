@@ -7,6 +7,7 @@ target_sources(clearfiber_profiler PRIVATE
     dump_json.c
     flame.c
     folded.c
+    formats.c
     html.c
     output_file.c
     phrase.c

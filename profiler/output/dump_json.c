@@ -169,3 +169,10 @@ void clf_dump_write_json(const struct clf_dump *dump, FILE *stream)
     put_fibers(census, stream);
     fputs("]}\n", stream);
 }
+
+void clf_dump_write_json_failure(const struct clf_error *error, FILE *stream)
+{
+    put(stream, "",
+        json_pack("{ssso}", "reason_code", error->code, "reason", clf_json_text(error->message)));
+    fputc('\n', stream);
+}

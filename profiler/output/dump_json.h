@@ -6,4 +6,7 @@
 
 void clf_dump_write_json(const struct clf_dump *dump, FILE *stream);
 
+/* In place of a dump that could not be made. */
+void clf_dump_write_json_failure(const struct clf_error *error, FILE *stream);
+
 #endif

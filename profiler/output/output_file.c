@@ -48,6 +48,19 @@ bool clf_is_standard_output(const char *path)
                                       named.st_dev == open.st_dev && named.st_ino == open.st_ino);
 }
 
+bool clf_output_spares_inputs(const char *path, const char *const *inputs, size_t count,
+                              struct clf_error *error)
+{
+    struct stat output, input;
+    if (!path || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (stat(inputs[i], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return clf_fail(error, "bad_usage", "the output would replace the input %s", inputs[i]);
+    return true;
+}
+
 bool clf_output_open(struct clf_output_file *output, const char *path, struct clf_error *error)
 {
     static char buffer[1 << 18];

@@ -17,6 +17,10 @@ bool clf_output_open(struct clf_output_file *output, const char *path, struct cl
 /* Fails, and leaves any older file as it was, unless every write succeeded. */
 bool clf_output_close(struct clf_output_file *output, struct clf_error *error);
 
+/* Fails if writing to `path`, which may be NULL, would replace one of the inputs. */
+bool clf_output_spares_inputs(const char *path, const char *const *inputs, size_t count,
+                              struct clf_error *error);
+
 /* Whether `path` is "-", or names the file that standard output goes to, as /dev/stdout does. */
 bool clf_is_standard_output(const char *path);
 

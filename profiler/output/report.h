@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-struct clf_layout {
+struct clf_report_layout {
     const char *title;
     /* Of text. */
     bool as_tree;
@@ -19,7 +19,7 @@ struct clf_layout {
 struct clf_report {
     const struct clf_view *view; /* its profile and options can give views of the other events */
     const struct clf_notes *notes;
-    const struct clf_layout *layout;
+    const struct clf_report_layout *layout;
 };
 
 /* A failed write shows in the stream's error flag. */

@@ -17,6 +17,16 @@ double clf_change_growth(const struct clf_change *change)
     return fmax(points(change->self), points(change->total));
 }
 
+const struct clf_change *clf_diff_growth_above(const struct clf_diff *diff, double limit)
+{
+    const double rounding = 1e-9; /* equal shares of different totals may differ by this */
+    const struct clf_change *worst = NULL;
+    for (uint32_t i = 0; i < diff->count; i++)
+        if (!worst || clf_change_growth(&diff->changes[i]) > clf_change_growth(worst))
+            worst = &diff->changes[i];
+    return worst && clf_change_growth(worst) > limit + rounding ? worst : NULL;
+}
+
 static int compare_changes(const void *left, const void *right)
 {
     const struct clf_change *a = left, *b = right;

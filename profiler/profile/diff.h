@@ -28,6 +28,9 @@ void clf_diff_deinit(struct clf_diff *diff);
 /* By how many points the function's self or total share grew, whichever is more. */
 double clf_change_growth(const struct clf_change *change);
 
+/* Returns the function that grew most, if it grew by more than `limit` points; or NULL. */
+const struct clf_change *clf_diff_growth_above(const struct clf_diff *diff, double limit);
+
 /* Gives each node of both trees its stack's change in share. The caller frees both arrays. */
 void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
                     double *changes[CLF_SIDES]);

@@ -1,6 +1,9 @@
 target_sources(clearfiber_profiler PRIVATE
-    preload.c
-    process.c
+    perf_process.c
+    perf_recorder.c
     record.c
+    sampler_recorder.c
     scratch.c
+    stop_signals.c
+    supervise.c
     target.c)

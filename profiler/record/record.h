@@ -1,4 +1,4 @@
-/* Makes one recording with stock `perf record`. */
+/* Records a command or a running process. recorder.h has the ways to do it. */
 #ifndef CLF_RECORD_RECORD_H
 #define CLF_RECORD_RECORD_H
 
@@ -7,39 +7,31 @@
 
 #include <sys/types.h>
 
-/* Between asking a command to end and killing it. */
-#define CLF_GRACE_SECONDS 3.0
+/* In place of a call-graph mode: the user did not limit us to one. */
+#define CLF_MODE_ANY CLF_MODE_COUNT
 
 struct clf_record_options {
     char *const *command; /* ends with NULL; NULL itself to attach to `pid` */
     pid_t pid;
-    double duration; /* seconds; 0 lasts as long as the command */
+    double duration; /* seconds; 0 lasts as long as the command or process */
     unsigned frequency;
     unsigned stack_size;
-    const char *keep; /* the directory to keep recordings in, or NULL */
-
-    /* For `clearfiber record`, whose file is the result. It prefers hardware counters, and
-     * passes signals on. */
-    bool is_for_user;
-    bool compresses;
-    const char *event; /* or NULL */
+    const char *event; /* NULL to choose one */
 };
 
-/* Returns the recording's path, for the caller to free, or NULL. Ctrl-C ends the recording
- * early and sets `interrupted`, but is no failure. */
-char *clf_record(const struct clf_record_options *options, enum clf_mode mode, bool *interrupted,
-                 struct clf_error *error);
-
-/* Records to `path`, leaving standard output to the command. *status is the command's, as a shell
- * gives it, or 0 if the duration or Ctrl-C ended the recording. */
+/* For `clearfiber record`: records to `path` with stock perf or, where that cannot be used, with
+ * the sampler. An older file becomes PATH.old. Standard output is left to the command, and signals
+ * are passed on to it. *status is the command's, as a shell gives it, or 0 if the duration or
+ * Ctrl-C ended the recording. */
 bool clf_record_for_user(const char *path, const struct clf_record_options *options,
-                         enum clf_mode mode, int *status, struct clf_error *error);
+                         enum clf_mode mode /* or CLF_MODE_ANY */, int *status,
+                         struct clf_error *error);
 
-/* False if perf is missing, or may not sample even a command of our own. */
-bool clf_perf_is_usable(struct clf_error *why_not);
-
-/* Renames any file at `path` to PATH.old, and fails if `path` cannot be written. */
-bool clf_set_older_aside(const char *path, struct clf_error *error);
-void clf_put_older_back(const char *path);
+/* For `clearfiber check`: records with stock perf into the directory `keep`, or if that is NULL,
+ * into a temporary one. Returns the file's path, for the caller to free, or NULL. A command that
+ * fails is a failure. Ctrl-C is not: it ends the recording early and sets `interrupted`.
+ * The caller has called clf_catch_signals. */
+char *clf_record_for_check(const char *keep, const struct clf_record_options *options,
+                           enum clf_mode mode, bool *interrupted, struct clf_error *error);
 
 #endif

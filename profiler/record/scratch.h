@@ -1,4 +1,5 @@
-/* A private directory for recordings, which hold copies of the program's stack. */
+/* A temporary directory for recordings. Only its owner may enter it, since a recording can hold
+ * copies of the program's stack. */
 #ifndef CLF_RECORD_SCRATCH_H
 #define CLF_RECORD_SCRATCH_H
 

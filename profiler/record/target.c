@@ -1,18 +1,35 @@
 #include "record/target.h"
 
 #include "base/memory.h"
-#include "record/process.h"
+#include "symbols/cfi.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define HEAD_SIZE 256      /* what the kernel reads of a script */
-#define INTERPRETERS_MAX 5 /* and how deep it follows them */
+#define HEAD_SIZE 256      /* bytes that the kernel reads to find a script's #! line */
+#define INTERPRETERS_MAX 5 /* the longest chain of interpreters that it follows */
+
+char *clf_find_program(const char *name)
+{
+    const char *list = strchr(name, '/') ? "" : getenv("PATH");
+    for (list = list ? list : "/usr/bin:/bin"; list;) {
+        struct stat status;
+        int length = (int)strcspn(list, ":");
+        char *path = clf_format("%.*s%s%s", length, list, length ? "/" : "", name);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        list = list[length] ? list + length + 1 : NULL;
+    }
+    return NULL;
+}
 
 static char *loader_of(int fd, const Elf64_Ehdr *header)
 {
@@ -71,4 +88,24 @@ bool clf_examine_command(const char *name, bool *is_static, struct clf_error *er
     *is_static = is_elf && !path;
     free(path);
     return can_run;
+}
+
+static bool keeps_frame_pointers(const char *path)
+{
+    const char *problem;
+    struct clf_object *object = path ? clf_object_open(path, NULL, &problem) : NULL;
+    bool keeps = object && object->cfi && !clf_cfi_omits_frame_pointers(object);
+    clf_object_close(object);
+    return keeps;
+}
+
+bool clf_target_keeps_frame_pointers(const char *name, pid_t pid)
+{
+    /* The program is assumed to use the same libc as this process. */
+    Dl_info libc = {0};
+    dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc);
+    char *program = name ? clf_find_program(name) : clf_format("/proc/%d/exe", pid);
+    bool both_keep = keeps_frame_pointers(libc.dli_fname) && keeps_frame_pointers(program);
+    free(program);
+    return both_keep;
 }

@@ -1,11 +1,20 @@
-/* Looks at a command before it is recorded, since perf does not say why an exec failed. */
+/* Looks at the program to be recorded, before recording starts. */
 #ifndef CLF_RECORD_TARGET_H
 #define CLF_RECORD_TARGET_H
 
 #include "base/error.h"
 
-/* Fails if the command, or an interpreter that it names, cannot be run. *is_static tells whether
- * the program at the end of that chain does without the dynamic loader. */
+#include <sys/types.h>
+
+/* Returns the path at which a shell would find the command, for the caller to free; or NULL. */
+char *clf_find_program(const char *name);
+
+/* Fails if the command, or an interpreter that it names, cannot be run: perf does not say why an
+ * exec failed. *is_static tells whether the program that runs in the end is statically linked. */
 bool clf_examine_command(const char *name, bool *is_static, struct clf_error *error);
+
+/* Whether both the program and libc keep frame pointers. The program is the command `name`, or if
+ * that is NULL, what the process `pid` runs. */
+bool clf_target_keeps_frame_pointers(const char *name, pid_t pid);
 
 #endif

@@ -170,7 +170,7 @@ static char *write_format(const struct format *format)
     clf_notes_init(&notes, &view);
     FILE *memory = open_memstream(&text, &size), *file = fopen(format->file, "we");
     assert_true(memory && file);
-    struct clf_layout layout = {.title = "<title> \"\n\xff\\"};
+    struct clf_report_layout layout = {.title = "<title> \"\n\xff\\"};
     format->write(&(struct clf_report){&view, &notes, &layout}, memory);
     fclose(memory);
     fwrite(text, 1, size, file);

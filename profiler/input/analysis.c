@@ -1,33 +1,21 @@
-#include "cli/analysis.h"
+#include "input/analysis.h"
 
-#include "base/escape.h"
-#include "base/memory.h"
+#include "base/say.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_report_options *options,
+bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_options *options,
                        const char *const *files, size_t count, struct clf_error *error)
 {
     *analysis = (struct clf_analysis){.options = options->view};
     struct clf_reading reading = options->reading;
     reading.profile = &analysis->profile;
     reading.finder = analysis->finder = clf_finder_create(&options->search, &analysis->profile);
-    for (size_t i = 0; i < count; i++) {
-        if (is_same_file(files[i], options->output))
-            return clf_fail(error, "bad_usage", "the output would replace the input %s", files[i]);
+    for (size_t i = 0; i < count; i++)
         if (!clf_read_input(files[i], reading, isatty(STDERR_FILENO), error))
             return false;
-    }
     if (!clf_choose_event(&analysis->profile, options->event, &analysis->options.event, error))
         return false;
     clf_symbolize(analysis->finder, options->view.filter.without_inlines);
@@ -51,11 +39,24 @@ void clf_analysis_deinit(struct clf_analysis *analysis)
     clf_profile_deinit(&analysis->profile);
 }
 
-void clf_say_notes(const struct clf_notes *notes, const char *about)
+bool clf_analysis_has_function(const struct clf_analysis *analysis, const char *name,
+                               struct clf_error *error)
 {
-    for (size_t i = 0; i < notes->count; i++) {
-        char *line = clf_format("%s%s%s", about ? about : "", about ? ": " : "", notes->lines[i]);
-        clf_say(line);
-        free(line);
-    }
+    const struct clf_view *view = &analysis->view;
+    if (clf_view_find_function(view, name) < view->function_count)
+        return true;
+    uint32_t *order = clf_view_functions_by_weight(view), i = 0;
+    while (i < view->function_count && !strcasestr(view->functions[order[i]].name, name))
+        i++;
+    clf_fail(error, "bad_usage", "no sample has a function '%.200s'%s%.500s", name,
+             i < view->function_count ? "; one has: " : "",
+             i < view->function_count ? view->functions[order[i]].name : "");
+    free(order);
+    return false;
+}
+
+void clf_analysis_say_notes(const struct clf_analysis *analysis, const char *about)
+{
+    for (size_t i = 0; i < analysis->notes.count; i++)
+        clf_say("%s%s%s", about ? about : "", about ? ": " : "", analysis->notes.lines[i]);
 }

@@ -1,23 +1,16 @@
-#include "record/process.h"
+#include "record/perf_process.h"
 
 #include "base/memory.h"
+#include "record/target.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdarg.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
-
-static atomic_int received;
-static atomic_bool was_typed;
 
 static void push(struct clf_arguments *arguments, char *value)
 {
@@ -42,57 +35,12 @@ void clf_arguments_add_words(struct clf_arguments *arguments, const char *words)
     }
 }
 
-double clf_seconds_now(void)
+bool clf_perf_is_installed(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static void on_signal(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    atomic_store(&was_typed, number == SIGINT && info->si_code == SI_KERNEL);
-    atomic_store(&received, number);
-}
-
-void clf_catch_signals(void)
-{
-    /* Without SA_RESTART, so that a blocked read gives up. */
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    struct sigaction inherited;
-    if (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &action, NULL);
-    sigaction(SIGPIPE, &action, NULL);
-    /* If a parent left this ignored, exit statuses would be thrown away. */
-    signal(SIGCHLD, SIG_DFL);
-}
-
-int clf_take_signal(void)
-{
-    return atomic_exchange(&received, 0);
-}
-
-bool clf_signal_was_typed(void)
-{
-    return atomic_load(&was_typed);
-}
-
-char *clf_find_program(const char *name)
-{
-    const char *list = strchr(name, '/') ? "" : getenv("PATH");
-    for (list = list ? list : "/usr/bin:/bin"; list;) {
-        struct stat status;
-        int length = (int)strcspn(list, ":");
-        char *path = clf_format("%.*s%s%s", length, list, length ? "/" : "", name);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            return path;
-        free(path);
-        list = list[length] ? list + length + 1 : NULL;
-    }
-    return NULL;
+    char *path = clf_find_program("perf");
+    bool found = path != NULL;
+    free(path);
+    return found;
 }
 
 bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
@@ -103,6 +51,7 @@ bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
     argv[0] = name;
     memcpy(argv + 1, arguments->values, arguments->count * sizeof *argv);
 
+    signal(SIGCHLD, SIG_DFL); /* if our parent left it ignored, the exit status would be lost */
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int stream = STDOUT_FILENO; output >= 0 && stream <= STDERR_FILENO; stream++)
@@ -137,7 +86,7 @@ FILE *clf_perf_open(struct clf_arguments *arguments, pid_t *pid, struct clf_erro
     return NULL;
 }
 
-bool clf_perf_close(FILE *stream, pid_t pid)
+int clf_perf_close(FILE *stream, pid_t pid)
 {
     bool drained = feof(stream) && !ferror(stream);
     if (!drained)
@@ -146,8 +95,8 @@ bool clf_perf_close(FILE *stream, pid_t pid)
     int status;
     while (waitpid(pid, &status, 0) < 0)
         if (errno != EINTR)
-            return false;
-    return drained && status == 0;
+            return -1;
+    return drained && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
 char *clf_perf_capture(struct clf_arguments *arguments, bool *succeeded, struct clf_error *error)
@@ -163,21 +112,6 @@ char *clf_perf_capture(struct clf_arguments *arguments, bool *succeeded, struct 
         text = clf_grow(text, length, 1);
         text[length++] = (char)(c == EOF ? 0 : c);
     }
-    *succeeded = clf_perf_close(stream, pid);
+    *succeeded = clf_perf_close(stream, pid) == 0;
     return text;
-}
-
-const char *clf_one_line(char *text)
-{
-    char *out = text;
-    for (const char *in = text; *in; in++) {
-        if (!isspace((unsigned char)*in))
-            *out++ = *in;
-        else if (out > text && out[-1] != ' ')
-            *out++ = ' ';
-    }
-    if (out > text && out[-1] == ' ')
-        out--;
-    *out = '\0';
-    return *text ? text : "no message";
 }

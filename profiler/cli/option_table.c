@@ -1,0 +1,164 @@
+/* Every option of every command, in the order of their help. A new option is one row here, and
+ * an entry in its man page and in completion.bash, which tests/install/options_test.sh demands.
+ * An option whose meaning, range or default differs between commands has a row for each.
+ *
+ * Any unambiguous prefix of a name is accepted, so a new name can take one from users. */
+#include "cli/option_table.h"
+
+#include "base/memory.h"
+
+#include <limits.h>
+
+#define MEMBER(path) (((struct clf_options *)NULL)->path)
+#define FIELD(path)                                                            \
+    .offset = offsetof(struct clf_options, path), .size = sizeof MEMBER(path), \
+    .is_list = _Generic(MEMBER(path), struct clf_texts                         \
+                        : true, default                                        \
+                        : false)
+#define RANGE(from, to) .least = (from), .most = (to)
+
+#define FLAG(path) .kind = CLF_VALUE_NONE, FIELD(path)
+#define TEXT(path) .kind = CLF_VALUE_TEXT, FIELD(path)
+#define EXISTING_FILE(path) .kind = CLF_VALUE_FILE, FIELD(path)
+#define DIRECTORY(path) .kind = CLF_VALUE_DIRECTORY, FIELD(path)
+#define DIGITS(path, from, to) .kind = CLF_VALUE_DIGITS, FIELD(path), RANGE(from, to)
+#define WHOLE(path, from, to) .kind = CLF_VALUE_WHOLE, FIELD(path), RANGE(from, to)
+#define NUMBER(path, from, to) .kind = CLF_VALUE_NUMBER, FIELD(path), RANGE(from, to)
+#define PERCENT(path) NUMBER(path, 0, 100), .unit = "%"
+#define CHOICE(path, words) .kind = CLF_VALUE_CHOICE, FIELD(path), .choices = (words)
+#define PATTERN(path) .kind = CLF_VALUE_PATTERN, FIELD(path)
+#define TIME_RANGE(path) .kind = CLF_VALUE_TIME_RANGE, FIELD(path), RANGE(0, 1e9)
+
+#define VIEWS (CLF_REPORT | CLF_DIFF)
+#define LARGEST_STACK_COPY 65528 /* the kernel's limit */
+
+_Static_assert(CLF_MODE_FP == 0 && CLF_MODE_DWARF == 1 && CLF_MODE_ANY == 2,
+               "--call-graph lists the modes in this order");
+
+/* clang-format off */
+const struct clf_option clf_option_table[] = {
+    {0, "help", NULL, NULL, 'h', .unlisted = UINT_MAX, FLAG(help)},
+
+    {CLF_CHECK, .help = "Judging:"},
+    {CLF_CHECK, "tolerance", "PERCENT", "share of broken stacks that still passes (default 1)",
+     PERCENT(policy.tolerance), .initial = "1"},
+    {CLF_CHECK, "strict", NULL, "also count losses in system libraries and compiler epilogues",
+     FLAG(policy.strict)},
+    {CLF_CHECK, "root", "NAME", "accept this function as a stack's start; may be repeated",
+     TEXT(roots)},
+    {CLF_CHECK, "min-samples", "N", "fewest samples to judge by (default 50)",
+     DIGITS(policy.min_samples, 1, INT_MAX), .initial = "50"},
+    {CLF_CHECK, "max-lost", "PERCENT", "share of lost samples that still passes (default 100)",
+     PERCENT(policy.max_lost), .initial = "100"},
+    {CLF_CHECK, "json", NULL, "print the result as JSON",
+     FLAG(json)},
+
+    {CLF_CHECK, .help = "\nRecording:"},
+    {CLF_CHECK, "call-graph", "MODE", "fp, dwarf or both (the default, which runs COMMAND twice)",
+     CHOICE(mode, "fp dwarf both"), .expected = "fp, dwarf or both"},
+    {CLF_CHECK, "pid", "PID", "attach to a running process", 'p',
+     DIGITS(record.pid, 1, INT_MAX)},
+    {CLF_CHECK, "duration", "SECONDS", "end each recording after this long (default with -p: 5)",
+     NUMBER(record.duration, 0.001, 1e6), .unit = "s", .is_for_recording = true},
+    {CLF_CHECK, "frequency", "HZ", "samples a second (default 997)",
+     DIGITS(record.frequency, 1, 100000), .initial = "997", .is_for_recording = true},
+    {CLF_CHECK, "stack-size", "BYTES", "stack that each DWARF sample copies (default 8192)",
+     DIGITS(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "8192", .is_for_recording = true},
+    {CLF_CHECK, "keep", "DIR", "keep the recordings as DIR/fp.data and DIR/dwarf.data",
+     TEXT(keep), .is_for_recording = true},
+
+    {CLF_RECORD, "output", "FILE", "default: perf.data; an older one becomes FILE.old", 'o',
+     TEXT(output), .initial = "perf.data"},
+    {CLF_RECORD, "pid", "PID", "attach until it ends, or Ctrl-C, and leave it running", 'p',
+     WHOLE(record.pid, 1, INT_MAX)},
+    {CLF_RECORD, "duration", "SECONDS",
+     "end then; a command gets SIGTERM, and SIGKILL 3 seconds later",
+     NUMBER(record.duration, 0.001, 1e7)},
+    {CLF_RECORD, "event", "NAME", "default: cycles, or cpu-clock without hardware counters",
+     TEXT(record.event)},
+    {CLF_RECORD, "frequency", "HZ", "samples a second (default 997)",
+     WHOLE(record.frequency, 1, 1e6), .initial = "997"},
+    {CLF_RECORD, "call-graph", "MODE",
+     "default: fp if the program and libc keep frame pointers, else dwarf",
+     CHOICE(mode, "fp dwarf"), .expected = "fp or dwarf"},
+    {CLF_RECORD, "stack-size", "BYTES", "stack that each DWARF sample copies (default 32768)",
+     WHOLE(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "32768"},
+
+    {VIEWS, .help = "Output:"},
+    {VIEWS, "output", "OUT", "replaced only once it is complete; its extension chooses the format",
+     'o', TEXT(output)},
+    {CLF_REPORT, "format", "FORMAT", "text, json, folded, svg, html, callgrind, dot or pprof",
+     TEXT(format)},
+    {CLF_DIFF, "format", "FORMAT", "text, json, or svg: a red-and-blue flame graph",
+     TEXT(format)},
+    {CLF_REPORT, "tree", NULL, "text: top-down, in place of the flat table",
+     FLAG(layout.as_tree), .unlisted = CLF_DIFF},
+    {CLF_REPORT, "calls", "FUNCTION", "text: that function's callers and callees",
+     TEXT(layout.function), .unlisted = CLF_DIFF},
+    {VIEWS, "limit", "N", "text: rows of the flat table (default 50; 0 is all)",
+     DIGITS(layout.limit, 0, UINT32_MAX), .initial = "50"},
+    {CLF_REPORT, "node-threshold", "PCT", "tree and dot: leave out smaller functions (default 0.5)",
+     PERCENT(layout.node_threshold), .initial = "0.5", .unlisted = CLF_DIFF},
+    {CLF_REPORT, "edge-threshold", "PCT", "dot: leave out smaller calls (default 0.1)",
+     PERCENT(layout.edge_threshold), .initial = "0.1", .unlisted = CLF_DIFF},
+    {CLF_REPORT, "title", "TEXT", "default: the file's name",
+     TEXT(layout.title), .unlisted = CLF_DIFF},
+    {CLF_DIFF, "fail-above", "POINTS",
+     "exit with 1 if a function's self or total share grew by more",
+     PERCENT(fail_above), .unlisted = CLF_REPORT},
+
+    {VIEWS, .help = "\nChoosing samples (each of the lists may be repeated):"},
+    {VIEWS, "event", "NAME", "default: the first that has samples; events are never added up",
+     TEXT(analysis.event)},
+    {VIEWS, "weight", "period|samples",
+     "weigh each sample by its period (the default), or count it as 1",
+     CHOICE(analysis.view.counts_samples, "period samples")},
+    {VIEWS, "pid", "PID", "keep only the samples of that process",
+     DIGITS(analysis.view.filter.pids, 0, INT32_MAX)},
+    {VIEWS, "thread", "TID|NAME", "keep only the samples of that thread",
+     TEXT(analysis.view.filter.threads)},
+    {VIEWS, "label", "TEXT", "keep only the samples of fibers with that label",
+     TEXT(analysis.view.filter.labels)},
+    {VIEWS, "time", "FROM,UNTIL", "seconds after the first sample; either may be left out",
+     TIME_RANGE(analysis.reading)},
+    {VIEWS, "focus", "REGEX", "keep only samples with such a function on their stack",
+     PATTERN(analysis.view.filter.focus)},
+    {VIEWS, "ignore", "REGEX", "drop those samples",
+     PATTERN(analysis.view.filter.ignore)},
+
+    {VIEWS, .help = "\nShaping stacks:"},
+    {VIEWS, "by", "WHAT", "function (the default), line, file, object, thread or label",
+     CHOICE(analysis.view.by, "function line file object thread label")},
+    {VIEWS, "threads", NULL, "put each stack under its thread",
+     FLAG(analysis.view.threads_are_roots)},
+    {VIEWS, "hide", "OBJECT",
+     "leave out the frames of objects whose file name contains this, up to\n"
+     "the end of a word: libc names libc.so.6, but not libcrypto.so",
+     TEXT(analysis.view.filter.hidden)},
+    {VIEWS, "collapse", "OBJECT", "show each run of such frames as one",
+     TEXT(analysis.view.filter.collapsed)},
+    {VIEWS, "no-kernel", NULL, "leave out kernel frames; their samples go to the user's code",
+     FLAG(analysis.view.filter.without_kernel)},
+    {VIEWS, "no-inline", NULL, "leave out inlined functions",
+     FLAG(analysis.view.filter.without_inlines)},
+
+    {VIEWS, .help = "\nFinding symbols:"},
+    {VIEWS, "sysroot", "DIR", "look for the recorded paths under DIR",
+     DIRECTORY(analysis.search.sysroot)},
+    {VIEWS, "debug-dir", "DIR", "also look there for objects and debug files; may be repeated",
+     DIRECTORY(debug_directories)},
+    {VIEWS, "kallsyms", "FILE", "the recorded kernel's symbols",
+     EXISTING_FILE(analysis.search.kallsyms)},
+    {VIEWS, "debuginfod", NULL, "ask $DEBUGINFOD_URLS; nothing else uses the network",
+     FLAG(analysis.search.debuginfod)},
+
+    {CLF_DUMP, "json", NULL, "write JSON",
+     FLAG(json)},
+    {CLF_DUMP, "sysroot", "DIR", "look for the program and its libraries under DIR",
+     DIRECTORY(analysis.search.sysroot)},
+    {CLF_DUMP, "debug-dir", "DIR", "also look for debug files there; may be repeated",
+     DIRECTORY(debug_directories)},
+};
+/* clang-format on */
+
+const size_t clf_option_count = CLF_COUNT_OF(clf_option_table);

@@ -1,0 +1,244 @@
+/* Records with stock `perf record`: chooses its options, and explains its failures. */
+#include "base/escape.h"
+#include "base/memory.h"
+#include "base/say.h"
+#include "record/perf_process.h"
+#include "record/recorder.h"
+#include "record/scratch.h"
+#include "record/target.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* perf lists no build-ids in a compressed file, so the kernel must put them in the mappings. */
+#define COMPRESSION "--compression-level=1 --buildid-mmap"
+
+/* Asks the kernel, since perf does not reliably fall back on an event that is allowed. */
+static bool may_sample(bool cycles, bool in_kernel)
+{
+    struct perf_event_attr event = {.type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER0,
+                                    .config = 0, /* cycles, or cpu-clock */
+                                    .sample_period = 1000000,
+                                    .exclude_kernel = !in_kernel,
+                                    .disabled = 1};
+    long fd = syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        close((int)fd);
+    return fd >= 0;
+}
+
+/* The arguments up to where the command would follow. */
+static struct clf_arguments settings_of(const struct clf_session *session)
+{
+    const struct clf_record_options *options = session->options;
+    struct clf_arguments arguments = {0};
+    bool is_for_user = session->purpose == CLF_FOR_USER, in_kernel = may_sample(false, true);
+    /* A check always takes cpu-clock, which needs no hardware counters. */
+    bool cycles = is_for_user && may_sample(true, in_kernel);
+    clf_arguments_add_words(&arguments, "record --no-bpf-event");
+    if (options->event)
+        clf_arguments_add(&arguments, "--event=%s", options->event);
+    else
+        clf_arguments_add(&arguments, "--event=%s%s", cycles ? "cycles" : "cpu-clock",
+                          in_kernel ? "" : ":u");
+    /* Newer kernels refuse a user-space event that does not also exclude kernel call chains. */
+    if (!in_kernel)
+        clf_arguments_add(&arguments, "--user-callchains");
+    if (session->compresses)
+        clf_arguments_add_words(&arguments, COMPRESSION);
+    /* Large samples fill the default buffer in milliseconds, but only root may lock more. */
+    if (is_for_user && session->mode == CLF_MODE_DWARF && geteuid() == 0)
+        clf_arguments_add(&arguments, "--mmap-pages=4M");
+    clf_arguments_add(&arguments, "--freq=%u", options->frequency);
+    clf_arguments_add(&arguments, "--output=%s", session->path);
+    if (session->mode == CLF_MODE_FP)
+        clf_arguments_add(&arguments, "--call-graph=fp");
+    else
+        clf_arguments_add(&arguments, "--call-graph=dwarf,%u", options->stack_size);
+    /* Build-ids matter only to a file that is read later, and they fill ~/.debug. */
+    if (is_for_user)
+        clf_arguments_add(&arguments, "--buildid-all");
+    else if (session->purpose == CLF_FOR_CHECK)
+        clf_arguments_add_words(&arguments, "--no-buildid --no-buildid-cache");
+    if (!options->command)
+        clf_arguments_add(&arguments, "--pid=%d", options->pid);
+    return arguments;
+}
+
+/* Makes one line of perf's message, in place. */
+static const char *one_line(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (!isspace((unsigned char)*in))
+            *out++ = *in;
+        else if (out > text && out[-1] != ' ')
+            *out++ = ' ';
+    }
+    if (out > text && out[-1] == ' ')
+        out--;
+    *out = '\0';
+    return *text ? text : "no message";
+}
+
+static bool explain_refusal(char *message, struct clf_error *error)
+{
+    if (!strcasestr(message, "permission") && !strstr(message, "perf_event_paranoid") &&
+        !strstr(message, "not permitted"))
+        return clf_fail(error, strstr(message, "not found") ? "no_perf" : "perf_failed",
+                        "perf cannot record: %s", one_line(message));
+    if (strstr(message, "error mapping pages"))
+        return clf_fail(error, "no_permission",
+                        "perf may not lock memory for its buffers; raise the sysctl "
+                        "kernel.perf_event_mlock_kb, or `ulimit -l`");
+    return clf_fail(
+        error, "no_permission",
+        "perf is not permitted to sample here. Run `sysctl kernel.perf_event_paranoid=2` "
+        "as root; in a container, allow perf_event_open with `--cap-add PERFMON` or "
+        "`--security-opt seccomp=unconfined`; another user's process needs root");
+}
+
+/* Tries the session's settings on a command that cannot fail, so that any failure is perf's. */
+static bool try_settings(struct clf_session trial, struct clf_error *error)
+{
+    char *path = clf_scratch_path("trial.data", error);
+    if (!path)
+        return false;
+    trial.path = path;
+    if (trial.purpose == CLF_FOR_CHECK_KEPT)
+        trial.purpose = CLF_FOR_CHECK;
+    struct clf_arguments arguments = settings_of(&trial);
+    clf_arguments_add_words(&arguments, "-- /bin/sh -c :");
+    free(path);
+
+    bool succeeded;
+    char *message = clf_perf_capture(&arguments, &succeeded, error);
+    if (!message)
+        return false;
+    if (!succeeded)
+        explain_refusal(message, error);
+    free(message);
+    return succeeded;
+}
+
+bool clf_perf_is_usable(struct clf_error *why_not)
+{
+    static char *const any_command[] = {NULL};
+    struct clf_arguments arguments = {0};
+    bool runs = false;
+    clf_arguments_add(&arguments, "version");
+    char *text = clf_perf_capture(&arguments, &runs, why_not);
+    if (!text)
+        return false;
+    free(text);
+    /* perf may have rights that we lack, so only a trial can rule it out. */
+    struct clf_record_options options = {.command = any_command, .frequency = 99};
+    struct clf_session trial = {.options = &options, .purpose = CLF_FOR_CHECK, .mode = CLF_MODE_FP};
+    return (runs && may_sample(false, false)) || try_settings(trial, why_not);
+}
+
+/* Asks whether both perf and the kernel can compress. Fails only if perf cannot be run. */
+static bool choose_compression(struct clf_session *session, struct clf_error *error)
+{
+    struct clf_arguments arguments = {0};
+    clf_arguments_add_words(&arguments, "record --dry-run " COMPRESSION);
+    char *text = clf_perf_capture(&arguments, &session->compresses, error);
+    bool ran = text != NULL;
+    free(text);
+    return ran;
+}
+
+static bool find_target(const struct clf_record_options *options, struct clf_error *error)
+{
+    if (!options->command)
+        return kill(options->pid, 0) == 0 || errno != ESRCH ||
+               clf_fail(error, "bad_input", "there is no process %d", options->pid);
+    bool is_static;
+    return clf_examine_command(options->command[0], &is_static, error);
+}
+
+static bool prepare(struct clf_session *session, struct clf_error *error)
+{
+    bool is_large = session->purpose == CLF_FOR_USER && session->mode == CLF_MODE_DWARF;
+    return find_target(session->options, error) &&
+           (!is_large || choose_compression(session, error));
+}
+
+static void say_settings(const struct clf_arguments *arguments)
+{
+    fputs("clearfiber: perf", stderr);
+    for (size_t i = 0; i < arguments->count; i++) {
+        fputc(' ', stderr);
+        clf_put_escaped(arguments->values[i], stderr);
+    }
+    fputc('\n', stderr);
+}
+
+static bool start(struct clf_session *session, struct clf_error *error)
+{
+    bool is_for_user = session->purpose == CLF_FOR_USER;
+    struct clf_arguments arguments = settings_of(session);
+    if (is_for_user)
+        say_settings(&arguments);
+    clf_arguments_add(&arguments, "--quiet");
+    if (session->options->command) {
+        clf_arguments_add(&arguments, "--");
+        for (char *const *word = session->options->command; *word; word++)
+            clf_arguments_add(&arguments, "%s", *word);
+    }
+    /* A check's standard output is for its result alone. */
+    if (!clf_perf_start(&arguments, is_for_user ? -1 : STDERR_FILENO, &session->child, error))
+        return false;
+    if (!is_for_user)
+        clf_say("recording with --call-graph %s", clf_mode_name(session->mode));
+    return true;
+}
+
+/* perf is sampling, and ready for a signal, once it has written to its file. */
+static bool is_sampling(const struct clf_session *session)
+{
+    struct stat file;
+    return stat(session->path, &file) == 0 && file.st_size > 0;
+}
+
+/* The command is perf's child. */
+static bool signal_command(const struct clf_session *session, int signal)
+{
+    char *path = clf_format("/proc/%d/task/%d/children", session->child, session->child);
+    FILE *children = fopen(path, "re");
+    free(path);
+    if (!children)
+        return false;
+    char line[32];
+    long child = fgets(line, sizeof line, children) ? strtol(line, NULL, 10) : 0;
+    fclose(children);
+    return child > 0 && kill((pid_t)child, signal) == 0;
+}
+
+/* perf then sends SIGTERM to its command, and waits for it. */
+static void stop(const struct clf_session *session)
+{
+    kill(session->child, SIGINT);
+}
+
+/* perf exits with its command's status, so a failure may be either's. A trial tells which. */
+static bool finish(const struct clf_session *session, struct clf_error *error)
+{
+    if (session->was_stopped || session->wait_status == 0)
+        return true;
+    return try_settings(*session, error) &&
+           (session->options->command ||
+            clf_fail(error, "perf_failed", "perf failed while recording process %d",
+                     session->options->pid));
+}
+
+const struct clf_recorder clf_perf_recorder = {prepare,        start, is_sampling,
+                                               signal_command, stop,  finish};

@@ -1,0 +1,61 @@
+/* The interface that every way of recording implements. A recorder knows how to start and stop;
+ * clf_supervise decides when, so durations and signals work alike with all of them. */
+#ifndef CLF_RECORD_RECORDER_H
+#define CLF_RECORD_RECORDER_H
+
+#include "record/record.h"
+
+enum clf_purpose {
+    CLF_FOR_USER,       /* the file is the result */
+    CLF_FOR_CHECK,      /* it is judged at once, and deleted */
+    CLF_FOR_CHECK_KEPT, /* it is judged, and may be read again later */
+};
+
+/* One recording, from its preparation to its end. */
+struct clf_session {
+    /* Set by the caller. */
+    const struct clf_record_options *options;
+    enum clf_purpose purpose;
+    enum clf_mode mode;
+    const char *path;
+    const char *why_not_perf; /* a sentence, if another recorder stands in for perf */
+
+    /* Set by the recorder. */
+    pid_t child; /* the process whose exit ends the recording */
+    bool compresses;
+
+    /* Set by clf_supervise. */
+    bool has_ended; /* `child` has been waited for */
+    int wait_status;
+    bool was_stopped; /* by the duration or a signal, and not by the command's own end */
+    int signal;       /* the signal that stopped it, or 0 */
+};
+
+struct clf_recorder {
+    /* Fails if this recorder cannot record the target. It does not use `path`. */
+    bool (*prepare)(struct clf_session *session, struct clf_error *error);
+    /* Starts the command, or attaches to the process. There is no file at the path yet. */
+    bool (*start)(struct clf_session *session, struct clf_error *error);
+    /* Whether samples are being taken yet. The duration counts from then. */
+    bool (*is_sampling)(const struct clf_session *session);
+    /* Returns false if there is no command to take the signal. */
+    bool (*signal_command)(const struct clf_session *session, int signal);
+    /* Asks for the recording to end, and for a command to end with it. It does not wait. */
+    void (*stop)(const struct clf_session *session);
+    /* After the end: fails if the recorder itself did, whatever became of the command. */
+    bool (*finish)(const struct clf_session *session, struct clf_error *error);
+};
+
+/* Stock `perf record`, which writes perf.data. */
+extern const struct clf_recorder clf_perf_recorder;
+/* libclearfiber-sampler, preloaded into the command, which writes pprof. */
+extern const struct clf_recorder clf_sampler_recorder;
+
+/* False if perf is missing, or may not sample even a command of our own. */
+bool clf_perf_is_usable(struct clf_error *why_not);
+
+/* Takes a prepared session from start to finish. */
+bool clf_supervise(const struct clf_recorder *recorder, struct clf_session *session,
+                   struct clf_error *error);
+
+#endif
