@@ -56,14 +56,14 @@ TEST(attaching_leaves_the_process_running)
 
 TEST(an_ordinary_user_can_check)
 {
-    if (shell("test $(id -u) = 0 && test $(cat /proc/sys/kernel/perf_event_paranoid) -le 2 && "
-              "setpriv --reuid 65534 true")
-            .status != 0)
+#define AS_USER "$(test $(id -u) != 0 || echo setpriv --reuid 65534 --regid 65534 --clear-groups) "
+    if (shell("test $(cat /proc/sys/kernel/perf_event_paranoid) -le 2 && " AS_USER "true").status !=
+        0)
         skip();
-    struct outcome outcome = shell(
-        "chmod 711 . && mkdir -m 777 open && cd open && cp $FIXTURES/shapes $(command -v "
-        "clearfiber) . && chmod 755 * && TMPDIR=. setpriv --reuid 65534 --regid 65534 "
-        "--clear-groups ./clearfiber check --json --call-graph fp --frequency 2500 -- ./shapes");
+    struct outcome outcome =
+        shell("chmod 711 . && mkdir -m 777 open && cd open && cp $FIXTURES/shapes $(command -v "
+              "clearfiber) . && chmod 755 * && TMPDIR=. " AS_USER
+              "./clearfiber check --json --call-graph fp --frequency 2500 -- ./shapes");
     assert_int_equal(outcome.status, 0);
 }
 

@@ -163,7 +163,7 @@ TEST(a_thread_that_cannot_stop_is_not_waited_for)
 
 TEST(waits_are_by_the_clock_of_its_time_namespace)
 {
-#define UNSHARE "unshare --fork --time --monotonic 1000000 "
+#define UNSHARE "unshare --map-root-user --fork --time --monotonic 1000000 "
     if (shell(UNSHARE "true").status != 0)
         skip();
     json_t *dump = dump_process(start_subject("exec " UNSHARE SUBJECT " deadlock 3"));

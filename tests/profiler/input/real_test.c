@@ -25,7 +25,7 @@ TEST(perf_script_layouts)
     assert_int_equal(shell("cp " SPIN " 'my spin 2' && record='perf record -qN -F 200 "
                            "--no-bpf-event --sample-cpu -e cpu-clock:u' && "
                            "$record -o flat './my spin 2' && "
-                           "$record -o graph --call-graph dwarf './my spin 2'")
+                           "$record -o graph --call-graph dwarf --user-callchains './my spin 2'")
                          .status,
                      0);
     static const char *const layouts[] = {"--header --show-task-events --show-mmap-events",

@@ -48,8 +48,8 @@ void record(struct recording *recording, const char *options, const char *comman
     /* The default buffer holds 15 of the largest samples, and loses the rest while perf waits for a
      * CPU. This one holds more than are needed below, but only root may lock it. */
     const char *buffer = geteuid() == 0 ? "-m 4M" : "";
-    run("rm -f perf.data; perf record -q -e cpu-clock:u -F 2500 %s %s -- %s", buffer, options,
-        command);
+    run("rm -f perf.data; perf record -q -e cpu-clock:u --user-callchains -F 2500 %s %s -- %s",
+        buffer, options, command);
     read_recording(recording, "perf.data");
     assert_true(recording->samples >= 50);
 }

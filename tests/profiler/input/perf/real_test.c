@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RECORD "perf record -q --no-bpf-event --no-buildid-cache -F 2500 "
+#define RECORD "perf record -q --no-bpf-event --no-buildid-cache --user-callchains -F 2500 "
 #define BUSY "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
 #define WORK " -- sh -c '" BUSY "'"
 
