@@ -46,10 +46,12 @@ add_library(clearfiber_objects OBJECT
     sched/local.c
     sched/records.c
     sched/runq.c
+    sched/runq_validate.c
     sched/runtime.c
     sched/spawn.c
     sched/timers.c
     sched/wait.c
+    sched/waitq.c
     sched/worker.c
     sync/barrier.c
     sync/channel.c

@@ -120,11 +120,22 @@ void clf__descriptor_forget(struct clf_descriptor *descriptor)
     CLF_POKE(descriptor->short_read_drains, false);
 }
 
+/* The caller holds the lock. */
+static void validate(const struct clf_descriptor *descriptor)
+{
+    uint32_t users = CLF_PEEK(descriptor->users);
+    CLF_INVARIANT(!descriptor->queue.waiters.first || (users & ~CLF_CLOSING) > 0, "descriptor",
+                  "it has waiters, but no call in progress");
+    CLF_INVARIANT(!descriptor->closer || (users & CLF_CLOSING), "descriptor",
+                  "a task waits to close it, but it is not marked as closing");
+}
+
 void clf__descriptor_add_waiter(struct clf_descriptor *descriptor, struct clf_waiter *waiter)
 {
     struct clf_task *closed_out = NULL;
     clf__lock(&descriptor->queue.lock);
-    clf__list_append(&descriptor->queue.waiters, &waiter->link);
+    clf__waiters_append(&descriptor->queue.waiters, waiter);
+    CLF_VALIDATE(validate(descriptor));
     if (CLF_UNLIKELY(clf__descriptor_is_closing(descriptor)))
         closed_out = clf__waiter_claim(&descriptor->queue.waiters, waiter, -EBADF);
     clf__unlock(&descriptor->queue.lock);
@@ -137,6 +148,7 @@ static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self
     struct clf_list claimed = {0};
     settled_users(descriptor);
     clf__lock(&descriptor->queue.lock);
+    CLF_VALIDATE(validate(descriptor));
     uint32_t users = atomic_fetch_or(&descriptor->users, CLF_CLOSING);
     bool must_wait = users > 0 && users < CLF_CLOSING;
     if (must_wait) {

@@ -70,7 +70,7 @@ static int call_on_pool(struct clf_task *self, struct call *call)
         return result;
     clf__race_release(call);
     clf__lock(&pool->lock);
-    clf__list_append(&pool->callers, &waiter.link);
+    clf__waiters_append(&pool->callers, &waiter);
     /* The thread that idled last has the warmest cache. */
     struct clf_link *idle = pool->idle_threads.last;
     struct clf_task *thread =

@@ -1,4 +1,5 @@
 /* Groups of fibers. */
+#include "base/list_validate.h"
 #include "sched/wait.h"
 
 struct clf_group_state {
@@ -12,6 +13,8 @@ void clf__group_add(clf_group *object, clf_fiber *fiber)
 {
     struct clf_group_state *group = fiber->group = view(object);
     clf__lock(&group->queue.lock);
+    CLF_INVARIANT(group->members.first || !group->queue.waiters.first, "group",
+                  "a task waits although it is empty");
     clf__list_append(&group->members, &fiber->in_group);
     if (group->cancelled)
         clf__task_cancel(&fiber->task);
@@ -24,6 +27,7 @@ void clf__group_remove(clf_fiber *fiber, struct clf_list *claimed)
     fiber->group = NULL;
     clf__race_release(group);
     clf__lock(&group->queue.lock);
+    CLF_VALIDATE(clf__list_validate_member(&group->members, &fiber->in_group, "group"));
     clf__list_remove(&group->members, &fiber->in_group);
     if (!group->members.first)
         clf__waiters_claim_all(&group->queue.waiters, 0, claimed);

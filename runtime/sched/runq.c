@@ -4,8 +4,8 @@
 #include "base/invariant.h"
 
 enum {
-    STEAL_MAX = 32,  /* bounds how long a thief holds the lock */
-    LONG_LINE = 256, /* fibers, whose stacks no longer fit in the first-level cache */
+    STEAL_MAX = 32,   /* bounds how long a thief holds the lock */
+    LONG_QUEUE = 256, /* this many fibers' stacks no longer fit in the first-level cache */
 };
 
 void clf__runq_init(struct clf_runq *queue)
@@ -19,8 +19,8 @@ void clf__runq_send(struct clf_runq *queue, clf_fiber *fiber)
 {
     struct clf_link *link = &fiber->task.link;
     link->next = CLF_PEEK(queue->inbox);
-    /* Releases the fiber to the owner. Sequentially consistent, so that it also precedes the
-     * sender's look at whether the owner sleeps: see idle.c. */
+    /* Releases the fiber to the owner. Sequentially consistent, so that it is also ordered before
+     * the sender checks whether the owner is asleep: see idle.c. */
     while (!atomic_compare_exchange_weak_explicit(&queue->inbox, &link->next, link,
                                                   memory_order_seq_cst, memory_order_relaxed))
         continue;
@@ -30,6 +30,7 @@ void clf__runq_read_inbox(struct clf_runq *queue)
 {
     /* Acquire: pairs with each sender's release. */
     struct clf_link *newest = atomic_exchange_explicit(&queue->inbox, NULL, memory_order_acquire);
+    CLF_VALIDATE(clf__runq_validate_inbox(newest));
     struct clf_link *oldest = NULL;
     for (struct clf_link *next; newest; oldest = newest, newest = next) {
         next = newest->next;
@@ -41,11 +42,11 @@ void clf__runq_read_inbox(struct clf_runq *queue)
     }
 }
 
-/* Each stack is a miss in the TLB and then in the cache. Asked for together, the misses overlap. */
+/* Each stack misses in the TLB and then in the cache. Prefetching several overlaps the misses. */
 void clf__runq_prefetch(const struct clf_runq *queue, unsigned count)
 {
     struct clf_link *link = queue->first_ready;
-    if (!link || CLF_PEEK(queue->next_ticket) - clf__fiber_at(link)->ticket < LONG_LINE ||
+    if (!link || CLF_PEEK(queue->next_ticket) - clf__fiber_at(link)->ticket < LONG_QUEUE ||
         clf__fiber_at(link)->ticket == CLF_TICKET_URGENT)
         return;
     for (; link && count > 0; link = link->next, count--) {
@@ -58,25 +59,27 @@ void clf__runq_prefetch(const struct clf_runq *queue, unsigned count)
     }
 }
 
-static uint64_t offered_ticket(const struct clf_runq *queue)
+/* `incoming` is the fiber that the caller will add, or NULL. */
+static inline void lock_stealable(struct clf_runq *queue, const clf_fiber *incoming)
 {
-    return queue->offered.first ? clf__fiber_at(queue->offered.first)->ticket : CLF_TICKET_NONE;
+    clf__lock(&queue->lock);
+    CLF_VALIDATE(clf__runq_validate_stealable(queue, incoming));
 }
 
 static inline void publish_and_unlock(struct clf_runq *queue, uint32_t added, uint32_t taken)
 {
     uint32_t stealable = CLF_PEEK(queue->stealable) + added - taken;
-    CLF_ASSERT((stealable == 0) == (!queue->offered.first && !queue->nested.first));
     CLF_POKE(queue->stealable, stealable);
     CLF_POKE(queue->taken, CLF_PEEK(queue->taken) + taken);
-    CLF_POKE(queue->best_ticket, queue->nested.first ? CLF_TICKET_NESTED : offered_ticket(queue));
+    CLF_POKE(queue->best_ticket, clf__runq_find_best_ticket(queue));
+    CLF_VALIDATE(clf__runq_validate_stealable(queue, NULL));
     clf__unlock(&queue->lock);
 }
 
 bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer how)
 {
     struct clf_link *link = &fiber->task.link;
-    clf__lock(&queue->lock);
+    lock_stealable(queue, fiber);
     bool was_empty = CLF_PEEK(queue->stealable) == 0;
     if (how == CLF_OFFER_FIFO || how == CLF_OFFER_REMOTE) {
         fiber->ticket =
@@ -88,7 +91,7 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
                                                                   : NULL;
         clf__list_insert_after(&queue->nested, previous, link);
         queue->last_sibling = link;
-        if (how == CLF_OFFER_NEW_TREE) /* its spawner came from the line, which has had its turn */
+        if (how == CLF_OFFER_NEW_TREE) /* the FIFO queue just had a turn: it ran the spawner */
             queue->nested_streak = 0;
     }
     publish_and_unlock(queue, 1, 0);
@@ -104,15 +107,15 @@ static void remove_nested(struct clf_runq *queue, struct clf_link *link)
 
 clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue)
 {
-    clf__lock(&queue->lock);
+    lock_stealable(queue, NULL);
     uint64_t ready =
         queue->first_ready ? clf__fiber_at(queue->first_ready)->ticket : CLF_TICKET_NONE;
-    bool line_is_empty = !queue->first_ready && !queue->offered.first;
+    bool fifo_is_empty = !queue->first_ready && !queue->offered.first;
     struct clf_link *link = queue->nested.first;
-    if (link && (line_is_empty || ++queue->nested_streak % CLF_NESTED_STREAK != 0)) {
+    if (link && (fifo_is_empty || ++queue->nested_streak % CLF_NESTED_STREAK != 0)) {
         remove_nested(queue, link);
     } else {
-        link = offered_ticket(queue) <= ready ? queue->offered.first : NULL;
+        link = clf__runq_offered_ticket(queue) <= ready ? queue->offered.first : NULL;
         if (link)
             clf__list_remove(&queue->offered, link);
     }
@@ -122,31 +125,32 @@ clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue)
 
 bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
 {
-    struct clf_list loot = {0};
+    struct clf_list stolen = {0};
     uint32_t count = 0;
-    clf__lock(&victim->lock);
+    lock_stealable(victim, NULL);
     uint32_t half = (CLF_PEEK(victim->stealable) + 1) / 2;
     for (struct clf_link *link; count < half && count < STEAL_MAX && (link = victim->offered.first);
          count++) {
         clf__list_remove(&victim->offered, link);
-        clf__list_append(&loot, link);
+        clf__list_append(&stolen, link);
     }
     if (count == 0 && victim->nested.last) {
         struct clf_link *link = victim->nested.last;
         remove_nested(victim, link);
-        clf__list_append(&loot, link);
+        clf__list_append(&stolen, link);
         count++;
     }
     publish_and_unlock(victim, 0, count);
     if (count == 0)
         return false;
 
-    /* The first is kept, or two thieves could pass it back and forth. Nobody can steal it now,
-     * so it must not wait behind a fiber that was offered here meanwhile. */
-    struct clf_link *rest = loot.first->next;
-    clf__runq_push_urgent(own, clf__fiber_at(loot.first));
+    /* The first goes on `ready`, or two thieves could pass it back and forth without running it.
+     * Nobody can steal it from there, so it is urgent: it must not wait behind a fiber that was
+     * offered to this queue meanwhile. */
+    struct clf_link *rest = stolen.first->next;
+    clf__runq_push_urgent(own, clf__fiber_at(stolen.first));
     if (rest) {
-        clf__lock(&own->lock);
+        lock_stealable(own, NULL);
         for (struct clf_link *next; rest; rest = next) {
             next = rest->next;
             clf__fiber_at(rest)->ticket = clf__runq_draw_ticket(own);

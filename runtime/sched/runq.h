@@ -1,19 +1,24 @@
-/* A worker's run queue. tests/runtime/sched/model checks it together with idle.c.
+/* A worker's run queue. That worker is its *owner*, and a worker that steals from it is a *thief*.
+ * tests/runtime/sched/model checks the protocol together with idle.c. It has four lists:
  *
- *     ready    fibers that only this worker may run. Its thread alone touches the list.
- *     inbox    the same, on their way from other threads.
- *     offered  fibers that any worker may steal: those not started, and migratable ones.
- *     nested   those not started whose spawner had itself only just started.
+ *     ready    fibers that only the owner may run. Only the owner's thread touches the list.
+ *     inbox    fibers that other threads have sent, and that the owner will move to `ready`.
+ *     offered  fibers that any worker may steal: those not yet started, and migratable ones.
+ *     nested   fibers not yet started, whose spawner had itself only just started. Also stealable.
  *
- * `ready` and `offered` together are the *line*, served in the order of their tickets.
+ * `ready` and `offered` together form one FIFO queue. A fiber gets a *ticket*, a sequence number,
+ * as it joins either, and the owner runs whichever of the two heads has the lower ticket.
  *
- * Served in that order, a tree of fibers would start every parent before any leaf, and need a
- * stack for each. So a fiber's children, if it spawns them before it first waits or yields, are
- * *nested*: they go before the line, depth first, and so does a shallower fiber that they wake.
- * Thieves take from the other end, where the subtrees are largest. Nobody starves: the line gets
- * every CLF_NESTED_STREAK-th turn, a new tree waits for earlier ones, and past CLF_DEPTH_MAX a
- * child joins the line. A fiber's `depth` is 1 in the line, and one more than its parent's if
- * nested; clf_run's own is 0, so that its children join the line.
+ * In FIFO order, a tree of fibers would start every parent before any leaf, and need a stack for
+ * each. So the children that a fiber spawns before it first waits or yields are *nested*: they run
+ * ahead of the FIFO queue, depth first, and so does a shallower fiber that one of them wakes.
+ * Thieves take from the other end of that list, where the subtrees are largest.
+ *
+ * Three rules prevent starvation. The FIFO queue gets every CLF_NESTED_STREAK-th turn; a new tree
+ * waits behind earlier trees; and a child deeper than CLF_DEPTH_MAX joins the FIFO queue.
+ *
+ * A fiber's `depth` is 1 if it was spawned into the FIFO queue, and one more than its parent's if
+ * it was nested. clf_run's first fiber has depth 0, so that its children are never nested.
  *
  * The stealable lists take a lock. A lock-free deque needs a fence of the same cost, and an array
  * that must grow or overflow; these lists hold any number, and allocate nothing. */
@@ -21,6 +26,7 @@
 #define CLF_SCHED_RUNQ_H
 
 #include "base/compiler.h"
+#include "base/invariant.h"
 #include "sched/fiber.h"
 
 enum {
@@ -28,27 +34,43 @@ enum {
     CLF_DEPTH_MAX = 64,
 };
 
-#define CLF_TICKET_URGENT 0
-#define CLF_TICKET_NESTED 1
-#define CLF_TICKET_FIRST 2
-#define CLF_TICKET_NONE UINT64_MAX
+#define CLF_TICKET_URGENT 0        /* at the head of `ready`, and ahead even of nested fibers */
+#define CLF_TICKET_NESTED 1        /* stands for any nested fiber in `best_ticket` */
+#define CLF_TICKET_FIRST 2         /* the first that is drawn */
+#define CLF_TICKET_NONE UINT64_MAX /* stands for an empty list */
 
 struct clf_runq {
-    struct clf_link *first_ready, **after_ready;
-    _Atomic uint64_t next_ticket; /* only the owner advances it */
-    unsigned nested_streak;
+    struct clf_link *first_ready, **after_ready; /* its head, and its last `next` field */
+    _Atomic uint64_t next_ticket;                /* only the owner advances it */
+    unsigned nested_streak; /* counts turns in which `nested` and the FIFO queue competed */
 
     _Alignas(64) struct clf_link *_Atomic inbox; /* newest first */
-    /* The best ticket on the stealable lists, so that owner and thieves can look without the lock.
-     */
-    _Atomic uint64_t best_ticket;
-    _Atomic uint32_t stealable, taken; /* how many are there, and have ever left */
-    struct clf_lock lock;
+    /* These three summarise the stealable lists, for owner and thieves to read without the lock. */
+    _Atomic uint64_t best_ticket;      /* the lowest */
+    _Atomic uint32_t stealable, taken; /* how many are on them, and how many have ever left */
+    struct clf_lock lock;              /* guards the fields below, and writes to the three above */
     struct clf_list offered, nested;
     struct clf_link *last_sibling; /* in `nested`: the running fiber's latest child */
 };
 
 void clf__runq_init(struct clf_runq *queue);
+
+/* The validator, in three parts: for the owner, for a batch just taken from the inbox, and for a
+ * holder of the lock. `incoming` is a fiber that is about to be added, or NULL. */
+void clf__runq_validate_ready(const struct clf_runq *queue, const clf_fiber *incoming);
+void clf__runq_validate_inbox(const struct clf_link *newest);
+void clf__runq_validate_stealable(const struct clf_runq *queue, const clf_fiber *incoming);
+
+static inline uint64_t clf__runq_offered_ticket(const struct clf_runq *queue)
+{
+    return queue->offered.first ? clf__fiber_at(queue->offered.first)->ticket : CLF_TICKET_NONE;
+}
+
+/* What `best_ticket` should be. The caller holds the lock. */
+static inline uint64_t clf__runq_find_best_ticket(const struct clf_runq *queue)
+{
+    return queue->nested.first ? CLF_TICKET_NESTED : clf__runq_offered_ticket(queue);
+}
 
 static inline uint64_t clf__runq_draw_ticket(struct clf_runq *queue)
 {
@@ -57,17 +79,19 @@ static inline uint64_t clf__runq_draw_ticket(struct clf_runq *queue)
     return ticket;
 }
 
-/* For the owner. */
+/* Appends to `ready`. Only the owner may call it. */
 static inline void clf__runq_push(struct clf_runq *queue, clf_fiber *fiber)
 {
+    CLF_VALIDATE(clf__runq_validate_ready(queue, fiber));
     fiber->ticket = clf__runq_draw_ticket(queue);
     fiber->task.link.next = NULL;
     *queue->after_ready = &fiber->task.link;
     queue->after_ready = &fiber->task.link.next;
 }
 
-/* For the owner, on behalf of a nested fiber or a stolen one. Only one at a time goes first, to
- * keep wakes in order. */
+/* Puts a fiber at the head of `ready`: one that a nested fiber woke, or one just stolen. If the
+ * head is already urgent, this one is appended instead, so that fibers run in the order they were
+ * woken. Only the owner may call it. */
 static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fiber)
 {
     struct clf_link *first = queue->first_ready;
@@ -75,6 +99,7 @@ static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fibe
         clf__runq_push(queue, fiber);
         return;
     }
+    CLF_VALIDATE(clf__runq_validate_ready(queue, fiber));
     fiber->ticket = CLF_TICKET_URGENT;
     fiber->task.link.next = first;
     queue->first_ready = &fiber->task.link;
@@ -82,51 +107,54 @@ static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fibe
         queue->after_ready = &fiber->task.link.next;
 }
 
-/* For any thread, which must then see that the owner is awake. */
+/* Adds to the inbox. Any thread may call it, and must then wake the owner if it is asleep. */
 void clf__runq_send(struct clf_runq *queue, clf_fiber *fiber);
 
+/* Where an offered fiber goes. Only the owner may make any offer but the first. */
 enum clf_offer {
-    CLF_OFFER_REMOTE, /* the only one that another thread may make */
-    CLF_OFFER_FIFO,
-    CLF_OFFER_NEW_TREE,
-    CLF_OFFER_FIRST_CHILD,
-    CLF_OFFER_NEXT_CHILD,
+    CLF_OFFER_REMOTE,      /* the back of `offered`, from another thread */
+    CLF_OFFER_FIFO,        /* the back of `offered` */
+    CLF_OFFER_NEW_TREE,    /* the back of `nested`: the first child of a fiber of depth 1 */
+    CLF_OFFER_FIRST_CHILD, /* the front of `nested`: the first child of a nested fiber */
+    CLF_OFFER_NEXT_CHILD,  /* in `nested`, right after its previous sibling */
 };
 
-/* Makes a fiber stealable. Returns whether none was before. */
+/* Makes a fiber stealable. Returns true if no other fiber was. */
 bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer how);
 
 /* Moves up to half of the victim's stealable fibers to the caller's own queue. */
 bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim);
 
-/* In a long line, starts fetching the stacks of the next `count` ready fibers. */
+/* If the queue is long, starts fetching the stacks of the next `count` ready fibers. */
 void clf__runq_prefetch(const struct clf_runq *queue, unsigned count);
 
+/* The steps of clf__runq_pop. */
 void clf__runq_read_inbox(struct clf_runq *queue);
 clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue);
 
 static inline clf_fiber *clf__runq_pop_ready(struct clf_runq *queue)
 {
+    CLF_VALIDATE(clf__runq_validate_ready(queue, NULL));
     struct clf_link *first = queue->first_ready;
     if (first && !(queue->first_ready = first->next))
         queue->after_ready = &queue->first_ready;
     return clf__fiber_at(first);
 }
 
-/* For the owner. NULL if there is nothing to run. What a peek misses, the next pop finds, and
- * a worker looks again, behind a fence, before it sleeps. */
+/* The owner's next fiber, or NULL. The relaxed loads may miss a fiber that another thread has just
+ * added. A later pop finds it, since a worker checks again, after a fence, before it sleeps. */
 static inline clf_fiber *clf__runq_pop(struct clf_runq *queue)
 {
     if (CLF_UNLIKELY(CLF_PEEK(queue->inbox)))
         clf__runq_read_inbox(queue);
     clf_fiber *first = clf__fiber_at(queue->first_ready);
-    uint64_t rival = CLF_PEEK(queue->best_ticket);
-    if (CLF_LIKELY(first && first->ticket < rival))
+    uint64_t best_stealable = CLF_PEEK(queue->best_ticket);
+    if (CLF_LIKELY(first && first->ticket < best_stealable))
         return clf__runq_pop_ready(queue);
-    return rival == CLF_TICKET_NONE ? NULL : clf__runq_pop_stealable(queue);
+    return best_stealable == CLF_TICKET_NONE ? NULL : clf__runq_pop_stealable(queue);
 }
 
-/* For the owner. */
+/* Only the owner may call it. */
 static inline bool clf__runq_has_work(const struct clf_runq *queue)
 {
     return queue->first_ready || CLF_PEEK(queue->inbox) || CLF_PEEK(queue->stealable);

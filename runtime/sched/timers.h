@@ -1,9 +1,10 @@
 /* A worker's timers: a hierarchical wheel, so that adding and removing one cost the same
  * however many are pending.
  *
- * Time is counted in ticks, read as digits of base 64. A timer lies in the level of the highest
- * digit in which its tick differs from the wheel's, in the slot for that digit. When the wheel
- * reaches a slot, its timers fire or move down. None fires early. */
+ * Time is counted in ticks, read as digits of base 64. The wheel has one level for each digit. A
+ * timer's level is the highest digit in which its tick differs from the wheel's `now`, and its slot
+ * is the value of that digit. When `now` reaches a slot, each timer there fires or moves to a lower
+ * level. No timer fires early. */
 #ifndef CLF_SCHED_TIMERS_H
 #define CLF_SCHED_TIMERS_H
 
@@ -22,23 +23,23 @@ struct clf_timer {
     uint64_t tick; /* 0 while it is in no wheel */
 };
 
-/* Zeroed, it is empty. The caller holds `lock`, except to read `count`: a migratable fiber
- * removes its timer from wherever it wakes. */
+/* A zeroed wheel is empty. Callers hold `lock` for everything but reading `count`. The lock is
+ * needed because a migratable fiber removes its timer from whichever thread it wakes on. */
 struct clf_timers {
     _Atomic size_t count;
     struct clf_lock lock;
-    uint64_t now;
-    uint64_t occupied[CLF_WHEEL_LEVELS];
+    uint64_t now;                        /* in ticks */
+    uint64_t occupied[CLF_WHEEL_LEVELS]; /* a bit for each slot that has timers */
     struct clf_list slots[CLF_WHEEL_LEVELS][CLF_WHEEL_SLOTS];
 };
 
-/* `instant` is above 0. */
+/* Every `instant` is in nanoseconds of the monotonic clock. This one must be above 0. */
 void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t instant);
 
 /* Does nothing to a timer that has fired. */
 void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer);
 
-/* When the wheel next needs advancing, which no timer precedes; or CLF_NEVER. */
+/* When the wheel next needs advancing, or CLF_NEVER. No timer is due before then. */
 int64_t clf__timers_next(const struct clf_timers *timers);
 
 /* Moves the timers that are due at `instant` to `fired`, earliest first. */

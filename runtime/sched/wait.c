@@ -19,7 +19,8 @@ bool clf__task_cancel(struct clf_task *task)
 {
     uint32_t state = CLF_PEEK(task->state);
     clf__race_release(&task->state);
-    /* Acquire, as a claim. Release: the fiber sees what the canceller did first. */
+    /* Acquire: pairs with the arming, as any claim does. Release: a fiber that sees the cancel also
+     * sees what the canceller did before it. */
     while (!atomic_compare_exchange_weak_explicit(
         &task->state, &state, state & CLF_CANCELLABLE ? CLF_CANCELLED : state | CLF_CANCELLED,
         memory_order_acq_rel, memory_order_relaxed))
@@ -29,7 +30,8 @@ bool clf__task_cancel(struct clf_task *task)
     return state & CLF_CANCELLABLE;
 }
 
-/* A nested coroutine's FP state would otherwise leave with it, into the worker's other fibers. */
+/* A coroutine with its own floating-point state may be nested in the fiber, and be the one that
+ * suspends it. That state must not leak into the worker's other fibers. */
 void clf__suspend_keeping_fp(clf_fiber *self, void *how)
 {
     uint64_t control = clf__fp_control_get();
@@ -46,7 +48,7 @@ static int park_thread(struct clf_task *self, int64_t until)
             continue;
         if (clf__task_claim(self, -ETIMEDOUT))
             break;
-        until = CLF_NEVER; /* another's claim came first, and its wake is on the way */
+        until = CLF_NEVER; /* a waker claimed us first, and is about to wake us */
     }
     CLF_POKE(self->handoff, 0);
     return self->result;
@@ -58,7 +60,8 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
         return park_thread(self, deadline.nanoseconds);
     clf_fiber *fiber = clf__fiber_of(self);
     struct clf_timers *timers = &self->worker->timers;
-    /* A worker without timers has not been watching how long its fibers run. */
+    /* Without timers or I/O, the worker has not tuned how often it polls to how long its fibers
+     * run. Have it poll at the next switch, or this timer could be very late. */
     if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller)) {
         self->worker->poll_interval = 1;
         CLF_POKE(self->worker->next_poll, 0);
@@ -69,6 +72,7 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
     clf__unlock(&timers->lock);
 
     clf__suspend(fiber, CLF_PARKED);
+    CLF_VALIDATE(clf__task_validate_resumed(self));
 
     clf__lock(&timers->lock);
     clf__timers_remove(timers, &fiber->timer);
@@ -78,7 +82,8 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
 
 static void wake_thread(struct clf_task *task)
 {
-    /* Release: publishes the result. The thread may be gone before the call, which is harmless. */
+    /* Release: publishes the result. The thread may see this store and exit before the futex call,
+     * which is harmless. */
     atomic_store_explicit(&task->handoff, 1, memory_order_release);
     clf__futex_wake(&task->handoff);
 }
@@ -96,7 +101,8 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
     struct clf_worker *home = task->worker;
     clf_runtime *runtime = home->runtime;
     bool is_visitor = !here || here->runtime != runtime;
-    /* The fiber keeps the runtime alive until it is queued, which publishes this count. */
+    /* Once queued, the fiber may end and its runtime be stopped while we still use the runtime.
+     * The count delays its freeing. Relaxed: queueing the fiber publishes the increment. */
     if (is_visitor)
         atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
     if (task->kind == CLF_PINNED)
@@ -105,7 +111,7 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
         clf__worker_offer(home, fiber, CLF_OFFER_REMOTE);
     else
         clf__worker_offer(here, fiber, CLF_OFFER_FIFO);
-    if (is_visitor) /* Release: our last touch of it precedes its freeing. */
+    if (is_visitor) /* Release: our last use of the runtime precedes its freeing. */
         atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
 }
 
@@ -121,7 +127,7 @@ void clf__waiter_leave(struct clf_lock *lock, struct clf_list *waiters, struct c
 {
     clf__lock(lock);
     if (waiter->task)
-        clf__list_remove(waiters, &waiter->link);
+        clf__waiters_remove(waiters, waiter);
     clf__unlock(lock);
 }
 

@@ -1,23 +1,31 @@
-/* Park and wake: the one primitive under every wait. task.h gives the protocol.
+/* Park and wake: the one primitive under every wait. task.h defines the steps of a wait (arm,
+ * claim, wake, park), and waitq.h the wait lists. Two rules make them safe to use together:
  *
- * A waiter is claimed only under its queue's lock, and a task whose wait fails takes that lock to
- * leave. So no claim can reach a later wait. A task that its queue woke never touches the object
- * again, and wakers wake only after unlocking, so the woken may free the object at once. */
+ *   - A waker claims a waiter only under its list's lock, and a task whose wait timed out or was
+ *     cancelled takes that lock to remove its waiter. So a late waker cannot claim the task's next
+ *     wait by mistake.
+ *   - A waker wakes only after it has unlocked, and a task that was woken from a list never touches
+ *     that list again. So the woken task may free the object at once.
+ *
+ * Functions named `_in_general` handle every case, and are what the inline fast paths fall back on.
+ */
 #ifndef CLF_SCHED_WAIT_H
 #define CLF_SCHED_WAIT_H
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/invariant.h"
 #include "base/race.h"
 #include "coro/coro.h"
 #include "sched/worker.h"
 
-/* A switch inside a callee would leave one more return for the CPU to mispredict. */
+/* For functions that switch stacks. They are always inlined, because after a switch the CPU
+ * mispredicts the return from every frame that is still open. */
 #define CLF_SWITCHES static inline __attribute__((always_inline))
 
 void clf__suspend_keeping_fp(clf_fiber *self, void *how);
 
-/* Goes to the worker, also from a coroutine nested in the fiber. */
+/* Switches to the worker, even from a coroutine nested in the fiber. `how` tells the worker why. */
 CLF_SWITCHES void clf__suspend(clf_fiber *self, void *how)
 {
     if (CLF_UNLIKELY(CLF_PEEK(clf__own_fp_in_use)))
@@ -28,12 +36,20 @@ CLF_SWITCHES void clf__suspend(clf_fiber *self, void *how)
 
 int clf__park_in_general(struct clf_task *self, clf_deadline deadline);
 
-/* The task is armed. Returns its claimant's result. */
+/* By the time that a parked fiber runs again, its wait must have been both claimed and woken. */
+static inline void clf__task_validate_resumed(const struct clf_task *self)
+{
+    CLF_INVARIANT(!(CLF_PEEK(self->state) & CLF_ARMED) && CLF_PEEK(self->reason) == CLF_NOT_WAITING,
+                  "wait", "a parked fiber runs without having been woken");
+}
+
+/* Waits until the task, which has armed itself, is woken. Returns the result that the claim set. */
 CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
 {
     if (deadline.nanoseconds != CLF_NEVER || CLF_UNLIKELY(self->kind == CLF_THREAD))
         return clf__park_in_general(self, deadline);
     clf__suspend(clf__fiber_of(self), CLF_PARKED);
+    CLF_VALIDATE(clf__task_validate_resumed(self));
     return clf__task_result(self);
 }
 
@@ -42,11 +58,16 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);
 /* The first step of every wake. */
 static inline void clf__task_end_wait(struct clf_task *task)
 {
+    CLF_INVARIANT(!(CLF_PEEK(task->state) & CLF_ARMED), "wait",
+                  "a task is woken without having been claimed");
+    CLF_INVARIANT(CLF_PEEK(task->reason) != CLF_NOT_WAITING, "wait",
+                  "a task is woken twice, or was not waiting");
     clf__emit_wake(task);
     CLF_POKE(task->reason, CLF_NOT_WAITING);
 }
 
-/* `task` has been claimed, or is NULL. `here` is the calling thread's worker, if it is one. */
+/* Wakes a task that the caller has claimed; NULL is ignored. `here` is the calling thread's worker,
+ * or NULL. A fiber goes first if a deeper, nested fiber wakes it: see runq.h. */
 static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
 {
     if (!task)
@@ -68,26 +89,30 @@ static inline void clf__wake_all(const struct clf_list *claimed, struct clf_work
     }
 }
 
+/* The worker that runs the calling fiber, or NULL on a plain thread. */
 static inline struct clf_worker *clf__here(void)
 {
     struct clf_task *task = clf__running_task();
     return task ? task->worker : NULL;
 }
 
-/* Takes `waiter` off its queue, whose lock is held, and claims its task. NULL if that fails. */
+/* Takes `waiter` off its list, whose lock is held, and claims its task. Returns the task, or NULL
+ * if something else has claimed it first. */
 static inline struct clf_task *clf__waiter_claim(struct clf_list *waiters,
                                                  struct clf_waiter *waiter, int result)
 {
     struct clf_task *task = waiter->task;
-    clf__list_remove(waiters, &waiter->link);
+    clf__waiters_remove(waiters, waiter);
     waiter->task = NULL;
     return clf__task_claim(task, result) ? task : NULL;
 }
 
-/* Claims the first task that can be, or gives NULL. `data` gets its waiter's, unless NULL. */
+/* Removes waiters from the front until one can be claimed, and returns its task, or else NULL.
+ * Unless `data` is NULL, *data gets that waiter's `data`. */
 static inline struct clf_task *clf__waiters_claim_one(struct clf_list *waiters, int result,
                                                       void **data)
 {
+    CLF_VALIDATE(clf__waiters_validate(waiters, NULL));
     while (waiters->first) {
         struct clf_waiter *waiter = clf__waiter_at(waiters->first);
         if (data)
@@ -109,7 +134,8 @@ static inline void clf__waiters_claim_all(struct clf_list *waiters, int result,
 /* Claims every waiter with success, unlocks the queue, and wakes them. */
 void clf__waitq_release_all(struct clf_waitq *queue, struct clf_worker *here);
 
-/* For a task whose wait was not ended by this queue. Takes the lock. */
+/* Removes the caller's waiter, unless a waker already has. For a wait that something other than
+ * this list ended, such as a timeout. It takes the lock itself. */
 void clf__waiter_leave(struct clf_lock *lock, struct clf_list *waiters, struct clf_waiter *waiter);
 
 static inline bool clf__wait_gave_up(int result)
@@ -125,23 +151,26 @@ struct clf_wait {
     void *data;
 };
 
-/* Waits at the back of `waiters`. `lock` is held on entry, and released. */
+/* A whole wait, at the back of `waiters`. The caller holds `lock`, and this releases it. */
 CLF_SWITCHES int clf__wait_on(struct clf_lock *lock, struct clf_list *waiters, struct clf_wait wait)
 {
     struct clf_waiter waiter = {.task = wait.self, .data = wait.data};
     int result = clf__task_arm(wait.self, wait.reason, wait.awaited, wait.deadline);
     if (CLF_LIKELY(result == 0))
-        clf__list_append(waiters, &waiter.link);
+        clf__waiters_append(waiters, &waiter);
     clf__unlock(lock);
     if (CLF_UNLIKELY(result != 0))
         return result;
     result = clf__park(wait.self, wait.deadline);
     if (CLF_UNLIKELY(clf__wait_gave_up(result)))
         clf__waiter_leave(lock, waiters, &waiter);
+    else
+        CLF_INVARIANT(!waiter.task, "wait", "a wait succeeds while its waiter is still listed");
     return result;
 }
 
-/* The same, for an object that starts with its queue, and needs no more speed than a call. */
+/* The same, out of line, where speed matters less. The queue must be the first field of its object,
+ * since dumps show the queue's address as what is awaited. */
 int clf__waitq_wait(struct clf_waitq *queue, struct clf_task *self, enum clf_wait_reason reason,
                     clf_deadline deadline);
 

@@ -50,7 +50,7 @@ int clf__os_open(char *memory, size_t size)
 {
     if (mprotect(memory, size, PROT_READ | PROT_WRITE) == 0)
         return 0;
-    /* Read-only memory is charged to no limit but the count of mappings. */
+    /* Find out which limit it was: only the one on mappings also applies to read-only memory. */
     if (mprotect(memory, size, PROT_READ) != 0)
         return -CLF_EMAPLIMIT;
     mprotect(memory, size, PROT_NONE);
@@ -64,7 +64,8 @@ int clf__os_close(char *memory, size_t size)
 
 bool clf__os_install_guard(char *memory, size_t size)
 {
-    /* Emulators that ignore advice accept nonsense too, and would leave no guard. */
+    /* An emulator that ignores madvise reports success, and would leave no guard. It gives itself
+     * away by accepting invalid advice too. */
     static _Atomic int advice_is_checked = -1;
     if (advice_is_checked < 0)
         advice_is_checked = madvise(memory, size, -1) != 0;

@@ -7,22 +7,24 @@
 
 size_t clf__os_page_size(void);
 
-/* Takes address space that cannot yet be touched. */
+/* Maps address space that faults when touched, until clf__os_open. */
 int clf__os_reserve(size_t size, char **memory);
 
-/* Makes reserved memory usable. */
+/* Makes part of that space readable and writable. */
 int clf__os_open(char *memory, size_t size);
 
-/* Makes usable memory fault, at the cost of up to two mappings. */
+/* Makes it fault again, by mprotect. That splits a mapping, so the process has up to two more. */
 int clf__os_close(char *memory, size_t size);
 
-/* Makes memory fault at no cost in mappings. False before Linux 6.13, and for locked memory. */
+/* Makes memory fault with a guard region (MADV_GUARD_INSTALL), which splits no mapping. Returns
+ * false before Linux 6.13, and for locked memory. */
 bool clf__os_install_guard(char *memory, size_t size);
 
-/* Frees the pages. Guards stay. False for locked memory, which stays too. */
+/* Frees the pages, but keeps any guard regions. Returns false, and frees nothing, if it is locked.
+ */
 bool clf__os_discard(char *memory, size_t size);
 
-/* False if that would split a mapping and the process may have no more. */
+/* Returns false if that would split a mapping while the process is at its limit on mappings. */
 bool clf__os_unmap(char *memory, size_t size);
 
 #endif

@@ -5,17 +5,21 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Per size class, counting each stack at its full size, though few are ever that deep. */
+/* The caches' limits for each size class. A stack counts at its full size, though few use it all.
+ */
 #define THREAD_CACHE_BYTES ((size_t)16 << 20)
 #define SHARED_CACHE_BYTES ((size_t)256 << 20)
-#define SPARE_PROMISES 32
+#define SPARE_RESERVATIONS 32
+#define CACHE "stack cache"
 
 static struct clf_stack_list no_cache[CLF_SIZE_CLASSES];
 CLF_THREAD_LOCAL struct clf_stack_list *clf__stack_cache = no_cache;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_stack_list shared_cache[CLF_SIZE_CLASSES];
-static size_t unneeded[CLF_SIZE_CLASSES]; /* the least that each has held since it last shrank */
+/* The fewest stacks that each shared list has held since it last shrank: so many were never used.
+ */
+static size_t unneeded[CLF_SIZE_CLASSES];
 
 static pthread_once_t pool_once = PTHREAD_ONCE_INIT;
 static pthread_key_t cache_key;
@@ -31,6 +35,34 @@ static void unlock_pool(void)
     pthread_mutex_unlock(&pool_lock);
 }
 
+#if CLF_INVARIANTS_ARE_ON
+/* See base/invariant.h. The count bounds the walk, so a cycle ends it too. */
+CLF_USES_THREAD_LOCALS void clf__pool_validate(const struct clf_stack_list *cache,
+                                               unsigned size_class,
+                                               const struct clf_pooled_stack *incoming)
+{
+    static CLF_THREAD_LOCAL size_t debt;
+    CLF_INVARIANT(size_class < CLF_SIZE_CLASSES, CACHE, "there is no such size class");
+    CLF_INVARIANT(!cache->first == (cache->count == 0), CACHE,
+                  "the count and the list disagree on whether it is empty");
+    CLF_INVARIANT(cache->count <= cache->limit, CACHE, "it holds more stacks than its limit");
+    CLF_INVARIANT(cache->reservations <= cache->limit, CACHE,
+                  "it holds more reservations than its limit");
+    if (incoming)
+        clf__slab_validate_stack(incoming);
+    if (!clf__walk_is_due(&debt))
+        return;
+    for (const struct clf_pooled_stack *stack = cache->first; stack; stack = stack->next) {
+        CLF_INVARIANT(debt < cache->count, CACHE, "the list is longer than its count");
+        CLF_INVARIANT(stack != incoming, CACHE, "a stack is released twice");
+        CLF_INVARIANT(stack->size_class == size_class, CACHE, "a stack is in the wrong size class");
+        clf__slab_validate_stack(stack);
+        debt++;
+    }
+    CLF_INVARIANT(debt == cache->count, CACHE, "the list is shorter than its count");
+}
+#endif
+
 static void return_to_os(struct clf_stack_list *list)
 {
     while (list->first) {
@@ -42,27 +74,30 @@ static void return_to_os(struct clf_stack_list *list)
     }
 }
 
-/* Moves all but `keep` of a list's stacks to the shared cache, or past it. */
+/* Moves all but `keep` of a list's stacks to the shared cache, or if that is full to the OS. */
 static void spill(struct clf_stack_list *list, size_t keep)
 {
     if (list->count <= keep)
         return;
-    struct clf_stack_list *shared = &shared_cache[list->first->size_class];
+    unsigned size_class = list->first->size_class;
+    struct clf_stack_list *shared = &shared_cache[size_class];
     struct clf_stack_list surplus = {0};
     lock_pool();
     while (list->count > keep)
         clf__stack_list_push(shared->count < shared->limit ? shared : &surplus,
                              clf__stack_list_pop(list));
+    CLF_VALIDATE(clf__pool_validate(shared, size_class, NULL));
     unlock_pool();
     return_to_os(&surplus);
 }
 
-/* Gives back all but `keep` of a cache's spare promises, and `more` besides. */
-static void forgive(struct clf_stack_list *cache, unsigned size_class, size_t keep, size_t more)
+/* Gives back all but `keep` of a cache's spare reservations, and `more` that the caller holds. */
+static void return_reservations(struct clf_stack_list *cache, unsigned size_class, size_t keep,
+                                size_t more)
 {
     lock_pool();
-    clf__slab_unreserve(size_class, cache->promises - keep + more);
-    cache->promises = keep;
+    clf__slab_unreserve(size_class, cache->reservations - keep + more);
+    cache->reservations = keep;
     unlock_pool();
 }
 
@@ -70,7 +105,7 @@ static void drop_thread_cache(void *lists)
 {
     clf__stack_cache = no_cache;
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
-        forgive((struct clf_stack_list *)lists + size_class, size_class, 0, 0);
+        return_reservations((struct clf_stack_list *)lists + size_class, size_class, 0, 0);
         spill((struct clf_stack_list *)lists + size_class, 0);
     }
     free(lists);
@@ -106,24 +141,25 @@ static struct clf_stack_list *thread_cache(unsigned size_class)
     return &clf__stack_cache[size_class];
 }
 
-static int take_shared_or_new(unsigned size_class, bool promised, struct clf_pooled_stack **stack)
+static int take_shared_or_new(unsigned size_class, bool reserved, struct clf_pooled_stack **stack)
 {
     struct clf_stack_list *cache = thread_cache(size_class), *shared = &shared_cache[size_class];
     lock_pool();
+    CLF_VALIDATE(clf__pool_validate(shared, size_class, NULL));
     if (shared->first) {
         *stack = clf__stack_list_pop(shared);
         while (shared->first && cache->count < cache->limit / 2)
             clf__stack_list_push(cache, clf__stack_list_pop(shared));
         if (unneeded[size_class] > shared->count)
             unneeded[size_class] = shared->count;
-        clf__slab_unreserve(size_class, promised);
+        clf__slab_unreserve(size_class, reserved);
         unlock_pool();
         return 0;
     }
     struct clf_pooled_stack record;
-    int error = promised ? 0 : clf__slab_reserve(size_class);
+    int error = reserved ? 0 : clf__slab_reserve(size_class);
     if (!error && (error = clf__slab_take(size_class, &record, stack)))
-        clf__slab_unreserve(size_class, !promised);
+        clf__slab_unreserve(size_class, !reserved);
     unlock_pool();
     if (!error)
         **stack = record;
@@ -143,30 +179,30 @@ int clf__pool_take_reserved_uncached(unsigned size_class, struct clf_pooled_stac
     return take_shared_or_new(size_class, true, stack);
 }
 
-static int promise_one_and_spares(unsigned size_class)
+static int reserve_one_and_spares(unsigned size_class)
 {
     struct clf_stack_list *cache = thread_cache(size_class);
-    size_t spares = cache->limit / 2 < SPARE_PROMISES ? cache->limit / 2 : SPARE_PROMISES;
+    size_t spares = cache->limit / 2 < SPARE_RESERVATIONS ? cache->limit / 2 : SPARE_RESERVATIONS;
     lock_pool();
     int error = clf__slab_reserve(size_class);
-    while (!error && cache->promises < spares && clf__slab_reserve(size_class) == 0)
-        cache->promises++;
+    while (!error && cache->reservations < spares && clf__slab_reserve(size_class) == 0)
+        cache->reservations++;
     unlock_pool();
     return error;
 }
 
 int clf__pool_reserve_uncached(unsigned size_class)
 {
-    if (promise_one_and_spares(size_class) == 0)
+    if (reserve_one_and_spares(size_class) == 0)
         return 0;
-    clf_stack_trim(); /* idle stacks count against the limit, and cannot be promised */
-    return promise_one_and_spares(size_class);
+    clf_stack_trim(); /* idle stacks count against the limit, and cannot be reserved */
+    return reserve_one_and_spares(size_class);
 }
 
 void clf__pool_unreserve_uncached(unsigned size_class)
 {
     struct clf_stack_list *cache = thread_cache(size_class);
-    forgive(cache, size_class, cache->promises / 2, 1);
+    return_reservations(cache, size_class, cache->reservations / 2, 1);
 }
 
 void clf__pool_give_uncached(struct clf_pooled_stack *stack)
@@ -181,11 +217,13 @@ void clf__pool_give_uncached(struct clf_pooled_stack *stack)
     clf__stack_list_push(cache, stack);
 }
 
-/* Frees up to *most shared stacks, and the slabs that nothing holds. */
+/* Frees up to *most stacks of the shared cache, and unmaps unused slabs. `most` is a pointer so
+ * that it is read under the lock. */
 static void shrink_shared(unsigned size_class, const size_t *most)
 {
     struct clf_stack_list *shared = &shared_cache[size_class], idle = {0};
     lock_pool();
+    CLF_VALIDATE(clf__pool_validate(shared, size_class, NULL));
     while (shared->first && idle.count < *most)
         clf__stack_list_push(&idle, clf__stack_list_pop(shared));
     unneeded[size_class] = shared->count;
@@ -204,7 +242,7 @@ CLF_USES_THREAD_LOCALS void clf_stack_trim(void)
 {
     pthread_once(&pool_once, set_up_pool);
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
-        forgive(&clf__stack_cache[size_class], size_class, 0, 0);
+        return_reservations(&clf__stack_cache[size_class], size_class, 0, 0);
         return_to_os(&clf__stack_cache[size_class]);
         shrink_shared(size_class, &(size_t){SIZE_MAX});
     }

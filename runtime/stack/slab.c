@@ -1,6 +1,8 @@
 #include "stack/slab.h"
 
+#include "base/compiler.h"
 #include "base/invariant.h"
+#include "block.h"
 #include "stack/os.h"
 
 #include <stdlib.h>
@@ -8,27 +10,29 @@
 
 enum {
     SLOTS_MAX = 4096,
-    /* A size's first stacks are guarded by mprotect even where the kernel has guard
-     * regions, since gdb's gcore cannot read past one. That spends 2,048 mappings. */
+    /* A size class's first stacks are guarded by mprotect even if the kernel has guard regions,
+     * since gdb's gcore cannot read past a guard region. That uses 2,048 mappings. */
     SLOTS_WITH_OWN_MAPPING = 1024,
-    /* Few stacks fit in cache if spread widely. Many must each fit in one page. */
+    /* Cache colouring. While stacks are few, their tops vary over many cache lines, so that all
+     * stay in the cache. Later ones vary less, so that a shallow fiber touches only one page. */
     SLOTS_SPREAD_WIDELY = 4096,
     WIDE_SPREAD_LINES = 47,
     NARROW_SPREAD_LINES = 11,
     CACHE_LINE = 64,
 };
 #define SLAB_BYTES_MAX ((size_t)2 << 30)
+#define SLABS "stack slabs"
 
-/* A signal handler searches these without the lock, so they are reused and never freed. */
+/* A signal handler searches these records without the lock, so they are reused and never freed. */
 struct clf_slab {
     struct clf_slab *older;
-    char *_Atomic published; /* `memory`, while the fields below are settled; else NULL */
+    char *_Atomic published; /* `memory`, while it is mapped and its geometry is fixed; else NULL */
     LIST_ENTRY(clf_slab) with_room;
     char *memory;
     size_t slot_size, guard_size;
     unsigned slots;
     unsigned spread_lines;
-    bool open;         /* all of it is writable, and guards are cut out of it */
+    bool open;         /* mapped writable as a whole; otherwise each slot is, as it is prepared */
     unsigned prepared; /* slots below this have their guard, and can be used */
     unsigned free_count;
     uint16_t *free_slots; /* prepared and not in use */
@@ -37,10 +41,10 @@ struct clf_slab {
 static struct clf_slab *_Atomic newest_slab;
 
 static struct size_class {
-    LIST_HEAD(, clf_slab) with_room; /* those with an available slot */
-    struct clf_slab *growing;        /* one that is not open, and has slots to prepare */
+    LIST_HEAD(, clf_slab) with_room; /* the slabs that have an available slot */
+    struct clf_slab *growing;        /* a slab that is not open, and has slots to prepare */
     size_t slots;
-    size_t available, promised; /* never fewer available than promised */
+    size_t available, reserved; /* slots; never fewer available than reserved */
 } size_classes[CLF_SIZE_CLASSES];
 
 static size_t slab_bytes(const struct clf_slab *slab)
@@ -48,13 +52,55 @@ static size_t slab_bytes(const struct clf_slab *slab)
     return slab->slots * slab->slot_size;
 }
 
-/* Slots that can be taken without another mapping, and so can be promised. */
+/* Slots that can be taken without another mapping, and so can be reserved. */
 static unsigned available_slots(const struct clf_slab *slab)
 {
     return slab->free_count + (slab->open ? slab->slots - slab->prepared : 0);
 }
 
-/* After a slab has gained one. At the head, so that a used slot goes before an unprepared one. */
+/* Returns how many entries it visited. */
+static size_t walk_slab(const struct clf_slab *slab)
+{
+    CLF_INVARIANT(*slab->with_room.le_prev == slab, SLABS,
+                  "a list's forward and backward links disagree");
+    CLF_INVARIANT(slab->published == slab->memory, SLABS, "a listed slab is not published");
+    CLF_INVARIANT(slab->free_count <= slab->prepared && slab->prepared <= slab->slots, SLABS,
+                  "a slab's counts of free, prepared and all slots are out of order");
+    CLF_INVARIANT(available_slots(slab) > 0, SLABS, "a full slab is listed as having room");
+    uint64_t is_free[SLOTS_MAX / 64] = {0};
+    for (unsigned i = 0; i < slab->free_count; i++) {
+        unsigned slot = slab->free_slots[i];
+        CLF_INVARIANT(slot < slab->prepared, SLABS, "a free slot was never prepared");
+        CLF_INVARIANT(!(is_free[slot / 64] >> slot % 64 & 1), SLABS, "a slot is free twice");
+        is_free[slot / 64] |= UINT64_C(1) << slot % 64;
+    }
+    return 1 + slab->free_count;
+}
+
+/* The validator of a size class: see base/invariant.h. */
+CLF_USES_THREAD_LOCALS static void validate(const struct size_class *class)
+{
+    static CLF_THREAD_LOCAL size_t debt;
+    const struct clf_slab *growing = class->growing;
+    CLF_INVARIANT(class->reserved <= class->available, SLABS,
+                  "more slots are reserved than are available");
+    CLF_INVARIANT(class->available <= class->slots, SLABS, "more slots are available than exist");
+    CLF_INVARIANT(!growing || (!growing->open && growing->prepared < growing->slots), SLABS,
+                  "the growing slab has no slot to prepare");
+    if (!clf__walk_is_due(&debt))
+        return;
+    size_t available = 0;
+    for (const struct clf_slab *slab = LIST_FIRST(&class->with_room); slab;
+         slab = LIST_NEXT(slab, with_room)) {
+        debt += walk_slab(slab);
+        available += available_slots(slab);
+        CLF_INVARIANT(available <= class->available, SLABS, "an available slot is not counted");
+    }
+    CLF_INVARIANT(available == class->available, SLABS, "a slot counted as available is missing");
+}
+
+/* Records that a slab has `gained` more available slots. It moves to the head of the list, so that
+ * a slot that was used before is taken ahead of one that has yet to be prepared. */
 static void count_available(struct size_class *class, struct clf_slab *slab, unsigned gained)
 {
     if (available_slots(slab) > gained)
@@ -63,7 +109,8 @@ static void count_available(struct size_class *class, struct clf_slab *slab, uns
     class->available += gained;
 }
 
-/* Doubles the class, so that a few stacks take little address space and a million few mappings. */
+/* Each new slab doubles its size class, up to a limit. So a few stacks take little address space,
+ * and a million take few mappings. */
 static unsigned slots_to_add(const struct size_class *class, size_t slot_size)
 {
     size_t slots = class->slots;
@@ -136,7 +183,7 @@ static int add_slab(unsigned size_class)
 static void remove_if_unused(struct size_class *class, struct clf_slab *slab)
 {
     if (slab->free_count < slab->prepared ||
-        class->available - available_slots(slab) < class->promised)
+        class->available - available_slots(slab) < class->reserved)
         return;
     slab->published = NULL;
     if (!clf__os_unmap(slab->memory, slab_bytes(slab))) {
@@ -159,7 +206,7 @@ static int prepare_slot(struct clf_slab *slab)
     if (!slab->open)
         error = clf__os_open(slot + slab->guard_size, slab->slot_size - slab->guard_size);
     else if (slab->guard_size && !clf__os_install_guard(slot, slab->guard_size))
-        error = clf__os_close(slot, slab->guard_size); /* locked since it was mapped */
+        error = clf__os_close(slot, slab->guard_size); /* the program has locked its memory */
     if (!error)
         slab->free_slots[slab->free_count++] = (uint16_t)slab->prepared++;
     return error;
@@ -168,7 +215,8 @@ static int prepare_slot(struct clf_slab *slab)
 int clf__slab_reserve(unsigned size_class)
 {
     struct size_class *class = &size_classes[size_class];
-    while (class->available == class->promised) {
+    CLF_VALIDATE(validate(class));
+    while (class->available == class->reserved) {
         struct clf_slab *slab = class->growing;
         int error = slab ? prepare_slot(slab) : add_slab(size_class);
         if (error && slab)
@@ -180,14 +228,17 @@ int clf__slab_reserve(unsigned size_class)
         if (slab && slab->prepared == slab->slots)
             class->growing = NULL;
     }
-    class->promised++;
+    class->reserved++;
+    CLF_VALIDATE(validate(class));
     return 0;
 }
 
-void clf__slab_unreserve(unsigned size_class, size_t promises)
+void clf__slab_unreserve(unsigned size_class, size_t reservations)
 {
-    CLF_ASSERT(size_classes[size_class].promised >= promises);
-    size_classes[size_class].promised -= promises;
+    CLF_VALIDATE(validate(&size_classes[size_class]));
+    CLF_INVARIANT(size_classes[size_class].reserved >= reservations, SLABS,
+                  "more reservations are given back than were made");
+    size_classes[size_class].reserved -= reservations;
 }
 
 void clf__slab_trim(unsigned size_class)
@@ -197,20 +248,22 @@ void clf__slab_trim(unsigned size_class)
         next = LIST_NEXT(slab, with_room);
         remove_if_unused(class, slab);
     }
+    CLF_VALIDATE(validate(class));
 }
 
-static struct clf_pooled_stack *record_place(const struct clf_slab *slab, char *slot)
+static struct clf_pooled_stack *record_address(const struct clf_slab *slab, char *slot)
 {
     size_t line = (uintptr_t)slot / slab->slot_size * 5 % slab->spread_lines;
     return (struct clf_pooled_stack *)(void *)(slot + slab->slot_size - line * CACHE_LINE) - 1;
 }
 
 int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
-                   struct clf_pooled_stack **place)
+                   struct clf_pooled_stack **destination)
 {
     struct size_class *class = &size_classes[size_class];
     struct clf_slab *slab = LIST_FIRST(&class->with_room);
-    CLF_ASSERT(class->promised > 0 && class->available >= class->promised && slab);
+    CLF_VALIDATE(validate(class));
+    CLF_INVARIANT(class->reserved > 0 && slab, SLABS, "a slot is taken without a reservation");
     int error = slab->free_count == 0 ? prepare_slot(slab) : 0;
     while (error && (slab = LIST_NEXT(slab, with_room)))
         error = slab->free_count > 0 ? 0 : error;
@@ -220,10 +273,11 @@ int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
     if (available_slots(slab) == 0)
         LIST_REMOVE(slab, with_room);
     class->available--;
-    class->promised--;
+    class->reserved--;
     *stack = (struct clf_pooled_stack){
         .slab = slab, .low = slot + slab->guard_size, .size_class = size_class};
-    *place = record_place(slab, slot);
+    *destination = record_address(slab, slot);
+    CLF_VALIDATE(validate(class));
     return 0;
 }
 
@@ -236,21 +290,36 @@ void clf__slab_give(const struct clf_pooled_stack *stack)
 {
     struct size_class *class = &size_classes[stack->size_class];
     struct clf_slab *slab = stack->slab;
-    CLF_ASSERT(slab->free_count < slab->prepared);
+    CLF_INVARIANT(slab->free_count < slab->prepared, SLABS,
+                  "a slot is given back to a slab that has none in use");
     size_t slot = (size_t)(stack->low - slab->memory) / slab->slot_size;
     slab->free_slots[slab->free_count++] = (uint16_t)slot;
     count_available(class, slab, 1);
+    CLF_VALIDATE(validate(class));
     remove_if_unused(class, slab);
 }
+
+#if CLF_INVARIANTS_ARE_ON
+void clf__slab_validate_stack(const struct clf_pooled_stack *stack)
+{
+    const struct clf_slab *slab = stack->slab;
+    size_t offset = (uintptr_t)stack - (uintptr_t)slab->memory;
+    CLF_INVARIANT(offset < slab_bytes(slab), SLABS, "a stack lies outside its slab");
+    char *slot = slab->memory + offset - offset % slab->slot_size;
+    CLF_INVARIANT(stack == record_address(slab, slot) && stack->low == slot + slab->guard_size,
+                  SLABS, "a stack's record does not match its slot");
+}
+#endif
 
 const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp)
 {
     for (const struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
         char *memory = slab->published;
         size_t offset = sp - (uintptr_t)memory;
-        /* The slab that holds a live stack stands still; any other may change as we read. */
+        /* A slab that holds a live stack cannot change. Any other may be unmapped and reused while
+         * we read its fields, hence the second look at `published`. */
         if (memory && offset < slab_bytes(slab) && slab->published == memory && slab->guard_size)
-            return record_place(slab, memory + offset - offset % slab->slot_size);
+            return record_address(slab, memory + offset - offset % slab->slot_size);
     }
     return NULL;
 }

@@ -1,10 +1,12 @@
-/* Slabs: mappings cut into equal slots, each a guard, a stack and one page more.
+/* Slabs, where pooled stacks come from. A slab is one mapping, cut into equal *slots*. Each slot
+ * is a guard, a stack and one extra page:
  *
  *     | guard | the stack's size .......... | page | guard | ...
  *             ^ low                       top ^
  *
- * The extra page holds the owner's records, and lets `top` vary from slot to
- * slot so that the hot ends of many stacks do not compete for the same cache sets.
+ * The extra page holds the records of the stack and of its coroutine. It also lets `top` vary from
+ * slot to slot (cache colouring), so that the hot ends of many stacks do not compete for the same
+ * cache sets.
  *
  * The pool's lock guards everything here. */
 #ifndef CLF_STACK_SLAB_H
@@ -14,22 +16,22 @@
 
 struct clf_slab;
 
-/* A pooled stack. This record lies at its top, and its owner's lie just below. */
+/* A pooled stack. This record lies at its top, and its coroutine's record just below. */
 struct clf_pooled_stack {
-    struct clf_pooled_stack *next; /* while idle */
+    struct clf_pooled_stack *next; /* while it is in a cache */
     struct clf_slab *slab;
     char *low;
     unsigned size_class;
 } __attribute__((aligned(64)));
 
-/* Sizes round up to a power of two, and each comes with and without a guard. */
+/* Sizes round up to a power of two. Each has two size classes: even without a guard, odd with. */
 enum {
     CLF_SIZE_SHIFT_MIN = 14,
     CLF_SIZE_SHIFT_MAX = 30,
     CLF_SIZE_CLASSES = 2 * (CLF_SIZE_SHIFT_MAX - CLF_SIZE_SHIFT_MIN + 1),
 };
 
-/* Of an option, where 0 means the default. */
+/* For the `stack_size` of an options struct, where 0 means the default. */
 static inline bool clf__stack_size_is_valid(size_t size)
 {
     return size == 0 || (size >= CLF_STACK_SIZE_MIN && size <= CLF_STACK_SIZE_MAX);
@@ -47,24 +49,29 @@ static inline size_t clf__size_class_bytes(unsigned size_class)
     return (size_t)1 << (size_class / 2 + CLF_SIZE_SHIFT_MIN);
 }
 
-/* Sets one slot aside, mapping a slab if need be, but names and touches none. */
+/* Makes sure that one more slot can be taken later, and maps a slab if need be. A reservation is
+ * only a count: it chooses no slot, and touches no memory. */
 int clf__slab_reserve(unsigned size_class);
-void clf__slab_unreserve(unsigned size_class, size_t promises);
+void clf__slab_unreserve(unsigned size_class, size_t reservations);
 
-/* Unmaps the slabs that only forgiven promises had kept. */
+/* Unmaps the unused slabs that were kept only for reservations since given back. */
 void clf__slab_trim(unsigned size_class);
 
-/* Exchanges a promise for a slot. Fills `stack`, and sets *place to where that
- * record belongs, which the caller touches outside the lock. It fails, and the
- * promise stands, only if a guard region is refused at the mapping limit. */
+/* Exchanges a reservation for a slot. Fills `stack`, and sets *destination to where that record
+ * belongs. The caller copies it there after unlocking, since that may take a page fault. Fails only
+ * if the kernel refuses a guard region while the process is at its limit on mappings; the
+ * reservation then remains. */
 int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
-                   struct clf_pooled_stack **place);
+                   struct clf_pooled_stack **destination);
 
 /* Frees the pages of a stack, and with them its record. Needs no lock. */
 void clf__slab_discard(const struct clf_pooled_stack *stack);
 
-/* Frees a slot, and unmaps its slab if that was the last. */
+/* Frees a slot, and unmaps its slab if no slot of it is in use or needed for a reservation. */
 void clf__slab_give(const struct clf_pooled_stack *stack);
+
+/* Aborts unless the record describes the slot that it lies in. Needs no lock. */
+void clf__slab_validate_stack(const struct clf_pooled_stack *stack);
 
 /* The guarded stack that the caller runs on, given its stack pointer, which may be in the
  * guard; or NULL. Needs no lock, and a signal handler may call it. */

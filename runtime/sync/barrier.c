@@ -16,8 +16,15 @@ int clf_barrier_init(clf_barrier *barrier, unsigned parties)
     return parties ? 0 : -EINVAL;
 }
 
-/* If the round ended while we were giving up, the others went on with us counted, so we pass too.
- */
+static void validate(const struct barrier *barrier)
+{
+    CLF_INVARIANT(barrier->arrived < barrier->parties, "barrier", "a full round has not ended");
+    CLF_INVARIANT(!barrier->queue.waiters.first || barrier->arrived > 0, "barrier",
+                  "a waiter is not counted as arrived");
+}
+
+/* Takes back an arrival after a timeout or a cancel. If the round has ended meanwhile, the others
+ * passed with this caller counted, so it passes too. */
 static int withdraw(struct barrier *barrier, uint64_t round, int error)
 {
     clf__lock(&barrier->queue.lock);
@@ -37,6 +44,7 @@ int clf_barrier_wait(clf_barrier *object, clf_deadline deadline)
         return -ECANCELED;
     clf__race_release(barrier);
     clf__lock(&barrier->queue.lock);
+    CLF_VALIDATE(validate(barrier));
     uint64_t round = barrier->round;
     int result = CLF_BARRIER_LAST;
     if (++barrier->arrived == barrier->parties) {

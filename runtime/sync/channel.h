@@ -1,8 +1,8 @@
 /* A channel, and the steps that channel.c and select.c share.
  *
- * Whoever ends another's wait also moves its item, between claiming and waking it. So a wait that
- * times out or is cancelled has moved nothing. A waiter's `data` is its clf_case, whose `result`
- * tells a select which case was chosen. */
+ * A task that ends another's wait also copies that waiter's item, after claiming it and before
+ * waking it. So a wait that times out or is cancelled has transferred nothing. A waiter's `data` is
+ * its clf_case, whose `result` tells a select which case was chosen. */
 #ifndef CLF_SYNC_CHANNEL_H
 #define CLF_SYNC_CHANNEL_H
 
@@ -11,19 +11,35 @@
 
 #include <clearfiber/channel.h>
 
-#define CLF_NOT_READY 1 /* a result */
+#define CLF_NOT_READY 1 /* a result: the operation would have to wait */
 
 struct clf_channel {
     struct clf_lock lock;
     bool closed;
-    struct clf_list waiters[2]; /* by operation */
+    struct clf_list waiters[2]; /* indexed by CLF_RECEIVE and CLF_SEND */
     size_t item_size, capacity, oldest, length;
-    char items[];
+    char items[]; /* a ring buffer of `length` items, starting at index `oldest` */
 };
+
+/* The caller holds the lock. */
+static inline void clf__channel_validate(const clf_channel *channel)
+{
+    bool has_senders = channel->waiters[CLF_SEND].first,
+         has_receivers = channel->waiters[CLF_RECEIVE].first;
+    CLF_INVARIANT(channel->length <= channel->capacity &&
+                      (channel->oldest < channel->capacity || channel->oldest == 0),
+                  "channel", "its items lie outside its buffer");
+    CLF_INVARIANT(!channel->closed || !(has_senders || has_receivers), "channel",
+                  "it is closed, but has waiters");
+    CLF_INVARIANT(!has_senders || channel->length == channel->capacity, "channel",
+                  "a sender waits although there is room");
+    CLF_INVARIANT(!has_receivers || channel->length == 0, "channel",
+                  "a receiver waits although there are items");
+}
 
 void clf__copy_item_in_general(void *to, const void *from, size_t size);
 
-/* `to` may be NULL. */
+/* If `to` is NULL, the item is dropped. */
 static inline void clf__copy_item(void *to, const void *from, size_t size)
 {
     if (CLF_LIKELY(size == sizeof(void *) && to))
@@ -32,14 +48,15 @@ static inline void clf__copy_item(void *to, const void *from, size_t size)
         clf__copy_item_in_general(to, from, size);
 }
 
-static inline char *clf__channel_slot(clf_channel *channel, size_t age)
+static inline char *clf__channel_slot(clf_channel *channel, size_t position)
 {
-    size_t index = channel->oldest + age;
+    size_t index = channel->oldest + position;
     index -= index >= channel->capacity ? channel->capacity : 0;
     return channel->items + index * channel->item_size;
 }
 
-/* Claims a waiter, marks its case as chosen, and gives its item. */
+/* Claims the first waiter for `operation`, marks its case as chosen, and sets *item to its buffer.
+ */
 static inline struct clf_task *clf__channel_claim(clf_channel *channel, int operation, int result,
                                                   void **item)
 {
@@ -52,25 +69,27 @@ static inline struct clf_task *clf__channel_claim(clf_channel *channel, int oper
     return task;
 }
 
-/* Under the lock. Each returns 0, -EPIPE or CLF_NOT_READY, and sets *peer to a task to wake, or
- * NULL. */
+/* These two need the lock. Each returns 0, -EPIPE or CLF_NOT_READY, and sets *peer to a task that
+ * the caller must wake, or to NULL. */
 static inline int clf__channel_try_send(clf_channel *channel, const void *item,
                                         struct clf_task **peer)
 {
-    void *place = NULL;
-    if ((*peer = clf__channel_claim(channel, CLF_RECEIVE, 0, &place)) == NULL) {
+    CLF_VALIDATE(clf__channel_validate(channel));
+    void *destination = NULL;
+    if ((*peer = clf__channel_claim(channel, CLF_RECEIVE, 0, &destination)) == NULL) {
         if (CLF_UNLIKELY(channel->closed))
             return -EPIPE;
         if (channel->length == channel->capacity)
             return CLF_NOT_READY;
-        place = clf__channel_slot(channel, channel->length++);
+        destination = clf__channel_slot(channel, channel->length++);
     }
-    clf__copy_item(place, item, channel->item_size);
+    clf__copy_item(destination, item, channel->item_size);
     return 0;
 }
 
 static inline int clf__channel_try_receive(clf_channel *channel, void *item, struct clf_task **peer)
 {
+    CLF_VALIDATE(clf__channel_validate(channel));
     void *senders_item = NULL;
     *peer = clf__channel_claim(channel, CLF_SEND, 0, &senders_item);
     if (channel->length == 0) {

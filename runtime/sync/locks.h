@@ -1,4 +1,5 @@
-/* The locks that know their holder, which a dump reads. */
+/* The structs of the locks that record their holder. They are in a header because dumps read them.
+ */
 #ifndef CLF_SYNC_LOCKS_H
 #define CLF_SYNC_LOCKS_H
 
@@ -13,10 +14,10 @@ struct mutex {
 };
 
 struct rwlock {
-    struct clf_waitq queue; /* a writer's `data` is its task, and a reader's is NULL */
+    struct clf_waitq queue; /* a waiting writer's `data` is its task; a reader's is NULL */
     struct clf_task *writer;
     size_t readers;
-    uint64_t marks; /* names a sole reader to a dump: see clf__reader_mark */
+    uint64_t marks; /* the sum of each reader's clf__reader_mark: a dump can name a sole reader */
 };
 
 #endif

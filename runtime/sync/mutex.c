@@ -1,8 +1,9 @@
 /* Mutexes and condition variables.
  *
  * Handing a mutex to a parked waiter leaves it unused until that waiter runs, and everyone else
- * then queues behind it. So an unlock frees the mutex and wakes a waiter to try again. If that one
- * finds it taken, it goes back to the front, and the next unlock does hand it over. */
+ * then queues behind it. So an unlock releases the mutex and wakes a waiter to try again. If that
+ * waiter has been overtaken, and finds the mutex taken, it goes back to the front of the list, and
+ * the next unlock does hand the mutex over. So no waiter starves. */
 #include "base/compiler.h"
 #include "base/message.h"
 #include "sched/wait.h"
@@ -10,7 +11,7 @@
 
 #include <clearfiber/sync.h>
 
-#define HANDED_OVER 1 /* a wait's result */
+#define HANDED_OVER 1 /* a wait's result: the waiter already holds the mutex */
 
 CLF_DEFINE_VIEW(clf_mutex, struct mutex)
 
@@ -19,9 +20,12 @@ static bool is_held_by(const struct mutex *mutex, const struct clf_task *task)
     return (CLF_PEEK(mutex->word) & ~HAS_WAITERS) == (uintptr_t)task;
 }
 
-/* Under the queue's lock. Takes the mutex, or else makes its holder's unlock look at the queue. */
+/* Takes the mutex and returns true, or else sets HAS_WAITERS so that its holder's unlock looks at
+ * the wait list. The caller holds the list's lock. */
 static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
 {
+    CLF_INVARIANT(!mutex->queue.waiters.first || (CLF_PEEK(mutex->word) & HAS_WAITERS), "mutex",
+                  "it has waiters that an unlock would not wake");
     for (uintptr_t word = CLF_PEEK(mutex->word);;) {
         bool is_free = (word & ~HAS_WAITERS) == 0;
         /* Acquire: pairs with the last unlock. */
@@ -44,8 +48,8 @@ static __attribute__((noinline)) int lock_contended(struct mutex *mutex, struct 
         bool taken = take_or_mark(mutex, self);
         int result = taken ? 0 : clf__task_arm(self, CLF_WAIT_MUTEX, mutex, deadline);
         if (!taken && result == 0)
-            clf__list_insert_after(&queue->waiters, was_overtaken ? NULL : queue->waiters.last,
-                                   &waiter.link);
+            clf__waiters_insert_after(&queue->waiters, was_overtaken ? NULL : queue->waiters.last,
+                                      &waiter);
         clf__unlock(&queue->lock);
         if (taken || result)
             return clf__race_acquire_on_success(mutex, result);
@@ -79,8 +83,9 @@ int clf_mutex_lock(clf_mutex *object, clf_deadline deadline)
     return lock_contended(mutex, self, deadline);
 }
 
-/* Returns false, still holding the mutex, if nobody waits after all. The mutex may be freed once
- * it is released, so only a waiter's unfinished call lets us touch the queue's lock after that. */
+/* Returns false, still holding the mutex, if no waiter can be claimed. Once a mutex is released,
+ * another task may take it and free it. So it is safe to release it before the list's lock only if
+ * we have claimed a waiter, whose unfinished call keeps the mutex alive. */
 static bool unlock_for_waiter(struct mutex *mutex, struct clf_task *self)
 {
     void *was_overtaken;
@@ -135,7 +140,7 @@ int clf_cond_wait(clf_cond *cond, clf_mutex *mutex, clf_deadline deadline)
         return result;
     struct clf_waiter waiter = {.task = self};
     clf__lock(&queue->lock);
-    clf__list_append(&queue->waiters, &waiter.link);
+    clf__waiters_append(&queue->waiters, &waiter);
     clf__unlock(&queue->lock);
     clf_mutex_unlock(mutex);
 

@@ -1,4 +1,4 @@
-/* Things that happen once: a call, and a future's value. */
+/* clf_once and futures. Each is an event that happens once: a call succeeds, or a value is set. */
 #include "sched/wait.h"
 
 #include <clearfiber/sync.h>
@@ -16,6 +16,8 @@ static struct once *lock_once(void *object)
 {
     struct once *once = object;
     clf__lock(&once->queue.lock);
+    CLF_INVARIANT(!once->has_happened || !once->queue.waiters.first, "once or future",
+                  "a task waits for what has already happened");
     return once;
 }
 
@@ -56,7 +58,7 @@ int clf_future_set(clf_future *future, void *value)
     }
     once->has_happened = true;
     once->value = value;
-    /* The woken must not come back for it: the future may be freed by then. */
+    /* Each waiter gets a copy now, since the future may have been freed by the time it runs. */
     for (struct clf_link *link = once->queue.waiters.first; link; link = link->next)
         *(void **)clf__waiter_at(link)->data = value;
     clf__waitq_release_all(&once->queue, clf__here());

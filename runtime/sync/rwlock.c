@@ -13,7 +13,14 @@ static bool has_room_for(const struct rwlock *lock, const struct clf_task *write
     return !lock->writer && (!writer || lock->readers == 0);
 }
 
-/* A thread has no id. Its address is far beyond any fiber's, so it is never named. */
+static void validate(const struct rwlock *lock)
+{
+    CLF_INVARIANT(!lock->writer || lock->readers == 0, "read-write lock",
+                  "a writer and a reader both hold it");
+}
+
+/* A plain thread has no id, so its task's address stands in. That is far above any fiber's id, so
+ * a dump never mistakes the thread for a fiber. */
 static uint64_t mark_of(struct clf_task *task)
 {
     return clf__reader_mark(task->kind == CLF_THREAD ? (uintptr_t)task : clf__fiber_of(task)->id);
@@ -29,7 +36,7 @@ static void admit(struct rwlock *lock, struct clf_task *task, bool to_write)
     }
 }
 
-/* The queue's lock is held on entry, and released. */
+/* The caller holds the wait list's lock, and this releases it. */
 static void admit_waiters(struct rwlock *lock, struct clf_worker *here)
 {
     struct clf_list admitted = {0};
@@ -53,6 +60,7 @@ static int acquire(struct rwlock *lock, bool to_write, clf_deadline deadline)
         return -ECANCELED;
     int result = 0;
     clf__lock(&lock->queue.lock);
+    CLF_VALIDATE(validate(lock));
     if (lock->writer == self) {
         result = -EDEADLK;
         clf__unlock(&lock->queue.lock);
@@ -65,7 +73,8 @@ static int acquire(struct rwlock *lock, bool to_write, clf_deadline deadline)
         clf__lock(&lock->queue.lock);
         admit_waiters(lock, self->worker); /* readers may have been waiting only for us */
     }
-    /* Readers are not ordered among themselves, so they release another address. */
+    /* For ThreadSanitizer. Readers are not ordered among themselves, so they release a second
+     * address, which only writers acquire. */
     if (to_write)
         clf__race_acquire_on_success(&lock->readers, result);
     return clf__race_acquire_on_success(lock, result);
@@ -86,12 +95,14 @@ void clf_rwlock_unlock(clf_rwlock *object)
     struct rwlock *lock = view(object);
     struct clf_task *self = clf__task_self();
     clf__lock(&lock->queue.lock);
+    CLF_VALIDATE(validate(lock));
     if (lock->writer == self) {
         clf__race_release(lock);
         lock->writer = NULL;
     } else if (lock->readers > 0) {
         clf__race_release(&lock->readers);
-        /* Releasing for another spoils the sum, until the last reader has left. */
+        /* If a task unlocks on another's behalf the sum is wrong, until the last reader resets it.
+         */
         lock->marks = --lock->readers ? lock->marks - mark_of(self) : 0;
     } else {
         clf__fatal("clf_rwlock_unlock: the caller does not hold lock %p", (void *)lock);

@@ -1,5 +1,6 @@
-/* Waiting on several channels: one arming, with a waiter on each. All are locked at once, in
- * address order, so that no case can become ready between the look and the arming. */
+/* clf_select. The task arms itself once, and adds a waiter to each channel. It holds all their
+ * locks together, taken in address order, so that no case can become ready between being tried and
+ * being waited for. */
 #include "base/clock.h"
 #include "sync/channel.h"
 
@@ -12,7 +13,8 @@ enum {
 
 struct entry {
     struct clf_waiter waiter;
-    /* These two are orders over all the cases that have a channel. */
+    /* Across the array, these list the cases that have a channel in two orders: one for locking,
+     * and a random one for trying, so that no case starves. */
     clf_case *by_address, *shuffled;
 };
 
@@ -96,8 +98,8 @@ static int carry_out_one(const struct select *select, struct clf_task *self, clf
     for (size_t i = 0; !is_done && !error && i < select->count; i++) {
         struct entry *entry = &select->entries[i];
         entry->waiter = (struct clf_waiter){.task = self, .data = entry->shuffled};
-        clf__list_append(&entry->shuffled->channel->waiters[entry->shuffled->operation],
-                         &entry->waiter.link);
+        clf__waiters_append(&entry->shuffled->channel->waiters[entry->shuffled->operation],
+                            &entry->waiter);
     }
     for_each_lock(select, clf__unlock);
     clf__wake(peer, self->worker);

@@ -14,7 +14,7 @@ add_library(soak_objects OBJECT audit.c channel_scene.c counts.c fiber_scenes.c 
     main.c monitor.c runtimes.c system.c tools.c ${world} ../runtime/io/ends.c)
 set_source_files_properties(${world} PROPERTIES
     COMPILE_DEFINITIONS clf_blocking=blocking_until_accepted)
-target_link_libraries(soak_objects PUBLIC clearfiber clearfiber_sampler test_support)
+target_link_libraries(soak_objects PUBLIC clearfiber_checked clearfiber_sampler test_support)
 foreach(name malloc calloc aligned_alloc strdup realloc reallocarray free pthread_create
              pthread_join)
     target_link_options(soak_objects INTERFACE LINKER:--wrap=${name})

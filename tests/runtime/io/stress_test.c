@@ -1,7 +1,10 @@
 /* Seeded stress: streams and files under deadlines, cancels and closes, with every byte checked.
  * $SEED fixes each fiber's choices, but not their timing. $ROUNDS lengthens the run. */
+#include "base/invariant.h"
 #include "runtime/io/io.h"
 #include "support/random.h"
+
+_Static_assert(CLF_INVARIANTS_ARE_ON, "link a copy of the library whose validators are on");
 
 enum {
     LANES = 12,

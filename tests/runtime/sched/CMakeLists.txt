@@ -7,6 +7,8 @@ foreach(topic events timers workers)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c
                  LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 endforeach()
+clf_add_test(sched_validators SOURCES validators_test.c LIBRARIES clearfiber_checked test_support
+             LABELS unit)
 target_compile_options(test_sched_nested PRIVATE -frounding-math)
 target_link_options(test_sched_workers PRIVATE LINKER:--wrap=sched_getaffinity)
 target_link_options(test_sched_no_threads PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)

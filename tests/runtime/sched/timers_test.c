@@ -66,6 +66,7 @@ static void check(int64_t now)
 static void reset(void)
 {
     memset(&wheel, 0, sizeof wheel);
+    clf__lock(&wheel.lock);
     memset(entries, 0, sizeof entries);
 }
 

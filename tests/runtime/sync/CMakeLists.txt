@@ -7,3 +7,6 @@ target_sources(test_sync_waits PRIVATE subjects.c)
 clf_add_test(sync_waits_shared SOURCES waits_test.c subjects.c
              LIBRARIES clearfiber_shared test_support LABELS unit)
 set_target_properties(test_sync_waits_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+clf_add_test(sync_validators SOURCES validators_test.c LIBRARIES clearfiber_checked test_support
+             LABELS unit)
+target_compile_options(test_sync_validators PRIVATE -fno-strict-aliasing) # as in the library

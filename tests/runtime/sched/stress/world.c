@@ -1,6 +1,10 @@
 #include "runtime/sched/stress/world.h"
 
+#include "base/invariant.h"
+
 #include <stdlib.h>
+
+_Static_assert(CLF_INVARIANTS_ARE_ON, "link a copy of the library whose validators are on");
 
 enum {
     PERMITS = 2,
