@@ -1,4 +1,10 @@
-/* The part of a coroutine that the switch routines read, on every architecture. */
+/* The *block*: the part of a coroutine that the switch routines read, on every architecture.
+ *
+ * A switch is an indirect jump to a *route*, one of several code paths inside clf_switch, whose
+ * address is stored in the block. A route handles only the common case. In any other it *declines*:
+ * it jumps straight back, and hands its caller a *detour*, a C function to call instead.
+ *
+ * A block has two *sides*: the coroutine's own saved registers, and those of its resumer. */
 #ifndef CLF_ARCH_BLOCK_H
 #define CLF_ARCH_BLOCK_H
 
@@ -32,7 +38,7 @@
 #define CLF_HIDDEN __attribute__((visibility("hidden")))
 #define CLF_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* Of a stack that is not running. All its other live registers are spilled on it. */
+/* The saved registers of a stack that is not running. All its other live ones are spilled on it. */
 struct clf_saved {
     void *sp;
     void *fp;
@@ -44,13 +50,13 @@ struct clf_routes {
     const void *resume, *suspend, *transfer;
 };
 
-/* A coroutine takes the cheapest kind that does all it needs. */
+/* A coroutine gets the cheapest kind of routes that does all it needs. */
 enum clf_route_kind {
     CLF_ROUTES_PLAIN,
     CLF_ROUTES_CXX,     /* declines while the thread is handling an exception */
     CLF_ROUTES_OWN_FP,  /* the same, and exchanges the FP control state */
     CLF_ROUTES_DECLINE, /* leaves every switch to C */
-    CLF_ROUTES_FORCED,  /* for that C code: asks nothing, and passes a detour on */
+    CLF_ROUTES_FORCED,  /* for that C code: never declines, and passes a detour to the target */
 };
 extern CLF_HIDDEN const struct clf_routes clf__routes[];
 
@@ -59,13 +65,13 @@ struct clf_detours {
     clf_coro_fn *resume, *suspend, *transfer;
 };
 
-/* The bottom function of a stack. It receives the first switch's three registers. */
+/* The first function to run on a stack. Its arguments are the first switch's clf_message. */
 typedef void *clf_entry_fn(clf_coro *self, void *value, clf_coro_fn *detour);
 
 struct clf_block {
     struct clf_routes routes;
-    /* Where the side that is not running goes on, and so also the state. A store
-     * to a separate state field would make a switch an eighth slower.
+    /* Where the side that is not running will continue. Its sign is also the coroutine's state,
+     * since a store to a separate field would make a switch an eighth slower.
      *     positive   suspended: the coroutine's pc
      *     negative   running: the complement of its resumer's pc
      *     zero       done */
@@ -88,8 +94,8 @@ static inline enum clf_coro_state clf__block_state(const struct clf_block *block
     return block->pc > 0 ? CLF_SUSPENDED : block->pc < 0 ? CLF_RUNNING : CLF_DONE;
 }
 
-/* What the routes ask about the running thread. Until it is set up both fields
- * make them decline, so that C code meets every thread before a coroutine does. */
+/* The per-thread state that routes test. Both fields start with values that make a route decline,
+ * so a thread's first switch goes through C, which sets the thread up. */
 struct clf_thread_gate {
     const void *exceptions; /* two words, both zero unless an exception is being handled */
     intptr_t pc_floor;      /* a resume needs a pc above this: 0 once set up */

@@ -1,3 +1,4 @@
+/* Each thread's gate starts closed: see struct clf_thread_gate. */
 #include "block.h"
 
 static const uintptr_t not_yet_known[2] = {1, 1};

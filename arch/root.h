@@ -10,12 +10,15 @@
  *  sp, fp -> | frame pointer: 0         |  the root had called it
  *            +--------------------------+
  *
- * The root never runs. Were it to, a frame-pointer walk would miss it while its
- * callee was in a prologue, or see it twice while it ran itself.
+ * The root, clf_fiber_root, is only a return address, and never runs. If it did,
+ * a frame-pointer walk would miss it while its callee was in a prologue, or see
+ * it twice while it ran itself.
  *
- * To show a label, the lower record points to the upper, and returns to a second
- * address in the root, whose CFI goes on to the label. One word decides for each
- * kind of walk, so either sees the label or does not, whenever it looks. */
+ * To show a fiber's label as one more frame, two words of the lower record change.
+ * Its frame pointer points to the upper record, for a frame-pointer walk. Its
+ * return address becomes a second address in the root, whose CFI continues to the
+ * label, for a CFI walk. Each kind of walk depends on one of the two words, so
+ * whenever it runs it sees either the label or a clean end. */
 #ifndef CLF_ARCH_ROOT_H
 #define CLF_ARCH_ROOT_H
 

@@ -6,7 +6,7 @@
 
 #include <sys/ucontext.h>
 
-/* Jumps to a forced route, and returns the message of the switch that comes back.
+/* Jumps to a forced route (see block.h), and returns the message of the switch that comes back.
  * `third` is the detour to pass on, or a transfer's target. */
 static inline __attribute__((always_inline)) struct clf_message
 clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
@@ -60,7 +60,7 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("isb");
 }
 
-/* A return address that was read from a stack, as a plain address. */
+/* Removes any pointer-authentication code from a return address. */
 static inline uintptr_t clf__strip_signature(uintptr_t address)
 {
     register uintptr_t x30 __asm__("x30") = address;
@@ -79,7 +79,8 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
 }
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.
- * On a real CPU it gives 0. Spelled out so that no build can lack it. */
+ * On a real CPU it gives 0. It is written out here so that no build depends on having
+ * Valgrind's headers. */
 static inline uintptr_t clf__valgrind_request(const uintptr_t words[6])
 {
     register uintptr_t result __asm__("x3") = 0;

@@ -2,7 +2,8 @@
  * addresses just as the build's -mbranch-protection asks. */
 #include "block.h"
 
-/* Not a tail call: a function on top shows above the call that suspended. */
+/* Prevents a tail call to the detour, so that a function run by clf_coro_resume_with
+ * appears in a backtrace as called from the switch that suspended. */
 #define KEEP_FRAME(result) __asm__ volatile("" : "+r"(result))
 
 void *(clf_coro_resume)(clf_coro *coro, void *value)

@@ -9,7 +9,7 @@ static inline long clf__interrupted_result(const ucontext_t *context)
     return (long)context->uc_mcontext.regs[0];
 }
 
-/* Compares those registers that a call leaves alone. */
+/* Whether the interrupted call had these arguments, judging by the registers that it preserves. */
 static inline bool clf__interrupted_call_had(const ucontext_t *context,
                                              const uintptr_t arguments[6])
 {
@@ -24,7 +24,7 @@ static inline void clf__interrupted_call_return(ucontext_t *context, long result
     context->uc_mcontext.regs[0] = (uint64_t)result;
 }
 
-/* The thread will make the call again once the handler returns. */
+/* Makes the thread repeat the call once the handler returns. */
 static inline void clf__interrupted_call_repeat(ucontext_t *context, long number,
                                                 const uintptr_t arguments[6])
 {

@@ -43,7 +43,7 @@
     br x4
 .endm
 
-/* The pc lies just before the coroutine's own side. */
+/* The block's pc lies just before the coroutine's saved sp, so one stp stores both. */
 .macro save_own
     mov x5, sp
     stp x3, x5, [x0, #CLF_BLOCK_PC]
@@ -107,7 +107,7 @@
 1:
 .endm
 
-/* Goes straight back, telling the caller to call C instead. */
+/* Jumps straight back with a detour: the C function for the caller to call instead. */
 .macro decline detour
     ldr x2, [x0, #CLF_BLOCK_DETOURS]
     ldr x2, [x2, #\detour]
@@ -169,7 +169,7 @@ route .Ltransfer_cxx
     tbz x4, #63, .Ldecline_transfer
     require_suspended x2, .Ldecline_transfer
     ldr x5, [x2, #CLF_BLOCK_TRANSFER]
-    cmp x5, x16 /* this route: a target of another kind needs more than it does */
+    cmp x5, x16 /* x16 is this route; a target with other routes needs the C path */
     b.ne .Ldecline_transfer
 .Ltransfer_forced:
     LANDING_PAD
@@ -201,9 +201,9 @@ route .Ldecline_transfer
     decline CLF_DETOUR_TRANSFER
 end_function clf_switch
 
-/* The first code on a stack, in the frame that root.h draws. Unwinders look up
- * a return address minus one, so padding precedes each address that is used as
- * one; no padding runs. */
+/* The first code on a stack, in the frame that root.h draws. Unwinders subtract
+ * one from a return address before they look it up, so a nop precedes each label
+ * that serves as a return address. Those nops never run. */
     .p2align 4
 function clf_coro_start
     .cfi_def_cfa sp, 16
@@ -230,8 +230,9 @@ function clf_fiber_root
 .Lroot:
     nop
     .cfi_endproc
-    /* At the label, which has no CFI, libunwind takes x30 for the next frame. So the
-     * label comes by another column, or perf would show it twice. */
+    /* The label's address has no CFI, and there libunwind takes x30 for the next
+     * frame. If the label were restored into x30, perf would show it twice, so x16
+     * is the return column here. */
     .cfi_startproc
     .cfi_return_column x16
     .cfi_undefined x16

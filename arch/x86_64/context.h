@@ -6,7 +6,7 @@
 
 #include <sys/ucontext.h>
 
-/* Jumps to a forced route, and returns the message of the switch that comes back.
+/* Jumps to a forced route (see block.h), and returns the message of the switch that comes back.
  * `third` is the detour to pass on, or a transfer's target. */
 static inline __attribute__((always_inline)) struct clf_message
 clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
@@ -63,7 +63,7 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("pause");
 }
 
-/* A return address that was read from a stack, as a plain address. */
+/* Removes any pointer-authentication code from a return address. x86_64 has none. */
 static inline uintptr_t clf__strip_signature(uintptr_t address)
 {
     return address;
@@ -80,7 +80,8 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
 }
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.
- * On a real CPU it gives 0. Spelled out so that no build can lack it. */
+ * On a real CPU it gives 0. It is written out here so that no build depends on having
+ * Valgrind's headers. */
 static inline uintptr_t clf__valgrind_request(const uintptr_t words[6])
 {
     uintptr_t result = 0;

@@ -9,7 +9,7 @@ static inline long clf__interrupted_result(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RAX];
 }
 
-/* Compares those registers that a call leaves alone. */
+/* Whether the interrupted call had these arguments, judging by the registers that it preserves. */
 static inline bool clf__interrupted_call_had(const ucontext_t *context,
                                              const uintptr_t arguments[6])
 {
@@ -25,7 +25,7 @@ static inline void clf__interrupted_call_return(ucontext_t *context, long result
     context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
-/* The thread will make the call again once the handler returns. */
+/* Makes the thread repeat the call once the handler returns. */
 static inline void clf__interrupted_call_repeat(ucontext_t *context, long number,
                                                 const uintptr_t arguments[6])
 {

@@ -1,15 +1,17 @@
 /* x86_64: every switch, and the two frames at the root of every stack.
  *
- * All routes lie inside the one symbol clf_switch. A sample taken just after
- * the stack pointer moves shows under the target, and the target did jump to
- * clf_switch, though by another route. Each route has its own final jump, so
- * that the CPU predicts each apart.
+ * block.h defines routes, detours and sides. All routes lie inside the one symbol
+ * clf_switch, for this reason: a sample taken just after the stack pointer moves
+ * appears under the target's callers, and they did enter clf_switch, though by
+ * another route. Each route has its own final jump, so that the CPU predicts
+ * each separately.
  *
  * Routes are jumped to, with the registers that jump.h lists. They use no
  * stack, and their CFI names registers only: perf copies just the current stack.
  *
  * There is no GNU property note. A shadow stack would need switching too, and
- * the landing points have no endbr64, so the linker must drop both marks. */
+ * the landing points have no endbr64, so the linker must not mark the output as
+ * supporting either (SHSTK or IBT). */
 #include "block.h"
 #include "symbols.inc"
 
@@ -87,8 +89,9 @@
     jnz \otherwise
 .endm
 
-/* Reading back what stmxcsr stored costs more than an ldmxcsr that changes
- * nothing. The x87 word is the other way round. */
+/* MXCSR is always loaded, since reading back what stmxcsr stored, to compare it,
+ * costs more than an ldmxcsr that changes nothing. For the x87 control word the
+ * comparison is the cheaper. */
 .macro switch_fp_control from, to
     stmxcsr \from(%rdi)
     fnstcw \from + 4(%rdi)
@@ -99,7 +102,7 @@
 1:  ldmxcsr \to(%rdi)
 .endm
 
-/* Goes straight back, telling the caller to call C instead. */
+/* Jumps straight back with a detour: the C function for the caller to call instead. */
 .macro decline detour
     movq CLF_BLOCK_DETOURS(%rdi), %rdx
     movq \detour(%rdx), %rdx
@@ -159,11 +162,12 @@ route .Ltransfer_cxx
     require_running .Ldecline_transfer
     require_suspended %rdx, .Ldecline_transfer
     movq CLF_BLOCK_TRANSFER(%rdx), %r8
-    cmpq CLF_BLOCK_TRANSFER(%rdi), %r8 /* a target of another kind needs more than this */
+    cmpq CLF_BLOCK_TRANSFER(%rdi), %r8 /* a target with other routes needs the C path */
     jne .Ldecline_transfer
 .Ltransfer_forced:
     movq CLF_BLOCK_PC(%rdx), %rcx
-    /* The target inherits the resumer. Word by word, as the words were stored. */
+    /* The target inherits the resumer. It is copied word by word, as it was stored,
+     * so that each load can be forwarded from its store. */
     .irp word, CLF_BLOCK_PC, CLF_BLOCK_RESUMER, CLF_BLOCK_RESUMER+8, CLF_BLOCK_RESUMER+16
     movq \word(%rdi), %r8
     movq %r8, \word(%rdx)
@@ -233,9 +237,9 @@ exported clf_coro_resume, CLF_BLOCK_RESUME
 exported clf_coro_suspend, CLF_BLOCK_SUSPEND
 exported clf_coro_transfer, CLF_BLOCK_TRANSFER
 
-/* The first code on a stack, in the frame that root.h draws. Unwinders look up
- * a return address minus one, so padding precedes each address that is used as
- * one; no padding runs. */
+/* The first code on a stack, in the frame that root.h draws. Unwinders subtract
+ * one from a return address before they look it up, so a nop precedes each label
+ * that serves as a return address. Those nops never run. */
     .p2align 4
 function clf_coro_start
     .cfi_def_cfa %rsp, 16

@@ -80,7 +80,8 @@ static inline __attribute__((always_inline)) clf_coro *prepare(clf_coro *coro, c
 
     struct clf_block *block = &coro->block;
     const struct clf_routes *routes = usual_routes();
-    /* In locals, since one load of both fields would stall on their two stores. */
+    /* Tested from locals: the compiler would read both fields with one load, which cannot be
+     * forwarded from two separate stores, and stalls. */
     bool own_fp = flags & CLF_CORO_OWN_FP, watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
     coro->own_fp = own_fp;
     coro->watched = watched;
@@ -96,7 +97,8 @@ static inline __attribute__((always_inline)) clf_coro *prepare(clf_coro *coro, c
             clf__tools_add_stack(&coro->tools, coro->stack, (char *)coro, coro->name);
     } else {
         block->routes = *routes;
-        /* Assembly calls it, and an extra argument register is harmless. */
+        /* The cast is safe: assembly makes the call, and `fn` ignores the third argument
+         * register. */
         block->entry = (clf_entry_fn *)(void (*)(void))fn;
     }
     return coro;
@@ -111,7 +113,7 @@ clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const
     return prepare(coro, fn, name, flags);
 }
 
-/* Every way in then goes through detour.c. */
+/* Sends every switch into the coroutine through detour.c, which calls the hook. */
 static void follow(clf_coro *coro)
 {
     coro->is_followed = true;

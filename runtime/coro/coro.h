@@ -12,7 +12,7 @@ struct clf_coro {
     const char *name;
     bool own_fp;
     bool watched;     /* by a sanitizer or Valgrind, which `tools` is for */
-    bool is_followed; /* clf__coro_follower is told whenever it is entered */
+    bool is_followed; /* clf__coro_follower is called whenever it is entered */
     bool destroyed;   /* catches stale handles until the memory is reused */
     /* The stack is the pool's if `pooled` is set, the allocator's if that has a
      * release function, and otherwise the caller's. */
@@ -26,7 +26,9 @@ struct clf_coro {
 /* Whether any coroutine has ever had FP state of its own. */
 extern CLF_HIDDEN _Atomic bool clf__own_fp_in_use;
 
-/* While the flag is set, each guarded coroutine that the program makes is followed. */
+/* A hook on entering a coroutine, by which labels in perf reach nested coroutines. While the flag
+ * is set, each new coroutine on a guarded, pooled stack is *followed*: the hook is called just
+ * before every switch into it. */
 extern CLF_HIDDEN _Atomic bool clf__coro_follows_new;
 extern CLF_HIDDEN void (*_Atomic clf__coro_follower)(clf_coro *coro);
 
@@ -41,10 +43,10 @@ clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const
 /* Zeroes the stack of a coroutine that is being made. */
 void clf__coro_clear_stack(clf_coro *coro);
 
-/* The C half of the switch: what the routes decline to do. */
+/* The C half of the switch, for the cases that the assembly routes decline: see block.h. */
 extern CLF_HIDDEN const struct clf_detours clf__coro_detours;
 
-/* The entry function of a coroutine that needs more than a plain call of its own. */
+/* The entry function of a coroutine that needs more than a plain call of `fn`. */
 clf_entry_fn clf__coro_main;
 
 /* Ends the running coroutine where it stands. Its resumer then calls `detour`, if any. */

@@ -1,7 +1,8 @@
 /* The general switch, in C. The assembly routes do the common cases and send the
  * rest here: misuse, a thread's first switch, an exception being handled,
  * transfers that involve FP state, entering a followed coroutine, and every switch
- * that a tool watches. Either kind may arrive where the other left. */
+ * that a sanitizer or Valgrind watches. A stack that was left by this code may be
+ * re-entered by an assembly route, and the reverse. */
 #include "base/compiler.h"
 #include "coro/coro.h"
 #include "coro/thread.h"
@@ -32,7 +33,8 @@ static void leave_fp_state(clf_coro *coro)
     }
 }
 
-/* For the tools, the stack that is left goes into *left, and `to` is the one entered. */
+/* `left` and `to` are for tools.h: *left receives the stack being left, and *to is the one
+ * entered. */
 static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third,
                            struct clf_tool_stack **left, struct clf_tool_stack *const *to)
 {

@@ -45,7 +45,8 @@ bool clf_stack_report_overflow(const void *signal_info, const void *signal_conte
     return true;
 }
 
-/* A fault happens again on return, so the core shows the faulting instruction. */
+/* A real fault recurs when the handler returns, so the core shows the faulting instruction.
+ * A signal that was sent does not, so it is raised again. */
 static void die_by_default(const siginfo_t *info)
 {
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -88,7 +89,7 @@ void clf__overflow_watch_process(void)
 #endif
     has_signal_stack_key = pthread_key_create(&signal_stack_key, drop_signal_stack) == 0;
     sigaction(SIGSEGV, NULL, &programs_action);
-    /* With its mask and flags, so that the kernel enters us just as it would have entered it. */
+    /* Ours takes the mask and flags of the program's handler, which it may go on to call. */
     struct sigaction ours = {
         .sa_sigaction = on_fault,
         .sa_mask = programs_action.sa_mask,

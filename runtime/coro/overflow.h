@@ -1,4 +1,4 @@
-/* Reports a coroutine that runs into its guard. */
+/* Reports a coroutine or fiber whose stack overflows into its guard. */
 #ifndef CLF_CORO_OVERFLOW_H
 #define CLF_CORO_OVERFLOW_H
 
@@ -6,7 +6,7 @@
 void clf__overflow_watch_process(void);
 
 /* Gives this thread a signal stack unless it has one. Without memory for that,
- * an overflow still ends the process, but unexplained. */
+ * an overflow still ends the process, but with no report. */
 void clf__overflow_watch_thread(void);
 
 #endif

@@ -5,8 +5,8 @@
 
 static void set_up_thread(void)
 {
-    static const uintptr_t never_any[2];
-    clf__thread_gate.exceptions = never_any;
+    static const uintptr_t no_exceptions[2];
+    clf__thread_gate.exceptions = no_exceptions;
     if (clf__exceptions_exist())
         clf__thread_gate.exceptions = __cxa_get_globals();
     clf__thread_gate.pc_floor = 0;

@@ -25,7 +25,7 @@ static inline bool clf__exceptions_exist(void)
 /* Sets the thread up if need be, and takes its exception state. */
 struct clf_exceptions clf__thread_leave_stack(void);
 
-/* The thread may differ from the one that left, so this is never inlined. */
+/* Puts the state back. The stack may have moved to another thread, so this is never inlined. */
 void clf__thread_enter_stack(struct clf_exceptions exceptions);
 
 #endif

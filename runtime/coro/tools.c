@@ -37,7 +37,8 @@ enum {
     MEMCHECK_MAKE_UNDEFINED = 0x4d430001,
 };
 
-/* A `left_at`: the stack is no longer a root region, since what it points to has been kept. */
+/* A value of `left_at`: the blocks that the stack points to have been marked as not leaked, so it
+ * is no longer one of the leak checker's root regions. */
 #define ALREADY_SCANNED ((const void *)1)
 
 static CLF_THREAD_LOCAL struct clf_tool_state this_thread;
@@ -90,7 +91,8 @@ __attribute__((no_sanitize_address)) static void keep_live_part(const struct clf
  *
  * It also reads the process's whole memory map for each root region, which takes minutes with
  * many coroutines. So we scan the suspended ones here, and they cease to be regions. Other
- * threads run on until the check: clf__tools_leave makes a stack a region again to enter it. */
+ * threads keep running until the check, so clf__tools_leave makes such a stack a region again
+ * before it is entered. */
 static void show_suspended_stacks(void)
 {
     struct clf_tool_state *each;
@@ -170,7 +172,8 @@ void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, co
     }
 }
 
-/* ASan frees a fake stack only when its owner leaves for good, so we act out a last visit. */
+/* ASan frees a fake stack only when it is told that its owner leaves for good. So we report a
+ * switch to the stack and a final switch back, without making either. */
 static void free_fake_stack(const struct clf_tool_stack *stack)
 {
     struct clf_tool_stack here;

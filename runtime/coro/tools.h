@@ -1,8 +1,8 @@
 /* Tells AddressSanitizer, ThreadSanitizer and Valgrind of stacks and switches.
  *
  * The sanitizers are found by weak symbols at run time, so that one build serves
- * plain and sanitized programs. A watched coroutine declines every route, and
- * its switches pass through detour.c, which calls these. */
+ * plain and sanitized programs. In a process that one of these tools watches, every
+ * switch passes through detour.c, which calls the functions here. */
 #ifndef CLF_CORO_TOOLS_H
 #define CLF_CORO_TOOLS_H
 
@@ -19,18 +19,18 @@ struct clf_tool_stack {
         void *tsan_fiber;
         uintptr_t valgrind_id;
     };
-    const void *_Atomic left_at; /* where its live part starts; NULL while a coroutine's runs */
+    const void *_Atomic left_at; /* its lowest address in use; NULL while a coroutine runs on it */
 };
 
 struct clf_tool_state {
     struct clf_tool_stack stack;
-    /* Where each side of the block goes on. `own` is another coroutine's stack
-     * when that one, nested in this, suspended this. */
+    /* The stacks on which the coroutine and its resumer will continue. If a coroutine nested in
+     * this one suspended it, `own` is that nested one's stack. */
     struct clf_tool_stack *own, *resumer;
     LIST_ENTRY(clf_tool_state) for_leak_check;
 };
 
-/* Whether any tool watches this process. Aborts under a sanitizer that we cannot serve. */
+/* Whether any tool watches this process. Aborts under a sanitizer that we cannot support. */
 bool clf__tools_present(void);
 bool clf__tools_include_valgrind(void);
 
@@ -43,7 +43,7 @@ struct clf_tool_stack *clf__tools_leave(struct clf_tool_stack *to);
 /* The first thing after it. */
 void clf__tools_arrive(void);
 
-/* Whether pointers in this mapped memory keep heap blocks from counting as leaks. */
+/* Sets whether pointers in this mapped memory keep heap blocks from counting as leaks. */
 void clf__tools_set_leak_root(const void *memory, size_t size, bool is_root);
 
 /* Between true and false, Valgrind lets the thread read the unused part of a stack. */

@@ -1,4 +1,5 @@
-/* Unwinding a suspended coroutine: a forced unwind, run on top of it. */
+/* Unwinding a suspended coroutine: a forced unwind, started on its stack by
+ * clf_coro_resume_with. */
 #include "base/message.h"
 #include "coro/coro.h"
 #include "coro/thread.h"
@@ -39,11 +40,12 @@ static void on_swallowed(_Unwind_Reason_Code reason, struct _Unwind_Exception *e
 static void *unwind_this_stack(clf_coro *self, void *target)
 {
     (void)self;
-    /* Above every frame, since destructors reuse the stack below theirs. */
+    /* The exception object lives above every frame, since a destructor overwrites the stack below
+     * its own frame. */
     struct _Unwind_Exception *exception = (void *)((struct clf_root_frame *)target - 1)->spare;
     *exception = (struct _Unwind_Exception){.exception_cleanup = on_swallowed};
     memcpy(&exception->exception_class, "CLFBUNWD", sizeof exception->exception_class);
-    /* So that scope guards see a failure. The count ends with the stack. */
+    /* So that scope guards see a failure. The count is this stack's own, so needs no undoing. */
     if (clf__exceptions_exist())
         __cxa_get_globals()->uncaught++;
     clf__tools_before_unwind();

@@ -1,4 +1,4 @@
-/* Accepting and connecting, by readiness with either back end. */
+/* Accepting and connecting. With either back end, these wait for readiness. */
 #include "io/pipe.h"
 #include "io/system.h"
 

@@ -16,7 +16,7 @@ enum {
     PAGES = 1 << 15,
     PER_PAGE = 1 << 15
 };
-#define IN_SYSTEM_CLOSE UINT32_MAX /* as `users` */
+#define IN_SYSTEM_CLOSE UINT32_MAX /* a value of `users`, during the close system call */
 #define PAGE_BYTES (PER_PAGE * sizeof(struct clf_descriptor))
 
 static struct clf_descriptor *_Atomic pages[PAGES];
@@ -28,7 +28,7 @@ __attribute__((noinline)) int clf__errno(void)
     return errno;
 }
 
-/* The parent's calls in progress will never leave. */
+/* The calls that were in progress in the parent will never finish in the child. */
 static void forget_all_in_child(void)
 {
     for (unsigned i = 0; i < pages_end; i++)
@@ -65,8 +65,8 @@ struct clf_descriptor *clf__descriptor_find(int fd)
     return page ? &page[(unsigned)fd % PER_PAGE] : NULL;
 }
 
-/* During the close system call, a caller may mean the old file or the number's next. Afterwards
- * the kernel knows which, so it waits that moment out. */
+/* During the close system call, we cannot tell whether a caller means the old file or a new one
+ * that has already reused the number. Afterwards the kernel can, so this waits for that call. */
 static uint32_t settled_users(const struct clf_descriptor *descriptor)
 {
     uint32_t users;
@@ -97,7 +97,8 @@ int clf__descriptor_enter(int fd, struct clf_descriptor **descriptor)
 void clf__descriptor_leave(struct clf_descriptor *descriptor)
 {
     clf__race_release(descriptor);
-    /* Release: our system calls precede the close. Acquire: so do the others', if we wake it. */
+    /* Release: our system calls precede the close. Acquire: if we are the last user, and wake the
+     * closer, so do those of the other users. */
     if (CLF_LIKELY(atomic_fetch_sub_explicit(&descriptor->users, 1, memory_order_acq_rel) !=
                    CLF_CLOSING + 1))
         return;
@@ -142,7 +143,8 @@ void clf__descriptor_add_waiter(struct clf_descriptor *descriptor, struct clf_wa
     clf__wake(closed_out, clf__here());
 }
 
-/* Returns false if another caller is closing it. */
+/* Ends every wait on the descriptor, and waits for its users to leave. Returns false if another
+ * caller is already closing it. */
 static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self)
 {
     struct clf_list claimed = {0};
@@ -186,11 +188,13 @@ static bool lingers(int fd)
            linger.l_linger != 0;
 }
 
-/* Returns a descriptor whose close may block, for the pool; or -1, with *result set. Only the last
- * close of a socket lingers, so a duplicate takes that, and the number is freed at once. */
+/* Closes `fd` if that cannot block, and sets *result. Returns a descriptor that the blocking pool
+ * must still close, or -1. Only the last close of a socket lingers, so the pool gets a duplicate of
+ * such a socket, and its number is freed at once. */
 static int close_if_quick(int fd, bool was_watched, int *result)
 {
-    /* Closing a file may write it out, or free its blocks. Nothing waits on one for ever. */
+    /* Closing a regular file may write it out, or free its blocks. Its number may be closed late,
+     * since no call on a regular file waits indefinitely. */
     if (!was_watched && clf__file_type(fd) == S_IFREG)
         return fd;
     bool will_linger = lingers(fd);

@@ -1,7 +1,8 @@
 /* What the library remembers of each descriptor number, for the whole process.
  *
- * A program may close a descriptor behind our back and get its number again, so all of this but
- * `users` and the waiters is a hint: acting on a stale one costs time, never data. */
+ * A program may close a descriptor without clf_close, and get the same number for another file. So
+ * every field but `users` and the waiters is only a hint: a stale one costs time, but never
+ * data. */
 #ifndef CLF_IO_DESCRIPTOR_H
 #define CLF_IO_DESCRIPTOR_H
 
@@ -12,13 +13,13 @@
 
 struct clf_descriptor {
     struct clf_waitq queue;  /* each waiter's `data` is a clf_interest, or NULL */
-    struct clf_task *closer; /* under the lock: it waits for the users to leave */
-    /* Calls in progress, plus CLF_CLOSING. While there are any, clf_close does not free the
-     * number, so none can go on to touch another file that took it. */
+    struct clf_task *closer; /* under the lock: the task that waits in clf_close for the users */
+    /* The count of calls in progress, plus CLF_CLOSING. clf_close does not free the number until
+     * they have left, so none of them can touch another file that reuses it. */
     _Atomic uint32_t users;
-    _Atomic uint32_t watchers[2];    /* pollers in whose epoll sets it is, latest first */
+    _Atomic uint32_t watchers[2];    /* ids of pollers whose epoll sets hold it, latest first */
     _Atomic uint32_t last_waiter[2]; /* the low bits of a fiber's id, for reading and for writing */
-    _Atomic uint32_t drained_for;    /* a poller that has yet to see more input arrive */
+    _Atomic uint32_t drained_for;    /* a poller's id, from a short read until that sees input */
     _Atomic int number;              /* for dumps */
     _Atomic bool is_not_socket;
     _Atomic bool short_read_drains; /* it is TCP, and the peer has not closed */
@@ -34,7 +35,7 @@ void clf__descriptor_leave(struct clf_descriptor *descriptor);
 /* The number now names a new file, or none. NULL is ignored. */
 void clf__descriptor_forget(struct clf_descriptor *descriptor);
 
-/* Under the lock, which clf_close takes after setting it, this is exact. */
+/* The answer is exact under the descriptor's lock, since clf_close sets the flag under it. */
 static inline bool clf__descriptor_is_closing(const struct clf_descriptor *descriptor)
 {
     return CLF_PEEK(descriptor->users) & CLF_CLOSING;

@@ -40,8 +40,8 @@ static void *call_operation(void *operation)
 
 ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_operation *operation)
 {
-    /* The ring does not lock a file's position, so those who share one would overwrite each
-     * other's data, or read the same twice. */
+    /* io_uring does not lock a file's position, so callers that share one would overwrite each
+     * other's data, or read the same data twice. */
     bool uses_position = operation->message && operation->offset == CLF_AT_POSITION;
     struct clf_ring *ring = uses_position ? NULL : clf__ring_for(call->self, CLF_IO_FILES);
     if (!ring)
@@ -49,13 +49,14 @@ ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_opera
     if (has_passed(call->deadline))
         return -ETIMEDOUT;
     ssize_t result = clf__ring_perform(ring, call, operation);
-    /* The ring takes O_NONBLOCK on a file to heart, where read and write do not. */
+    /* io_uring honours O_NONBLOCK on a regular file, whereas read and write ignore it. */
     if (operation->message && (result == -EAGAIN || result == -EINTR))
         return clf__on_pool(call_operation, operation, call->deadline);
     return result;
 }
 
-/* An empty vector reaches no file system. lseek would not tell: it succeeds on an eventfd. */
+/* Probes with an empty transfer, which never reaches the file system, and so cannot block. lseek
+ * would not do: it succeeds on an eventfd. */
 static bool lacks_offsets(const struct clf_operation *operation)
 {
     return (operation->kind == CLF_READ_FILE ? CLF_SYSCALL(preadv, operation->fd)

@@ -1,4 +1,5 @@
-/* Operations on regular files, which readiness cannot serve: on the ring, or else the pool. */
+/* Operations on regular files. epoll cannot wait for those, so they run on the ring, or else on a
+ * thread of the blocking pool. */
 #ifndef CLF_IO_FILE_H
 #define CLF_IO_FILE_H
 
@@ -8,11 +9,11 @@
 /* Returns its S_IFMT bits, or a negative error. */
 int clf__file_type(int fd);
 
-/* The call has entered the descriptor. */
+/* The caller has already called clf__descriptor_enter. */
 ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_operation *operation);
 
-/* Runs a call that returns a count or a negative error on the pool, unless the deadline has passed.
- */
+/* Runs fn(arg) on the blocking pool, unless the deadline has passed. `fn` returns a count or a
+ * negative error, and so does this. */
 ssize_t clf__on_pool(clf_fn *fn, const void *arg, clf_deadline deadline);
 
 #endif

@@ -6,7 +6,7 @@
 
 __attribute__((weak, visibility("default"))) void __sanitizer_print_stack_trace(void);
 
-/* Where a server spends most of its time. */
+/* A server spends most of its time in these calls, so they bypass libc: see CLF_SYSCALL. */
 static ssize_t call_socket_directly(const struct clf_operation *operation)
 {
     int fd = operation->fd, flags = operation->flags | MSG_DONTWAIT;
@@ -47,7 +47,8 @@ static ssize_t call_through_libc(const struct clf_operation *operation)
 
 ssize_t clf__operation_call(const struct clf_operation *operation)
 {
-    /* A sanitizer checks buffers, and learns what I/O orders, by standing in for libc. */
+    /* A sanitizer must see the call: it intercepts libc to check buffers and to learn of
+     * ordering. */
     bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !__sanitizer_print_stack_trace;
     ssize_t result;
     while ((result = is_direct ? call_socket_directly(operation)

@@ -4,7 +4,7 @@
 
 #include <clearfiber/io.h>
 
-#define CLF_AT_POSITION (-1) /* as an offset: the descriptor's own */
+#define CLF_AT_POSITION (-1) /* an offset that means the descriptor's file position */
 
 struct clf_operation {
     enum {
@@ -23,7 +23,7 @@ struct clf_operation {
     int64_t offset, length;
 };
 
-/* Makes the system call, again if a signal interrupts it. A message's does not block. */
+/* Makes the system call, again if a signal interrupts it. One on a socket never blocks. */
 ssize_t clf__operation_call(const struct clf_operation *operation);
 
 #endif

@@ -1,5 +1,5 @@
-/* Calls on paths and on a file's status. They run on the pool with either back end: io_uring
- * would hand most to threads of its own, and opens a FIFO differently. */
+/* Calls on paths and on a file's status. They run on the blocking pool with either back end:
+ * io_uring would hand most of them to threads of its own, and opens a FIFO differently. */
 #include "io/file.h"
 #include "io/system.h"
 

@@ -27,7 +27,7 @@ static ssize_t call_without_blocking(struct clf_operation operation)
                                                              : clf__operation_call(&operation);
 }
 
-/* A pipe has no MSG_NOSIGNAL, so the signal is blocked, and then taken. */
+/* A pipe has no MSG_NOSIGNAL, so SIGPIPE is blocked for the write, and consumed if it is raised. */
 static ssize_t write_without_sigpipe(struct clf_operation operation)
 {
     sigset_t only_sigpipe, callers, pending;

@@ -1,5 +1,5 @@
-/* Waiting on several descriptors: one arming, with a waiter on each. poll itself says what is
- * ready. */
+/* clf_poll. The task arms itself once, and adds a waiter to each descriptor. epoll only wakes it:
+ * the events that it reports come from a call of poll. */
 #include "io/ready.h"
 #include "io/system.h"
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct entry {
-    struct clf_descriptor *descriptor; /* NULL if it is not held */
+    struct clf_descriptor *descriptor; /* NULL if the call could not enter it */
     struct clf_interest interest;
     struct clf_waiter waiter;
 };
@@ -38,7 +38,8 @@ static int count_ready(const struct poll_set *set)
     return (int)ready;
 }
 
-/* The set is registered for the plain events, and reports only those. */
+/* Descriptors are registered for EPOLLIN, EPOLLPRI and EPOLLOUT, so poll's variants map to
+ * those. */
 static uint32_t epoll_events_for(short events)
 {
     return (uint16_t)events | (events & POLLRDNORM ? EPOLLIN : 0) |

@@ -17,10 +17,10 @@
 
 enum {
     WAKE_EVENT = -1,
-    STREAK_MAX = 32,
+    STREAK_MAX = 32, /* calls in a row that do not wait, before a fiber is made to yield */
 };
 
-/* docs/benchmarks.md compares the two for each kind. */
+/* docs/benchmarks.md compares the back ends for each kind of descriptor. */
 static const uint32_t default_backends[] = {
     [CLF_IO_SOCKETS] = CLF_IO_EPOLL, [CLF_IO_FILES] = CLF_IO_URING};
 
@@ -104,7 +104,7 @@ int clf__poller_create(struct clf_worker *worker)
                     : CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_ADD, wake_fd, &event);
     if (error)
         destroy(&poller->hooks);
-    else /* the worker's saying that it sleeps publishes this to its wakers */
+    else /* relaxed: the worker publishes this to its wakers when it announces that it sleeps */
         CLF_POKE(worker->poller, &poller->hooks);
     return error;
 }

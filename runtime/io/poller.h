@@ -1,9 +1,10 @@
-/* A worker's I/O: an epoll set and, where the runtime wants one and the kernel allows, a ring.
- * Made at the worker's first I/O. Only that worker's thread touches it.
+/* A worker's poller: an epoll set and, if the runtime wants one and the kernel allows, an io_uring
+ * ("the ring"). It is made at the worker's first I/O. Only that worker's thread touches it.
  *
  * The epoll back end tries a call, and waits for readiness if it would block. The io_uring back
- * end carries out socket and file transfers itself, and leaves the rest to readiness. With nothing
- * in the ring the worker sleeps in epoll; otherwise in the ring, which then polls the epoll set. */
+ * end carries out socket and file transfers itself, and waits for readiness for everything else.
+ * An idle worker sleeps in epoll if the ring has no requests. Otherwise it sleeps in the ring,
+ * which then also polls the epoll set. */
 #ifndef CLF_IO_POLLER_H
 #define CLF_IO_POLLER_H
 

@@ -11,7 +11,7 @@
 #define PAUSE_FIRST_NS (100 * CLF_MICROSECOND)
 #define PAUSE_LONG_NS (20 * CLF_MILLISECOND)
 #define ALWAYS_REPORTED (EPOLLERR | EPOLLHUP)
-#define TRUST_EXPIRED 0 /* in last_waiter */
+#define TRUST_EXPIRED 0 /* a value of last_waiter, which matches no fiber */
 
 static _Atomic bool program_closes_unseen;
 
@@ -30,7 +30,8 @@ static bool is_tcp(int fd)
            protocol == IPPROTO_TCP;
 }
 
-/* Returns 1 if the set had lost it. */
+/* Adds the descriptor to the poller's epoll set. Returns 0; a negative error; or 1 if we believed
+ * that it was there already, and it was not. */
 static int watch(const struct clf_io_poller *poller, struct clf_descriptor *descriptor, int fd)
 {
     struct epoll_event event = {EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.fd = fd}};
@@ -137,7 +138,8 @@ static int wait_as_fiber(const struct clf_io_call *call, short event)
     clf__descriptor_remove_waiter(descriptor, &waiter);
     if (result == -ECANCELED || !trusted)
         return result;
-    /* Try the call, and wait again with nothing taken on trust. */
+    /* The timeout may only be the limit of a trusting wait. The caller tries again, and its next
+     * wait registers the descriptor afresh. */
     CLF_POKE(descriptor->last_waiter[writes], TRUST_EXPIRED);
     CLF_POKE(descriptor->drained_for, 0);
     return 0;

@@ -1,19 +1,20 @@
 /* Waiting for readiness, by edge-triggered epoll.
  *
- * A fiber waits through its own worker's set, and only that thread delivers the set's events. So
- * no edge can pass between a call's EAGAIN and its park, and no wake crosses workers.
+ * A fiber waits through its own worker's epoll set, and only that thread delivers the set's events.
+ * So no edge can pass between a call's EAGAIN and its park, and no wake crosses workers.
  *
- * A descriptor stays in the set, which saves a system call on each wait. But a plain close takes
- * it out unseen, and the next file with that number would wait for ever. So we ask the kernel
- * again when another fiber waits on the number, and when a wait has lasted half a second. If that
- * last check ever finds a stale number, we ask before every wait from then on. */
+ * A descriptor stays in the set between waits, and a wait normally *trusts* that it is still there,
+ * which saves a system call. But a plain close removes it without our knowledge, and a wait on the
+ * next file with that number would never end. So we register it again whenever a different fiber
+ * waits on the number, and when a trusting wait has lasted half a second. If that timeout ever
+ * finds the descriptor missing, no wait in the process is trusting from then on. */
 #ifndef CLF_IO_READY_H
 #define CLF_IO_READY_H
 
 #include "io/descriptor.h"
 #include "io/poller.h"
 
-/* One call's hold on a descriptor. */
+/* An I/O call in progress, which counts as a user of its descriptor. */
 struct clf_io_call {
     struct clf_task *self;
     struct clf_descriptor *descriptor;
@@ -32,12 +33,13 @@ static inline int clf__io_call_begin(struct clf_io_call *call, int fd, clf_deadl
 /* Waits for POLLIN or POLLOUT, after a call that would have blocked. 0 means to try it again. */
 int clf__ready_wait(const struct clf_io_call *call, short event);
 
-/* In place of that wait where no event would tell of room: in the backlog or the queue of a Unix
- * socket that ours is not connected to. *pause starts at 0, and grows with each call. */
+/* Sleeps briefly, in place of that wait, where epoll would never report readiness: for room in the
+ * backlog or receive queue of a Unix socket that ours is not connected to. *pause starts at 0, and
+ * grows with each call. */
 int clf__ready_pause(const struct clf_io_call *call, int64_t *pause);
 
-/* A short read has emptied a TCP socket, so the next one should wait before it tries. That saves
- * a request its one failing system call. */
+/* A short read has emptied a TCP socket, so the next read should wait for input before it tries.
+ * That saves each request the one system call that would fail with EAGAIN. */
 void clf__ready_note_short_read(const struct clf_io_call *call);
 bool clf__ready_is_drained(const struct clf_io_call *call);
 
@@ -53,7 +55,8 @@ struct clf_interest {
 /* Makes sure that the poller's set has the descriptor. Returns 0, or -EPERM if it is a file. */
 int clf__ready_watch(const struct clf_io_poller *poller, struct clf_descriptor *descriptor, int fd);
 
-/* poll, for a plain thread. It returns at times without cause, since no close can wake it. */
+/* poll, for a plain thread. clf_close cannot wake it, so it also returns every 50 ms, for the
+ * caller to check for a close. */
 int clf__ready_poll_thread(struct pollfd *fds, size_t count, clf_deadline deadline);
 
 #endif

@@ -1,6 +1,6 @@
 /* Name resolution. getaddrinfo cannot be interrupted, and a resolver may take many seconds, so a
- * fiber of its own makes the call, with copies of the arguments. The caller is then free to leave.
- */
+ * separate fiber makes the call, with copies of the arguments. The caller can then time out or be
+ * cancelled without waiting for it. */
 #include "base/race.h"
 
 #include <clearfiber/fiber.h>

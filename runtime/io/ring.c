@@ -14,7 +14,7 @@ enum {
     COMPLETIONS_PER_ENTRY = 16, /* the kernel keeps any more for later, at a cost */
 };
 
-/* User data that is no request. */
+/* Values of user_data that are not the address of a request. */
 #define IGNORED 0
 #define EPOLL_READY 1
 
@@ -39,7 +39,7 @@ static int set_up(struct io_uring *uring, unsigned depth, unsigned flags)
     struct io_uring_params parameters = {.flags = flags | IORING_SETUP_CQSIZE | IORING_SETUP_CLAMP,
                                          .cq_entries = depth * COMPLETIONS_PER_ENTRY};
     int error = io_uring_queue_init_params(depth, uring, &parameters);
-    /* A filter may allow making a ring, but not using it. */
+    /* A seccomp filter may allow making a ring, but not using it. */
     if (!error && (error = (parameters.features & FEATURES) == FEATURES ? io_uring_get_events(uring)
                                                                         : -EOPNOTSUPP))
         io_uring_queue_exit(uring);
@@ -80,7 +80,8 @@ void clf__ring_destroy(struct clf_ring *ring)
     free(ring);
 }
 
-/* Any other failure is a full completion queue or a lack of memory, and passes. */
+/* Aborts unless the failure is temporary: a timeout, a signal, a full completion queue or a lack
+ * of memory. */
 static void require_usable(const struct clf_ring *ring, int result)
 {
     if (CLF_UNLIKELY(result < 0 && result != -ETIME && result != -EINTR && result != -EBUSY &&
@@ -98,7 +99,8 @@ static struct io_uring_sqe *try_entry(struct clf_ring *ring)
     return io_uring_get_sqe(&ring->uring);
 }
 
-/* The fiber is pinned, and the worker makes room while it yields. */
+/* Yields until the worker has made room. The fiber is pinned meanwhile, so the ring stays its
+ * own. */
 static struct io_uring_sqe *take_entry(struct clf_ring *ring)
 {
     struct io_uring_sqe *entry;
@@ -170,7 +172,7 @@ static int await_or_withdraw(struct clf_ring *ring, const struct clf_io_call *ca
         clf__descriptor_remove_waiter(call->descriptor, &waiter);
     }
     if (CLF_UNLIKELY(!request->is_complete)) {
-        request->was_migratable = false; /* it must stay until it has queued this */
+        request->was_migratable = false; /* it must stay on this worker to queue the cancel */
         struct io_uring_sqe *entry = take_entry(ring);
         io_uring_prep_cancel(entry, request, 0);
         io_uring_sqe_set_data64(entry, IGNORED);
@@ -232,7 +234,8 @@ static bool complete(struct request *request, int result, struct clf_worker *her
     struct clf_task *task = request->task;
     request->result = result;
     request->is_complete = true;
-    /* The claim fails if the fiber has given up, and it then finds the result when it runs. */
+    /* The claim fails if the wait has already ended. The fiber then finds the result when it
+     * runs. */
     if (!clf__task_claim(task, 0))
         return false;
     if (CLF_UNLIKELY(request->was_migratable)) {

@@ -1,6 +1,6 @@
-/* The io_uring back end. Operations are queued, and submitted together when the worker next looks
- * at its I/O. A fiber stays on its worker until its operation's completion has been seen, even
- * after a timeout or a cancel: until then the kernel may use its buffers. */
+/* The io_uring back end. Operations are queued, and submitted together when the worker next polls
+ * for I/O. A fiber stays on its worker until its operation's completion has been seen, even after a
+ * timeout or a cancel: until then the kernel may use its buffers. */
 #ifndef CLF_IO_RING_H
 #define CLF_IO_RING_H
 
@@ -13,7 +13,8 @@ struct clf_ring;
 struct clf_ring *clf__ring_create(unsigned depth, char *why_not, size_t size);
 void clf__ring_destroy(struct clf_ring *ring);
 
-/* Carries out an operation. A message's may be given up, or ended by a close; a file's may not. */
+/* Carries out an operation. A timeout, a cancel or a close can end one on a socket, but one on a
+ * file always runs to completion. */
 ssize_t clf__ring_perform(struct clf_ring *ring, const struct clf_io_call *call,
                           const struct clf_operation *operation);
 

@@ -20,9 +20,9 @@ static inline int clf__int_result(long returned)
     return (int)clf__result(returned);
 }
 
-/* Bypasses libc. Debian's has no frame pointers, so `perf record -g` would lose the fiber's stack
- * in every sample taken in the kernel; and ThreadSanitizer would see races on our own descriptors.
- */
+/* Bypasses libc. Debian's libc has no frame pointers, so `perf record -g` would lose the fiber's
+ * stack in every sample taken in the kernel; and ThreadSanitizer would see races on our own
+ * descriptors. */
 #define CLF_SYSCALL(name, ...) CLF_SYSCALL_PADDED(SYS_##name, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define CLF_SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
     clf__int_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

@@ -1,7 +1,7 @@
 /* Reading and writing any descriptor at its own position.
  *
- * A descriptor is tried as a socket first. MSG_DONTWAIT then leaves its flags alone, and the
- * kernel says so if it is something else. */
+ * A descriptor is tried as a socket first, since MSG_DONTWAIT makes one call non-blocking without
+ * changing the descriptor's flags. If it is something else, the kernel answers ENOTSOCK. */
 #include "base/compiler.h"
 #include "io/file.h"
 #include "io/pipe.h"
@@ -15,11 +15,12 @@ struct transfer {
     bool writes;
     bool needs_socket; /* send and recv, as opposed to write and read */
     int flags;
-    size_t control_room; /* recvmsg overwrites the message's */
-    bool is_file;        /* found out on the way */
+    size_t control_room; /* the original msg_controllen, which recvmsg overwrites */
+    bool is_file;        /* set once the descriptor turns out to be one */
 };
 
-/* ThreadSanitizer takes I/O through libc to order memory, and must think the same of the ring's. */
+/* ThreadSanitizer treats I/O through libc as synchronisation. It cannot see the ring's, so that is
+ * reported as a release and an acquire of this address. */
 static char any_io;
 
 static bool is_one_buffer(const struct msghdr *message)
@@ -94,7 +95,7 @@ static ssize_t on_anything_else(struct transfer *transfer, struct msghdr *messag
                              : clf__pipe_perform(call, operation);
 }
 
-/* Moves something, or fails. */
+/* Makes one transfer, which may be partial. */
 static inline ssize_t step(struct transfer *transfer, struct msghdr *message, bool is_plain)
 {
     ssize_t result = -ENOTSOCK;
@@ -113,8 +114,9 @@ static bool brought_descriptors(struct msghdr *message)
     return false;
 }
 
-/* A later step of MSG_WAITALL. As in the kernel, descriptors end the message, and so does an
- * error, which a receive would clear: the next call would take a reset for the end. */
+/* A later step of MSG_WAITALL. As in the kernel, it stops once descriptors have been received. It
+ * also stops at a pending error, found by polling: a receive would clear the error, and the next
+ * call would then mistake a reset for the end of the stream. */
 static ssize_t receive_more(struct transfer *transfer, struct msghdr *message, struct msghdr *rest)
 {
     struct pollfd input = {transfer->call.fd, POLLIN, 0};

@@ -36,8 +36,8 @@ static size_t walk_slot(const struct clf_timers *timers, unsigned level, unsigne
     return length;
 }
 
-/* The validator: see base/invariant.h. Every operation calls it on entry, and again after a change.
- */
+/* The validator: see base/invariant.h. Every operation calls it on entry, and again after a
+ * change. */
 CLF_USES_THREAD_LOCALS static void validate(const struct clf_timers *timers)
 {
     static CLF_THREAD_LOCAL size_t debt;

@@ -7,8 +7,8 @@
  *   - A waker wakes only after it has unlocked, and a task that was woken from a list never touches
  *     that list again. So the woken task may free the object at once.
  *
- * Functions named `_in_general` handle every case, and are what the inline fast paths fall back on.
- */
+ * Functions named `_in_general` handle every case, and are what the inline fast paths fall back
+ * on. */
 #ifndef CLF_SCHED_WAIT_H
 #define CLF_SCHED_WAIT_H
 

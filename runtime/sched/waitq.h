@@ -1,6 +1,6 @@
 /* Wait lists. A wait list holds the tasks that wait for one object, such as a mutex, a channel or a
- * fiber's end, and is guarded by that object's lock. wait.h has the operations that park and wake.
- */
+ * fiber's end, and is guarded by that object's lock. wait.h has the operations that park and
+ * wake. */
 #ifndef CLF_SCHED_WAITQ_H
 #define CLF_SCHED_WAITQ_H
 

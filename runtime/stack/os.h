@@ -20,8 +20,8 @@ int clf__os_close(char *memory, size_t size);
  * false before Linux 6.13, and for locked memory. */
 bool clf__os_install_guard(char *memory, size_t size);
 
-/* Frees the pages, but keeps any guard regions. Returns false, and frees nothing, if it is locked.
- */
+/* Frees the pages, but keeps any guard regions. Returns false, and frees nothing, if it is
+ * locked. */
 bool clf__os_discard(char *memory, size_t size);
 
 /* Returns false if that would split a mapping while the process is at its limit on mappings. */

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* The caches' limits for each size class. A stack counts at its full size, though few use it all.
- */
+/* The caches' limits for each size class. A stack counts at its full size, though few use it
+ * all. */
 #define THREAD_CACHE_BYTES ((size_t)16 << 20)
 #define SHARED_CACHE_BYTES ((size_t)256 << 20)
 #define SPARE_RESERVATIONS 32
@@ -17,8 +17,8 @@ CLF_THREAD_LOCAL struct clf_stack_list *clf__stack_cache = no_cache;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_stack_list shared_cache[CLF_SIZE_CLASSES];
-/* The fewest stacks that each shared list has held since it last shrank: so many were never used.
- */
+/* The fewest stacks that each shared list has held since it last shrank: so many were never
+ * used. */
 static size_t unneeded[CLF_SIZE_CLASSES];
 
 static pthread_once_t pool_once = PTHREAD_ONCE_INIT;

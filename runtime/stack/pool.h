@@ -39,8 +39,8 @@ static inline struct clf_pooled_stack *clf__stack_list_pop(struct clf_stack_list
     return stack;
 }
 
-/* The validator of one list of a cache. `incoming` is a stack that is about to be added, or NULL.
- */
+/* The validator of one list of a cache. `incoming` is a stack that is about to be added, or
+ * NULL. */
 void clf__pool_validate(const struct clf_stack_list *cache, unsigned size_class,
                         const struct clf_pooled_stack *incoming);
 

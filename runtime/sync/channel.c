@@ -8,8 +8,8 @@
 
 void clf__copy_item_in_general(void *to, const void *from, size_t size)
 {
-    /* ThreadSanitizer intercepts memcpy but cannot see our lock, so it would report a false race.
-     */
+    /* ThreadSanitizer intercepts memcpy but cannot see our lock, so it would report a false
+     * race. */
     if (clf__race_is_watched())
         for (size_t i = 0; i < size; i++)
             ((volatile char *)to)[i] = ((const char *)from)[i];

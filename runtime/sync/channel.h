@@ -55,8 +55,8 @@ static inline char *clf__channel_slot(clf_channel *channel, size_t position)
     return channel->items + index * channel->item_size;
 }
 
-/* Claims the first waiter for `operation`, marks its case as chosen, and sets *item to its buffer.
- */
+/* Claims the first waiter for `operation`, marks its case as chosen, and sets *item to its
+ * buffer. */
 static inline struct clf_task *clf__channel_claim(clf_channel *channel, int operation, int result,
                                                   void **item)
 {

@@ -1,5 +1,5 @@
-/* The structs of the locks that record their holder. They are in a header because dumps read them.
- */
+/* The structs of the locks that record their holder. They are in a header because dumps read
+ * them. */
 #ifndef CLF_SYNC_LOCKS_H
 #define CLF_SYNC_LOCKS_H
 

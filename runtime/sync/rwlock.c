@@ -101,8 +101,8 @@ void clf_rwlock_unlock(clf_rwlock *object)
         lock->writer = NULL;
     } else if (lock->readers > 0) {
         clf__race_release(&lock->readers);
-        /* If a task unlocks on another's behalf the sum is wrong, until the last reader resets it.
-         */
+        /* If a task unlocks on another's behalf the sum is wrong, until the last reader resets
+         * it. */
         lock->marks = --lock->readers ? lock->marks - mark_of(self) : 0;
     } else {
         clf__fatal("clf_rwlock_unlock: the caller does not hold lock %p", (void *)lock);

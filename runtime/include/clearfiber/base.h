@@ -13,11 +13,12 @@
 #define CLF_API extern __attribute__((visibility("default")))
 #endif
 
-/* For wrappers whose caller a dump names, which must be the program even without optimisation. */
+/* For wrappers of calls that record their caller for dumps. They are inlined even without
+ * optimisation, so that the caller recorded is the program's own function. */
 #define CLF__WRAPPER static inline __attribute__((always_inline))
 
-/* The process has as many mappings as vm.max_map_count allows. The kernel says
- * ENOMEM for that, which hides the cure, so this borrows a code it never uses. */
+/* The process has as many mappings as vm.max_map_count allows. The kernel reports
+ * that as ENOMEM, which hides the cure, so this borrows a code that it never uses. */
 #define CLF_EMAPLIMIT ENOSR
 
 /* Describes a failure that a clf_ function returned. The text is static. */

@@ -11,7 +11,7 @@
 
 typedef struct clf_coro clf_coro;
 
-/* The first resume's value is `arg`; the result is the last resume's. */
+/* `arg` is the value passed to the first resume. The last resume returns this function's result. */
 typedef void *clf_coro_fn(clf_coro *self, void *arg);
 
 enum {
@@ -31,14 +31,15 @@ typedef struct clf_coro_options {
     size_t stack_size;
     /* The lowest address of `stack_size` bytes to run on, yours again after destroy. */
     void *stack;
-    /* Copied. Excludes `stack`. */
+    /* Copied. It cannot be combined with `stack`. */
     const clf_stack_allocator *allocator;
     /* Shown in the library's messages. Not copied: it must outlive the coroutine. */
     const char *name;
     uint64_t flags;
 } clf_coro_options;
 
-/* clf_coro_create for other languages: `options_size` is the caller's idea of the struct. */
+/* clf_coro_create for other languages: `options_size` is the struct's size in the caller's
+ * build. */
 CLF_API int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *fn, const clf_coro_options *options,
                                   size_t options_size);
 

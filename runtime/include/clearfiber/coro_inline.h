@@ -8,8 +8,8 @@
 
 #include <clearfiber/coro.h>
 
-/* ABI, fixed for the life of the SONAME: a coroutine starts with the addresses
- * of its three switch routes, and then a word that is 0 once it is done. */
+/* ABI, fixed for the life of the SONAME: a coroutine starts with the addresses of the code for its
+ * three switches (its routes), and then a word that is 0 once it is done. */
 enum {
     CLF__ROUTE_RESUME = 0,
     CLF__ROUTE_SUSPEND = 8,
@@ -21,9 +21,10 @@ enum {
 
 #if CLF__CAN_JUMP && !defined(CLF_NO_INLINE_SWITCH)
 
-/* A jump may come back with a detour: a function to call before going on. That
- * is how a route declines a switch, and how a function runs on top. Inline
- * assembly is no call site, so only from here can either throw. */
+/* A jump may come back with a detour: a function to call before going on. That is
+ * how a route leaves a rare case to C, and how clf_coro_resume_with runs its
+ * function. Either may throw, and an exception cannot pass through inline
+ * assembly, so the call is made here. */
 static inline void *clf__coro_arrive(clf_coro *coro, void *value, clf_coro_fn *detour)
 {
     return __builtin_expect(!!detour, 0) ? detour(coro, value) : value;

@@ -18,7 +18,7 @@ typedef struct clf_group {
 } clf_group;
 
 enum {
-    /* May go on on another thread after any wait or yield. Its code must then keep no
+    /* May continue on another thread after any wait or yield. Its code must then keep no
      * thread-local's address, errno's included, across one. */
     CLF_SPAWN_MIGRATABLE = 1 << 0,
     /* Starts on the worker that the options name. */
@@ -44,7 +44,7 @@ typedef struct clf_spawn_options {
     uint32_t worker;
 } clf_spawn_options;
 
-/* clf_spawn for other languages: `options_size` is the caller's idea of the struct. */
+/* clf_spawn for other languages: `options_size` is the struct's size in the caller's build. */
 CLF_API int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
                             const clf_spawn_options *options, size_t options_size);
 
@@ -84,8 +84,9 @@ CLF_API uint64_t clf_fiber_id(const clf_fiber *fiber);
 CLF_API const char *clf_wait_reason(const clf_fiber *fiber);
 
 /* Lets the other runnable fibers of this worker go first. The exception is a tree of fibers, each
- * spawned before its parent first waited or yielded: after 63 of those, the fiber that has been
- * runnable longest gets a turn. A plain thread yields its CPU. */
+ * spawned before its parent first waited or yielded: the caller need not wait for all of those,
+ * since after every 63 the fiber that has been runnable longest gets a turn. A plain thread yields
+ * its CPU. */
 CLF_API void clf_yield(void);
 
 /* Returns 0 once `until` has passed, or -ECANCELED. A past instant yields. */
@@ -118,8 +119,9 @@ CLF_API int clf_group_join(clf_group *group, clf_deadline deadline);
 typedef uint64_t clf_key;
 #define CLF_KEYS_MAX 1024
 
-/* As a fiber ends, it calls `destructor`, unless NULL, on its value, unless NULL. Destructors
- * are shielded, and may wait. Returns 0, -EINVAL, or -EAGAIN if there are CLF_KEYS_MAX keys. */
+/* As a fiber ends, it calls `destructor` on its value, unless either is NULL. Destructors are
+ * shielded from cancellation, and may wait.
+ * Returns 0, -EINVAL, or -EAGAIN if there are CLF_KEYS_MAX keys. */
 CLF_API int clf_key_create(clf_key *key, void (*destructor)(void *value));
 
 /* Forgets every fiber's value, without destructors. Returns 0 or -EINVAL. */

@@ -1,7 +1,7 @@
 /* Blocking-style I/O on ordinary descriptors, which suspends only the calling fiber.
  *
  * Each call is the system call of its name, with a deadline, and returns a negative errno value
- * on failure; never -EINTR, and none raises SIGPIPE. -ETIMEDOUT and -ECANCELED mean that nothing
+ * on failure; never -EINTR, and none raises SIGPIPE. -ETIMEDOUT and -ECANCELED mean that no data
  * moved, and once a call has returned, the kernel no longer touches its buffers. An operation on a
  * regular file or a path that has started finishes, and returns its real result.
  * Any call may also return -ENOMEM, and one on a file or a path -EAGAIN if no thread can start.
@@ -34,8 +34,8 @@ CLF_API ssize_t clf_writev(int fd, const struct iovec *pieces, int count, clf_de
 CLF_API ssize_t clf_send(int fd, const void *buffer, size_t size, int flags, clf_deadline deadline);
 CLF_API ssize_t clf_sendmsg(int fd, const struct msghdr *message, int flags, clf_deadline deadline);
 
-/* Returns the connection, with close-on-exec set. The listener gets O_NONBLOCK. The caller's
- * later spawns are dealt evenly among the workers. */
+/* Returns the connection, with close-on-exec set. The listener gets O_NONBLOCK. Fibers that the
+ * caller spawns later are spread evenly over the workers. */
 CLF_API int clf_accept(int fd, struct sockaddr *address, socklen_t *length, clf_deadline deadline);
 
 /* After -ETIMEDOUT or -ECANCELED the attempt goes on: call again, or close the socket. */
@@ -52,8 +52,8 @@ CLF_API int clf_close(int fd);
 
 /* getaddrinfo; free *results with freeaddrinfo. Its failures become -ENOENT for an unknown name,
  * -EAGAIN for a temporary one, -ENOMEM, -EIO, -EINVAL or the system's error. It spawns a fiber,
- * and so may fail as clf_spawn does. A lookup that a fiber gives up on goes on unseen, and its
- * runtime waits for it. On a plain thread the deadline is ignored. */
+ * and so may fail as clf_spawn does. After a timeout or a cancel the lookup continues in the
+ * background, and the runtime waits for it. On a plain thread the deadline is ignored. */
 CLF_API int clf_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
                             struct addrinfo **results, clf_deadline deadline);
 
@@ -76,7 +76,7 @@ CLF_API int clf_rename(const char *from, const char *to, clf_deadline deadline);
 CLF_API int clf_unlink(const char *path, clf_deadline deadline);
 
 /* Takes one of `signals` that is sent to the process, and returns its number. Every thread must
- * block them, so block them before the runtime starts; -EINVAL if the caller's does not. */
+ * block them, so block them before the runtime starts; -EINVAL if the caller's thread does not. */
 CLF_API int clf_wait_signal(const sigset_t *signals, clf_deadline deadline);
 
 /* Waits for the child `pid` to end, and reaps it. `status`, unless NULL, is as waitpid's.

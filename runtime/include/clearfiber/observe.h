@@ -26,21 +26,21 @@ typedef struct clf_wait_profile_options {
     uint32_t flags;
 } clf_wait_profile_options;
 
-/* For other languages: `options_size` is the caller's idea of the struct. */
+/* For other languages: `options_size` is the struct's size in the caller's build. */
 CLF_API int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_options *options,
                                          size_t options_size);
 
 /* Starts counting the time that fibers are parked, or runnable but not running. Creates `path`,
- * for its owner alone.
+ * which only its owner may read.
  * Returns 0, -EINVAL, -E2BIG, -ENOMEM, -EALREADY, or the error of creating the file. */
 static inline int clf_wait_profile_start(const char *path, const clf_wait_profile_options *options)
 {
     return clf_wait_profile_start_sized(path, options, sizeof *options);
 }
 
-/* Stops, and writes the profile as pprof, with the waits that are still going on, as exit does. It
- * blocks the calling thread meanwhile. Returns 0, -ESRCH if none was started, or the error of
- * writing. */
+/* Stops, and writes the profile as pprof, including the waits that are still going on. The same
+ * happens at exit. It blocks the calling thread meanwhile.
+ * Returns 0, -ESRCH if none was started, or the error of writing. */
 CLF_API int clf_wait_profile_stop(void);
 
 /* Workers go on while these are read, so they may disagree a little. */
@@ -56,7 +56,7 @@ typedef struct clf_counters {
     uint64_t timers;
 } clf_counters;
 
-/* For other languages: `counters_size` is the caller's idea of the struct. */
+/* For other languages: `counters_size` is the struct's size in the caller's build. */
 CLF_API int clf_counters_read_sized(clf_runtime *runtime, clf_counters *counters,
                                     size_t counters_size);
 

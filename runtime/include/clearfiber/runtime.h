@@ -21,7 +21,7 @@ typedef struct clf_options {
     unsigned workers;
     /* The most threads that clf_blocking starts. Default: 64. */
     unsigned blocking_threads;
-    /* Of fibers that ask for no other. Default: CLF_STACK_SIZE_DEFAULT. */
+    /* For fibers that do not set their own. Default: CLF_STACK_SIZE_DEFAULT. */
     size_t stack_size;
     /* The I/O back end. Default: $CLEARFIBER_IO, or else io_uring for files, epoll for sockets. */
     uint32_t io;
@@ -30,7 +30,7 @@ typedef struct clf_options {
     uint32_t io_queue_depth;
 } clf_options;
 
-/* For other languages: `options_size` is the caller's idea of the struct. */
+/* For other languages: `options_size` is the struct's size in the caller's build. */
 CLF_API int clf_run_sized(clf_fn *fn, void *arg, void **result, const clf_options *options,
                           size_t options_size);
 CLF_API int clf_runtime_start_sized(clf_runtime **runtime, const clf_options *options,

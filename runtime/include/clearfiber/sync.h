@@ -31,11 +31,11 @@ CLF_API int clf_mutex_lock(clf_mutex *mutex, clf_deadline deadline);
 CLF_API void clf_mutex_unlock(clf_mutex *mutex);
 
 /* Waiters are served in order, so a reader that locks again may deadlock behind a writer.
- * The writer that holds it gets -EDEADLK from either. */
+ * A caller that holds it for writing gets -EDEADLK from either call. */
 CLF_API int clf_rwlock_read(clf_rwlock *lock, clf_deadline deadline);
 CLF_API int clf_rwlock_write(clf_rwlock *lock, clf_deadline deadline);
 
-/* Aborts if the lock is free, or is another's to write. */
+/* Aborts if the lock is free, or if another fiber or thread holds it for writing. */
 CLF_API void clf_rwlock_unlock(clf_rwlock *lock);
 
 /* Releases `mutex`, waits for a signal, and always returns holding `mutex` again. A wait that

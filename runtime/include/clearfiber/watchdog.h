@@ -6,7 +6,8 @@
 
 #include <clearfiber/base.h>
 
-/* It and all that it points to last until the callback returns. Fields may be added at the end. */
+/* One report. It, and all that it points to, last until the callback returns. Fields may be added
+ * at the end. */
 typedef struct clf_stall {
     uint64_t fiber_id;
     const char *label; /* "" if it has none */
@@ -34,7 +35,7 @@ typedef struct clf_watchdog_options {
     void *arg;
 } clf_watchdog_options;
 
-/* For other languages: `options_size` is the caller's idea of the struct. */
+/* For other languages: `options_size` is the struct's size in the caller's build. */
 CLF_API int clf_watchdog_start_sized(const clf_watchdog_options *options, size_t options_size);
 
 /* Workers must not block SIGURG, or their reports lack the stack.

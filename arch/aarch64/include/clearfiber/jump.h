@@ -13,7 +13,7 @@
  * and do not honour a clobber. The compiler spills whatever else is live. The
  * route is read from the coroutine, so no jump passes through a PLT.
  *
- * The way back is not in x30. `perf record -g` joins x30 to the chain from x29,
+ * The return address is not in x30. `perf record -g` joins x30 to the chain from x29,
  * and no instruction changes both, so one sample would mix two stacks. */
 #ifndef CLEARFIBER_JUMP_H
 #define CLEARFIBER_JUMP_H

@@ -40,9 +40,11 @@
 #define CLF__UNLESS_JUMP_IS_SAFE(fallback) (void)0
 #else
 #define CLF__CLOBBERS_AVX512
-/* So ask gcc's register allocator, which runs after all inlining. Both
- * alternatives need a reload, and it takes the second only where no mask register
- * exists. The first leaves operand 0 an immediate, and then we make a real call. */
+/* So under gcc we ask the register allocator, which runs after all inlining. The
+ * operands have two alternatives, which both need a reload. It picks the first if
+ * the function has AVX-512's mask registers, and otherwise the second. Only the
+ * first leaves operand 0 an immediate, which the assembler tests; in that case
+ * `fallback` makes a real call. */
 #define CLF__UNLESS_JUMP_IS_SAFE(fallback)                           \
     do {                                                             \
         __asm__ __inline__ goto(".ifc %0,{$|}1\n\tjmp %l2\n\t.endif" \
@@ -79,7 +81,7 @@
     "{jmpq *%c[route](%%rdi)|jmp qword ptr [rdi + %c[route]]}\n"          \
     ".Lclf_back%=:"
 
-/* After a transfer, another coroutine comes back to the resumer. */
+/* `coro` is an output too: after a transfer, a different coroutine comes back to the resumer. */
 #define CLF__JUMP_RESUME(coro, value, detour)                               \
     __asm__ __volatile__ __inline__(CLF__JUMP_TEXT                          \
                                     : "+D"(coro), "+S"(value), "=d"(detour) \
