@@ -7,7 +7,12 @@ find_package(Threads REQUIRED)
 # Everything but the command line, so that tests can link it. Each folder adds its sources.
 add_library(clearfiber_profiler STATIC)
 target_include_directories(clearfiber_profiler PUBLIC
-    ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime)
+    ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include)
+# What the command shares with the library, which it does not link.
+target_sources(clearfiber_profiler PRIVATE
+    ${PROJECT_SOURCE_DIR}/runtime/base/elf_notes.c
+    ${PROJECT_SOURCE_DIR}/runtime/base/maps_line.c
+    ${PROJECT_SOURCE_DIR}/runtime/base/safe_read.c)
 target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS
     PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION Threads::Threads m)
 

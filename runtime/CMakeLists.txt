@@ -10,10 +10,13 @@ add_library(clearfiber_objects OBJECT
     ${arch_dir}/${CLF_ARCH}/switch.S
     ${arch_dir}/gate.c
     base/clock.c
+    base/elf_notes.c
     base/futex.c
     base/lock.c
+    base/maps_line.c
     base/message.c
     base/options.c
+    base/safe_read.c
     base/signals.c
     base/texts.c
     formats/census/address_map.c

@@ -10,7 +10,7 @@ target_sources(clearfiber_profiler PRIVATE
     stacks.c
     target.c)
 
-# The census is shared with the library's clf_dump.
+# Shared with the library, whose clf_dump takes the same census.
 set(census ${PROJECT_SOURCE_DIR}/runtime/formats/census)
 target_sources(clearfiber_profiler PRIVATE
     ${census}/address_map.c

@@ -1,13 +1,12 @@
 /* Another process's monotonic clock, which a time namespace shifts from ours. */
 #include "dump/live.h"
 
+#include "base/clock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
-
-#define NS_PER_SECOND INT64_C(1000000000)
 
 /* 0 where the kernel has no time namespaces. */
 static ino_t namespace_of(pid_t pid, const char *name)
@@ -31,7 +30,7 @@ static bool read_offset(pid_t pid, int64_t *offset)
     bool found = fgets(line, sizeof line, file) && strncmp(line, "monotonic", 9) == 0;
     fclose(file);
     if (found) {
-        *offset = strtoll(line + 9, &at, 10) * NS_PER_SECOND;
+        *offset = strtoll(line + 9, &at, 10) * CLF_SECOND;
         *offset += strtoll(at, NULL, 10);
     }
     return found;
@@ -43,8 +42,6 @@ bool clf_process_now(pid_t pid, int64_t *now)
     if (namespace_of(pid, "time") != namespace_of(getpid(), "time") &&
         !(read_offset(getpid(), &ours) && read_offset(pid, &theirs)))
         return false;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    *now = time.tv_sec * NS_PER_SECOND + time.tv_nsec - ours + theirs;
+    *now = clf__read_clock(CLOCK_MONOTONIC) - ours + theirs;
     return true;
 }

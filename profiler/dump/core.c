@@ -1,6 +1,7 @@
 /* Reads a core file, the kernel's or gcore's, of either architecture. */
 #include "dump/target.h"
 
+#include "base/elf_notes.h"
 #include "base/memory.h"
 #include "symbols/elf_file.h"
 
@@ -79,7 +80,8 @@ static void read_files(struct clf_target *target, struct clf_cursor note)
 static void read_note(struct reading *reading, struct clf_note note)
 {
     struct clf_target *target = reading->target;
-    struct clf_cursor *bytes = &note.description;
+    struct clf_cursor description = clf_cursor_over(note.description, note.size, 0);
+    struct clf_cursor *bytes = &description;
     if (strcmp(note.owner, "LINUX") == 0 && note.type == NT_ARM_TLS && target->thread_count)
         target->threads[target->thread_count - 1].thread_pointer = clf_cursor_u64(bytes);
     if (strcmp(note.owner, "CORE") != 0)
@@ -106,9 +108,9 @@ static void read_notes(struct reading *reading, const Elf64_Phdr *header)
     size_t size = header->p_filesz < reading->size ? header->p_filesz : reading->size;
     size = size < NOTES_SIZE_MAX ? size : NOTES_SIZE_MAX;
     void *bytes = clf_alloc(1, size + 1);
-    struct clf_cursor notes = clf_cursor_over(
-        bytes, read_file(reading->target->core, header->p_offset, bytes, size, size), 0);
-    for (struct clf_note note; clf_next_note(&notes, 4, &note);)
+    size = read_file(reading->target->core, header->p_offset, bytes, size, size);
+    struct clf_notes notes = {.bytes = bytes, .size = size, .alignment = 4};
+    for (struct clf_note note; clf__notes_next(&notes, &note);)
         read_note(reading, note);
     free(bytes);
 }

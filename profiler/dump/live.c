@@ -1,5 +1,6 @@
 #include "dump/live.h"
 
+#include "base/maps_line.h"
 #include "base/memory.h"
 #include "symbols/object.h"
 
@@ -102,16 +103,14 @@ static bool choose_thread(struct clf_target *target, pid_t pid, struct clf_error
 }
 
 /* The kernel keeps a file that a deploy has replaced, and shows it in /proc. */
-static const char *living_path(const struct clf_target *target, const char *path,
-                               const char *executable, uint64_t start, uint64_t end)
+static const char *readable_path(const struct clf_target *target, const char *path,
+                                 const char *executable, const struct clf_maps_line *mapping)
 {
-    static const char deleted[] = " (deleted)";
-    size_t length = strlen(path);
-    if (length < sizeof deleted || strcmp(path + length - strlen(deleted), deleted) != 0)
+    if (!mapping->is_deleted)
         return path;
     char name[64] = "exe";
     if (strcmp(path, executable) != 0)
-        snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, start, end);
+        snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     struct path link = in_proc(target->pid, name);
     return access(link.text, R_OK) == 0 ? clf_profile_string(target->profile, link.text) : path;
 }
@@ -126,23 +125,22 @@ static bool read_maps(struct clf_target *target, struct clf_error *error)
     FILE *file = fopen(path.text, "re");
     if (!file)
         return clf_fail_to_reach(target, errno, error);
-    const char *listed = NULL, *living = NULL;
+    const char *listed = NULL, *readable = NULL;
     for (size_t size = 0; getline(&line, &size, file) > 0;) {
-        char *at, *name = strpbrk(line, "/[");
-        if (!name)
+        struct clf_maps_line mapping;
+        line[strcspn(line, "\n")] = '\0';
+        if (!clf__parse_maps_line(line, &mapping))
             continue;
-        name[strcspn(name, "\n")] = '\0';
-        if (*name == '[' && strcmp(name, CLF_VDSO) != 0)
+        const char *name = mapping.name;
+        if (*name != '/' && strcmp(name, CLF_VDSO) != 0)
             continue;
-        uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
-        uint64_t offset = strtoull(at + strlen(" rwxp"), NULL, 16);
         if (!listed || strcmp(name, listed) != 0) {
             listed = clf_profile_string(target->profile, name);
-            living = living_path(target, listed, executable, start, end);
+            readable = readable_path(target, listed, executable, &mapping);
         }
-        clf_target_add_region(target, start, end, offset, living);
+        clf_target_add_region(target, mapping.start, mapping.end, mapping.offset, readable);
         if (strcmp(name, executable) == 0)
-            target->executable = living;
+            target->executable = readable;
     }
     free(line);
     fclose(file);

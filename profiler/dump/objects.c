@@ -1,6 +1,7 @@
 /* Finds the ELF objects in a process's memory: their code, their build-ids and our note. */
 #include "dump/dump.h"
 
+#include "base/elf_notes.h"
 #include "base/memory.h"
 #include "symbols/elf_file.h"
 #include "symbols/module.h"
@@ -64,21 +65,21 @@ static void read_notes(struct clf_dump *dump, struct image *image)
          segment < image->segments + image->header.e_phnum; segment++) {
         if (segment->p_type != PT_NOTE)
             continue;
-        char bytes[NOTES_SIZE_MAX];
+        unsigned char bytes[NOTES_SIZE_MAX];
         uint64_t address = image->bias + segment->p_vaddr;
         size_t size = segment->p_filesz < sizeof bytes ? segment->p_filesz : sizeof bytes;
-        struct clf_cursor notes =
-            clf_cursor_over(bytes, clf_target_read(&dump->target, address, bytes, size), address);
-        for (struct clf_note note; clf_next_note(&notes, segment->p_align, &note);) {
-            struct clf_cursor *content = &note.description;
+        size = clf_target_read(&dump->target, address, bytes, size);
+        struct clf_notes notes = {.bytes = bytes, .size = size, .alignment = segment->p_align};
+        for (struct clf_note note; clf__notes_next(&notes, &note);) {
             if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0) {
-                char *hex = clf_build_id_hex(content->at, clf_cursor_left(content));
+                char *hex = clf_build_id_hex(note.description, note.size);
                 image->build_id = clf_profile_string(&dump->profile, hex);
                 free(hex);
             } else if (note.type == CLF_LAYOUT_NOTE_TYPE &&
                        strcmp(note.owner, CLF_LAYOUT_NOTE_OWNER) == 0) {
-                image->layout = clf_cursor_offset(content);
-                image->layout += clf_cursor_u64(content);
+                struct clf_cursor distance = clf_cursor_over(note.description, note.size, 0);
+                image->layout =
+                    address + (uint64_t)(note.description - bytes) + clf_cursor_u64(&distance);
             }
         }
     }

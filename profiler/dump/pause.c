@@ -6,6 +6,7 @@
  * caused it, unless the tracer lives to pass it on. Asking for registers tells us as much. */
 #include "dump/live.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "formats/census/address_map.h"
 
@@ -40,9 +41,7 @@ struct pause {
 
 static int64_t now_ms(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    return clf__read_clock(CLOCK_MONOTONIC) / CLF_MILLISECOND;
 }
 
 static bool seize(struct pause *pause, pid_t tid)

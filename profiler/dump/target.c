@@ -1,20 +1,17 @@
 #include "dump/target.h"
 
 #include "base/memory.h"
+#include "base/safe_read.h"
 
 #include <elf.h>
 #include <stdlib.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 size_t clf_target_read(void *target, uint64_t address, void *buffer, size_t size)
 {
     pid_t pid = ((const struct clf_target *)target)->pid;
-    if (!pid)
-        return clf_core_read(target, address, buffer, size);
-    ssize_t got = process_vm_readv(pid, &(struct iovec){buffer, size}, 1,
-                                   &(struct iovec){(void *)address, size}, 1, 0);
-    return got > 0 ? (size_t)got : 0;
+    return pid ? clf__read_memory_of(pid, address, buffer, size)
+               : clf_core_read(target, address, buffer, size);
 }
 
 static int compare_to_region(const void *key, const void *item)
@@ -72,25 +69,6 @@ struct clf_target_thread *clf_target_add_thread(struct clf_target *target, uint3
              i < CLF_COUNT_OF(thread->registers.values) && clf_cursor_left(&set) >= 8; i++)
             clf_registers_set(&thread->registers, i, clf_cursor_u64(&set));
     return thread;
-}
-
-static void skip_padding(struct clf_cursor *notes, const uint8_t *start, uint64_t alignment)
-{
-    size_t padding = (size_t)(start - notes->at) & (alignment == 8 ? 7 : 3);
-    clf_cursor_bytes(notes, padding < clf_cursor_left(notes) ? padding : clf_cursor_left(notes));
-}
-
-bool clf_next_note(struct clf_cursor *notes, uint64_t alignment, struct clf_note *note)
-{
-    const uint8_t *start = notes->at;
-    uint32_t owner_size = clf_cursor_u32(notes), size = clf_cursor_u32(notes);
-    note->type = clf_cursor_u32(notes);
-    struct clf_cursor owner = clf_cursor_part(notes, owner_size);
-    note->owner = clf_cursor_string(&owner);
-    skip_padding(notes, start, alignment);
-    note->description = clf_cursor_part(notes, size);
-    skip_padding(notes, start, alignment);
-    return !notes->failed;
 }
 
 void clf_target_deinit(struct clf_target *target)

@@ -90,13 +90,4 @@ static inline void clf_registers_set(struct clf_registers *registers, unsigned n
 uint64_t clf_find_interrupted_context(const struct clf_machine *machine, struct clf_cursor stack,
                                       struct clf_registers *registers);
 
-struct clf_note {
-    const char *owner;
-    uint32_t type;
-    struct clf_cursor description;
-};
-
-/* Takes the next ELF note of a segment whose alignment is `alignment`. */
-bool clf_next_note(struct clf_cursor *notes, uint64_t alignment, struct clf_note *note);
-
 #endif

@@ -7,6 +7,7 @@
  * and then the text of /proc/self/maps. So stacks wait, as addresses, until the end. */
 #include "input/other.h"
 
+#include "base/maps_line.h"
 #include "base/memory.h"
 #include "input/lines.h"
 
@@ -124,26 +125,14 @@ static bool read_samples(struct gperftools *input)
     }
 }
 
-static const char *skip_word(const char *at)
+/* In a path, $build stands for the program. */
+static void read_mapping(struct gperftools *input, const char *text, const char *build)
 {
-    at += strcspn(at, " \t");
-    return at + clf_count_blanks(at);
-}
-
-/* "START-END PERMISSIONS OFFSET DEVICE INODE PATH", where $build stands for the program. */
-static void read_mapping(struct gperftools *input, const char *at, const char *build)
-{
-    struct mapping mapping;
-    if (!clf_scan_hex(&at, &mapping.start) || *at++ != '-' || !clf_scan_hex(&at, &mapping.end))
+    struct clf_maps_line line;
+    if (!clf__parse_maps_line(text, &line) || !line.is_executable || !*line.name)
         return;
-    const char *permissions = skip_word(at);
-    at = skip_word(permissions);
-    if (!memchr(permissions, 'x', (size_t)(at - permissions)) ||
-        !clf_scan_hex(&at, &mapping.offset))
-        return;
-    at = skip_word(skip_word(skip_word(at)));
-    if (!*at)
-        return;
+    struct mapping mapping = {.start = line.start, .end = line.end, .offset = line.offset};
+    const char *at = line.name;
     char *path = build && strncmp(at, "$build", 6) == 0 ? clf_format("%s%s", build, at + 6) : NULL;
     mapping.path = clf_profile_string(input->reading->profile, path ? path : at);
     free(path);

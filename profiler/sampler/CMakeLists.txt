@@ -38,8 +38,11 @@ add_library(clearfiber_sampler_runtime OBJECT
     ${runtime_dir}/formats/tally/maps.c
     ${runtime_dir}/formats/tally/pprof.c
     ${runtime_dir}/formats/tally/set.c
-    ${runtime_dir}/base/message.c
-    ${runtime_dir}/base/options.c)
+    ${runtime_dir}/base/elf_notes.c
+    ${runtime_dir}/base/maps_line.c
+    ${runtime_dir}/base/options.c
+    ${runtime_dir}/base/safe_read.c
+    ${runtime_dir}/base/signals.c)
 target_include_directories(clearfiber_sampler_runtime PRIVATE ${runtime_dir} ${runtime_dir}/include)
 target_compile_options(clearfiber_sampler_runtime PRIVATE ${flags})
 set_target_properties(clearfiber_sampler_runtime PROPERTIES

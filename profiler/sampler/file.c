@@ -2,6 +2,8 @@
  * also close or reuse any descriptor, so ours is checked before each use. */
 #include "file.h"
 
+#include "base/kept_file.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -14,20 +16,13 @@
 #define LOCK_TRIES 10000
 
 static char full_path[PATH_MAX];
-static int fd = -1;
-static struct stat opened;
-
-static bool is_still_open(void)
-{
-    struct stat now;
-    return fd >= 0 && fstat(fd, &now) == 0 && now.st_dev == opened.st_dev &&
-           now.st_ino == opened.st_ino;
-}
+static struct clf_kept_file file = {.fd = -1};
 
 static int open_file(int flags)
 {
-    fd = (int)syscall(SYS_openat, AT_FDCWD, full_path,
-                      flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    file.fd = -1;
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, full_path,
+                          flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
     if (fd < 0)
         return -errno;
     int high = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FD);
@@ -35,11 +30,12 @@ static int open_file(int flags)
         syscall(SYS_close, fd);
         fd = high;
     }
-    if (fstat(fd, &opened) == 0 && S_ISREG(opened.st_mode))
-        return 0;
-    syscall(SYS_close, fd);
-    fd = -1;
-    return -ESPIPE;
+    if (fstat(fd, &file.opened) != 0 || !S_ISREG(file.opened.st_mode)) {
+        syscall(SYS_close, fd);
+        return -ESPIPE;
+    }
+    file.fd = fd;
+    return 0;
 }
 
 int clf__file_open(const char *path, bool appends)
@@ -59,13 +55,13 @@ int clf__file_open(const char *path, bool appends)
 static bool set_lock(short type)
 {
     /* Where the file system has no locks, one process can still write. */
-    return fcntl(fd, F_SETLK, &(struct flock){.l_type = type}) == 0 ||
+    return fcntl(file.fd, F_SETLK, &(struct flock){.l_type = type}) == 0 ||
            (errno != EAGAIN && errno != EACCES);
 }
 
 int clf__file_append(struct clf_tally *tally, bool waits)
 {
-    int error = is_still_open() ? 0 : open_file(0);
+    int error = clf__kept_file_is_open(&file, &(struct stat){0}) ? 0 : open_file(0);
     if (error)
         return error;
     /* Not for ever: the holder may be stopped, and our signals are blocked. */
@@ -74,16 +70,14 @@ int clf__file_append(struct clf_tally *tally, bool waits)
             return -EAGAIN;
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
     }
-    error = clf__tally_append(tally, fd);
+    error = clf__tally_append(tally, file.fd);
     set_lock(F_UNLCK);
     return error;
 }
 
 void clf__file_close(void)
 {
-    if (is_still_open())
-        syscall(SYS_close, fd);
-    fd = -1;
+    clf__kept_file_close(&file);
 }
 
 const char *clf__file_path(void)

@@ -2,6 +2,7 @@
 #include "sampler.h"
 
 #include "base/options.h"
+#include "base/signals.h"
 #include "complain.h"
 #include "exclusive.h"
 #include "file.h"
@@ -300,10 +301,9 @@ static int set_up(void)
 }
 
 /* Our handler ignores what no timer sent, so a fault would repeat for ever or go unreported. */
-static bool is_fault(int signal)
+static bool is_crash_signal(int signal)
 {
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGTRAP || signal == SIGSYS || signal == SIGABRT;
+    return clf__is_fault_signal(signal) || signal == SIGABRT;
 }
 
 static int read_options(const clf_sampler_options *given, size_t size, clf_sampler_options *options)
@@ -312,7 +312,7 @@ static int read_options(const clf_sampler_options *given, size_t size, clf_sampl
     if (error)
         return error;
     if (options->frequency > CLF_SAMPLER_FREQUENCY_MAX || options->depth > CLF_SAMPLER_DEPTH_MAX ||
-        is_fault(options->signal) ||
+        is_crash_signal(options->signal) ||
         (options->flags & ~(uint32_t)(CLF_SAMPLER_APPEND | CLF_SAMPLER_FORKS)))
         return -EINVAL;
     options->frequency = options->frequency ? options->frequency : 100;

@@ -1,5 +1,6 @@
 #include "scheduler.h"
 
+#include "base/elf_notes.h"
 #include "formats/layout.h"
 #include "peek.h"
 
@@ -8,18 +9,16 @@
 /* Returns the address of the layout, or 0. */
 static uintptr_t follow_note(uintptr_t at, const Elf64_Phdr *segment)
 {
-    uintptr_t end = at + segment->p_memsz, padding = segment->p_align == 8 ? 7 : 3;
-    for (Elf64_Nhdr note; at + sizeof note <= end && clf__peek(at, &note, sizeof note);) {
-        uintptr_t description = (at + sizeof note + note.n_namesz + padding) & ~padding, distance;
-        char owner[sizeof CLF_LAYOUT_NOTE_OWNER];
-        if (note.n_type == CLF_LAYOUT_NOTE_TYPE && note.n_namesz == sizeof owner &&
-            clf__peek(at + sizeof note, owner, sizeof owner) &&
-            memcmp(owner, CLF_LAYOUT_NOTE_OWNER, sizeof owner) == 0 &&
-            clf__peek(description, &distance, sizeof distance))
-            return description + distance;
-        at = (description + note.n_descsz + padding) & ~padding;
-    }
-    return 0;
+    struct clf_notes notes = {
+        .bytes = (const void *)at, .size = segment->p_memsz, .alignment = segment->p_align};
+    struct clf_note note;
+    uintptr_t distance;
+    if (!clf__is_readable(at, notes.size) ||
+        !clf__notes_find(&notes, CLF_LAYOUT_NOTE_OWNER, CLF_LAYOUT_NOTE_TYPE, &note) ||
+        note.size < sizeof distance)
+        return 0;
+    memcpy(&distance, note.description, sizeof distance);
+    return (uintptr_t)note.description + distance;
 }
 
 struct clf_scheduler clf__find_scheduler(const Elf64_Phdr *segments, size_t count, uintptr_t bias)

@@ -85,11 +85,9 @@ static int add_thread(pid_t tid)
     }
     if (thread_count == THREADS_MAX)
         return -EAGAIN;
-    /* The clock that pthread_getcpuclockid would give, had we a pthread_t. */
-    clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_value.sival_ptr = &samples, ._sigev_un._tid = tid};
-    int timer = make_timer(clock, &event, timer_period);
+    int timer = make_timer(clf__thread_cpu_clock(tid), &event, timer_period);
     if (timer < 0)
         return timer;
     memmove(&threads[place + 1], &threads[place], (thread_count++ - place) * sizeof *threads);

@@ -1,5 +1,6 @@
 #include "symbols/kernel.h"
 
+#include "base/elf_notes.h"
 #include "base/memory.h"
 #include "symbols/text.h"
 
@@ -55,18 +56,12 @@ size_t clf_kallsyms_parse(struct clf_cursor text, const char *anchor, struct clf
 
 static bool runs_build(const char *wanted)
 {
-    struct clf_cursor notes;
-    void *bytes = clf_text_load("/sys/kernel/notes", &notes);
+    struct clf_cursor file;
+    void *bytes = clf_text_load("/sys/kernel/notes", &file);
+    struct clf_notes notes = {.bytes = bytes, .size = bytes ? clf_cursor_left(&file) : 0};
     bool same = false;
-    while (bytes && !notes.failed && !same) {
-        uint64_t name_size = clf_cursor_u32(&notes), size = clf_cursor_u32(&notes);
-        uint32_t type = clf_cursor_u32(&notes);
-        const char *name = clf_cursor_bytes(&notes, (name_size + 3) / 4 * 4);
-        const void *id = clf_cursor_bytes(&notes, (size + 3) / 4 * 4);
-        if (notes.failed || type != NT_GNU_BUILD_ID || name_size != 4 ||
-            memcmp(name, "GNU", 4) != 0)
-            continue;
-        char *hex = clf_build_id_hex(id, size);
+    for (struct clf_note id; !same && clf__notes_find(&notes, "GNU", NT_GNU_BUILD_ID, &id);) {
+        char *hex = clf_build_id_hex(id.description, id.size);
         same = hex && strncmp(hex, wanted, strlen(hex)) == 0;
         free(hex);
     }

@@ -4,6 +4,7 @@
 
 #include <clearfiber/deadline.h>
 
+#include <sys/types.h>
 #include <time.h>
 
 #define CLF_NEVER INT64_MAX
@@ -15,6 +16,15 @@ static inline int64_t clf__read_clock(clockid_t clock)
     return now.tv_sec * CLF_SECOND + now.tv_nsec;
 }
 
+/* Reads CLOCK_MONOTONIC. */
 int64_t clf__now(void);
+
+/* The clock of a thread's CPU time: what pthread_getcpuclockid gives, but for a thread that is
+ * known only by its kernel id. The encoding is part of the kernel's ABI. */
+static inline clockid_t clf__thread_cpu_clock(pid_t tid)
+{
+    const unsigned per_thread = 4, scheduler_time = 2;
+    return (clockid_t)(~(unsigned)tid << 3 | per_thread | scheduler_time);
+}
 
 #endif

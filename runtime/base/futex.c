@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "context.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/safe_read.h"
 #include "coro/coro.h"
 #include "formats/census/census.h"
 #include "observe/layout.h"

@@ -1,10 +1,9 @@
 #include "observe/walk.h"
 
+#include "base/safe_read.h"
 #include "coro/coro.h"
 
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 enum {
     WINDOW_SIZE = 1024 /* most parked stacks fit, and so does this on a small stack */
@@ -19,16 +18,6 @@ struct window {
 struct frame_record {
     uintptr_t caller_fp, return_address;
 };
-
-size_t clf__read_own_memory(uintptr_t address, void *buffer, size_t size)
-{
-    int callers_errno = errno;
-    /* The process's id stands for the main thread, which may have exited. */
-    ssize_t got = process_vm_readv(gettid(), &(struct iovec){buffer, size}, 1,
-                                   &(struct iovec){(void *)address, size}, 1, 0);
-    errno = callers_errno;
-    return got > 0 ? (size_t)got : 0;
-}
 
 static bool fetch(struct window *window, uintptr_t address, void *into, size_t size)
 {

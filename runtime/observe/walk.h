@@ -6,9 +6,6 @@
 
 #include <clearfiber/coro.h>
 
-/* Returns how many bytes could be read, from the first. */
-size_t clf__read_own_memory(uintptr_t address, void *buffer, size_t size);
-
 /* Follows the frame pointers of a suspended coroutine. If one nested in it did the suspending,
  * that stack comes first, up to its root, and then its resumer's. `frames` gets return addresses,
  * innermost first. Returns their count; *is_whole tells whether they reach `coro`'s root. */

@@ -1,3 +1,4 @@
+add_subdirectory(base)
 add_subdirectory(stack)
 add_subdirectory(coro)
 add_subdirectory(sync)

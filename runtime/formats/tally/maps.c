@@ -2,11 +2,14 @@
  * object to the addresses that we try. */
 #include "formats/tally/maps.h"
 
+#include "base/elf_notes.h"
+#include "base/maps_line.h"
+#include "base/safe_read.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 struct listing {
@@ -23,8 +26,7 @@ static bool copy(const struct listing *listing, uintptr_t address, void *to, siz
 {
     memset(to, 0, size);
     if (listing->pipe[0] < 0)
-        return syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){to, size}, 1L,
-                       &(struct iovec){(void *)address, size}, 1L, 0L) == (long)size;
+        return clf__read_own_memory(address, to, size) == size;
     long sent = syscall(SYS_write, listing->pipe[1], address, size);
     return sent > 0 && syscall(SYS_read, listing->pipe[0], to, sent) == (long)size;
 }
@@ -32,29 +34,21 @@ static bool copy(const struct listing *listing, uintptr_t address, void *to, siz
 static bool find_in_notes(const struct listing *listing, uintptr_t bias, const Elf64_Phdr *segment)
 {
     struct clf_maps_buffers *buffers = listing->buffers;
-    const unsigned char *notes = (const unsigned char *)buffers->notes;
     size_t size =
         segment->p_filesz < sizeof buffers->notes ? segment->p_filesz : sizeof buffers->notes;
-    size_t padding = segment->p_align == 8 ? 7 : 3;
     if (!copy(listing, bias + segment->p_vaddr, buffers->notes, size))
         return false;
-    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
-        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
-        size_t id = (at + sizeof *note + note->n_namesz + padding) & ~padding;
-        if (id + note->n_descsz <= size && note->n_type == NT_GNU_BUILD_ID &&
-            note->n_descsz <= CLF_BUILD_ID_MAX && note->n_namesz == sizeof ELF_NOTE_GNU &&
-            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            char *out = buffers->build_id;
-            for (size_t i = id; i < id + note->n_descsz; i++) {
-                *out++ = "0123456789abcdef"[notes[i] >> 4];
-                *out++ = "0123456789abcdef"[notes[i] & 15];
-            }
-            *out = '\0';
-            return true;
-        }
-        at = (id + note->n_descsz + padding) & ~padding;
+    struct clf_notes notes = {.bytes = buffers->notes, .size = size, .alignment = segment->p_align};
+    struct clf_note id;
+    if (!clf__notes_find(&notes, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &id) || id.size > CLF_BUILD_ID_MAX)
+        return false;
+    char *out = buffers->build_id;
+    for (size_t i = 0; i < id.size; i++) {
+        *out++ = "0123456789abcdef"[id.description[i] >> 4];
+        *out++ = "0123456789abcdef"[id.description[i] & 15];
     }
-    return false;
+    *out = '\0';
+    return true;
 }
 
 /* From memory, since the file may have been replaced. */
@@ -77,43 +71,21 @@ static const char *find_build_id(const struct listing *listing, uintptr_t base)
     return "";
 }
 
-/* Passes over the separator too. */
-static uintptr_t take_hex(char **text)
+static void read_line(struct listing *listing, char *text)
 {
-    uintptr_t value = 0;
-    for (; (**text >= '0' && **text <= '9') || (**text >= 'a' && **text <= 'f'); ++*text)
-        value = value << 4 | (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-    *text += **text != '\0';
-    return value;
-}
-
-/* start-end rwxp offset major:minor inode path */
-static void read_line(struct listing *listing, char *line)
-{
-    static const char deleted[] = " (deleted)";
-    struct clf_code_mapping mapping = {.build_id = ""};
-    mapping.start = take_hex(&line);
-    mapping.end = take_hex(&line);
-    if (strnlen(line, 5) < 5)
+    struct clf_maps_line line;
+    if (!clf__parse_maps_line(text, &line))
         return;
-    bool is_code = line[2] == 'x';
-    line += 5;
-    mapping.offset = take_hex(&line);
-    take_hex(&line);
-    take_hex(&line);
-    uintptr_t inode = take_hex(&line); /* it is decimal, but only compared */
-    line += strspn(line, " ");
-    if (mapping.offset == 0 && *line) {
-        listing->header = mapping.start;
-        listing->header_inode = inode;
+    if (line.offset == 0 && *line.name) {
+        listing->header = line.start;
+        listing->header_inode = line.inode;
     }
-    if (!is_code)
+    if (!line.is_executable)
         return;
-    size_t length = strlen(line);
-    if (length >= sizeof deleted && strcmp(line + length - strlen(deleted), deleted) == 0)
-        line[length - strlen(deleted)] = '\0';
-    mapping.path = line;
-    if (*line && inode == listing->header_inode) {
+    text[line.name + line.path_length - text] = '\0';
+    struct clf_code_mapping mapping = {line.start, line.end, line.offset, .path = line.name,
+                                       .build_id = ""};
+    if (*line.name && line.inode == listing->header_inode) {
         mapping.header = listing->header;
         mapping.build_id = find_build_id(listing, listing->header);
     }

@@ -20,7 +20,7 @@ struct clf_code_mapping {
 struct clf_maps_buffers {
     char text[2 * PATH_MAX];
     char build_id[2 * CLF_BUILD_ID_MAX + 1];
-    uint32_t notes[256];
+    unsigned char notes[1024];
 };
 
 /* In order of address. Returns false, having visited none, without /proc or a free descriptor. */

@@ -3,6 +3,7 @@
 #include "observe/labels/perf_map.h"
 
 #include "base/clock.h"
+#include "base/kept_file.h"
 
 #include <clearfiber/fiber.h>
 
@@ -19,8 +20,7 @@ enum {
 
 /* Kept open, since a server may run out of descriptors, or give up the right to open it. It may
  * also close or reuse any descriptor, and /tmp gets cleaned. */
-static int kept_fd = -1;
-static struct stat kept;
+static struct clf_kept_file map = {.fd = -1};
 
 /* On the real-time clock, rounded down; or 0 if it cannot be told. */
 static int64_t process_start(void)
@@ -52,27 +52,19 @@ static int take_over(int fd)
     if (fchmod(fd, S_IRUSR | S_IWUSR) != 0 || (is_stale && ftruncate(fd, 0) != 0))
         return -errno;
     taken_by = getpid();
-    return fstat(fd, &kept) == 0 ? 0 : -errno;
-}
-
-static bool is_still_ours(struct stat *status)
-{
-    return kept_fd >= 0 && fstat(kept_fd, status) == 0 && status->st_dev == kept.st_dev &&
-           status->st_ino == kept.st_ino;
+    return fstat(fd, &map.opened) == 0 ? 0 : -errno;
 }
 
 void clf__perf_map_close(void)
 {
-    if (is_still_ours(&(struct stat){0}))
-        close(kept_fd);
-    kept_fd = -1;
+    clf__kept_file_close(&map);
 }
 
 int clf__perf_map_open(bool *is_new)
 {
     struct stat status;
     *is_new = false;
-    if (is_still_ours(&status) && status.st_nlink > 0)
+    if (clf__kept_file_is_open(&map, &status) && status.st_nlink > 0)
         return 0;
     clf__perf_map_close();
     char path[40];
@@ -86,8 +78,8 @@ int clf__perf_map_open(bool *is_new)
     if (error)
         close(fd);
     else
-        kept_fd = fd;
-    *is_new = !error && kept.st_size == 0;
+        map.fd = fd;
+    *is_new = !error && map.opened.st_size == 0;
     return error;
 }
 
@@ -103,6 +95,6 @@ int clf__perf_map_append(const void *start, size_t size, const char *label)
             line[length++] = (char)*at;
     }
     line[length++] = '\n';
-    ssize_t written = write(kept_fd, line, (size_t)length);
+    ssize_t written = write(map.fd, line, (size_t)length);
     return written == length ? 0 : written < 0 ? -errno : -ENOSPC;
 }

@@ -1,5 +1,6 @@
 #include "observe/watchdog/blocked.h"
 
+#include "base/signals.h"
 #include "interrupted.h"
 
 #include <errno.h>
@@ -196,14 +197,6 @@ enum clf_thread_state clf__blocked_look(pid_t tid, int signal, struct clf_blocke
     enum resumption how = is_open ? resuming(call->number, call->arguments) : IMPOSSIBLE;
     call->has_time_left = how == BY_FINISHING;
     return how == IMPOSSIBLE ? CLF_THREAD_REFUSES : CLF_THREAD_WAITS;
-}
-
-void clf__fill_with_asynchronous_signals(sigset_t *set)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
-    sigfillset(set);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigdelset(set, faults[i]);
 }
 
 static bool was_cut_short(const struct clf_blocked_call *call, const ucontext_t *context)

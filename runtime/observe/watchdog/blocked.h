@@ -26,9 +26,6 @@ struct clf_blocked_call {
 
 enum clf_thread_state clf__blocked_look(pid_t tid, int signal, struct clf_blocked_call *call);
 
-/* All but those of faults, which kill without their handler if they are blocked. */
-void clf__fill_with_asynchronous_signals(sigset_t *set);
-
 /* Calls `fn`, which opens a file and closes it. If that leaves EMFILE in errno, calls it again on a
  * thread with a table of descriptors to itself. A spare one would not do: the program could take
  * its number the moment that it was closed. */

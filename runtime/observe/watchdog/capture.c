@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/futex.h"
+#include "base/signals.h"
 #include "coro/coro.h"
 #include "observe/walk.h"
 #include "observe/watchdog/blocked.h"
@@ -202,12 +203,11 @@ static bool signal_now(pid_t tid)
 /* By system calls, since libc's forms need a pthread_t, and librt before glibc 2.34. */
 static int signal_at_next_tick(pid_t tid)
 {
-    clockid_t threads_cpu_clock = (clockid_t)(~(unsigned)tid << 3 | 6);
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &request};
     event._sigev_un._tid = tid;
     int timer;
-    if (syscall(SYS_timer_create, threads_cpu_clock, &event, &timer) != 0)
+    if (syscall(SYS_timer_create, clf__thread_cpu_clock(tid), &event, &timer) != 0)
         return NO_TIMER;
     syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
     return timer;

@@ -3,8 +3,8 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "base/options.h"
-#include "observe/walk.h"
-#include "observe/watchdog/blocked.h"
+#include "base/safe_read.h"
+#include "base/signals.h"
 #include "observe/watchdog/capture.h"
 #include "observe/watchdog/stall.h"
 
