@@ -96,15 +96,13 @@ void clf__observers_set_up(void);
 
 extern CLF_HIDDEN _Atomic uint64_t clf__subscriber_counts;
 
-static inline bool clf__is_observed(uint64_t events)
-{
+/* Whether any kind in the set has a subscriber. As a function it would lose its branch hint, and
+ * gcc would lay the worker's loop out for the observed case. */
 #ifdef CLF_WITHOUT_EVENTS /* for the benchmark of what they cost */
-    (void)events;
-    return false;
+#define CLF_IS_OBSERVED(events) false
 #else
-    return CLF_UNLIKELY(CLF_PEEK(clf__subscriber_counts) & events * 0xf);
+#define CLF_IS_OBSERVED(events) CLF_UNLIKELY(CLF_PEEK(clf__subscriber_counts) & (0xf * (events)))
 #endif
-}
 
 void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber *fiber,
                   union clf_event_detail detail);
@@ -112,7 +110,7 @@ void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber
 static inline void clf__emit_with(enum clf_event_kind kind, struct clf_worker *worker,
                                   clf_fiber *fiber, union clf_event_detail detail)
 {
-    if (clf__is_observed(CLF_EVENT_SET(kind)))
+    if (CLF_IS_OBSERVED(CLF_EVENT_SET(kind)))
         clf__deliver(kind, worker, fiber, detail);
 }
 
@@ -127,7 +125,7 @@ void clf__deliver_wake(struct clf_task *task);
  * short. */
 static inline void clf__emit_wake(struct clf_task *task)
 {
-    if (clf__is_observed(CLF_EVENT_SET(CLF_EVENT_WAKE)))
+    if (CLF_IS_OBSERVED(CLF_EVENT_SET(CLF_EVENT_WAKE)))
         clf__deliver_wake(task);
 }
 

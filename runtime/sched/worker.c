@@ -11,8 +11,6 @@
 enum {
     POLL_INTERVAL_MAX = 64, /* switches */
     POLL_PERIOD_NS = 50000,
-    MANY_PARKS = 256,
-    NO_SECOND = 0,
 };
 
 void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
@@ -111,18 +109,6 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
         clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
 }
 
-/* Even the coarse clock costs a fifth of a park. So once many parks have read the same tick, that
- * serves until the worker next polls or idles, or `time`, which is far cheaper, has moved on. */
-static inline int64_t recent_time(struct clf_worker *worker)
-{
-    if (worker->noted_second != NO_SECOND && time(NULL) == worker->noted_second)
-        return worker->noted_at;
-    int64_t now = clf__read_clock(CLOCK_MONOTONIC_COARSE);
-    worker->same_readings = now == worker->noted_at ? worker->same_readings + 1 : 0;
-    worker->noted_second = worker->same_readings >= MANY_PARKS ? time(NULL) : NO_SECOND;
-    return worker->noted_at = now;
-}
-
 /* The fiber has left its stack, in the way that `how` says. */
 static inline __attribute__((always_inline)) void settle(struct clf_worker *worker,
                                                          clf_fiber *fiber, void *how)
@@ -133,7 +119,7 @@ static inline __attribute__((always_inline)) void settle(struct clf_worker *work
         clf__fiber_finish(fiber, worker);
     } else {
         if (how == CLF_PARKED)
-            CLF_POKE(fiber->parked_at, recent_time(worker));
+            CLF_POKE(fiber->parked_at, clf__park_clock_read(&worker->park_clock));
         if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
             requeue_migratable(worker, fiber, how);
     }
@@ -171,13 +157,13 @@ static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *
                 settle(worker, fiber, how);
                 continue;
             }
-            if (clf__is_observed(CLF_TURN_EVENTS))
+            if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
                 emit_end_of_turn(worker, fiber, how);
             settle(worker, fiber, how);
             poll_while_busy(worker);
         }
-        worker->noted_second = NO_SECOND;
-        if (clf__is_observed(CLF_TURN_EVENTS) != is_observed)
+        clf__park_clock_expire(&worker->park_clock);
+        if (CLF_IS_OBSERVED(CLF_TURN_EVENTS) != is_observed)
             return true;
     }
 }
@@ -188,7 +174,7 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
     worker->poll_interval = POLL_INTERVAL_MAX;
     CLF_POKE(worker->polled_at, clf__now());
     CLF_POKE(worker->is_busy, true);
-    while (clf__is_observed(CLF_TURN_EVENTS) ? take_turns(worker, true) : take_turns(worker, false))
+    while (CLF_IS_OBSERVED(CLF_TURN_EVENTS) ? take_turns(worker, true) : take_turns(worker, false))
         continue;
     clf__records_drain(&worker->records, 0);
 }

@@ -10,6 +10,7 @@
 #include "base/compiler.h"
 #include "sched/blocking.h"
 #include "sched/events.h"
+#include "sched/park_clock.h"
 #include "sched/records.h"
 #include "sched/runq.h"
 
@@ -64,9 +65,7 @@ struct clf_worker {
     uint64_t random;
     _Atomic bool is_busy; /* a dealer reads these two */
     _Atomic int64_t polled_at;
-    int64_t noted_at; /* these three are recent_time's */
-    time_t noted_second;
-    unsigned same_readings;
+    struct clf_park_clock park_clock;
     int64_t io_polled_at;
     int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
     int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */

@@ -112,7 +112,7 @@ TEST(observers_come_and_go_independently)
     run_on(1, yield_as_observers_come_and_go, NULL);
     assert_string_equal(first_log.text, "yield:0 run:0 yield:0 run:0 ");
     assert_string_equal(second_log.text, "yield:0 yield:0 ");
-    assert_false(clf__is_observed(ALL_EVENTS));
+    assert_false(CLF_IS_OBSERVED(ALL_EVENTS));
 }
 
 static atomic_uint counts[CLF_EVENT_KINDS];
