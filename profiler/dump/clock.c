@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* 0 where the kernel has no time namespaces. */
+/* Identifies a namespace by its inode. Returns 0 if the kernel has no time namespaces. */
 static ino_t namespace_of(pid_t pid, const char *name)
 {
     char path[64];

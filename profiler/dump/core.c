@@ -121,7 +121,8 @@ static void expect_bytes(struct reading *reading, uint64_t offset, uint64_t size
         reading->full_size = offset + size;
 }
 
-/* libelf refuses a table that is cut short, and we would rather say so. */
+/* Reads the program headers directly. libelf refuses a table that is cut short, and we want to
+ * report how much is missing. */
 static void read_segments(struct reading *reading, const Elf64_Ehdr *header)
 {
     struct clf_target *target = reading->target;
@@ -154,7 +155,7 @@ static void read_segments(struct reading *reading, const Elf64_Ehdr *header)
     }
 }
 
-/* Of regions and of segments. */
+/* Compares regions or segments, which both begin with their start address. */
 static int compare_starts(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;

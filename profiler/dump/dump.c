@@ -16,7 +16,7 @@ static uint32_t frame_at(struct clf_dump *dump, uint64_t address)
     return clf_profile_add_frame(&dump->profile, &frame);
 }
 
-/* As the object's file has it, which is what addr2line takes. */
+/* The frame's address within its object's file, which is what addr2line takes. */
 static uint64_t address_in_object(struct clf_dump *dump, const struct clf_frame *frame)
 {
     const struct clf_object *object =

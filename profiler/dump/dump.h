@@ -22,7 +22,7 @@ bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const cha
                    struct clf_search search, struct clf_error *error);
 void clf_dump_deinit(struct clf_dump *dump);
 
-/* Its steps. */
+/* The steps of clf_dump_init. */
 
 /* Finds the loaded objects, and reads the layout from the one that has our note. */
 bool clf_dump_find_objects(struct clf_dump *dump, struct clf_error *error);

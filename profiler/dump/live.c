@@ -1,3 +1,4 @@
+/* Opens a live process, and reads what /proc says about it. */
 #include "dump/live.h"
 
 #include "base/maps_line.h"
@@ -102,7 +103,8 @@ static bool choose_thread(struct clf_target *target, pid_t pid, struct clf_error
     return target->pid || clf_fail(error, "bad_input", "process %d has ended", pid);
 }
 
-/* The kernel keeps a file that a deploy has replaced, and shows it in /proc. */
+/* A path by which the mapped file can be read. If it has been deleted, as when a deploy replaces
+ * it, the kernel still offers it under /proc. */
 static const char *readable_path(const struct clf_target *target, const char *path,
                                  const char *executable, const struct clf_maps_line *mapping)
 {
@@ -162,7 +164,7 @@ bool clf_target_open_live(struct clf_target *target, pid_t pid, struct clf_error
     target->machine = clf_machine_find(HOST_MACHINE);
     if (!choose_thread(target, pid, error))
         return false;
-    /* Permission is checked before the address is. */
+    /* Test for permission by reading address 0. The kernel checks permission before the address. */
     if (clf_target_read(target, 0, &byte, 1) == 0 && errno != EFAULT)
         return clf_fail_to_reach(target, errno, error);
     struct path root = in_proc(target->pid, "root"), mounts = in_proc(target->pid, "ns/mnt");

@@ -1,4 +1,4 @@
-/* What /proc and ptrace tell of a living process. */
+/* What /proc and ptrace tell about a live process. */
 #ifndef CLF_DUMP_LIVE_H
 #define CLF_DUMP_LIVE_H
 
@@ -20,11 +20,13 @@ static inline bool clf_thread_has_ended(struct clf_thread_status status)
 /* Returns their count. The caller frees *tids. */
 size_t clf_list_threads(pid_t pid, pid_t **tids);
 
-/* Explains why the kernel refused with `number`, and returns false. */
+/* Sets an error that explains why the kernel refused with the errno value `number`. Returns
+ * false. */
 bool clf_fail_to_reach(const struct clf_target *target, int number, struct clf_error *error);
 
-/* Holds every thread still, fills in the target's threads, and calls `work` on another thread of
- * ours. `work` must not write to a stream, which could block while the process waits. */
+/* Stops every thread of the process, fills in the target's threads, and calls `work` on another
+ * thread of ours. `work` must not write to a stream, which could block while the process is
+ * stopped. */
 bool clf_while_paused(struct clf_target *target, void (*work)(void *context), void *context,
                       struct clf_error *error);
 

@@ -15,7 +15,7 @@ enum {
 };
 
 struct image {
-    const struct clf_region *region; /* its first */
+    const struct clf_region *region; /* its first mapping */
     Elf64_Ehdr header;
     Elf64_Phdr segments[SEGMENTS_MAX];
     uint64_t bias;
@@ -27,10 +27,12 @@ struct search {
     struct clf_dump *dump;
     uint64_t layout;
     bool layout_is_used;
-    const char *missing, *why_missing; /* a core's file that cannot be read; first the executable */
+    /* A file that the core needs and we cannot read; the executable if that is one. */
+    const char *missing, *why_missing;
 };
 
-/* A file that is merely mapped does not have its segments where a loader would put them. */
+/* Returns false unless the region starts a loaded ELF object. A file that is merely mapped does not
+ * have its segments where a loader would put them. */
 static bool read_headers(struct clf_target *target, struct image *image)
 {
     Elf64_Ehdr *header = &image->header;
@@ -85,7 +87,8 @@ static void read_notes(struct clf_dump *dump, struct image *image)
     }
 }
 
-/* A core leaves out what the files hold. `image` has a header unless the core lacks that too. */
+/* A core leaves out memory that can be read from a mapped file, so this opens the file.
+ * `has_header` is false if the core lacks even the ELF header. */
 static void attach_file(struct search *search, const struct image *image, bool has_header)
 {
     struct clf_target *target = &search->dump->target;
@@ -105,7 +108,8 @@ static void attach_file(struct search *search, const struct image *image, bool h
     }
 }
 
-/* A process may hold the library twice, and use only one. */
+/* A process may contain the library twice, and use only one copy. This prefers a copy that has a
+ * runtime. */
 static void offer_layout(struct search *search, const struct image *image)
 {
     struct clf_census *census = &search->dump->census;

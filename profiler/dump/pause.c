@@ -1,9 +1,11 @@
-/* Holds a process still, in a way that cannot outlast us.
+/* Pauses a process in such a way that it resumes even if we are killed.
  *
- * A thread of ours seizes and interrupts the process's threads, and releases them by exiting. That
- * is also what happens if we are killed, and unlike PTRACE_DETACH it works on a thread that never
- * stopped. We never wait for a tracee: collecting a stop makes the kernel forget the signal that
- * caused it, unless the tracer lives to pass it on. Asking for registers tells us as much. */
+ * A thread of ours seizes and interrupts the process's threads, and releases them by exiting. The
+ * same happens if we are killed, and unlike PTRACE_DETACH it works on a thread that never stopped.
+ *
+ * We never call waitpid on a tracee. Collecting a stop makes the kernel forget the signal that
+ * caused it, unless the tracer lives to pass it on. Instead we ask for the thread's registers,
+ * which succeeds only once it has stopped. */
 #include "dump/live.h"
 
 #include "base/clock.h"
@@ -23,10 +25,10 @@
 
 enum {
     POLL_US = 200,
-    /* An interrupted thread must stop before it can run its own code again, so one that is late
-     * costs its registers, and not the snapshot's consistency. */
-    UNINTERRUPTIBLE_PATIENCE_MS = 250,
-    PATIENCE_MS = 10000,
+    /* An interrupted thread stops before it can run its own code again. So giving up on a slow one
+     * loses its registers, but the snapshot is still consistent. */
+    UNINTERRUPTIBLE_TIMEOUT_MS = 250,
+    TIMEOUT_MS = 10000,
     PAUSE_LIMIT_S = 60,
 };
 
@@ -71,7 +73,8 @@ static size_t read_set(pid_t tid, uintptr_t kind, void *words, size_t size)
     return ptrace(PTRACE_GETREGSET, tid, (void *)kind, &set) == 0 ? set.iov_len : 0;
 }
 
-/* Of a thread that sleeps in the kernel, /proc still gives the last two words: sp and pc. */
+/* For a thread that sleeps in the kernel, /proc/TID/syscall still gives sp and pc, as its last two
+ * words. */
 static void read_sleepers_registers(const struct clf_target *target,
                                     struct clf_target_thread *thread)
 {
@@ -101,7 +104,7 @@ static void collect(struct clf_target *target, pid_t tid, int64_t since)
         if (clf_thread_has_ended(status))
             return;
         if (size ||
-            now_ms() - since > (status.state == 'D' ? UNINTERRUPTIBLE_PATIENCE_MS : PATIENCE_MS))
+            now_ms() - since > (status.state == 'D' ? UNINTERRUPTIBLE_TIMEOUT_MS : TIMEOUT_MS))
             break;
     }
     struct clf_target_thread *thread =
@@ -151,7 +154,7 @@ static void *trace(void *argument)
 bool clf_while_paused(struct clf_target *target, void (*work)(void *context), void *context,
                       struct clf_error *error)
 {
-    /* Ctrl-Z would leave the process waiting for us. */
+    /* Block job control: Ctrl-Z would stop us, and leave the process paused. */
     sigset_t stops, before;
     sigemptyset(&stops);
     sigaddset(&stops, SIGTSTP);

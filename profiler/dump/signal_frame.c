@@ -32,7 +32,8 @@ uint64_t clf_find_interrupted_context(const struct clf_machine *machine, struct 
 {
     uint64_t sp = clf_cursor_offset(&stack), top = 0;
     clf_cursor_bytes(&stack, -sp % 8);
-    /* A ucontext_t describes the stack that holds it. Any below the highest is a handler's copy. */
+    /* A saved ucontext_t is recognised by describing the very stack that it lies on. The highest
+     * one is the kernel's; any below it is a copy that a handler made. */
     for (; !stack.failed && (!top || clf_cursor_offset(&stack) < top); clf_cursor_u64(&stack)) {
         struct clf_cursor rest = stack;
         clf_cursor_u64(&rest); /* uc_flags */

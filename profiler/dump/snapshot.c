@@ -1,4 +1,4 @@
-/* All that must be read at one instant. */
+/* Reads the workers, the fibers and their stacks: all that must be seen at one instant. */
 #include "dump/dump.h"
 
 #include "base/memory.h"
@@ -23,7 +23,7 @@ static bool read_block(struct clf_dump *dump, uint64_t block)
     struct clf_census *census = &dump->census;
     uint64_t count, first = block + CLF_ENTRY(census, block_records);
     size_t size = CLF_ENTRY(census, fiber_size);
-    /* A block is mapped by itself, so a pointer that is off a page boundary is wild. */
+    /* Each block is a mapping of its own, so an address that is not page-aligned is corrupt. */
     if (block % 4096 ||
         !clf__census_read_number(census, block + CLF_ENTRY(census, block_touched), 4, &count) ||
         count > CLF_ENTRY(census, block_capacity) || count > BLOCK_CAPACITY_MAX)
@@ -65,8 +65,10 @@ static const struct clf_target_thread *find_thread(const struct clf_target *targ
     return NULL;
 }
 
-/* A thread's task is a thread-local that lies beside the one which a worker points to. So it is
- * about as far from its own thread pointer. Returns 0 if no thread fits. */
+/* Finds the plain thread that owns a task. A thread's task is a thread-local of the library, as is
+ * the variable that a worker's `running_at` points to. So both lie at about the same offset from
+ * their threads' thread pointers. Returns 0 if no thread fits. *can_tell is false if thread
+ * pointers are missing, so that this proves nothing. */
 static uint32_t tid_of_task(const struct clf_dump *dump, uint64_t task, bool *can_tell)
 {
     const struct clf_target *target = &dump->target;

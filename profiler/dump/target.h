@@ -13,28 +13,28 @@
 struct clf_region {
     uint64_t start, end, offset;
     const char *path; /* interned in the profile */
-    int fd;           /* borrowed, for what a core leaves out; or -1 */
+    int fd;           /* the open file, borrowed, to read what a core leaves out; or -1 */
 };
 
-/* Memory that a core holds, or should. */
+/* A range of memory that a core holds, or would if it were not cut short. */
 struct clf_segment {
     uint64_t start, end, offset;
 };
 
-/* By perf's numbers, as the unwinder takes them. */
+/* Registers, indexed by perf's numbers for them, as the unwinder takes them. */
 struct clf_registers {
     uint64_t mask;
     uint64_t values[33];
 };
 
-/* Those that a suspended context has. */
+/* perf's numbers for the registers that a switch saves. */
 struct clf_context_numbers {
     unsigned pc, sp, fp, base;
 };
 
 struct clf_target_thread {
-    uint32_t tid;     /* as the user sees it */
-    uint32_t own_tid; /* as the process does, in its namespace */
+    uint32_t tid;     /* in our PID namespace */
+    uint32_t own_tid; /* in the process's own PID namespace */
     struct clf_registers registers;
     uint64_t thread_pointer; /* or 0 */
 };
@@ -49,8 +49,8 @@ struct clf_target {
     struct clf_target_thread *threads;
     size_t thread_count;
 
-    pid_t pid;           /* of a living thread; 0 for a core */
-    const char *sysroot; /* where it sees its files, or NULL if as we do */
+    pid_t pid;           /* the id of one of its live threads; 0 for a core */
+    const char *sysroot; /* its root directory, or NULL if it sees the same files as we do */
 
     int core;
     struct clf_segment *segments; /* sorted */
@@ -58,7 +58,7 @@ struct clf_target {
     const char *cut; /* says how much of the core is missing, or NULL */
 };
 
-/* `profile`, and `core` as -1, are set beforehand. A live process is not yet touched. */
+/* The caller first sets `profile`, and sets `core` to -1. Opening does not pause a live process. */
 bool clf_target_open_live(struct clf_target *target, pid_t pid, struct clf_error *error);
 bool clf_target_open_core(struct clf_target *target, const char *path, const char *executable,
                           struct clf_error *error);
@@ -85,8 +85,9 @@ static inline void clf_registers_set(struct clf_registers *registers, unsigned n
     registers->values[number] = value;
 }
 
-/* If `stack`, a copy whose offsets are addresses, is of an alternate signal stack, gives the
- * registers of the code that was interrupted, and returns that stack's top. Otherwise returns 0. */
+/* `stack` is a copy of a thread's stack, whose offsets are addresses. If that is an alternate
+ * signal stack, this fills in the registers of the code that was interrupted, and returns the top
+ * of the signal stack. Otherwise it returns 0. */
 uint64_t clf_find_interrupted_context(const struct clf_machine *machine, struct clf_cursor stack,
                                       struct clf_registers *registers);
 

@@ -29,10 +29,11 @@ endif()
 
 find_package(Threads REQUIRED)
 set(runtime_dir ${PROJECT_SOURCE_DIR}/runtime)
-# It goes into programs that have no sanitizer, and reads their stacks as it pleases.
+# It goes into programs that have no sanitizer, and reads their stacks without regard to types.
 set(flags -fasynchronous-unwind-tables -fno-sanitize=all -fno-strict-aliasing -fno-plt)
 
-# Its own copy of these, since the program may have no scheduler. clang-tidy sees the originals.
+# The sampler has its own copy of these, since the program may not link the library. They are left
+# out of the compile commands, because clang-tidy already checks them as part of the library.
 add_library(clearfiber_sampler_runtime OBJECT
     ${runtime_dir}/formats/tally/tally.c
     ${runtime_dir}/formats/tally/maps.c

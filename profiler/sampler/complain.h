@@ -1,4 +1,4 @@
-/* Failures that there is no caller to return to. */
+/* Reports failures that have no caller to be returned to. */
 #ifndef CLF_SAMPLER_COMPLAIN_H
 #define CLF_SAMPLER_COMPLAIN_H
 

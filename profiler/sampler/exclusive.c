@@ -28,17 +28,18 @@ static struct {
     clf_job *job;
     void *argument;
     int result;
-} turn;
+} pending;
 
 static void serve(void)
 {
     for (;;) {
-        /* libunwind unblocks glibc's own signals. The kernel would see that we are off the signal
-         * stack, and put their frames over that of the handler which called us. */
+        /* Disable the signal stack during the job. libunwind unblocks glibc's internal signals. If
+         * one arrived, the kernel would see that we are not on the signal stack, and would write
+         * its frame over that of the handler which called us. */
         stack_t signal_stack;
         bool is_set_aside = sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &signal_stack) == 0 &&
                             !(signal_stack.ss_flags & SS_DISABLE);
-        turn.result = turn.job(turn.argument);
+        pending.result = pending.job(pending.argument);
         syscall(SYS_rt_sigprocmask, SIG_SETMASK, &caller.uc_sigmask, NULL, sizeof(uint64_t));
         if (is_set_aside)
             sigaltstack(&signal_stack, NULL);
@@ -76,10 +77,10 @@ int clf__exclusively(clf_job *job, void *argument)
         while (atomic_exchange(&lock, AWAITED) != FREE)
             syscall(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, AWAITED, NULL);
 
-    turn.job = job;
-    turn.argument = argument;
+    pending.job = job;
+    pending.argument = argument;
     swapcontext(&caller, &server);
-    int result = turn.result;
+    int result = pending.result;
 
     if (atomic_exchange(&lock, FREE) == AWAITED)
         syscall(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);

@@ -1,5 +1,5 @@
-/* The file is kept open, since the program may give up the right to open it. But the program may
- * also close or reuse any descriptor, so ours is checked before each use. */
+/* The file is kept open, since the program may give up the right to open it. It is reopened only if
+ * the program has closed our descriptor. */
 #include "file.h"
 
 #include "base/kept_file.h"
@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FIRST_FD 900 /* clear of the numbers that programs and scripts count on */
+#define FIRST_FD 900 /* above the numbers that programs and scripts count on */
 #define LOCK_TRIES 10000
 
 static char full_path[PATH_MAX];
@@ -64,7 +64,7 @@ int clf__file_append(struct clf_tally *tally, bool waits)
     int error = clf__kept_file_is_open(&file, &(struct stat){0}) ? 0 : open_file(0);
     if (error)
         return error;
-    /* Not for ever: the holder may be stopped, and our signals are blocked. */
+    /* The wait is bounded, since the lock's holder may be stopped, and our signals are blocked. */
     for (int tries = 1; !set_lock(F_WRLCK); tries++) {
         if (!waits || tries == LOCK_TRIES)
             return -EAGAIN;

@@ -1,4 +1,4 @@
-/* The profile's file, which several processes may share. For jobs only. */
+/* The profile's file, which several processes may share. Call these only in a job (exclusive.h). */
 #ifndef CLF_SAMPLER_FILE_H
 #define CLF_SAMPLER_FILE_H
 
@@ -7,12 +7,12 @@
 /* These return 0 or a negative errno value. */
 int clf__file_open(const char *path, bool appends);
 
-/* Gives -EAGAIN if another process is writing: at once, or if `waits`, after some seconds. */
+/* Returns -EAGAIN if another process is writing: at once, or after about ten seconds if `waits`. */
 int clf__file_append(struct clf_tally *tally, bool waits);
 
 void clf__file_close(void);
 
-/* Absolute, if that could be had. */
+/* The file's path, which is absolute unless the working directory could not be read. */
 const char *clf__file_path(void);
 
 #endif

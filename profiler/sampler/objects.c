@@ -14,7 +14,7 @@
 static struct clf_loaded_object objects[OBJECTS_MAX];
 static size_t object_count;
 static uint64_t job_number;
-static struct clf_scheduler lasting;
+static struct clf_scheduler permanent;
 
 static bool cannot_be_unloaded(const struct dl_phdr_info *object)
 {
@@ -33,10 +33,10 @@ static bool cannot_be_unloaded(const struct dl_phdr_info *object)
 static int adopt_scheduler(void *argument)
 {
     const struct dl_phdr_info *object = argument;
-    clf__peek_afresh();
-    if (!lasting.running_label)
-        lasting = clf__find_scheduler(object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr);
-    return lasting.running_label != NULL;
+    clf__peek_forget();
+    if (!permanent.running_label)
+        permanent = clf__find_scheduler(object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr);
+    return permanent.running_label != NULL;
 }
 
 static int survey_object(struct dl_phdr_info *object, size_t size, void *unused)
@@ -50,17 +50,18 @@ void clf__objects_survey(void)
     dl_iterate_phdr(survey_object, NULL);
 }
 
-const struct clf_scheduler *clf__lasting_scheduler(void)
+const struct clf_scheduler *clf__permanent_scheduler(void)
 {
-    return &lasting;
+    return &permanent;
 }
 
-void clf__objects_afresh(void)
+void clf__objects_expire(void)
 {
     job_number++;
 }
 
-/* After dlclose, another library may get the same addresses, and the same link map too. */
+/* A hash that tells objects apart. After dlclose, another library may get the same addresses, and
+ * even the same link map. */
 static uint64_t fingerprint(const struct dl_find_object *found)
 {
     uint64_t words[FINGERPRINT_WORDS], sum = (uintptr_t)found->dlfo_eh_frame;
@@ -80,7 +81,8 @@ static struct clf_scheduler scheduler_in(const struct dl_find_object *found)
         clf__is_readable(start + header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)))
         return clf__find_scheduler((const void *)(start + header.e_phoff), header.e_phnum,
                                    found->dlfo_link_map->l_addr);
-    /* A program with gaps between its segments is found a segment at a time. */
+    /* If the program has gaps between its segments, _dl_find_object gives only one segment, which
+     * need not start with the ELF header. The auxiliary vector has its program headers. */
     return found->dlfo_link_map->l_prev
                ? (struct clf_scheduler){0}
                : clf__find_scheduler((const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM),

@@ -1,7 +1,8 @@
-/* The program and its libraries, found without the loader's lock.
+/* Finds the program and its libraries without taking the dynamic loader's lock.
  *
- * libunwind would ask dl_iterate_phdr. That takes the lock, so in a handler it hangs if the thread
- * was interrupted while taking it, and reads a half-changed list if the thread holds it. */
+ * libunwind would ask dl_iterate_phdr, which takes that lock. In a signal handler it would hang if
+ * the thread was interrupted while taking the lock, and read a half-changed list if the thread
+ * holds it. */
 #ifndef CLF_SAMPLER_OBJECTS_H
 #define CLF_SAMPLER_OBJECTS_H
 
@@ -14,16 +15,18 @@ struct clf_loaded_object {
     uint64_t fingerprint, seen_in;
 };
 
-/* Looks for a scheduler that cannot be unloaded. Not for jobs. */
+/* Looks for a scheduler in an object that cannot be unloaded. Do not call it in a job
+ * (exclusive.h). */
 void clf__objects_survey(void);
 
-/* The rest are for jobs only. */
+/* Call the rest only in a job. */
 
-/* That scheduler, or one of zeros. */
-const struct clf_scheduler *clf__lasting_scheduler(void);
+/* The scheduler that clf__objects_survey found, which is all zero if it found none. */
+const struct clf_scheduler *clf__permanent_scheduler(void);
 
-/* Objects may have come and gone since the last job. */
-void clf__objects_afresh(void);
+/* Marks every known object as needing a new check, since it may have been unloaded after the last
+ * job. */
+void clf__objects_expire(void);
 
 /* Returns NULL if no object holds the address. Sets *is_new if this one was not there before.
  * The result lasts until the next call. */

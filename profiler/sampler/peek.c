@@ -4,18 +4,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE 4096 /* or a part of one */
+#define PAGE 4096 /* the smallest page size */
 #define PAGES_KEPT 128
 
 static uintptr_t readable[PAGES_KEPT];
 
-void clf__peek_afresh(void)
+void clf__peek_forget(void)
 {
     memset(readable, 0, sizeof readable);
 }
 
-/* The kernel copies the new mask before it finds the operation invalid. Unlike the other ways to
- * ask, this needs no descriptor, and no sandbox forbids it. */
+/* Tests whether a page is readable, by passing it to sigprocmask with an invalid operation. The
+ * kernel reads the mask first, so the error is EFAULT for a bad page and otherwise EINVAL. Unlike
+ * the other ways to ask, this needs no descriptor, and no sandbox forbids it. */
 static bool probe(uintptr_t page)
 {
     return syscall(SYS_rt_sigprocmask, -1, page * PAGE, NULL, sizeof(uint64_t)) != 0 &&

@@ -4,7 +4,8 @@
 
 #define SET_LIMIT (4 << 20)
 
-/* Many addresses share a rule. An address's first value is the offset of its rule's bytes, or 0. */
+/* Many addresses share a rule, so rules are stored once. In `addresses`, values[0] is the offset of
+ * the rule's bytes in `rules`, or 0. */
 static struct clf_set addresses = {.limit = SET_LIMIT}, rules = {.limit = SET_LIMIT};
 
 void clf__rules_forget(void)

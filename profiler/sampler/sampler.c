@@ -33,15 +33,16 @@ struct interruption {
     uint64_t periods;
 };
 
-/* 0 when off. The child of a vfork or a bare clone sees its parent's, and keeps out. */
+/* The process being sampled, or 0. The child of a vfork or a bare clone sees its parent's pid here,
+ * and so leaves the sampler alone. */
 static _Atomic pid_t sampled_pid;
 static atomic_int sampled_signal;
 static pthread_key_t thread_key;
 
-/* The rest belongs to jobs. */
+/* Only jobs use the rest. */
 static struct request current;
 static unsigned forks_under_way;
-static pid_t forkers; /* their tids, XORed */
+static pid_t forkers; /* the XOR of the forking threads' ids */
 
 static bool is_on(void)
 {
@@ -49,8 +50,9 @@ static bool is_on(void)
     return pid != 0 && pid == getpid();
 }
 
-/* A child must not inherit libunwind's locks held. Nor may a handler wait for a fork to end, since
- * fork waits for malloc's locks, which the interrupted thread may have. */
+/* No sample is taken while another thread forks, or the child could inherit libunwind's locks held.
+ * The handler cannot wait for the fork to end instead: fork waits for malloc's locks, which the
+ * interrupted thread may hold. */
 static bool is_another_thread_forking(void)
 {
     return forks_under_way > 1 || (forks_under_way == 1 && forkers != gettid());
@@ -74,7 +76,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
         clf__exclusively(sample_job, &(struct interruption){context, clf__periods_in(info)});
 }
 
-/* It is never given back, since a signal may still be pending after the timers are gone. */
+/* Installs our handler, unless the program has its own. It is never removed, since a signal may
+ * still be pending after the timers are gone. */
 static int claim_signal(int signal)
 {
     struct sigaction action;
@@ -89,14 +92,14 @@ static int claim_signal(int signal)
     return sigaction(signal, &action, NULL) == 0 ? signal : -EINVAL;
 }
 
-/* Our scheduler's threads let SIGPROF through, and its watchdog uses SIGURG. Other programs are
- * safer with SIGURG, which is ignored by default: some reset every handler, and some, like sort,
- * take SIGPROF as a request to end. */
+/* With clearfiber's scheduler the default is SIGPROF, which its threads leave unblocked, while its
+ * watchdog uses SIGURG. Other programs are safer with SIGURG, which is ignored by default: some
+ * reset every handler, and some, like sort, take SIGPROF as a request to end. */
 static int choose_signal(int wanted)
 {
     if (wanted)
         return claim_signal(wanted);
-    bool has_fibers = clf__lasting_scheduler()->running_label;
+    bool has_fibers = clf__permanent_scheduler()->running_label;
     int signal = claim_signal(has_fibers ? SIGPROF : SIGURG);
     return signal == -EBUSY ? claim_signal(has_fibers ? SIGURG : SIGPROF) : signal;
 }
@@ -126,14 +129,15 @@ static void unblock(int signal)
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-/* With the file open. */
+/* Starts sampling into the file, which is already open. On failure it closes the file. */
 static int begin(bool tests_file)
 {
     int64_t period = 1000000000 / current.options.frequency;
     int error = clf__samples_begin(period, current.options.depth);
     if (!error && tests_file)
         error = clf__samples_save(true);
-    /* Before the search for threads: a new one is either listed, or sees this. */
+    /* Set before the search for threads, so that a new thread is either found by the search, or
+     * sees this and adds itself. */
     atomic_store(&sampled_pid, getpid());
     if (!error)
         error = clf__timers_start(current.options.signal, period, current.are_threads_announced);
@@ -257,7 +261,8 @@ static int follow_fork_job(void *unused)
 
 static void in_child(void)
 {
-    /* Another thread may have been in a job, so no handler may ask for one before the reset. */
+    /* Another thread may have been in a job at the fork, leaving the lock held. So signals are
+     * blocked until the lock has been reset. */
     sigset_t all, mask;
     sigfillset(&all);
     CLF_NEXT(pthread_sigmask)(SIG_SETMASK, &all, &mask);
@@ -283,8 +288,9 @@ static int follow_quick_exit(void)
     return at_quick_exit(clf__sampler_save) == 0 ? 0 : -ENOMEM;
 }
 
-/* Memory or descriptors may be short only for now, so each start takes up the steps that are left.
- * The lock holds its owner's pid, which makes it free in the child of a fork. */
+/* Runs the one-time steps. A step may fail for a passing lack of memory or descriptors, so each
+ * start retries those that are left. The lock holds its owner's pid, which makes it free in the
+ * child of a fork. */
 static int set_up(void)
 {
     static int (*const steps[])(void) = {clf__exclusive_init, clf__walk_init, make_thread_key,
@@ -300,7 +306,8 @@ static int set_up(void)
     return error;
 }
 
-/* Our handler ignores what no timer sent, so a fault would repeat for ever or go unreported. */
+/* These cannot be the sampler's signal. Our handler ignores any signal that no timer sent, so a
+ * fault would repeat for ever, or a crash go unreported. */
 static bool is_crash_signal(int signal)
 {
     return clf__is_fault_signal(signal) || signal == SIGABRT;

@@ -6,10 +6,12 @@
 
 void clf__sampler_thread_begins(void);
 
-/* Returns `set`, which may be NULL, or else `copy` filled in. Signal-safe. */
+/* Returns a set without the sampler's signal: either `set` itself, which may be NULL, or `copy`,
+ * which it fills in. Signal-safe. */
 const sigset_t *clf__without_our_signal(const sigset_t *set, sigset_t *copy);
 
-/* The process may be about to end or to exec. Signal-safe, and safe after vfork. */
+/* Saves the samples, because the process may be about to end or to exec. Signal-safe, and safe
+ * after vfork. */
 void clf__sampler_save(void);
 
 #endif

@@ -55,8 +55,9 @@ static int move_to_file(bool waits)
     return error;
 }
 
-/* Threads that block the signal, or end between two ticks, must not vanish from the shares. A
- * shortfall within the error of sampling is left out. */
+/* Adds the CPU time that no sample accounts for as "[unsampled]". Otherwise threads that block the
+ * signal, or end between two ticks, would vanish from the percentages. A shortfall within the error
+ * of sampling is left out. */
 static void add_unsampled_time(void)
 {
     int64_t used = clf__read_clock(CLOCK_PROCESS_CPUTIME_ID) - samples.cpu_at_start;
@@ -79,8 +80,9 @@ void clf__samples_take(const ucontext_t *context, uint64_t periods)
         clf__tally_remap(samples.tally);
     add(&sample);
 
-    /* A crash then loses at most the later half, and the file grows only with the logarithm of the
-     * time. If this fails, the last save will tell. */
+    /* Save whenever the running time has doubled. A crash then loses at most the later half, and
+     * the file grows only with the logarithm of the time. If a save fails here, the final one
+     * reports the error. */
     int64_t now = clf__read_clock(CLOCK_MONOTONIC);
     if (now >= samples.next_save_at) {
         samples.next_save_at = now + (now - samples.began_at);

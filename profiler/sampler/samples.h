@@ -1,4 +1,5 @@
-/* The samples of this process, on their way to the file. For jobs only. */
+/* This process's samples, until they are saved to the file. Call these only in a job
+ * (exclusive.h). */
 #ifndef CLF_SAMPLER_SAMPLES_H
 #define CLF_SAMPLER_SAMPLES_H
 
@@ -6,13 +7,15 @@
 
 #include <ucontext.h>
 
-/* Leaves any earlier ones alone: after a fork they may be half changed. Returns 0 or -ENOMEM. */
+/* Starts a new set of samples. It does not free any earlier set, which after a fork may be half
+ * changed. Returns 0 or -ENOMEM. */
 int clf__samples_begin(int64_t period, size_t depth);
 
-/* Of the calling thread, as it was when interrupted. */
+/* Samples the calling thread, as it was when it was interrupted. */
 void clf__samples_take(const ucontext_t *context, uint64_t periods);
 
-/* Moves them to the file; if there are none, only when `insists`. Returns 0 or a negative errno. */
+/* Moves the samples to the file. If there are none, it writes only if `insists`. Returns 0 or a
+ * negative errno value. */
 int clf__samples_save(bool insists);
 
 void clf__samples_end(void);

@@ -1,4 +1,4 @@
-/* Finds a fiber scheduler in a loaded object, by the note that observe/layout.h describes. */
+/* Finds a fiber scheduler in a loaded object, by the note that formats/layout.h describes. */
 #ifndef CLF_SAMPLER_SCHEDULER_H
 #define CLF_SAMPLER_SCHEDULER_H
 
@@ -6,13 +6,13 @@
 
 #include <elf.h>
 
-/* All zero if the object has none, or one of a layout that we do not know. */
+/* All zero if the object has no scheduler, or one whose layout version we do not know. */
 struct clf_scheduler {
     const char *(*running_label)(void);
     uintptr_t roots[2]; /* the return addresses in clf_fiber_root */
 };
 
-/* For jobs only. */
+/* Call it only in a job (exclusive.h). */
 struct clf_scheduler clf__find_scheduler(const Elf64_Phdr *segments, size_t count, uintptr_t bias);
 
 #endif

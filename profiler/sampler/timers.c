@@ -26,7 +26,8 @@ static size_t thread_count;
 static int timer_signal, search_timer = NO_TIMER;
 static int64_t timer_period, next_search_at;
 
-/* A signal carries the address of one of these. */
+/* A timer's signal carries the address of one of these, which says whether to sample or only to
+ * search for threads. */
 static char samples, prompts;
 
 bool clf__is_timer_signal(const siginfo_t *info)
@@ -62,8 +63,8 @@ static int make_timer(clockid_t clock, struct sigevent *event, int64_t period)
     return error;
 }
 
-/* Where the thread is, or belongs. */
-static size_t place_of(pid_t tid)
+/* The thread's index in `threads`, or the index at which it should be inserted. */
+static size_t index_of(pid_t tid)
 {
     size_t low = 0;
     for (size_t high = thread_count; low < high;) {
@@ -78,9 +79,9 @@ static size_t place_of(pid_t tid)
 
 static int add_thread(pid_t tid)
 {
-    size_t place = place_of(tid);
-    if (place < thread_count && threads[place].tid == tid) {
-        threads[place].is_listed = true;
+    size_t index = index_of(tid);
+    if (index < thread_count && threads[index].tid == tid) {
+        threads[index].is_listed = true;
         return 0;
     }
     if (thread_count == THREADS_MAX)
@@ -90,28 +91,29 @@ static int add_thread(pid_t tid)
     int timer = make_timer(clf__thread_cpu_clock(tid), &event, timer_period);
     if (timer < 0)
         return timer;
-    memmove(&threads[place + 1], &threads[place], (thread_count++ - place) * sizeof *threads);
-    threads[place] = (struct thread){tid, timer, true};
+    memmove(&threads[index + 1], &threads[index], (thread_count++ - index) * sizeof *threads);
+    threads[index] = (struct thread){tid, timer, true};
     return 0;
 }
 
 void clf__timers_remove_this_thread(void)
 {
     pid_t tid = gettid();
-    size_t place = place_of(tid);
-    if (place == thread_count || threads[place].tid != tid)
+    size_t index = index_of(tid);
+    if (index == thread_count || threads[index].tid != tid)
         return;
-    syscall(SYS_timer_delete, threads[place].timer);
-    memmove(&threads[place], &threads[place + 1], (--thread_count - place) * sizeof *threads);
+    syscall(SYS_timer_delete, threads[index].timer);
+    memmove(&threads[index], &threads[index + 1], (--thread_count - index) * sizeof *threads);
 }
 
 int clf__timers_add_this_thread(void)
 {
-    clf__timers_remove_this_thread(); /* that timer may be of a dead thread with our tid */
+    clf__timers_remove_this_thread(); /* any such timer is a dead thread's, whose id we now have */
     return add_thread(gettid());
 }
 
-/* A listing can skip a thread while others end, so the kernel is asked about each absentee. */
+/* A listing of /proc can skip a live thread while others end, so the kernel is asked about each
+ * thread that was missing. */
 static void drop_ended_threads(void)
 {
     size_t kept = 0;

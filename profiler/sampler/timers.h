@@ -1,4 +1,5 @@
-/* A timer on each thread's CPU clock, which signals that thread. For jobs only. */
+/* A timer on each thread's CPU clock, which signals that thread. Call these only in a job
+ * (exclusive.h), unless a comment says otherwise. */
 #ifndef CLF_SAMPLER_TIMERS_H
 #define CLF_SAMPLER_TIMERS_H
 
@@ -6,22 +7,23 @@
 
 #include <signal.h>
 
-/* Unless new threads will announce themselves, a timer on the process's clock prompts a search for
- * them. Returns 0 or a negative errno value. */
+/* `are_threads_announced` says that each new thread will call clf__timers_add_this_thread. If not,
+ * a timer on the process's CPU clock prompts a regular search for new threads. Returns 0 or a
+ * negative errno value. */
 int clf__timers_start(int signal, int64_t period, bool are_threads_announced);
 void clf__timers_stop(void);
 
-/* In the child of a fork, which inherits no timers. */
+/* Forgets the timers without deleting them, for the child of a fork, which inherits none. */
 void clf__timers_forget(void);
 
 int clf__timers_add_this_thread(void);
 void clf__timers_remove_this_thread(void);
 
-/* Notices threads that came or went unannounced, if it has not looked lately. */
+/* Searches /proc for threads that began or ended unannounced, unless it has done so lately. */
 void clf__timers_search(void);
 
-/* These need no job. The second gives the periods that a signal stands for: 0 if it only prompts.
- */
+/* These two may be called outside a job. The second returns how many sampling periods a signal
+ * stands for, which is 0 if it only prompts a search. */
 bool clf__is_timer_signal(const siginfo_t *info);
 uint64_t clf__periods_in(const siginfo_t *info);
 

@@ -151,7 +151,7 @@ static int consider_rule(void *argument, void *rule, size_t size, unw_word_t sta
     return -UNW_ESTOPUNWIND;
 }
 
-/* With a new cursor, which takes its pc as it is, and not for a return address. */
+/* Uses a new cursor, because that takes its pc as exact, and not as a return address. */
 static void *look_up_rule(struct walk *walk, uintptr_t address)
 {
     unw_cursor_t cursor;
@@ -170,8 +170,9 @@ static void cut(struct clf_tally_sample *sample, enum clf_tally_cut cause)
     sample->cut_by = cause;
 }
 
-/* A walk that ends in junk may have left the true path earlier, as it does where libgcc installs a
- * catching frame, or in aarch64's lazy binding. Only the innermost object's frames are kept. */
+/* A walk that ends at an invalid address may have gone wrong earlier, as it does while libgcc
+ * installs a catching frame, or in aarch64's lazy binding. So only the innermost object's frames
+ * are kept. */
 static void drop_doubtful_frames(struct clf_tally_sample *sample)
 {
     bool is_new = false;
@@ -195,7 +196,8 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
         if (sample->depth == depth_limit)
             return cut(sample, CLF_TALLY_DEPTH_LIMIT);
         if (!enter_object(walk, address)) {
-            /* Code made at run time, or junk. Only an interrupted address is surely code. */
+            /* No object holds it: it is either code made at run time, or invalid. Only an
+             * interrupted address is certain to be code. */
             if (was_interrupted)
                 frames[sample->depth++] = address;
             else
@@ -210,7 +212,7 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
         if (ip == walk->scheduler.roots[0] || ip == walk->scheduler.roots[1])
             return;
         if (ends_handler)
-            stepped = libunwind.step(&cursor); /* which knows the kernel's frame */
+            stepped = libunwind.step(&cursor); /* this understands the kernel's signal frame */
         else if (rule || (rule = look_up_rule(walk, address)))
             stepped = libunwind.apply_rule(&cursor, rule);
         /* To go on would be guesswork, which can invent callers. */
@@ -226,9 +228,9 @@ static void add_frames(struct walk *walk, size_t depth_limit, struct clf_tally_s
 
 bool clf__walk(const ucontext_t *context, size_t depth_limit, struct clf_tally_sample *sample)
 {
-    struct walk walk = {.context = context, .scheduler = *clf__lasting_scheduler()};
-    clf__peek_afresh();
-    clf__objects_afresh();
+    struct walk walk = {.context = context, .scheduler = *clf__permanent_scheduler()};
+    clf__peek_forget();
+    clf__objects_expire();
     sample->frames = frames;
     add_frames(&walk, depth_limit, sample);
     sample->label = walk.scheduler.running_label ? walk.scheduler.running_label() : NULL;

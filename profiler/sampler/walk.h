@@ -6,11 +6,11 @@
 
 #include <ucontext.h>
 
-/* Once, and not in a job. Returns 0, -ELIBACC or -ENOMEM. */
+/* Loads libunwind. Call it once, and not in a job (exclusive.h). Returns 0, -ELIBACC or -ENOMEM. */
 int clf__walk_init(void);
 
-/* For jobs only. Fills in the sample's stack, which lasts until the next call, and its label.
- * Returns whether it met an object for the first time. */
+/* Fills in the sample's label and its stack, which is valid until the next call. Returns whether it
+ * met an object for the first time. Call it only in a job. */
 bool clf__walk(const ucontext_t *context, size_t depth_limit, struct clf_tally_sample *sample);
 
 #endif

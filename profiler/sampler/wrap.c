@@ -17,13 +17,14 @@ void *clf__next_function(enum clf_wrapped which)
     if (function)
         return function;
     function = dlsym(RTLD_NEXT, names[which]);
-    if (!function) /* libc comes before us */
+    if (!function) /* libc was loaded before us */
         function = dlsym(RTLD_DEFAULT, names[which]);
     atomic_store(&functions[which], function);
     return function;
 }
 
-/* dlsym is not safe where _exit and exec are: in a handler, or after vfork. */
+/* Looks them all up in advance, since dlsym is not safe everywhere that _exit and exec are: in a
+ * signal handler, or after vfork. */
 __attribute__((constructor(101))) static void find_functions(void)
 {
     for (enum clf_wrapped which = 0; which < CLF_WRAPPED_COUNT; which++)

@@ -1,6 +1,6 @@
-/* The library stands in front of a few of libc's functions, to see threads begin and the process
- * end, and to keep its signal open. They have no symbol version, so they serve a reference to any.
- */
+/* The library wraps a few of libc's functions, to see threads begin and the process end, and to
+ * keep its signal unblocked. The wrappers have no symbol version, so they satisfy a reference to
+ * any version. */
 #ifndef CLF_SAMPLER_WRAP_H
 #define CLF_SAMPLER_WRAP_H
 
@@ -23,11 +23,12 @@ enum clf_wrapped {
     CLF_WRAPPED_COUNT
 };
 
-/* The function that a wrapper hides. Signal-safe once the library's constructors have run. */
+/* The real function behind a wrapper. Signal-safe once the library's constructors have run. */
 #define CLF_NEXT(name) ((__typeof__(name) *)clf__next_function(CLF_WRAPPED_##name))
 void *clf__next_function(enum clf_wrapped which);
 
-/* They are not if the library came by dlopen, or after libc. */
+/* False if the library was loaded by dlopen, or after libc, since calls then go straight to
+ * libc. */
 bool clf__are_wrappers_in_use(void);
 
 /* From now on, a signal that ends the process by default saves the samples first. */

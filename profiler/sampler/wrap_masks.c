@@ -1,5 +1,6 @@
-/* Keeps our signal out of the sets that the program blocks or waits for. Blocked, it would give no
- * samples, and stay pending until it woke a sigwait or broke off a pselect. */
+/* Keeps our signal out of the sets that the program blocks or waits for. If it were blocked it
+ * would give no samples, and would stay pending until it woke a sigwait or interrupted a
+ * pselect. */
 #include "sampler.h"
 #include "wrap.h"
 

@@ -8,13 +8,13 @@
 #define CLF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Relaxed accesses, which order nothing. They are for a word that has one writer at a time, or is
- * only a hint, or is ordered by a lock or a fence that a comment nearby names. Any other atomic
- * that is used without an explicit order is sequentially consistent. */
+ * only a hint, or is ordered by a lock or a fence that a comment nearby names. Any other access to
+ * an atomic without an explicit order is sequentially consistent. */
 #define CLF_PEEK(word) atomic_load_explicit(&(word), memory_order_relaxed)
 #define CLF_POKE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
 
-/* For public functions. Inlined by LTO into code that changes threads at a switch, they
- * could reuse the address of the old thread's variable. */
+/* Marks a public function that uses thread-locals. If LTO inlined it into a fiber that moves to
+ * another thread at a switch, it could reuse the address of the old thread's variable. */
 #define CLF_USES_THREAD_LOCALS __attribute__((noinline))
 
 #endif

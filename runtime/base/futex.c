@@ -34,7 +34,7 @@ void clf__back_off(unsigned attempt)
         clf__cpu_relax();
     else if (attempt < 120)
         sched_yield();
-    else /* a yield does nothing for a thread of lower priority */
+    else /* yielding would not let a thread of lower priority run */
         clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 50000}, NULL);
 }
 
@@ -43,6 +43,6 @@ void clf__fence_every_thread(void)
     int callers_errno = errno;
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0)
-        clf__back_off(UINT32_MAX); /* far longer than a CPU holds a store back */
+        clf__back_off(UINT32_MAX); /* sleep for far longer than a CPU buffers a store */
     errno = callers_errno;
 }

@@ -1,4 +1,4 @@
-/* How one thread waits for another. */
+/* How one thread waits for another: futexes, backing off, and a fence on other threads. */
 #ifndef CLF_BASE_FUTEX_H
 #define CLF_BASE_FUTEX_H
 
@@ -6,15 +6,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Sleeps while *word is `expected`. May return early; false once `until` has passed. */
+/* Sleeps while *word is `expected`, and may return early. Returns false if the monotonic clock has
+ * reached `until`, which may be CLF_NEVER. It keeps errno. */
 bool clf__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until);
 void clf__futex_wake(_Atomic uint32_t *word);
 
-/* Lets a thread that we wait for have the CPU. Later attempts pause for longer. */
+/* Pauses in a spin loop, so that the thread being waited for can run. Higher values of `attempt`
+ * pause for longer. */
 void clf__back_off(unsigned attempt);
 
-/* A worker makes a store and then reads an observer's flag, with no fence. Whoever sets the flag
- * supplies one on its behalf, so either the worker sees the flag, or the setter sees the store. */
+/* Acts as a full fence on every thread of the process, so that a fast path can do without one. The
+ * fast path stores, and then reads a flag, with only a compiler barrier between. The slow path sets
+ * the flag, calls this, and then reads what was stored. Either the fast path sees the flag, or the
+ * slow path sees the store. */
 void clf__fence_every_thread(void);
 
 #endif

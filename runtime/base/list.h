@@ -1,4 +1,4 @@
-/* An intrusive doubly linked list. Zeroed, it is empty, which public objects rely on. */
+/* An intrusive doubly linked list. A zeroed list is empty, which public objects rely on. */
 #ifndef CLF_BASE_LIST_H
 #define CLF_BASE_LIST_H
 
@@ -15,7 +15,8 @@ struct clf_list {
 #define CLF_CONTAINER(pointer, type, field) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
 
-/* These read first, and choose by branches. A store to a computed address holds up later loads. */
+/* For speed, these functions do their loads first, and choose where to store by branching. A store
+ * to a computed address would delay the loads after it. */
 
 static inline void clf__list_join(struct clf_list *list, struct clf_link *previous,
                                   struct clf_link *link, struct clf_link *next)
@@ -32,7 +33,7 @@ static inline void clf__list_join(struct clf_list *list, struct clf_link *previo
         list->last = link;
 }
 
-/* With `previous` NULL, at the front. */
+/* Inserts at the front if `previous` is NULL. */
 static inline void clf__list_insert_after(struct clf_list *list, struct clf_link *previous,
                                           struct clf_link *link)
 {

@@ -5,7 +5,8 @@
 
 void clf__lock_contended(struct clf_lock *lock)
 {
-    /* Reading leaves the holder its cache line. Acquire, as in clf__lock. */
+    /* Spin on a load, which does not take the cache line from the holder. Acquire, as in
+     * clf__lock. */
     for (unsigned attempt = 0;
          CLF_PEEK(lock->held) || atomic_exchange_explicit(&lock->held, 1, memory_order_acquire);
          attempt++)

@@ -1,4 +1,5 @@
-/* A spin lock, for a few list operations and never across a switch. Zeroed, it is free. */
+/* A spin lock. It is held for a few list operations at a time, and never across a switch. A zeroed
+ * lock is free. */
 #ifndef CLF_BASE_LOCK_H
 #define CLF_BASE_LOCK_H
 
@@ -23,7 +24,8 @@ static inline void clf__lock(struct clf_lock *lock)
 static inline void clf__unlock(struct clf_lock *lock)
 {
     CLF_ASSERT(CLF_PEEK(lock->held));
-    /* Release: publishes what was done under the lock. Nothing of it is touched afterwards. */
+    /* Release: publishes what was done under the lock. The lock is not touched afterwards, so the
+     * next holder may free it. */
     atomic_store_explicit(&lock->held, 0, memory_order_release);
 }
 

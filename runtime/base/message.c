@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* fprintf to an unbuffered stream puts 8 KiB on a stack that may be small. */
+/* Not fprintf: to an unbuffered stream, that puts 8 KiB on a stack that may be small. */
 __attribute__((format(printf, 2, 0))) static void print_line(const char *prefix, const char *format,
                                                              va_list arguments)
 {
@@ -15,7 +15,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *prefix,
     vsnprintf(text + length, sizeof text - length - 1, format, arguments);
     for (; text[length]; length++)
         if ((unsigned char)text[length] < ' ')
-            text[length] = '?'; /* names are other people's text */
+            text[length] = '?'; /* labels and paths are untrusted */
     text[length++] = '\n';
     while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR)
         ;

@@ -8,8 +8,9 @@
 
 int clf__options_convert(void *ours, size_t our_size, const void *theirs, size_t their_size);
 
-/* Copies a caller's options, whose struct may be older or newer than ours, or NULL.
- * Returns 0, or -E2BIG if it sets a field that we lack. */
+/* Copies the caller's options, which may be NULL, or a struct from an older or a newer release.
+ * Fields that it lacks become zero. Returns 0, or -E2BIG if it sets a field that this release
+ * lacks. */
 static inline int clf__options_read(void *ours, size_t our_size, const void *theirs,
                                     size_t their_size)
 {

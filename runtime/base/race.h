@@ -1,5 +1,6 @@
-/* Tells ThreadSanitizer what our synchronisation orders. It sees none of the library's own code.
- * Whatever a caller did before a release on an address precedes any later acquire of it. */
+/* Annotations for ThreadSanitizer, which does not instrument the library, and so must be told what
+ * its synchronisation orders. All that a caller did before a release on an address happens before
+ * any later acquire on that address. */
 #ifndef CLF_BASE_RACE_H
 #define CLF_BASE_RACE_H
 

@@ -1,9 +1,12 @@
-/* How an outsider finds the fibers of a process: a dump, gdb, or the preloaded sampler.
+/* The format by which a tool outside the library finds a process's fibers. `clearfiber dump`, the
+ * gdb extension and the preloaded sampler all use it.
  *
- * The object that holds the scheduler has an ELF note, with the owner and type below, which
- * survives static linking and stripping. Its description is a signed 64-bit distance from itself
- * to a `struct clf_layout`. That names each address and offset, so no debug info is needed.
- * Entries may be added at the end. Any other change, of meaning too, needs a new version. */
+ * The object that contains the scheduler has an ELF note, with the owner and type below, which
+ * survives static linking and stripping. The note's description is a signed 64-bit offset from its
+ * own address to a `struct clf_layout`. That table gives each address and offset by name, so no
+ * debug info is needed.
+ *
+ * Entries may be added at the end. Any other change, even of meaning alone, needs a new version. */
 #ifndef CLF_FORMATS_LAYOUT_H
 #define CLF_FORMATS_LAYOUT_H
 

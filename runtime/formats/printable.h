@@ -1,4 +1,4 @@
-/* Which characters of other people's text may be shown as they are. The command uses this too. */
+/* Decides which characters of untrusted text may be shown as they are, and escapes the rest. */
 #ifndef CLF_FORMATS_PRINTABLE_H
 #define CLF_FORMATS_PRINTABLE_H
 
@@ -34,8 +34,9 @@ static inline size_t clf__printable_length(const unsigned char *bytes)
     return c >= least[length] && clf__is_printable(c) ? length : 0;
 }
 
-/* Copies as much of `text` as fits, and returns the rest; `size` is at least 5. A byte that is not
- * printable becomes \xNN, as do quotes and backslashes if `is_quoted`. gdb's memory.py agrees. */
+/* Copies as much of `text` as fits, and returns the rest. `size` must be at least 5. A byte that is
+ * not printable becomes \xNN, and so do quotes and backslashes if `is_quoted`. The gdb extension's
+ * memory.py must escape the same characters. */
 static inline const char *clf__escape(const char *text, bool is_quoted, char *out, size_t size)
 {
     static const char digits[] = "0123456789abcdef";

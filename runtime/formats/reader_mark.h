@@ -1,11 +1,13 @@
-/* How a read-write lock remembers its readers in one word, for dumps. */
+/* How a read-write lock records its readers in one word, so that a dump can name a sole reader.
+ * Each reader adds its *mark* to the word when it locks, and subtracts it when it unlocks. */
 #ifndef CLF_FORMATS_READER_MARK_H
 #define CLF_FORMATS_READER_MARK_H
 
 #include <stdint.h>
 
-/* Scrambles a fiber's id, so that a sum of marks, some taken away, is one fiber's only if all the
- * others cancel. Addresses would not do, since records are reused. gdb's fibers.py agrees. */
+/* A fiber's mark is a hash of its id, so that the sum of several marks is unlikely to equal one
+ * fiber's. Its address would not do, since records are reused. The gdb extension's fibers.py must
+ * compute the same hash. */
 static inline uint64_t clf__reader_mark(uint64_t id)
 {
     for (int round = 0; round < 2; round++) {

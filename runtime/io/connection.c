@@ -30,7 +30,7 @@ int clf_accept(int fd, struct sockaddr *address, socklen_t *length, clf_deadline
     clf__descriptor_leave(call.descriptor);
     clf__descriptor_forget(clf__descriptor_find(result));
     if (call.self->worker)
-        clf__fiber_of(call.self)->deals_children = true;
+        clf__fiber_of(call.self)->balances_children = true;
     return result;
 }
 

@@ -1,4 +1,5 @@
-/* The scheduler's counters. Those that would cost a switch something are counted on demand. */
+/* clf_counters_read. Workers keep the cheap counters themselves. The number of parked fibers would
+ * cost every switch something, so it is counted here on demand. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "sched/wait.h"
@@ -17,7 +18,8 @@ static void count_if_parked(clf_fiber *fiber, void *context)
 {
     struct parked_count *parked = context;
     const clf_runtime *runtime = parked->runtime;
-    /* By address alone: another runtime's worker may be freed at any moment. */
+    /* The fiber's worker is only compared, never read: another runtime's may be freed at any
+     * moment. */
     uintptr_t offset = (uintptr_t)fiber->task.worker - (uintptr_t)runtime->workers;
     bool is_overdue = fiber->timer.tick != 0 && fiber->deadline < parked->now;
     parked->count += CLF_PEEK(fiber->task.reason) != CLF_NOT_WAITING && !is_overdue &&
@@ -28,7 +30,7 @@ static clf_counters count(const clf_runtime *runtime)
 {
     clf_counters sums = {.workers = runtime->worker_count};
     const struct clf_worker *end = runtime->workers + runtime->worker_count;
-    /* Ends first, so that there are never more of them than of spawns. */
+    /* Read the ends first, so that there are never more of them than of spawns. */
     for (const struct clf_worker *worker = runtime->workers; worker < end; worker++)
         sums.ended += worker->ended;
     sums.spawned = runtime->spawned_from_outside;

@@ -1,5 +1,5 @@
-/* A program's dump of itself. Nothing is stopped, so all that is read may be changing: a stack or a
- * cycle is shown only once it is known to have stood still. */
+/* clf_dump: a program's dump of itself. No thread is stopped, so anything may change while it is
+ * read. A stack or a deadlock is therefore shown only after a check that it did not change. */
 #include <clearfiber/dump.h>
 
 #include "base/clock.h"
@@ -20,7 +20,7 @@
 
 enum {
     ATTEMPTS = 3,
-    SETTLING_LOOKS_MAX = 2000, /* a millisecond apart */
+    PARK_POLLS_MAX = 2000, /* a millisecond apart */
 };
 
 _Static_assert(sizeof(clf_fiber) <= CLF_CENSUS_RECORD_MAX, "a census must hold a record");
@@ -63,11 +63,11 @@ static void add_running(struct dump *dump, struct clf_worker *worker)
                                                        CLF_CENSUS_DEPTH_MAX, &is_whole);
         if (!running)
             return;
-        /* If a fiber has ended there, the record may now be another's. */
+        /* If a fiber has ended on that worker meanwhile, the record may now be another fiber's. */
         if (!clf__census_read_task(&dump->census, (uintptr_t)running, &fiber) ||
             worker->ended != ended)
             continue;
-        /* The coroutine that we run on is not the program's. */
+        /* Leave out the frames of the coroutine that this dump runs on. */
         if (running == clf__fiber_self())
             while (first < depth && !clf__is_root_address(dump->frames[first++]))
                 continue;
@@ -99,7 +99,8 @@ static void add_suspended(clf_fiber *record, void *context)
             add_fiber(dump, &fiber, NULL, 0, false);
             return;
         }
-        /* A fiber can have a turn that leaves its record as it was, hence the second walk. */
+        /* A fiber can run and leave its record unchanged, so the stack is walked twice and
+         * compared. */
         size_t depth = clf__walk_suspended(coro, dump->frames, CLF_CENSUS_DEPTH_MAX, &is_whole);
         if (depth > 0 &&
             clf__walk_suspended(coro, dump->again, CLF_CENSUS_DEPTH_MAX, &is_whole_again) ==
@@ -119,21 +120,22 @@ static uint64_t number_at(const struct clf_census *census, uint64_t address, siz
     return value;
 }
 
-/* Waits until the worker of a fiber that is armed has noted when it parked. */
-static bool settle(const struct clf_census *census, const struct clf_census_task *fiber)
+/* A fiber arms itself before it leaves its stack, and its worker sets `parked_at` only afterwards.
+ * This waits until the worker has done so. Returns false if that takes too long. */
+static bool wait_until_parked(const struct clf_census *census, const struct clf_census_task *fiber)
 {
-#define WORKERS(field, size) \
+#define WORKER_FIELD(field, size) \
     number_at(census, fiber->worker + offsetof(struct clf_worker, field), size)
-    uint64_t switches = WORKERS(switches, 8);
-    for (int look = 0; look < SETTLING_LOOKS_MAX; look++) {
-        uint64_t running = number_at(census, WORKERS(running, 8), 8);
-        if ((running && running != fiber->address) || WORKERS(sleep, 4) != CLF_AWAKE ||
-            WORKERS(switches, 8) != switches)
+    uint64_t switches = WORKER_FIELD(switches, 8);
+    for (int polls = 0; polls < PARK_POLLS_MAX; polls++) {
+        uint64_t running = number_at(census, WORKER_FIELD(running, 8), 8);
+        if ((running && running != fiber->address) || WORKER_FIELD(sleep, 4) != CLF_AWAKE ||
+            WORKER_FIELD(switches, 8) != switches)
             return true;
         poll(NULL, 0, 1);
     }
     return false;
-#undef WORKERS
+#undef WORKER_FIELD
 }
 
 static bool still_waits(const struct clf_census *census, const struct clf_census_task *task)
@@ -142,7 +144,7 @@ static bool still_waits(const struct clf_census *census, const struct clf_census
            clf__census_read_holder(census, task) == census->tasks[task->holder].address;
 }
 
-static bool is_in_the_past(const struct clf_census *census, const struct clf_census_task *task)
+static bool wait_for_next_tick(const struct clf_census *census, const struct clf_census_task *task)
 {
     (void)census;
     while (clf__read_clock(CLOCK_MONOTONIC_COARSE) == task->parked_at)
@@ -150,19 +152,28 @@ static bool is_in_the_past(const struct clf_census *census, const struct clf_cen
     return true;
 }
 
-static bool has_settled(const struct clf_census *census, const struct clf_census_task *task)
+static bool has_finished_parking(const struct clf_census *census,
+                                 const struct clf_census_task *task)
 {
-    return !task->id || settle(census, task);
+    return !task->id || wait_until_parked(census, task);
 }
 
-/* Once the clock has moved on, a fiber that ran and parked again gets a new `parked_at`, which the
- * last round would see. So none ran from the first round to the third, and the holders of the
- * second were all holders at once. A thread notes no time. One alone is pinned by the fiber that it
- * waits for, but two could pass their locks back and forth unseen. */
+/* Checks that a cycle is a real deadlock, and not an accident of reading its members at different
+ * times. Each round visits every member.
+ *
+ * The first round waits for the clock to pass each member's `parked_at`. From then on, a fiber that
+ * runs and parks again gets a new `parked_at`, which the last round would see. So if all the rounds
+ * pass, no fiber ran during the three `still_waits` rounds in the middle, and the holders that the
+ * second of those saw all held their locks at the same moment.
+ *
+ * A plain thread records no such time. A single thread in the cycle is still certain, since it
+ * waits for a fiber that did not run. But two threads could pass their locks back and forth unseen,
+ * so such a cycle is rejected. */
 static bool confirm(const struct clf_census *census, const struct clf_census_cycle *cycle)
 {
     static bool (*const rounds[])(const struct clf_census *, const struct clf_census_task *) = {
-        is_in_the_past, still_waits, still_waits, still_waits, has_settled, still_waits};
+        wait_for_next_tick, still_waits,          still_waits,
+        still_waits,        has_finished_parking, still_waits};
     const struct clf_census_task *task = &census->tasks[cycle->first];
     for (size_t round = 0; round < sizeof rounds / sizeof *rounds; round++)
         for (uint32_t i = 0; i < cycle->length; i++, task = &census->tasks[task->holder])
@@ -227,7 +238,8 @@ static ssize_t write_all(void *context, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-/* A write that fails with EPIPE also raises SIGPIPE, on this thread. */
+/* A write that fails with EPIPE also raises SIGPIPE on this thread. That is blocked and discarded,
+ * unless the program already had one pending. */
 static void write_without_sigpipe(struct dump *dump, FILE *stream)
 {
     sigset_t sigpipe, callers, pending;
@@ -261,7 +273,7 @@ CLF_USES_THREAD_LOCALS int clf_dump(int fd)
 {
     int callers_errno = errno;
     struct dump *dump = calloc(1, sizeof *dump);
-    clf_coro *coro; /* since the caller may have little stack left */
+    clf_coro *coro; /* the dump gets its own stack, since the caller may have little left */
     int error = dump ? clf_coro_create(&coro, run, &(clf_coro_options){.name = "dump"}) : -ENOMEM;
     if (!error) {
         dump->fd = fd;

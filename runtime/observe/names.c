@@ -25,7 +25,7 @@ static void locate(void *argument)
 void clf__name_code(uintptr_t pc, struct clf_code_place *place)
 {
     clf__call_with_a_free_descriptor(locate, &(struct naming){pc, place});
-    /* Any other name could be taken for a type's: "f" for float. */
+    /* Only mangled names: the demangler would take a C function "f" for the type float. */
     if (!__cxa_demangle || strncmp(place->function, "_Z", 2) != 0)
         return;
     char *plain = __cxa_demangle(place->function, NULL, NULL, &(int){0});

@@ -6,9 +6,10 @@
 #include <string.h>
 
 enum {
-    WINDOW_SIZE = 1024 /* most parked stacks fit, and so does this on a small stack */
+    WINDOW_SIZE = 1024 /* enough for most parked stacks, yet small enough for a small stack */
 };
 
+/* A copy of some of the stack, which saves a system call for each frame. */
 struct window {
     uintptr_t start;
     size_t size;
@@ -47,7 +48,8 @@ static uintptr_t walk_stack(struct window *window, struct clf_saved from, uintpt
     return 0;
 }
 
-/* Starts with the side of `block` that is not running. */
+/* Starts from the registers saved in `block`: the coroutine's own if it is suspended, and its
+ * resumer's if it is running. */
 static size_t walk_stacks(struct clf_block block, const clf_coro *outermost, uintptr_t *frames,
                           size_t capacity, bool *is_whole)
 {
@@ -59,7 +61,8 @@ static size_t walk_stacks(struct clf_block block, const clf_coro *outermost, uin
         size_t sure = count;
         uintptr_t owner =
             walk_stack(&window, is_running ? block.resumer : block.own, frames, capacity, &count);
-        /* Code without frame pointers led the walk astray, and nothing tells where. */
+        /* The walk missed the root, so it met code without frame pointers at some unknown point.
+         * None of this stack's callers can be trusted. */
         if (!owner)
             return count < capacity ? sure : count;
         if ((*is_whole = owner == (uintptr_t)outermost) ||

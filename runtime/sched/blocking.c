@@ -1,5 +1,6 @@
-/* A pool thread claims its caller as it starts the call, and wakes it only at the end. So neither
- * a deadline nor a cancel can end the wait once the call has begun. */
+/* clf_blocking, and its pool of threads. A pool thread claims the calling fiber (see task.h) when
+ * it starts the call, and wakes it only when the call returns. So neither a deadline nor a cancel
+ * can end the wait once the call has begun. */
 #include "base/clock.h"
 #include "base/signals.h"
 #include "sched/wait.h"
@@ -29,7 +30,7 @@ static void *clf_blocking_thread(void *argument)
         clf__unlock(&pool->lock);
         struct call *call = data;
         clf__race_acquire(call);
-        /* The caller's timer may be late: its worker looks only between fibers. */
+        /* The caller's timer may be overdue, since its worker checks timers only between turns. */
         if (clf__now() >= call->deadline.nanoseconds)
             caller->result = -ETIMEDOUT;
         else
@@ -49,7 +50,7 @@ static bool add_thread(struct clf_blocking_pool *pool)
         sigset_t blocked, callers;
         sigfillset(&blocked); /* the program's signals are not for these threads */
         clf__keep_own_signals_open(&blocked);
-        sigaddset(&blocked, SIGURG); /* which only workers need */
+        sigaddset(&blocked, SIGURG); /* the watchdog's, which only workers need */
         pthread_sigmask(SIG_BLOCK, &blocked, &callers);
         if (pthread_create(&pool->threads[pool->thread_count], NULL, clf_blocking_thread, pool) ==
             0)

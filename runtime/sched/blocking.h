@@ -8,7 +8,7 @@
 
 struct clf_blocking_pool {
     struct clf_lock lock;
-    struct clf_list callers, idle_threads; /* of waiters */
+    struct clf_list callers, idle_threads; /* lists of struct clf_waiter */
     bool stopping;
 
     pthread_mutex_t threads_lock;
@@ -19,7 +19,7 @@ struct clf_blocking_pool {
 /* Returns 0 or -ENOMEM. */
 int clf__blocking_init(struct clf_blocking_pool *pool, unsigned thread_limit);
 
-/* Ends the threads. Nobody is calling. */
+/* Ends the threads. No call may be in progress. */
 void clf__blocking_deinit(struct clf_blocking_pool *pool);
 
 #endif

@@ -46,7 +46,8 @@ static unsigned quota_cpus(const char *directory, bool unified)
     return (unsigned)((numbers[0] - 1) / numbers[1] + 1);
 }
 
-/* Every ancestor's quota binds too. In a container the mount may show only the last of them. */
+/* Lowers `cpus` to the quota of the cgroup and of each of its ancestors. In a container, the
+ * mount's root may be the cgroup itself, and the longer paths then do not exist. */
 static unsigned limit_by_cgroup(const char *root, const char *group, bool unified, unsigned cpus)
 {
     char *directory;

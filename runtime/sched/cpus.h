@@ -2,8 +2,8 @@
 #ifndef CLF_SCHED_CPUS_H
 #define CLF_SCHED_CPUS_H
 
-/* The lesser of the thread's affinity and its cgroups' quota, rounded up. Files are read
- * under `root`, which is "" except in tests. */
+/* The number of CPUs in the thread's affinity mask, or its cgroups' CPU quota rounded up if that is
+ * less. Files are read under the directory `root`, which is "" except in tests. */
 unsigned clf__usable_cpus(const char *root);
 
 #endif

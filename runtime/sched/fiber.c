@@ -1,4 +1,4 @@
-/* A fiber from its first instruction on: its end, its handles, and cancellation. */
+/* A fiber's entry function and its end, and the calls on its handle: join, release and cancel. */
 #include "base/compiler.h"
 #include "base/message.h"
 #include "sched/wait.h"
@@ -19,7 +19,7 @@ void *clf_fiber_main(clf_coro *coro, void *argument)
 static inline void free_record(clf_fiber *fiber, struct clf_worker *here)
 {
     struct clf_record_cache alone = {0}, *cache = CLF_LIKELY(here) ? &here->records : &alone;
-    fiber->value = NULL; /* or it would hide a leak */
+    fiber->value = NULL; /* or a leak checker would count it as a reference */
     clf__records_push(cache, fiber);
     if (CLF_UNLIKELY(!here || cache->count > 2 * CLF_RECORD_BATCH))
         clf__records_drain(cache, here ? CLF_RECORD_BATCH : 0);
@@ -39,23 +39,24 @@ static inline void drop_reference(clf_fiber *fiber, struct clf_worker *here)
 void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
 {
     clf_coro *coro = fiber->coro;
-    /* Release: whoever counts this end also counts the fiber's spawn, and its children's. It
-     * comes first, so that a joiner finds the runtime empty. */
+    /* Release: a thread that sees this end counted also sees the spawns of the fiber and of its
+     * children. The count comes before the wakes, so that a joiner finds the runtime empty. */
     atomic_store_explicit(&here->ended, CLF_PEEK(here->ended) + 1, memory_order_release);
     clf__race_release(fiber);
-    if (CLF_UNLIKELY(fiber->was_dealt))
-        here->dealt--;
+    if (CLF_UNLIKELY(fiber->was_assigned))
+        here->assigned--;
 
     struct clf_list joiners = {0};
     clf__lock(&fiber->lock);
-    /* Under the lock, so that whoever finds the group empty can join at once, and the reverse. */
+    /* Under the fiber's lock, so that the two appear together: once the group is empty a join need
+     * not wait, and once a join has returned the fiber is out of its group. */
     if (CLF_UNLIKELY(fiber->group))
         clf__group_remove(fiber, &joiners);
     fiber->ended = true;
     fiber->coro = NULL;
     clf__waiters_claim_all(&fiber->joiners, 0, &joiners);
     drop_reference(fiber, here);
-    clf_coro_destroy(coro); /* only now is no observer looking at it */
+    clf_coro_destroy(coro); /* observers may use it until it is cleared under the lock */
     clf__wake_all(&joiners, here);
 }
 
@@ -86,7 +87,8 @@ int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)
     return 0;
 }
 
-/* After a fork, its lock may be held by a thread that does not exist here. */
+/* False for a fiber inherited by fork, whose lock may be held by a thread that does not exist
+ * here. */
 static bool is_ours(const clf_fiber *fiber)
 {
     return fiber && fiber->forks == clf__forks;

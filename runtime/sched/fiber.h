@@ -1,4 +1,5 @@
-/* A fiber's record. It outlives the fiber's stack, for as long as there are handles. */
+/* A fiber's record: all that the scheduler knows of it. The record outlives the fiber's stack for
+ * as long as the program holds a handle to it. */
 #ifndef CLF_SCHED_FIBER_H
 #define CLF_SCHED_FIBER_H
 
@@ -7,7 +8,7 @@
 
 #include <clearfiber/fiber.h>
 
-/* A hash table's, and one for the overflow label. */
+/* The slots of the labels' hash table, and one more for the label "[overflow]". */
 #define CLF_LABEL_SLOTS (2 * CLF_LABELS_MAX + 1)
 
 struct clf_label {
@@ -17,19 +18,19 @@ struct clf_label {
 };
 
 struct clf_fiber {
-    /* A switch touches this first cache line alone. */
+    /* A switch touches only the first cache line, which ends with `coro`. */
     struct clf_task task;
-    uint64_t ticket; /* its place in its worker's line */
+    uint64_t ticket; /* its sequence number in the run queue; see runq.h */
     clf_coro *coro;  /* NULL before it starts and after it ends */
 
     clf_fn *fn;
     void *value; /* the argument, and then the result */
     uint8_t size_class, coro_flags;
     bool ended;
-    bool deals_children, was_dealt; /* see spawn.c */
-    uint32_t forks;                 /* clf__forks when it was spawned */
-    struct clf_lock lock;           /* for `ended`, `references`, `joiners`, and clearing `coro` */
-    uint32_t references;            /* its handles, and one until it ends */
+    bool balances_children, was_assigned; /* see assign_to_least_loaded in spawn.c */
+    uint32_t forks;                       /* the value of clf__forks when it was spawned */
+    struct clf_lock lock; /* guards `ended`, `references`, `joiners`, and clearing `coro` */
+    uint32_t references;  /* one for each handle, and one more until it ends */
     struct clf_list joiners;
     struct clf_group_state *group;
     struct clf_locals *locals;
@@ -40,17 +41,18 @@ struct clf_fiber {
     struct clf_link in_group;
     struct clf_timer timer;
 
-    /* For those who look on. */
-    _Atomic int64_t parked_at; /* by the coarse clock */
-    uint64_t spawner;          /* its id, or 0 for a plain thread */
-    const void *spawned_at;    /* the return address of that call */
+    /* The scheduler writes these only for dumps and other observers. */
+    _Atomic int64_t parked_at; /* see park_clock.h */
+    uint64_t spawner;          /* the spawning fiber's id, or 0 for a plain thread */
+    const void *spawned_at;    /* the return address of the call that spawned it */
     int64_t deadline;          /* of its last wait that had one */
     uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
 } __attribute__((aligned(64)));
 
 #define CLF_CALLER __builtin_return_address(0)
 
-/* How many forks lie between the first process to start a runtime and this one. */
+/* How many forks separate this process from the first ancestor that started a runtime. A fiber or
+ * runtime with another count belongs to an ancestor, and its threads do not exist here. */
 extern CLF_HIDDEN uint32_t clf__forks;
 
 /* NULL gives NULL. */
@@ -71,29 +73,32 @@ static inline clf_fiber *clf__fiber_self(void)
     return clf__fiber_of(clf__running_task());
 }
 
-/* For messages and sanitizers. */
+/* The name by which messages and sanitizers call the fiber. */
 static inline const char *clf__fiber_name(const clf_fiber *fiber)
 {
     return fiber->label ? fiber->label->text : "fiber";
 }
 
-/* Finds or makes the one copy of a label, or NULL for none. Returns 0 or -ENOMEM. */
+/* Gives the single shared copy of the label `text`, making it if necessary; or NULL if `text` is
+ * NULL or empty. Returns 0 or -ENOMEM. */
 int clf__label_intern(const char *text, const struct clf_label **label);
 
-/* NULL for an empty slot. */
+/* Returns NULL for an empty slot. */
 const struct clf_label *clf__label_in_slot(unsigned slot);
 
 /* Runs the destructors of the calling fiber's local values. */
 void clf__locals_destroy(clf_fiber *self);
 
-/* Before the fiber is queued, and after it has left its stack. The caller wakes `claimed`. */
+/* A fiber is added before it is first queued, and removed after it has left its stack for good.
+ * Removing the last member claims the group's waiters into `claimed`, which the caller must
+ * wake. */
 void clf__group_add(clf_group *object, clf_fiber *fiber);
 void clf__group_remove(clf_fiber *fiber, struct clf_list *claimed);
 
 /* The coroutine function of every fiber. */
 clf_coro_fn clf_fiber_main;
 
-/* For its worker, once a fiber has left its stack for good. */
+/* Frees the stack of a fiber that has ended, and wakes its joiners. Its worker calls this. */
 void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here);
 
 #endif

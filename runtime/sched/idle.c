@@ -1,19 +1,21 @@
-/* What a worker does without work, and how it is told of some. tests/runtime/sched/model checks
- * this.
+/* What a worker does when it has no work, and how it is told of new work. tests/runtime/sched/model
+ * checks this protocol.
  *
  * An idle worker first *searches*: for a few microseconds it watches its inbox and tries to steal.
- * Then it sleeps. No wake-up may be lost, so the two sides mirror each other:
+ * Then it sleeps. No wake-up may be lost, so a producer of work and an idle worker mirror each
+ * other:
  *
- *     a giver                           a worker
- *     queues the fiber                  stops counting as a searcher, and says that it sleeps
+ *     the producer                      the idle worker
+ *     queues the fiber                  stops counting as a searcher, and marks itself asleep
  *     fence                             fence
- *     looks for sleepers                looks at the queues again
+ *     checks for sleepers               checks the queues again
  *
- * With both fences, at least one sees the other. A giver of stealable work wakes nobody while
- * there is a searcher, which keeps a stream of spawns free of system calls. In return, a searcher
- * that finds work looks at the queues again too, and wakes a successor if any is left.
+ * With both fences, at least one of them sees the other. A producer of stealable work wakes nobody
+ * while some worker is searching, which keeps a stream of spawns free of system calls. In return, a
+ * searcher that finds work checks the queues again too, and wakes another worker if any work is
+ * left.
  *
- * `searchers` may lag below the truth, which costs a needless wake, but is never above it. */
+ * `searchers` may briefly be too low, which costs a needless wake-up, but it is never too high. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/futex.h"
@@ -24,14 +26,16 @@
 #include <unistd.h>
 
 #define SEARCH_NS (30 * CLF_MICROSECOND)
-#define LOOK_INTERVAL_NS (2 * CLF_MICROSECOND)
-#define TIDY_INTERVAL_NS CLF_SECOND
+#define STEAL_INTERVAL_NS (2 * CLF_MICROSECOND)
+#define TRIM_INTERVAL_NS CLF_SECOND
 
-/* Of those who try at once, the worker included, one succeeds. */
+/* Marks a sleeping worker awake. If several threads try at once, the worker itself included, it
+ * returns true for exactly one. */
 static bool end_sleep(struct clf_worker *worker, enum clf_sleep_state next)
 {
     uint32_t asleep = CLF_ASLEEP;
-    /* Sequentially consistent: for a sender to the inbox, this is the look after the fence. */
+    /* Sequentially consistent: for a producer that pushed to the inbox, this load serves as both
+     * the fence and the check for a sleeper. */
     if (atomic_load(&worker->sleep) != CLF_ASLEEP ||
         !atomic_compare_exchange_strong(&worker->sleep, &asleep, next))
         return false;
@@ -39,7 +43,8 @@ static bool end_sleep(struct clf_worker *worker, enum clf_sleep_state next)
     return true;
 }
 
-/* After ending its sleep, which acquired its poller. */
+/* Gets the worker out of the kernel. The caller's end_sleep has made the worker's poller
+ * visible. */
 static void interrupt(struct clf_worker *worker)
 {
     const struct clf_poller *poller = CLF_PEEK(worker->poller);
@@ -49,7 +54,7 @@ static void interrupt(struct clf_worker *worker)
         clf__futex_wake(&worker->sleep);
 }
 
-void clf__worker_rouse(struct clf_worker *worker)
+void clf__worker_wake(struct clf_worker *worker)
 {
     if (end_sleep(worker, CLF_AWAKE))
         interrupt(worker);
@@ -58,7 +63,7 @@ void clf__worker_rouse(struct clf_worker *worker)
 void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber)
 {
     clf__runq_send(&worker->queue, fiber);
-    clf__worker_rouse(worker);
+    clf__worker_wake(worker);
 }
 
 static struct clf_worker *worker_after(const struct clf_worker *worker, uint64_t steps)
@@ -86,8 +91,9 @@ void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_off
     bool was_empty = clf__runq_offer(&worker->queue, fiber, how);
     if (worker->runtime->worker_count == 1 && how != CLF_OFFER_REMOTE)
         return;
-    /* The giver's fence. Otherwise the earlier fiber's served: nobody sleeps past this queue
-     * without a searcher having been woken for it. */
+    /* The producer's fence. It is needed only if the queue was empty. Otherwise the producer of the
+     * fiber that is already there has fenced, and no worker can go to sleep past this queue without
+     * a searcher having been woken for it. */
     if (was_empty)
         atomic_thread_fence(memory_order_seq_cst);
     wake_a_searcher(worker);
@@ -108,25 +114,28 @@ static void stop_searching(struct clf_worker *worker)
     worker->searching = false;
 }
 
-/* Before the worker goes back to running fibers. */
-static void pass_search_on(struct clf_worker *worker)
+/* Called before the worker goes back to running fibers. Producers may have woken nobody because it
+ * was searching, so it wakes another searcher if stealable work remains. */
+static void hand_search_over(struct clf_worker *worker)
 {
     stop_searching(worker);
     if (worker->runtime->worker_count == 1)
         return;
-    atomic_thread_fence(memory_order_seq_cst); /* the worker's fence */
+    atomic_thread_fence(memory_order_seq_cst); /* the idle worker's fence */
     if (anything_is_stealable(worker->runtime))
         wake_a_searcher(worker);
 }
 
-/* A lone fiber whose owner is about to run it, as between a spawn and its join, is worth more
- * where it is. It is taken only if it is still there at the next look. */
+/* A queue in which a thief saw just one stealable fiber. Its owner is probably about to run that
+ * fiber, as between a spawn and its join, and moving it would only cost time. So it is stolen only
+ * if it is still there at the next attempt. */
 struct sighting {
     const struct clf_runq *queue;
     uint32_t taken;
 };
 
-/* With `lone` NULL, takes whatever there is. */
+/* Tries each other worker once, starting at random. If `lone` is NULL, even a lone fiber is taken
+ * at once. */
 static bool steal(struct clf_worker *thief, struct sighting *lone)
 {
     struct sighting earlier = lone ? *lone : (struct sighting){0}, latest = {0};
@@ -162,38 +171,40 @@ static bool search(struct clf_worker *worker, int64_t start, int64_t until)
         worker->searching = true;
     }
     struct sighting lone = {0};
-    int64_t next_look = start;
+    int64_t next_attempt = start;
     for (int64_t now = start; now < until; now = clf__now()) {
         if (clf__runq_has_work(&worker->queue))
             return true;
-        /* Each look takes a cache line from every busy worker. */
-        if (now >= next_look) {
+        /* Each attempt pulls a cache line away from every busy worker, so they are spaced out. */
+        if (now >= next_attempt) {
             if (CLF_PEEK(worker->poller))
                 clf__worker_poll_io(worker, now);
             if (clf__runq_has_work(&worker->queue) || steal(worker, &lone))
                 return true;
-            next_look = now + LOOK_INTERVAL_NS;
+            next_attempt = now + STEAL_INTERVAL_NS;
         }
         clf__cpu_relax();
     }
     return false;
 }
 
-/* Gives idle memory back: what went unneeded while fibers came and went, and then all of it. */
-static void tidy(struct clf_worker *worker, int64_t now)
+/* Returns unused memory to the kernel, at most once a second. While fibers are still being spawned
+ * and ending, it releases only the stacks that went unused; after a quiet second, all that is
+ * cached. */
+static void trim_idle_memory(struct clf_worker *worker, int64_t now)
 {
     static _Atomic int64_t decayed_at;
     uint64_t activity = CLF_PEEK(worker->spawned) + CLF_PEEK(worker->ended);
-    bool is_quiet = activity == worker->activity_when_tidied;
-    if (worker->tidy_at == CLF_NEVER ? is_quiet : now < worker->tidy_at)
+    bool is_quiet = activity == worker->activity_at_last_trim;
+    if (worker->trim_at == CLF_NEVER ? is_quiet : now < worker->trim_at)
         return;
-    worker->activity_when_tidied = activity;
-    worker->tidy_at = is_quiet ? CLF_NEVER : now + TIDY_INTERVAL_NS;
+    worker->activity_at_last_trim = activity;
+    worker->trim_at = is_quiet ? CLF_NEVER : now + TRIM_INTERVAL_NS;
     if (is_quiet) {
         clf_stack_trim();
         clf__records_drain(&worker->records, 0);
         clf__records_trim();
-    } else if (now - CLF_PEEK(decayed_at) >= TIDY_INTERVAL_NS) {
+    } else if (now - CLF_PEEK(decayed_at) >= TRIM_INTERVAL_NS) {
         CLF_POKE(decayed_at, now);
         clf__pool_decay();
     }
@@ -219,11 +230,12 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
     stop_searching(worker);
     atomic_store(&worker->sleep, CLF_ASLEEP);
     atomic_fetch_add(&runtime->sleepers, 1);
-    atomic_thread_fence(memory_order_seq_cst); /* the worker's fence */
+    atomic_thread_fence(memory_order_seq_cst); /* the idle worker's fence */
 
     bool sees_work = clf__runq_has_work(&worker->queue) || anything_is_stealable(runtime);
     if (!sees_work) {
-        /* Also behind the fence, so that of two workers that end the last fibers, one sees both. */
+        /* This too needs the fence: if two workers end the last two fibers, one must see both
+         * ends. */
         clf__runtime_finish_if_empty(runtime);
         clf__count_one(&worker->sleeps);
         clf__emit(CLF_EVENT_SLEEP, worker, NULL);
@@ -245,8 +257,8 @@ static int64_t earlier_of(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-/* Fires those that are due, and returns when the next may be. */
-static int64_t serve_timers(struct clf_worker *worker, int64_t now)
+/* Returns the earliest time at which another timer may be due. */
+static int64_t fire_due_timers(struct clf_worker *worker, int64_t now)
 {
     if (!CLF_PEEK(worker->timers.count))
         return CLF_NEVER;
@@ -261,16 +273,16 @@ bool clf__worker_idle(struct clf_worker *worker)
 {
     CLF_POKE(worker->is_busy, false);
     while (!atomic_load(&worker->runtime->finished)) {
-        int64_t now = clf__now(), next_timer = serve_timers(worker, now);
+        int64_t now = clf__now(), next_timer = fire_due_timers(worker, now);
         CLF_POKE(worker->polled_at, now);
         if (clf__runq_has_work(&worker->queue) ||
             search(worker, now, earlier_of(now + SEARCH_NS, next_timer))) {
-            pass_search_on(worker);
+            hand_search_over(worker);
             CLF_POKE(worker->is_busy, true);
             return true;
         }
-        tidy(worker, now);
-        sleep_until(worker, earlier_of(next_timer, worker->tidy_at));
+        trim_idle_memory(worker, now);
+        sleep_until(worker, earlier_of(next_timer, worker->trim_at));
     }
     return false;
 }

@@ -1,5 +1,5 @@
-/* Labels. Each text is kept once and for good, so a fiber holds a plain pointer, and setting a
- * known label takes no lock and allocates nothing. */
+/* Labels. Each distinct text is stored once and never freed, so a fiber holds a plain pointer to
+ * it, and setting a known label takes no lock and allocates nothing. */
 #include "base/race.h"
 #include "coro/coro.h"
 #include "sched/events.h"
@@ -15,7 +15,7 @@ static const struct clf_label overflow = {TABLE_SIZE, sizeof "[overflow]" - 1, "
 static struct clf_label *_Atomic table[TABLE_SIZE];
 static _Atomic unsigned label_count;
 
-/* Does not cut through a UTF-8 sequence. */
+/* The length of the text once it is cut to the limit, which is never inside a UTF-8 sequence. */
 static size_t kept_length(const char *text)
 {
     size_t length = strnlen(text, CLF_LABEL_LENGTH_MAX);

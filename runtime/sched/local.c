@@ -1,5 +1,6 @@
-/* Fiber-local storage. A key is a slot's index, plus CLF_KEYS_MAX for each use of that slot so
- * far, so that a deleted key's values never show under its successor. */
+/* Fiber-local storage. A key is `uses * CLF_KEYS_MAX + index`, where `uses` counts the creations
+ * and deletions of keys at that index. So a value stored under a deleted key never shows under a
+ * later key with the same index. */
 #include "sched/fiber.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ struct clf_locals {
 };
 
 static struct {
-    _Atomic uint64_t uses; /* odd while it has a key */
+    _Atomic uint64_t uses; /* odd while a key exists at this index */
     destructor_fn *_Atomic destructor;
 } keys[CLF_KEYS_MAX];
 
@@ -91,7 +92,7 @@ static bool run_destructors(clf_fiber *self)
     for (size_t index = 0; index < self->locals->count; index++) {
         struct slot slot = self->locals->slots[index];
         self->locals->slots[index].value = NULL;
-        /* Read first: if the key is still live afterwards, this was its destructor. */
+        /* Read before the check of the key: if that is still live, this was its destructor. */
         destructor_fn *destructor = keys[index].destructor;
         if (slot.value && destructor && is_live(slot.key)) {
             destructor(slot.value);

@@ -13,9 +13,9 @@ enum {
 struct clf_list clf__record_blocks;
 
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct clf_list with_room; /* the empty blocks come last */
+static struct clf_list with_room; /* blocks with free records; the empty ones come last */
 static unsigned empty_blocks;
-static unsigned visitors; /* no block is unmapped while there are any */
+static unsigned scans; /* calls of clf__records_visit in progress; they prevent unmapping */
 
 static void lock_records(void)
 {
@@ -29,7 +29,7 @@ static void unlock_records(void)
 
 static void reset_in_child(void)
 {
-    visitors = 0;
+    scans = 0;
     unlock_records();
 }
 
@@ -68,7 +68,7 @@ static int add_block(void)
 
 static void keep_empty_blocks(unsigned keep)
 {
-    while (empty_blocks > keep && visitors == 0) {
+    while (empty_blocks > keep && scans == 0) {
         struct clf_record_block *block = block_at(with_room.last);
         CLF_ASSERT(records_in_use(block) == 0);
         clf__list_remove(&with_room, &block->with_room);
@@ -139,7 +139,7 @@ void clf__records_trim(void)
 void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *context)
 {
     lock_records();
-    visitors++;
+    scans++;
     for (struct clf_link *link = clf__record_blocks.first; link; link = link->next) {
         struct clf_record_block *block = CLF_CONTAINER(link, struct clf_record_block, among_all);
         unsigned touched = block->touched;
@@ -149,6 +149,6 @@ void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *co
                 visit(fiber, context);
         lock_records();
     }
-    visitors--;
+    scans--;
     unlock_records();
 }

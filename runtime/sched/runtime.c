@@ -19,11 +19,12 @@ enum {
 
 uint32_t clf__forks;
 
-/* Also orders a spawn from outside against a runtime's finish. */
+/* Guards clf__runtimes. It also keeps a runtime from finishing while another thread spawns into
+ * it. */
 static pthread_mutex_t running_lock = PTHREAD_MUTEX_INITIALIZER;
 struct clf_list clf__runtimes;
 
-static long workers_in_environment; /* 0 if it is silent, -1 if it is wrong */
+static long workers_in_environment; /* 0 if the variable is unset, -1 if it is invalid */
 static int io_in_environment;       /* likewise */
 
 void clf__runtimes_lock(void)
@@ -36,7 +37,7 @@ void clf__runtimes_unlock(void)
     pthread_mutex_unlock(&running_lock);
 }
 
-/* The child has none of the workers. It starts afresh, as a plain thread. */
+/* The child of a fork has none of the workers' threads. It starts afresh, as a plain thread. */
 static void reset_in_child(void)
 {
     clf__runtimes = (struct clf_list){0};
@@ -118,8 +119,9 @@ int clf__runtime_enter(clf_runtime **runtime)
     return -ESRCH;
 }
 
-/* Ends are read first. Each one seen has its spawn seen too, so the sums are equal only if there
- * was a moment with no fiber, after which none could spawn another. */
+/* The counters change while they are summed, so the ends are read first. The spawn of every end
+ * that is seen is then seen too. So the sums are equal only if there was a moment with no fiber,
+ * and after that no fiber was left to spawn another. */
 static bool has_fibers(const clf_runtime *runtime)
 {
     uint64_t ended = 0, spawned = 0;
@@ -133,7 +135,7 @@ static bool has_fibers(const clf_runtime *runtime)
 static void announce_finish(clf_runtime *runtime)
 {
     for (unsigned i = 0; i < runtime->worker_count; i++)
-        clf__worker_rouse(&runtime->workers[i]);
+        clf__worker_wake(&runtime->workers[i]);
     clf__lock(&runtime->stoppers.lock);
     clf__waitq_release_all(&runtime->stoppers, clf__here());
 }
@@ -158,8 +160,8 @@ static sigset_t become_worker(struct clf_worker *worker)
 {
     sigset_t callers, mask;
     pthread_sigmask(SIG_BLOCK, NULL, &callers);
-    /* A server that blocks every signal, to take them by sigwait, does not mean to stop the
-     * sampler, the watchdog or the report of an overflow. */
+    /* A server that blocks every signal, to take them by sigwait, does not mean to disable the
+     * sampler, the watchdog or the report of a stack overflow. */
     if (sigismember(&callers, SIGPROF)) {
         mask = callers;
         clf__keep_own_signals_open(&mask);
@@ -183,13 +185,14 @@ static void *clf_worker_thread(void *argument)
     return NULL;
 }
 
-/* It has finished, and the workers before `thread_end` have threads, unless clf_run lent one. */
+/* Frees a runtime that has finished. Threads were created for the workers below `thread_end`,
+ * except for worker 0 under clf_run. */
 static void destroy(clf_runtime *runtime, unsigned thread_end)
 {
     for (unsigned i = runtime->owned_by_run; i < thread_end; i++)
         pthread_join(runtime->workers[i].thread, NULL);
     clf__blocking_deinit(&runtime->blocking);
-    /* Acquire: pairs with each visitor's leaving. */
+    /* Acquire: pairs with the release by which each outside waker gives up the runtime. */
     for (unsigned attempt = 0; atomic_load_explicit(&runtime->visitors, memory_order_acquire);)
         clf__back_off(attempt++);
     for (unsigned i = 0; i < runtime->worker_count; i++) {
@@ -229,7 +232,7 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
         clf__runq_init(&worker->queue);
         worker->runtime = runtime;
         worker->random = worker->index = i;
-        worker->tidy_at = CLF_NEVER;
+        worker->trim_at = CLF_NEVER;
     }
     for (unsigned i = owned_by_run; i < chosen.workers; i++) {
         struct clf_worker *worker = &runtime->workers[i];
@@ -267,7 +270,8 @@ int clf_runtime_stop(clf_runtime *runtime, clf_deadline deadline)
     if (clf__task_is_cancelled(self))
         return -ECANCELED;
 
-    /* Sequentially consistent: either a worker that idles sees this, or we see its last end. */
+    /* Sequentially consistent: either a worker that goes idle sees this flag, or we see the end of
+     * the last fiber that it ran. */
     runtime->draining = true;
     clf__runtime_finish_if_empty(runtime);
     int error = 0;

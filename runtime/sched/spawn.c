@@ -1,4 +1,4 @@
-/* Making a fiber, and choosing its queue. */
+/* Spawning: making a fiber, and choosing the run queue that it joins. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/invariant.h"
@@ -30,7 +30,8 @@ struct request {
 static uint64_t draw_ids(uint64_t count)
 {
     static _Atomic uint64_t last_id;
-    return atomic_fetch_add_explicit(&last_id, count, memory_order_relaxed) + 1; /* only unique */
+    /* Relaxed: ids need only be unique. */
+    return atomic_fetch_add_explicit(&last_id, count, memory_order_relaxed) + 1;
 }
 
 static uint64_t draw_id(struct clf_worker *worker)
@@ -42,7 +43,7 @@ static uint64_t draw_id(struct clf_worker *worker)
     return worker->next_id++;
 }
 
-/* Takes all that the fiber will need, so that nothing can fail once it is queued. */
+/* Takes a record and reserves a stack, so that nothing can fail once the fiber is queued. */
 static inline __attribute__((always_inline)) int
 make_fiber(const struct request *request, const clf_runtime *runtime,
            struct clf_record_cache *records, unsigned records_wanted, clf_fiber **made)
@@ -71,7 +72,7 @@ make_fiber(const struct request *request, const clf_runtime *runtime,
     fiber->size_class = (uint8_t)size_class;
     fiber->coro_flags = (uint8_t)((options->flags & CORO_FLAGS) >> CORO_FLAGS_SHIFT);
     fiber->task.depth = 1;
-    fiber->ended = fiber->deals_children = fiber->was_dealt = false;
+    fiber->ended = fiber->balances_children = fiber->was_assigned = false;
     fiber->forks = clf__forks;
     fiber->references = request->handle ? 2 : 1;
     fiber->label = request->label;
@@ -94,6 +95,7 @@ static inline void announce(clf_fiber *fiber, uint64_t id)
     fiber->id = id;
 }
 
+/* Chooses the child's depth, and where in the run queue it goes. runq.h explains nesting. */
 static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
 {
     if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX)
@@ -105,27 +107,29 @@ static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
     return here->nesting == 1 ? CLF_OFFER_NEW_TREE : CLF_OFFER_FIRST_CHILD;
 }
 
-/* A connection's fiber often waits at once, so no thief is tempted, and all would start on the
- * acceptor's worker and stay there when they get busy. So a fiber that accepts deals its children
- * to whichever worker holds the fewest such, passing over one that some fiber is hogging. */
-static void deal(struct clf_worker *here, clf_fiber *fiber)
+/* Load balancing for servers. A connection's fiber usually parks as soon as it starts, too quickly
+ * to be stolen. All of them would start on the accepting fiber's worker, and be pinned there when
+ * they get busy. So a fiber that has accepted a connection assigns each child to the worker with
+ * the fewest assigned fibers, skipping any that has not polled for RESPONSIVE_NS. */
+static void assign_to_least_loaded(struct clf_worker *here, clf_fiber *fiber)
 {
     clf_runtime *runtime = here->runtime;
     struct clf_worker *best = NULL;
     int64_t now = clf__now();
-    /* Ties fall at random, lest every other connection be the busy one. */
+    /* Break ties at random. In rotation, a pattern such as every second connection being busy would
+     * load one worker. */
     uint64_t first = clf__worker_random(here);
     for (unsigned i = 0; i < runtime->worker_count; i++) {
         struct clf_worker *worker = &runtime->workers[(first + i) % runtime->worker_count];
         if (worker != here && CLF_PEEK(worker->is_busy) &&
             now - CLF_PEEK(worker->polled_at) > RESPONSIVE_NS)
             continue;
-        if (!best || CLF_PEEK(worker->dealt) < CLF_PEEK(best->dealt))
+        if (!best || CLF_PEEK(worker->assigned) < CLF_PEEK(best->assigned))
             best = worker;
     }
     best = best ? best : here;
-    fiber->was_dealt = true;
-    best->dealt++;
+    fiber->was_assigned = true;
+    best->assigned++;
     if (best == here)
         clf__runq_push(&here->queue, fiber);
     else
@@ -140,11 +144,11 @@ static inline int spawn_from_worker(const struct request *request, const clf_fib
     if (CLF_UNLIKELY(error))
         return error;
     announce(fiber, draw_id(here));
-    /* Queueing the fiber publishes this before its end can be counted. */
+    /* Relaxed: queueing the fiber publishes this count before the fiber's end can be counted. */
     clf__count_one(&here->spawned);
-    if (CLF_UNLIKELY(self->deals_children) &&
+    if (CLF_UNLIKELY(self->balances_children) &&
         !(request->options->flags & (CLF_SPAWN_ON_WORKER | CLF_SPAWN_MIGRATABLE)))
-        deal(here, fiber);
+        assign_to_least_loaded(here, fiber);
     else if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
         clf__worker_offer(here, fiber, nest(here, fiber));
     else if (request->options->worker == here->index)

@@ -1,9 +1,10 @@
-/* A task is whatever can wait: a fiber, or a plain thread.
+/* A task is anything that can wait: a fiber, or a plain thread.
  *
- * A wait has three steps. The task *arms* itself and tells its wakers where it is. One party,
- * be it a waker, its timer or a cancel, *claims* it by clearing the armed bit, and so alone
- * decides the result. That party then *wakes* it. Meanwhile the task *parks*. Only one claim can
- * succeed, so a wait ends exactly once; a waker whose claim fails keeps what it meant to give. */
+ * A wait has four steps. The task *arms* itself, by setting a bit in its state, and registers with
+ * whatever will end the wait. It then *parks*. One party, which may be a waker, the task's timer or
+ * a cancel, *claims* it by clearing the armed bit, and so alone decides the result. That party then
+ * *wakes* it. Only one claim can succeed, so a wait ends exactly once. A waker whose claim fails
+ * keeps what it meant to hand over, such as a lock or an item. */
 #ifndef CLF_SCHED_TASK_H
 #define CLF_SCHED_TASK_H
 
@@ -51,7 +52,7 @@ extern CLF_HIDDEN const char *const clf__wait_reason_texts[CLF_WAIT_REASON_COUNT
 
 enum {
     CLF_ARMED = 1,
-    CLF_CANCELLABLE = 2, /* armed outside any shield */
+    CLF_CANCELLABLE = 2, /* armed, and not between clf_shield_begin and clf_shield_end */
     CLF_CANCELLED = 4,   /* never cleared */
 };
 
@@ -63,22 +64,24 @@ enum clf_task_kind {
 
 struct clf_task {
     struct clf_link link;      /* in a run queue, or between its claim and its wake */
-    struct clf_worker *worker; /* that last ran it; NULL for a thread */
+    struct clf_worker *worker; /* the one that last ran it; NULL for a thread */
     _Atomic uint32_t state;
-    int16_t result; /* written by the claimant */
-    bool rechecks;  /* its wait has a timer, but the caller gave no deadline */
+    int16_t result; /* of its wait; written by whoever claims it */
+    bool rechecks;  /* its wait has a timer of the library's own, and no deadline */
     uint8_t depth;  /* see runq.h */
-    /* A thread's futex, 1 once woken. For a migratable fiber, see clf__task_second_to_arrive. */
+    /* For a thread, the futex that it parks on, which is 1 once it has been woken. For a migratable
+     * fiber, see clf__task_second_to_arrive. */
     _Atomic uint32_t handoff;
     uint8_t kind;
     _Atomic uint8_t reason;
     uint16_t shields;
-    const void *awaited; /* with `reason`, for those who look on */
+    const void *awaited; /* the object that it waits for, which dumps show; valid with `reason` */
 };
 
 /* The fiber that this thread is running, or NULL. */
 extern CLF_HIDDEN CLF_THREAD_LOCAL struct clf_task *clf__running;
 
+/* The task with which the calling thread waits when it is not running a fiber. */
 struct clf_task *clf__thread_task(void);
 
 static inline struct clf_task *clf__running_task(void)
@@ -104,7 +107,7 @@ static inline bool clf__task_is_cancelled(const struct clf_task *self)
     return self->shields == 0;
 }
 
-/* Returns 0, and the task must then park; or -ETIMEDOUT or -ECANCELED. */
+/* Begins a wait. Returns 0, after which the task must park; or -ETIMEDOUT or -ECANCELED. */
 static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reason,
                                 const void *awaited, clf_deadline deadline)
 {
@@ -113,7 +116,8 @@ static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reas
     uint32_t armed = self->shields ? CLF_ARMED : CLF_ARMED | CLF_CANCELLABLE, state = 0;
     self->awaited = awaited;
     CLF_POKE(self->reason, (uint8_t)reason);
-    /* Release: a canceller finds us by no lock, yet reads `worker`. Acquire, as above. */
+    /* Release: a canceller reads `worker` without taking any lock. Acquire: as in
+     * clf__task_is_cancelled. */
     while (CLF_UNLIKELY(!atomic_compare_exchange_strong_explicit(
         &self->state, &state, state | armed, memory_order_acq_rel, memory_order_acquire))) {
         CLF_ASSERT(state == CLF_CANCELLED);
@@ -125,7 +129,8 @@ static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reas
     return 0;
 }
 
-/* On true, the caller must wake the task, once it has dropped its locks. */
+/* Tries to end the task's wait with `result`. If it returns true, the caller must wake the task,
+ * after releasing its own locks. */
 static inline bool clf__task_claim(struct clf_task *task, int result)
 {
     /* Acquire: pairs with the arming. The wake publishes `result`. */
@@ -139,7 +144,7 @@ static inline bool clf__task_claim(struct clf_task *task, int result)
     return false;
 }
 
-/* For a task that has been woken. */
+/* The result of the wait from which the calling task has just been woken. */
 static inline int clf__task_result(struct clf_task *self)
 {
     if (CLF_UNLIKELY(self->result == -ECANCELED))
@@ -147,14 +152,16 @@ static inline int clf__task_result(struct clf_task *self)
     return self->result;
 }
 
-/* Marks it cancelled, and claims it if it is in a wait that this ends. */
+/* Marks the task cancelled, and claims it if it is in a cancellable wait. If it returns true, the
+ * caller must wake the task. */
 bool clf__task_cancel(struct clf_task *task);
 
-/* A migratable fiber may be claimed while it is still on its stack. Its waker and the worker
- * that it leaves both call this, and the second queues it, so that neither waits for the other. */
+/* A migratable fiber may be claimed while it is still on its stack, when no other worker may run it
+ * yet. So its waker and the worker that it is leaving both call this, and whichever comes second
+ * queues the fiber. Neither has to wait for the other. */
 static inline bool clf__task_second_to_arrive(struct clf_task *task)
 {
-    /* Each releases its half, the result or the saved context, and the second acquires both. */
+    /* The waker releases the result and the worker the saved context. The second acquires both. */
     return atomic_fetch_add_explicit(&task->handoff, 1, memory_order_acq_rel) & 1;
 }
 

@@ -1,4 +1,5 @@
-/* The hub: a worker's loop. */
+/* A worker's loop: take a fiber from the run queue, run its turn, and now and then poll for timers
+ * and I/O. */
 #include "sched/worker.h"
 
 #include "base/clock.h"
@@ -18,7 +19,8 @@ void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
     struct clf_list fired = {0}, claimed = {0};
     clf__lock(&worker->timers.lock);
     clf__timers_advance(&worker->timers, now, &fired);
-    /* Under the lock, which a fiber takes before it can begin another wait. */
+    /* Claim under the timers' lock. A fiber takes it before it can begin another wait, so a timer
+     * cannot end a later wait than its own. */
     for (struct clf_link *link = fired.first; link; link = link->next) {
         struct clf_task *task = &CLF_CONTAINER(link, clf_fiber, timer.link)->task;
         if (clf__task_claim(task, -ETIMEDOUT))
@@ -37,13 +39,16 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
     worker->io_polled_at = now;
 }
 
-/* Reading the clock costs several switches, so the interval follows how long fibers run. */
+/* Checks timers and I/O between turns, about every POLL_PERIOD_NS. Reading the clock costs as much
+ * as several switches, so the worker counts switches instead, and adapts the count to how long its
+ * fibers run. */
 static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
 {
     if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->poller)) {
         int64_t now = clf__now(), elapsed = now - CLF_PEEK(worker->polled_at);
         CLF_POKE(worker->polled_at, now);
-        /* More I/O would only queue behind the backlog, in smaller batches. */
+        /* While the last batch of I/O is still queued, polling would only make the batches
+         * smaller. */
         if (worker->io_backlog > 0)
             worker->io_backlog -= (int)worker->poll_interval;
         else if (CLF_PEEK(worker->poller) && now - worker->io_polled_at >= POLL_PERIOD_NS)
@@ -62,9 +67,9 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
     clf__runq_prefetch(&worker->queue, worker->poll_interval);
 }
 
-/* Returns how the fiber left. */
-static inline __attribute__((always_inline)) void *run_slice(struct clf_worker *worker,
-                                                             clf_fiber *fiber)
+/* Returns CLF_YIELDED, CLF_PARKED, or NULL if the fiber has ended. */
+static inline __attribute__((always_inline)) void *run_turn(struct clf_worker *worker,
+                                                            clf_fiber *fiber)
 {
     fiber->task.worker = worker;
     worker->depth = fiber->task.depth;
@@ -74,8 +79,8 @@ static inline __attribute__((always_inline)) void *run_slice(struct clf_worker *
     return how;
 }
 
-/* Its promise of a stack fails only if the process locked its memory after the spawn, and is at
- * the mapping limit too. The next stack that comes free will do. */
+/* Taking a reserved stack fails only if the process locked its memory after the spawn, and is also
+ * at the limit of mappings. The fiber is then queued again, to use the next stack that is freed. */
 static __attribute__((cold, noinline)) void *wait_for_stack(int error)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
@@ -85,8 +90,8 @@ static __attribute__((cold, noinline)) void *wait_for_stack(int error)
     return CLF_YIELDED;
 }
 
-static inline __attribute__((always_inline)) void *run_first_slice(struct clf_worker *worker,
-                                                                   clf_fiber *fiber)
+static inline __attribute__((always_inline)) void *run_first_turn(struct clf_worker *worker,
+                                                                  clf_fiber *fiber)
 {
     struct clf_pooled_stack *stack;
     int error = clf__pool_take_reserved(fiber->size_class, &stack);
@@ -97,7 +102,7 @@ static inline __attribute__((always_inline)) void *run_first_slice(struct clf_wo
     clf__emit(CLF_EVENT_START, worker, fiber);
     worker->nesting = fiber->task.depth;
     worker->has_spawned = false;
-    void *how = run_slice(worker, fiber);
+    void *how = run_turn(worker, fiber);
     worker->nesting = 0;
     return how;
 }
@@ -109,9 +114,9 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
         clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
 }
 
-/* The fiber has left its stack, in the way that `how` says. */
-static inline __attribute__((always_inline)) void settle(struct clf_worker *worker,
-                                                         clf_fiber *fiber, void *how)
+/* Requeues, frees or leaves parked a fiber whose turn is over, as `how` says. */
+static inline __attribute__((always_inline)) void finish_turn(struct clf_worker *worker,
+                                                              clf_fiber *fiber, void *how)
 {
     if (how == CLF_YIELDED && CLF_LIKELY(fiber->task.kind != CLF_MIGRATABLE)) {
         clf__runq_push(&worker->queue, fiber);
@@ -134,13 +139,15 @@ static __attribute__((noinline)) void emit_end_of_turn(struct clf_worker *worker
               worker, fiber);
 }
 
-/* Runs fibers until the runtime has finished, and returns false; or until a wait profile begins or
- * ends. There is a copy for each case, so that a switch tests nothing while there is none. */
+/* Runs fibers until the runtime has finished, and returns false; or until the events of a turn gain
+ * their first subscriber or lose their last, and returns true. It is inlined once for each value of
+ * `is_observed`, so that a switch tests nothing while nobody subscribes. */
 static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *worker,
                                                              bool is_observed)
 {
     for (;;) {
-        /* Or gcc would work out each field's address once, and keep them all on the stack. */
+        /* Without this, gcc computes each field's address once, and spills them all to the
+         * stack. */
         __asm__("" : "+r"(worker));
         clf_fiber *fiber = clf__runq_pop(&worker->queue);
         if (CLF_UNLIKELY(!fiber)) {
@@ -150,16 +157,17 @@ static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *
             if (is_observed)
                 clf__emit(CLF_EVENT_RUN, worker, fiber);
             void *how =
-                CLF_LIKELY(fiber->coro) ? run_slice(worker, fiber) : run_first_slice(worker, fiber);
+                CLF_LIKELY(fiber->coro) ? run_turn(worker, fiber) : run_first_turn(worker, fiber);
             if (CLF_LIKELY(clf__count_one(&worker->switches) < CLF_PEEK(worker->next_poll))) {
                 if (is_observed)
                     emit_end_of_turn(worker, fiber, how);
-                settle(worker, fiber, how);
+                finish_turn(worker, fiber, how);
                 continue;
             }
+            /* Both copies test here, so that a new subscriber sees the turn in progress end. */
             if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
                 emit_end_of_turn(worker, fiber, how);
-            settle(worker, fiber, how);
+            finish_turn(worker, fiber, how);
             poll_while_busy(worker);
         }
         clf__park_clock_expire(&worker->park_clock);

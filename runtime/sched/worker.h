@@ -1,8 +1,9 @@
-/* Workers and their runtime.
+/* Workers and their runtime. A runtime is a set of worker threads that share their fibers.
  *
- * A worker's own stack is a hub: it resumes a fiber as a coroutine, and the fiber suspends back to
- * it. Going straight from fiber to fiber would save one jump, but through the hub a fiber has left
- * its stack before anyone requeues or frees it, and a coroutine nested in it can park it whole. */
+ * A worker runs a loop on its own stack. It resumes a fiber as a coroutine, and the fiber runs for
+ * one *turn*, until it suspends back to that loop. Switching straight from fiber to fiber would
+ * save one jump. But going through the loop means that a fiber has left its stack before anyone
+ * requeues or frees it, and that a coroutine nested in a fiber can park the whole fiber. */
 #ifndef CLF_SCHED_WORKER_H
 #define CLF_SCHED_WORKER_H
 
@@ -16,7 +17,8 @@
 
 #include <pthread.h>
 
-/* What a fiber passes to its worker as it suspends. On ending it passes NULL. */
+/* A fiber passes one of these to its worker to say why its turn is over, or NULL if it has
+ * ended. */
 #define CLF_YIELDED ((void *)1)
 #define CLF_PARKED ((void *)2)
 
@@ -26,9 +28,11 @@ enum clf_sleep_state {
     CLF_WOKEN_TO_SEARCH,
 };
 
-/* How a worker learns of I/O. io/ installs one, so a program without I/O links none. */
+/* How a worker learns of I/O. io/ installs one on first use, so that a program without I/O links
+ * none of that code. */
 struct clf_poller {
-    /* Blocks for at most that long, which may be 0 or CLF_NEVER, or until `wake_fd` is written. */
+    /* Blocks until there is I/O, `wake_fd` is written, or the timeout passes. That may be 0 or
+     * CLF_NEVER. */
     void (*wait)(struct clf_poller *poller, int64_t nanoseconds);
     /* Wakes the fibers for what `wait` found, and returns how many. */
     unsigned (*deliver)(struct clf_poller *poller);
@@ -39,37 +43,39 @@ struct clf_poller {
 struct clf_worker {
     struct clf_runq queue;
 
-    /* Other threads read these only as they wake it, or count fibers. */
+    /* Other threads read this cache line only when they wake the worker, place a fiber or count
+     * fibers. */
     _Alignas(64) _Atomic uint32_t sleep;
     unsigned index;
     clf_runtime *runtime;
     pthread_t thread;
-    /* These two are set as its thread starts, under the lock of clf__runtimes. */
+    /* `tid` and `running` are set when its thread starts, under clf__runtimes_lock. */
     pid_t tid;
-    struct clf_task *const *running;   /* that thread's clf__running */
-    struct clf_poller *_Atomic poller; /* once it has one, it sleeps there */
-    _Atomic unsigned dealt;            /* fibers that were dealt to it, and have not ended */
+    struct clf_task *const *running;   /* the address of that thread's clf__running */
+    struct clf_poller *_Atomic poller; /* if set, the worker sleeps in it and not on a futex */
+    _Atomic unsigned assigned;         /* live fibers that load balancing sent here; see spawn.c */
 
-    /* Only its own thread writes the rest, the timers apart. */
+    /* Only the worker's own thread writes the rest, except for `next_poll` and `timers`. */
     _Alignas(64) _Atomic uint64_t switches;
-    _Atomic uint64_t next_poll; /* at that many switches; anyone may clear it */
+    _Atomic uint64_t next_poll; /* poll when `switches` reaches this; any thread may zero it */
     unsigned poll_interval;     /* in switches */
-    unsigned depth;             /* of the fiber that is running, or has just ended */
-    unsigned nesting;           /* the same, until that fiber first waits or yields; then 0 */
-    bool has_spawned;           /* that fiber has */
+    unsigned depth;             /* of the fiber that is running or has just ended; see runq.h */
+    unsigned nesting;           /* the same during a fiber's first turn, and otherwise 0 */
+    bool has_spawned;           /* the fiber in its first turn has spawned a child */
     bool searching;
     _Atomic uint64_t spawned, ended, steals, sleeps;
+    /* The fiber ids that it has reserved and not yet used. */
     uint64_t next_id, ids_end;
     struct clf_record_cache records;
     uint64_t fp_control;
     uint64_t random;
-    _Atomic bool is_busy; /* a dealer reads these two */
+    _Atomic bool is_busy; /* spawn.c reads this and `polled_at`, to avoid a stalled worker */
     _Atomic int64_t polled_at;
     struct clf_park_clock park_clock;
     int64_t io_polled_at;
-    int io_backlog;  /* switches until the fibers that I/O last woke have had their turn */
-    int64_t tidy_at; /* or CLF_NEVER if nothing is left to give back */
-    uint64_t activity_when_tidied;
+    int io_backlog;  /* switches until all the fibers that I/O last woke have run */
+    int64_t trim_at; /* when to release idle memory; CLF_NEVER if there is none */
+    uint64_t activity_at_last_trim;
     struct clf_timers timers;
 };
 
@@ -77,29 +83,33 @@ struct clf_runtime {
     unsigned worker_count;
     size_t stack_size;
     uint32_t io, io_queue_depth;
-    uint32_t forks; /* clf__forks when it started */
+    uint32_t forks; /* the value of clf__forks when it started */
+    /* It was started by clf_run, whose calling thread serves as worker 0. */
     bool owned_by_run;
 
     _Alignas(64) _Atomic int sleepers, searchers; /* see idle.c */
 
-    /* Threads other than its workers that are still waking one. It cannot be freed under them. */
+    /* How many threads other than its own workers are in the middle of waking one of its fibers.
+     * The runtime must not be freed until they are done. */
     _Alignas(64) _Atomic unsigned visitors;
     _Atomic bool draining; /* it finishes as soon as it has no fibers */
     _Atomic bool finished;
     _Atomic uint64_t spawned_from_outside;
     struct clf_link among_running;
+    /* Callers of clf_runtime_stop that are waiting for it to finish. */
     struct clf_waitq stoppers;
     struct clf_blocking_pool blocking;
 
     struct clf_worker workers[];
 };
 
-/* Those that have not finished. None can while the lock is held, nor a worker's thread leave. */
+/* The runtimes that have not finished. While the lock is held, no runtime can finish and no
+ * worker's thread can exit. */
 extern CLF_HIDDEN struct clf_list clf__runtimes;
 void clf__runtimes_lock(void);
 void clf__runtimes_unlock(void);
 
-/* For a worker's own counter, which others may read. */
+/* Increments a counter that only the calling worker writes, and so needs no atomic addition. */
 static inline uint64_t clf__count_one(_Atomic uint64_t *counter)
 {
     uint64_t count = CLF_PEEK(*counter) + 1;
@@ -119,7 +129,7 @@ void clf_worker_run(struct clf_worker *worker);
 /* Wakes the fibers whose deadlines have passed. */
 void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
 
-/* Wakes the fibers whose I/O is ready, without waiting. The worker has a poller. */
+/* Wakes the fibers whose I/O is ready, without waiting. The worker must have a poller. */
 void clf__worker_poll_io(struct clf_worker *worker, int64_t now);
 
 /* Looks for work, or sleeps until there may be some. False once the runtime has finished. */
@@ -131,19 +141,19 @@ void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber);
 /* Queues a fiber that any worker may run. */
 void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_offer how);
 
-/* Ends the worker's sleep, if it is asleep. The caller has just made a sequentially consistent
- * store. */
-void clf__worker_rouse(struct clf_worker *worker);
+/* Wakes the worker if it is asleep. The caller must have published the reason with a sequentially
+ * consistent store, or the worker could go to sleep without seeing it. */
+void clf__worker_wake(struct clf_worker *worker);
 
-/* Ends a draining runtime that has no fibers. */
+/* Finishes the runtime if it is draining and has no fibers left. */
 void clf__runtime_finish_if_empty(clf_runtime *runtime);
 
-/* For a spawn from outside. Finds the only runtime if *runtime is NULL. On success it cannot
- * finish, nor another such spawn begin, until clf__runtimes_unlock. Returns 0, -ESRCH or -ECHILD.
- */
+/* Locks a runtime for use by a thread that is not one of its workers. If *runtime is NULL, it picks
+ * the only runtime there is. On success the caller holds clf__runtimes_lock, so the runtime cannot
+ * finish until the caller unlocks. Returns 0, -ESRCH or -ECHILD. */
 int clf__runtime_enter(clf_runtime **runtime);
 
-/* Spawns clf_run's own fiber. */
+/* Spawns the fiber that runs clf_run's function. */
 int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runtime,
                     const void *caller);
 

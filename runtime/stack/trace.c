@@ -78,7 +78,8 @@ void clf__trace_locate(uintptr_t pc, struct clf_code_place *place)
     if (!search.path)
         return;
     const char *path = *search.path ? search.path : "/proc/self/exe";
-    /* That is gone once the main thread has exited. Emulators know only that one, though. */
+    /* /proc/self/exe is gone once the main thread has exited, but it is the only one of the two
+     * that emulators translate. */
     if (!*search.path && access(path, F_OK) != 0)
         path = "/proc/thread-self/exe";
     if (*search.path || readlink(path, place->object, sizeof place->object - 1) < 0)
@@ -99,7 +100,7 @@ void clf__trace_locate(uintptr_t pc, struct clf_code_place *place)
     close(fd);
 }
 
-/* A runaway recursion has thousands of frames, and both its ends tell the story. */
+/* A runaway recursion has thousands of frames, so only the two ends of the stack are kept. */
 struct ends {
     uintptr_t first_pc;
     size_t count;
@@ -119,7 +120,8 @@ static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *arg
     uintptr_t pc = _Unwind_GetIPInfo(context, &is_exact);
     if (pc && (ends->count > 0 || pc == ends->first_pc))
         *frame_slot(ends, ends->count++) = is_exact ? pc : pc - 1;
-    return clf__is_root_address(pc) ? _URC_END_OF_STACK : _URC_NO_REASON; /* a label may follow */
+    /* Stop before any label's frame. */
+    return clf__is_root_address(pc) ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 void clf__trace_print_from(uintptr_t pc)

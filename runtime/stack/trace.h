@@ -7,11 +7,11 @@
 struct clf_code_place {
     char function[512]; /* empty if the object has no symbol there */
     char object[256];
-    uintptr_t address; /* as the object's file has it, which is what addr2line takes */
+    uintptr_t address; /* the address within the object's file, which addr2line takes */
 };
 
-/* Reads the object's symbol table from disk, since dladdr knows exported names only.
- * If the file cannot be opened, errno says why. */
+/* Finds the object and the function that contain `pc`. It reads the object's symbol table from
+ * disk, since dladdr knows exported names only. If the file cannot be opened, errno says why. */
 void clf__trace_locate(uintptr_t pc, struct clf_code_place *place);
 
 /* Prints this thread's frames on standard error, from the one that a signal interrupted at `pc`. */

@@ -10,7 +10,8 @@ import gdb
 from . import core, graft, layout, stacks
 from .fibers import Census, Fiber
 
-# These plan by the frames that they see, and would run the thread by the fiber's.
+# These commands decide where to stop from the frames that gdb shows. With a fiber selected, they
+# would step the thread by the fiber's frames.
 STEPPING = ("step", "next", "stepi", "nexti", "until", "advance", "finish", "return", "jump")
 
 
@@ -155,7 +156,7 @@ Plain `gcore` drops the stacks that lie beyond a guard page."""
 
 class Guard(gdb.Command):
     """Fail if a fiber is selected that no thread is running.
-The hooks of `step` and its kin say this. Add it to any such hook of your own."""
+The hooks of `step` and similar commands run this. Add it to any such hook of your own."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         shown = graft.current()
@@ -166,7 +167,8 @@ The hooks of `step` and its kin say this. Add it to any such hook of your own.""
 
 @functools.lru_cache(None)
 def _guard_stepping() -> None:
-    """Only a hook runs early enough. This is done late, so as to find the user's own."""
+    """Only a command hook runs early enough to refuse a step. The hooks are defined at the first
+    `fiber select` and not on loading, so that any which the user has defined are seen and kept."""
     defined = (gdb.execute("complete hook-", to_string=True) or "").split()
     for command in STEPPING:
         if f"hook-{command}" in defined:

@@ -1,4 +1,4 @@
-"""The fibers of a process, as their records give them."""
+"""The fibers of a process, read from their records."""
 
 import functools
 from typing import Callable, Dict, Iterator, List, NamedTuple, Optional
@@ -22,7 +22,7 @@ class Fiber(NamedTuple):
     function: int
     reason: str  # empty unless it waits
     holder: int  # the address of the task that it waits for, or 0
-    marks: int  # of the readers of the lock that it waits for, or 0
+    marks: int  # the sum of the readers' marks on the lock that it waits for, or 0
     thread_id: int  # 0 unless it is running
 
     @property
@@ -98,7 +98,7 @@ def _marks(table: Layout, reason: int, awaited: int) -> int:
 
 
 def _reader_mark(number: int) -> int:
-    """clf__reader_mark, of runtime/observe/layout.h."""
+    """The same hash as clf__reader_mark, in runtime/formats/reader_mark.h."""
     for _ in range(2):
         number = number * 0x9E3779B97F4A7C15 % 2**64
         number ^= number >> 32

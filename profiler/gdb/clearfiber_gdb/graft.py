@@ -1,8 +1,9 @@
-"""Showing gdb a stack that no thread is on, without touching a register.
+"""Showing gdb a stack that no thread is running on, without changing a register.
 
-gdb always starts from the thread's real frame. An unwinder claims that frame, and names as its
-caller the registers that the switch saved. gdb goes on by itself from there, so locals, `up` and
-`bt full` all work. In backtraces the real frame gives way to the fiber's name.
+gdb always starts from the thread's real frame. So we *graft* the fiber's stack onto that frame: our
+unwinder claims the frame, and gives the registers that the fiber's last switch saved as those of
+its caller. gdb goes on by itself from there, so locals, `up` and `bt full` all work. In backtraces,
+a frame filter shows the fiber's name in place of the real frame.
 """
 
 import itertools
@@ -59,8 +60,8 @@ def current() -> Optional[Graft]:
 
 
 def _set_current(graft: Optional[Graft]) -> None:
-    """Calls are forbidden meanwhile. One would let the fiber move from under its graft, and gdb 13
-    crashes if the selected frame is gone when a call returns."""
+    """Forbids calls into the program while there is a graft. A call would let the fiber run and
+    change its stack, and gdb 13 crashes if the selected frame is gone when a call returns."""
     global _current, _has_forbidden_calls
     _current = graft
     _filter.enabled = graft is not None
@@ -95,7 +96,7 @@ def show(title: str, saved: Saved) -> None:
 
 
 def _real_frame_count() -> int:
-    """gdb gives a frame to each function that is inlined at the thread's pc too."""
+    """One for the real frame, and one for each function that is inlined at the thread's pc."""
     count = 1
     frame: Optional[gdb.Frame] = gdb.newest_frame()
     while frame and frame.type() == gdb.INLINE_FRAME:
@@ -113,12 +114,13 @@ def _unwind_to(pending: Any, frame_sp: int, frame_pc: int, caller: Saved) -> Any
         try:
             info.add_saved_register(name, pending.read_register(name))
         except (ValueError, gdb.error):
-            continue  # another CPU's
+            continue  # this CPU has no such register
     return info
 
 
 def _skip_label(pending: Any, pc: int, sp: int) -> Any:
-    """Sends clf_coro_start back to the address in the root that has no caller (arch/root.h)."""
+    """Hides a label's frame, by unwinding clf_coro_start to the root's unlabelled return address,
+    which has no caller (arch/root.h)."""
     for table in layout.find_all():
         if table.start <= pc < table.root - 1 and \
                 memory.number(sp + memory.WORD) == table.labelled_root:
@@ -138,7 +140,8 @@ class _Unwinder:
             pc, sp = register(pending, "pc"), register(pending, "sp")
             graft = current()
             if graft and (pc, sp) == (graft.real_pc, graft.real_sp):
-                # gdb takes a caller that lies below its callee for damage, so this lies lowest.
+                # gdb calls a stack corrupt if a caller lies below its callee, so the real frame
+                # is given the lowest possible address.
                 return _unwind_to(pending, memory.WORD, pc, graft.saved)
             return _skip_label(pending, pc, sp)
         except (gdb.error, gdb.GdbError):
@@ -178,7 +181,7 @@ _filter = _Filter()
 
 
 def _drop(event: object) -> None:
-    """gdb is about to forget its frames, and is not to be disturbed."""
+    """Does not invalidate gdb's frames: it is about to drop them, and must not be disturbed."""
     _set_current(None)
 
 

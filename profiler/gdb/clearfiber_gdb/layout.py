@@ -1,4 +1,4 @@
-"""Finding the table in which the library describes itself (runtime/observe/layout.h)."""
+"""Finding the table in which the library describes itself (runtime/formats/layout.h)."""
 
 import functools
 import re

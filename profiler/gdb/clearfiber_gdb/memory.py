@@ -6,7 +6,7 @@ from typing import Iterator
 import gdb
 
 WORD = 8
-# What clf__escape escapes in a quoted text (runtime/observe/printable.h).
+# What clf__escape escapes in a quoted text (runtime/formats/printable.h).
 UNPRINTABLE = re.compile(r'["\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069'
                          r'\ud800-\udfff\ufffe\uffff]')
 
@@ -31,7 +31,7 @@ def signed(address: int) -> int:
 
 
 def text(address: int) -> str:
-    """A short C string, escaped so that it can neither forge a line nor command a terminal."""
+    """A short C string, escaped so that it can neither forge a line nor control a terminal."""
     piece, limit = 16, 256
     data = b""
     while b"\0" not in data and len(data) < limit:

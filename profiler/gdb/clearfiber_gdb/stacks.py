@@ -17,7 +17,7 @@ FRAMES_MAX = 100_000
 
 
 def _saved(fiber: Fiber, coro: int, is_running: bool) -> graft.Saved:
-    """The side of `coro` that is not running: its resumer, if it is (arch/block.h)."""
+    """The registers saved in `coro`: its resumer's if it runs, else its own (arch/block.h)."""
     pc = memory.signed(coro + fiber.layout["coro_pc"])
     if pc == 0:
         raise gdb.GdbError(f"The stack of {fiber.title} is blank. If plain `gcore` made this core, "

@@ -8,9 +8,9 @@
 #define CLF_NO_INDEX UINT32_MAX
 
 struct clf_address_map {
-    uint64_t *addresses; /* by number */
+    uint64_t *addresses; /* indexed by number */
     uint32_t count;
-    uint32_t *slots; /* a number plus one, or 0 */
+    uint32_t *slots; /* the hash table: a number plus one, or 0 if empty */
     size_t slot_count;
 };
 

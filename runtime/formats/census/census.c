@@ -166,15 +166,15 @@ static uint64_t field_at(const struct clf_census *census, const void *record, ui
 
 #define FIELD(name, size) field_at(census, record, CLF_ENTRY(census, fiber_##name), size)
 
-/* The part that a fiber and a thread have in common. */
+/* Decodes the part of a record that a fiber and a thread have in common. */
 static void decode_wait(const struct clf_census *census, uint64_t address, const void *record,
                         struct clf_census_task *task)
 {
     *task = (struct clf_census_task){.address = address, .state = CLF_FIBER_RUNNABLE};
     bool is_armed = FIELD(state, 4) & CLF_ENTRY(census, state_armed);
-    /* A fiber is parked from its claim to its wake too, which is all of a blocking call. But
-     * nothing that it awaited holds it up then. A thread's reason outlasts a wait that times out.
-     */
+    /* A fiber also counts as parked between its claim and its wake, which for clf_blocking is the
+     * whole call. It no longer waits for the awaited object then. A thread's reason is not cleared
+     * when its wait times out, so a thread counts as parked only while it is armed. */
     if (is_armed || (FIELD(kind, 1) && FIELD(reason, 1))) {
         task->state = CLF_FIBER_PARKED;
         task->reason = (uint8_t)FIELD(reason, 1);

@@ -1,9 +1,10 @@
-/* What a dump knows of a process's fibers. clf_dump and `clearfiber dump` are both built with this
- * code, so it learns of the process only through `read` and the layout, and trusts neither.
+/* A *census* is what a dump knows of a process's fibers. Both clf_dump and `clearfiber dump` are
+ * built from this code, so it sees the process only through the `read` callback and the layout
+ * table, and trusts neither.
  *
- * Its user reads the layout and the workers, adds the fibers and their stacks, finds the holders
- * and the cycles, groups, names the sites, and writes. A failed allocation sets `lacks_memory`,
- * after which the census must not be written. */
+ * The steps are, in order: read the layout and the workers, add the fibers and their stacks, find
+ * who holds what they wait for, find the cycles, group the fibers, name the code addresses, and
+ * write. A failed allocation sets `lacks_memory`, after which the census must not be written. */
 #ifndef CLF_FORMATS_CENSUS_CENSUS_H
 #define CLF_FORMATS_CENSUS_CENSUS_H
 
@@ -31,7 +32,7 @@ extern const char *const clf__fiber_state_names[CLF_FIBER_STATES];
 
 enum clf_holder_kind {
     CLF_HOLDER_NONE,
-    CLF_HOLDER_TASK, /* one of the census */
+    CLF_HOLDER_TASK, /* a task in this census */
     CLF_HOLDER_ENDED,
     CLF_HOLDER_READERS,
 };
@@ -64,19 +65,19 @@ struct clf_census_task {
 struct clf_census_worker {
     uint64_t address;
     uint64_t running;    /* a fiber's address, or 0 */
-    uint64_t running_at; /* where its thread keeps that */
+    uint64_t running_at; /* the address of the thread-local that holds `running` */
     uint32_t tid;
 };
 
 /* Following `holder` from `first` leads back there in `length` steps. */
 struct clf_census_cycle {
     uint32_t first, length;
-    uint32_t threads; /* whose deadlines cannot be seen */
+    uint32_t threads; /* how many members are plain threads, whose deadlines are unknown */
     bool has_deadline;
 };
 
 struct clf_census_group {
-    struct clf_census_task **members; /* by id */
+    struct clf_census_task **members; /* sorted by id */
     size_t count;
     bool has_cycle;
 };
@@ -88,7 +89,8 @@ struct clf_code_name {
     uint32_t line;
 };
 
-/* All but the last are inlined, each into the next. There is at least one. */
+/* The functions at one code address, innermost first. There is at least one, and each but the last
+ * is inlined into the next. */
 struct clf_census_site {
     struct clf_code_name *names; /* freed with the census */
     uint32_t count;
@@ -103,29 +105,29 @@ struct clf_census {
     char reasons[CLF_CENSUS_REASONS][32];
 
     int64_t now;    /* by the process's monotonic clock */
-    bool knows_now; /* if not, `now` is the latest time that the process noted */
+    bool knows_now; /* if false, `now` is the latest time that the process recorded */
     bool lacks_memory;
     const char *damage; /* the first sign that the census is incomplete, or NULL */
 
     struct clf_census_worker *workers;
     size_t worker_count;
-    struct clf_address_map running;  /* the fibers that workers run... */
-    uint32_t *running_tids;          /* ...and where */
-    struct clf_address_map task_map; /* numbers `tasks` */
+    struct clf_address_map running;  /* the fibers that are running */
+    uint32_t *running_tids;          /* their threads, by index in `running` */
+    struct clf_address_map task_map; /* from a task's address to its index in `tasks` */
     struct clf_census_task *tasks;
-    struct clf_address_map mark_map; /* numbers them too, by clf__reader_mark, if any needs it */
+    struct clf_address_map mark_map; /* the same from its clf__reader_mark; filled on demand */
     struct clf_address_map label_map;
     char **labels;
-    uint64_t *frames; /* each inside its instruction: a return address minus one */
+    uint64_t *frames; /* each a return address minus one, and so inside its call */
     size_t frame_count;
     struct clf_census_cycle *cycles;
     size_t cycle_count;
 
-    struct clf_census_task **fibers; /* group by group */
+    struct clf_census_task **fibers; /* sorted so that each group is contiguous */
     size_t fiber_count;
     struct clf_census_group *groups;
     size_t group_count;
-    struct clf_address_map site_map; /* numbers `sites` */
+    struct clf_address_map site_map; /* from a code address to its index in `sites` */
     struct clf_census_site *sites;
 };
 
@@ -144,18 +146,20 @@ enum clf_layout_verdict clf__census_read_layout(struct clf_census *census, uint6
                                                 uint64_t *version);
 void clf__census_read_workers(struct clf_census *census);
 
-/* Reads a little-endian number of `size` bytes, or gives 0 and false. */
+/* Reads a little-endian number of `size` bytes. On failure it stores 0 and returns false. */
 bool clf__census_read_number(const struct clf_census *census, uint64_t address, size_t size,
                              uint64_t *value);
 
-/* Both return false for a record that is free, has ended, or was left behind by a fork. The second
- * reads the record first, and also takes a plain thread's task. */
+/* Both return false for a record that is free, has ended, or was inherited by fork. The first
+ * decodes a copy of a fiber's record. The second reads the record itself, and also accepts a plain
+ * thread's task. */
 bool clf__census_decode(const struct clf_census *census, uint64_t address, const void *record,
                         struct clf_census_task *task);
 bool clf__census_read_task(const struct clf_census *census, uint64_t address,
                            struct clf_census_task *task);
 
-/* Returns the task's index, or CLF_NO_INDEX. One that is there already stays as it is. */
+/* Returns the task's index, or CLF_NO_INDEX without memory. A task that was added before is left
+ * unchanged. */
 uint32_t clf__census_add(struct clf_census *census, const struct clf_census_task *task);
 
 void clf__census_set_stack(struct clf_census *census, struct clf_census_task *task,
@@ -163,20 +167,22 @@ void clf__census_set_stack(struct clf_census *census, struct clf_census_task *ta
 
 void clf__census_note_damage(struct clf_census *census, const char *damage);
 
-/* Makes room for element `count` of an array that only this has grown. `array` points to its
- * pointer. */
+/* Makes room for element `count` of an array, whose capacity is implied by its count: only this
+ * function may have allocated it. `array` is the address of the pointer to it. */
 bool clf__census_grow(struct clf_census *census, void *array, size_t count, size_t size);
 
 void clf__census_deinit(struct clf_census *census);
 
 /* census_waits.c */
 
-/* The task that `task` waits for, as memory has it now; or 0. */
+/* Reads from the process which task `task` is waiting for at this moment. Returns its address, or
+ * 0. */
 uint64_t clf__census_read_holder(const struct clf_census *census,
                                  const struct clf_census_task *task);
 void clf__census_find_holders(struct clf_census *census);
 
-/* `confirm` is NULL if the process stood still while it was read. */
+/* `confirm` checks a cycle against a process that is still running. It is NULL if the process was
+ * stopped while it was read. */
 void clf__census_find_cycles(struct clf_census *census,
                              bool (*confirm)(const struct clf_census *census,
                                              const struct clf_census_cycle *cycle));
@@ -189,7 +195,8 @@ int64_t clf__census_overdue(const struct clf_census *census, const struct clf_ce
 
 /* census_groups.c */
 
-/* Also lists the sites that are to be named. No task may be added afterwards. */
+/* Groups the fibers, and lists in `site_map` the code addresses that need names. No task may be
+ * added afterwards. */
 void clf__census_group(struct clf_census *census);
 
 const struct clf_census_site *clf__census_site(const struct clf_census *census, uint64_t address);

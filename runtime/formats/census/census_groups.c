@@ -32,7 +32,7 @@ static int compare_fibers(const void *left, const void *right, void *census)
     return 0;
 }
 
-/* What is unusual comes first, and the crowds last. */
+/* Unusual groups come first, and the largest groups last. */
 static int compare_groups(const void *left, const void *right)
 {
     const struct clf_census_group *a = left, *b = right;

@@ -1,4 +1,4 @@
-/* A census as text. */
+/* Writes a census as text. */
 #include "formats/census/census.h"
 
 #include "formats/printable.h"

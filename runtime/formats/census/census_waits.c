@@ -47,7 +47,8 @@ uint64_t clf__census_read_holder(const struct clf_census *census,
     return holder & ~UINT64_C(1);
 }
 
-/* Only a reader can wait for itself. Any other was given the lock after its record was read. */
+/* Only a reader of a read-write lock can really wait for itself. Any other task that seems to was
+ * granted the lock after its record was read. */
 static bool waits_for_itself(const struct clf_census *census, const struct clf_census_task *task)
 {
     struct clf_census_task now;
@@ -90,7 +91,8 @@ static void find_descriptor(const struct clf_census *census, struct clf_census_t
 
 void clf__census_find_holders(struct clf_census *census)
 {
-    /* Threads are added on the way, which moves the tasks. They may be waiting too. */
+    /* find_holder adds plain threads, which may move `tasks`. The loop reaches those too, since
+     * they may be waiting themselves. */
     for (uint32_t i = 0; i < census->task_map.count; i++) {
         uint64_t holder;
         enum clf_holder_kind kind = find_holder(census, &census->tasks[i], &holder);
@@ -109,7 +111,7 @@ static struct clf_census_cycle measure_cycle(const struct clf_census *census, ui
         cycle.length++;
         cycle.threads += !task->id;
         cycle.has_deadline |= task->has_deadline;
-        if (task->id - 1 < census->tasks[cycle.first].id - 1) /* a thread's 0 comes last */
+        if (task->id - 1 < census->tasks[cycle.first].id - 1) /* the lowest id; 0 wraps round */
             cycle.first = at;
         at = (uint32_t)task->holder;
     } while (at != member);

@@ -1,5 +1,5 @@
-/* System calls are made directly: libc's wrappers are cancellation points, and a sanitizer's would
- * object to the addresses that we try. */
+/* System calls are made directly where libc's wrapper is a cancellation point, or where a
+ * sanitizer's would object to the addresses that we try. */
 #include "formats/tally/maps.h"
 
 #include "base/elf_notes.h"
@@ -20,8 +20,9 @@ struct listing {
     uintptr_t header, header_inode; /* the last mapping of a file's first page */
 };
 
-/* Through a pipe, which cannot fault, and which sandboxes allow where process_vm_readv is not.
- * That call is only for when descriptors have run out. */
+/* Copies memory that may be unmapped. It goes through a pipe, which cannot fault, because sandboxes
+ * may forbid the process_vm_readv behind clf__read_own_memory. That is the fallback for when there
+ * is no descriptor for a pipe. */
 static bool copy(const struct listing *listing, uintptr_t address, void *to, size_t size)
 {
     memset(to, 0, size);
@@ -51,7 +52,7 @@ static bool find_in_notes(const struct listing *listing, uintptr_t bias, const E
     return true;
 }
 
-/* From memory, since the file may have been replaced. */
+/* Reads the build-id from memory, since the file may have been replaced. Returns "" for none. */
 static const char *find_build_id(const struct listing *listing, uintptr_t base)
 {
     Elf64_Ehdr header;
@@ -98,7 +99,7 @@ static bool read_lines(struct listing *listing, const char *path)
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
     if (fd < 0)
         return false;
-    /* Second, since the last descriptor is better spent on the file. */
+    /* The pipe is opened second, so that if only one descriptor is free the file gets it. */
     bool has_pipe = syscall(SYS_pipe2, listing->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
     char *text = listing->buffers->text;
     bool has_lines = false;
@@ -126,7 +127,8 @@ bool clf__each_code_mapping(struct clf_maps_buffers *buffers,
                             void *context)
 {
     struct listing listing = {buffers, visit, context, .pipe = {-1, -1}};
-    /* The first is empty once the main thread has ended, but emulators translate only that. */
+    /* /proc/self/maps is empty once the main thread has exited, but it is the only one of the two
+     * that emulators translate. */
     return read_lines(&listing, "/proc/self/maps") ||
            read_lines(&listing, "/proc/thread-self/maps");
 }

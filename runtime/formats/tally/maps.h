@@ -16,19 +16,21 @@ struct clf_code_mapping {
     const char *build_id; /* in hex, or empty */
 };
 
-/* What is too large for a small stack. */
+/* Working memory, which would be too large for a small stack. */
 struct clf_maps_buffers {
     char text[2 * PATH_MAX];
     char build_id[2 * CLF_BUILD_ID_MAX + 1];
     unsigned char notes[1024];
 };
 
-/* In order of address. Returns false, having visited none, without /proc or a free descriptor. */
+/* Visits the mappings in order of address. Returns false, having visited none, if /proc is missing
+ * or no descriptor is free. */
 bool clf__each_code_mapping(struct clf_maps_buffers *buffers,
                             void (*visit)(const struct clf_code_mapping *mapping, void *context),
                             void *context);
 
-/* What a mapping with that `header` would have now. It needs no descriptor. */
+/* The build-id of whatever file now has its first page at `header`, or "". It needs no
+ * descriptor. */
 const char *clf__build_id_at(struct clf_maps_buffers *buffers, uintptr_t header);
 
 #endif

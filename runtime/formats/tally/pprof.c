@@ -1,9 +1,11 @@
 /* Writes a tally as pprof's profile.proto.
  *
- * Protobuf joins messages by concatenation, so more samples can be appended to a profile if their
- * IDs are new and their strings are numbered on from the last. The file's size makes the IDs new.
- * Each part ends with a string of fixed width that tells how many strings there are.
- * The fields of the small messages run from 1, and are given by position. */
+ * Concatenating two protobuf messages merges them. So more samples can be appended to a profile, as
+ * a new *part*, if their IDs are new and their strings are numbered on from the last part's. IDs
+ * are made new by starting them from the file's size. To find the number of strings, each part ends
+ * with a string of fixed width that gives it.
+ *
+ * In the small messages the field numbers run from 1, so fields are given by position. */
 #include "base/clock.h"
 #include "formats/tally/pprof_format.h"
 #include "formats/tally/state.h"
@@ -101,7 +103,8 @@ static void put_string(struct writer *writer, const void *text, size_t size)
         put_byte(writer, ((const uint8_t *)text)[i]);
 }
 
-/* Its length comes first, so the body runs twice. That needs no memory. */
+/* Writes a nested message. Its length must come first, so `body` runs twice: once to measure, and
+ * once to write. That needs no memory. */
 static void put_nested(struct writer *writer, unsigned field, body_fn *body, const void *subject)
 {
     uint64_t size = 0;
@@ -215,7 +218,7 @@ static int put_part(struct writer *writer)
     const struct clf_tally *tally = writer->tally;
     const struct clf_set_entry *entry = NULL;
     writer->pid = (uint64_t)getpid();
-    clf__tally_look_for_unmapped(writer->tally);
+    clf__tally_reread_if_unmapped(writer->tally);
     while ((entry = clf__set_next(&tally->texts, entry)))
         put_string(writer, entry->key, entry->size);
     while ((entry = clf__set_next(&tally->mappings, entry))) {
@@ -276,7 +279,7 @@ int clf__tally_append(struct clf_tally *tally, int fd)
     if (file.st_size == 0)
         put_header(&writer);
     error = put_part(&writer);
-    /* Half a part would spoil those before it. */
+    /* A partly written part would make the whole file unreadable. */
     if (error)
         syscall(SYS_ftruncate, fd, file.st_size);
     return error;

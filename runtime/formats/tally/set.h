@@ -6,11 +6,11 @@
 
 struct clf_set_entry {
     uint32_t size, number;
-    uint64_t values[2]; /* the user's; zero at first */
+    uint64_t values[2]; /* for the caller's use; zero at first */
     uint64_t key[];
 };
 
-/* Empty when all but `limit` is zero. */
+/* A set is empty if every field but `limit` is zero. */
 struct clf_set {
     size_t limit; /* bytes of entries, a power of two. The index takes at most half as much again */
     char *entries;
@@ -22,7 +22,7 @@ struct clf_set {
 /* Returns the key's entry, which the next call may move; or NULL if it is new and has no room. */
 struct clf_set_entry *clf__set_add(struct clf_set *set, const void *key, size_t size);
 
-/* In the order of their numbers. NULL comes before the first and after the last. */
+/* Iterates in order of number. Pass NULL to get the first entry; it returns NULL after the last. */
 struct clf_set_entry *clf__set_next(const struct clf_set *set, const struct clf_set_entry *entry);
 
 void clf__set_deinit(struct clf_set *set);

@@ -1,5 +1,5 @@
-/* What a tally holds: tally.c fills it, and tally_pprof.c writes it. Texts, mappings and locations
- * are named by their numbers in the sets, and 0 is none. */
+/* What a tally holds: tally.c fills it, and pprof.c writes it. Texts, mappings and locations are
+ * referred to by their numbers in the sets, and 0 means none. */
 #ifndef CLF_FORMATS_TALLY_STATE_H
 #define CLF_FORMATS_TALLY_STATE_H
 
@@ -9,7 +9,7 @@
 
 #define CLF_TALLY_MAPPINGS_MAX 8192
 
-/* These are the sets' keys, so they have no padding. */
+/* These structs are compared byte by byte as keys of the sets, so they must have no padding. */
 struct clf_tally_mapping {
     uint64_t start, end, offset;
     uint32_t path, build_id;
@@ -29,7 +29,8 @@ enum clf_tally_label {
     CLF_TALLY_LABELS
 };
 
-/* As a key it ends with its last location. Its entry's values are its count and nanoseconds. */
+/* As a key, it is cut after its last location. Its entry's values are its count and its
+ * nanoseconds. */
 struct clf_tally_stack {
     uint32_t labels[CLF_TALLY_LABELS];
     uint32_t tid;
@@ -47,17 +48,17 @@ struct clf_tally {
         uint32_t mapping, build_id;
     } ranges[CLF_TALLY_MAPPINGS_MAX];
     size_t range_count, ranges_read;
-    int64_t next_look_at;
+    int64_t next_reread_at;
 
     struct clf_tally_stack stack;
     struct clf_maps_buffers maps;
     uint8_t output[1 << 16];
 };
 
-/* Before writing: looks at the mappings again if a location has none. */
-void clf__tally_look_for_unmapped(struct clf_tally *tally);
+/* Rereads the mappings if any location lacks one. Call it before writing. */
+void clf__tally_reread_if_unmapped(struct clf_tally *tally);
 
-/* By the ranges as last seen, or 0. */
+/* The number of the mapping that held `address` when they were last read, or 0. */
 uint32_t clf__tally_known_mapping(const struct clf_tally *tally, uintptr_t address);
 
 #endif

@@ -9,9 +9,9 @@
 #define MIB ((size_t)1 << 20)
 #define REASON_MAX 62
 
-/* After a look at the mappings that was in vain, the next waits this many times as long as it took.
- */
-#define LOOK_BACKOFF 200
+/* If rereading the mappings does not explain an address, the next attempt waits this many times as
+ * long as that one took. */
+#define REREAD_BACKOFF 200
 
 static uint32_t number_in(struct clf_set *set, const void *key, size_t size)
 {
@@ -50,8 +50,8 @@ static void add_range(const struct clf_code_mapping *found, void *context)
             number_in(&tally->mappings, &mapping, sizeof mapping), mapping.build_id};
 }
 
-/* If it fails, as it does at the descriptor limit, the ranges stay as they were. */
-static bool look(struct clf_tally *tally)
+/* Rereads the mappings. If that fails, as at the descriptor limit, the ranges stay as they were. */
+static bool reread_mappings(struct clf_tally *tally)
 {
     tally->ranges_read = 0;
     if (!clf__each_code_mapping(&tally->maps, add_range, tally))
@@ -62,10 +62,11 @@ static bool look(struct clf_tally *tally)
 
 void clf__tally_remap(struct clf_tally *tally)
 {
-    tally->next_look_at = 0;
-    if (look(tally))
+    tally->next_reread_at = 0;
+    if (reread_mappings(tally))
         return;
-    /* Code that has been replaced must not lend its names to the newcomer. */
+    /* Without /proc, drop each range whose build-id has changed, or new code would get the names of
+     * the code that it replaced. */
     size_t kept = 0;
     for (size_t i = 0; i < tally->range_count; i++) {
         const struct clf_tally_range *range = &tally->ranges[i];
@@ -122,31 +123,32 @@ uint32_t clf__tally_known_mapping(const struct clf_tally *tally, uintptr_t addre
     return 0;
 }
 
-/* Found now if possible: by the time of writing the code may be unloaded, and other code there. */
+/* The mapping is looked up when the sample is taken. By the time of writing, the code may have been
+ * unloaded, and other code may be at its address. */
 static uint32_t mapping_of(struct clf_tally *tally, uintptr_t address)
 {
     uint32_t mapping = clf__tally_known_mapping(tally, address);
     if (mapping)
         return mapping;
     int64_t now = clf__read_clock(CLOCK_MONOTONIC);
-    if (now < tally->next_look_at)
+    if (now < tally->next_reread_at)
         return 0;
     int64_t spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID);
-    look(tally);
+    reread_mappings(tally);
     spent = clf__read_clock(CLOCK_THREAD_CPUTIME_ID) - spent;
     mapping = clf__tally_known_mapping(tally, address);
     if (!mapping)
-        tally->next_look_at = now + LOOK_BACKOFF * spent;
+        tally->next_reread_at = now + REREAD_BACKOFF * spent;
     return mapping;
 }
 
-void clf__tally_look_for_unmapped(struct clf_tally *tally)
+void clf__tally_reread_if_unmapped(struct clf_tally *tally)
 {
     for (const struct clf_set_entry *entry = NULL;
          (entry = clf__set_next(&tally->locations, entry));) {
         const struct clf_tally_location *location = (const void *)entry->key;
         if (location->address && !location->mapping) {
-            look(tally);
+            reread_mappings(tally);
             return;
         }
     }
@@ -190,8 +192,8 @@ struct clf_tally *clf__tally_create(const char *event, int64_t period_nanosecond
     tally->mappings.limit = 2 * MIB;
     tally->locations.limit = 8 * MIB;
     tally->stacks.limit = 64 * MIB;
-    look(tally); /* descriptors may run out later */
-    /* The first stack is there for when no other fits. */
+    reread_mappings(tally); /* descriptors may run out later */
+    /* The first stack, "[lost]", takes the weight of any that there is no memory for. */
     tally->stack.locations[0] = marker_location(tally, "lost");
     if (add_stack(tally, 1))
         return tally;
@@ -202,7 +204,7 @@ struct clf_tally *clf__tally_create(const char *event, int64_t period_nanosecond
 static struct clf_set_entry *find_entry(struct clf_tally *tally,
                                         const struct clf_tally_sample *sample)
 {
-    /* As `clearfiber report` calls its verdicts. */
+    /* The names that `clearfiber report` uses for these causes. */
     static const char *const cuts[] = {[CLF_TALLY_NO_FRAME_POINTERS] = "no_frame_pointers",
                                        [CLF_TALLY_DEPTH_LIMIT] = "depth_limit",
                                        [CLF_TALLY_NO_CFI] = "no_cfi",

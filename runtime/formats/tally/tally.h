@@ -1,5 +1,6 @@
-/* A profile being gathered in this process: distinct stacks and their weights, written as pprof.
- * The sampler's library is built with a copy. The caller serialises calls on one tally.
+/* A *tally* is a profile that a process gathers about itself: distinct stacks and their weights,
+ * written as pprof. Wait profiles and the sampler both use one. The caller serialises the calls on
+ * each tally.
  *
  * Every call is signal-safe, needs little stack, and may change errno. Memory comes straight from
  * the kernel, and stays under 100 MiB. */
@@ -21,7 +22,8 @@ enum clf_tally_cut {
 
 /* Its texts are copied, and each may be NULL. */
 struct clf_tally_sample {
-    /* Innermost first, each inside its instruction: a return address - 1. */
+    /* Innermost first. Each address lies inside its instruction, so a return address is given minus
+     * one. */
     const uintptr_t *frames;
     size_t depth;
     bool is_cut;               /* the frames do not reach a root */
@@ -40,15 +42,17 @@ struct clf_tally *clf__tally_create(const char *event, int64_t period_nanosecond
 /* Without memory for a new stack, its weight goes to the frame "[lost]". */
 void clf__tally_add(struct clf_tally *tally, const struct clf_tally_sample *sample);
 
-/* With the process's mappings and their build-ids. Returns 0 or a negative errno value. */
+/* Writes the profile, with the process's mappings and their build-ids. Returns 0 or a negative
+ * errno value. */
 int clf__tally_write(struct clf_tally *tally, int fd);
 
-/* Adds the samples to a file that is empty or was written by tallies of the same event, which then
- * is still one profile. `fd` is open for reading and appending, and the caller has locked it.
- * Returns 0, -EBADMSG if it holds something else, or another negative errno value. */
+/* Appends the samples to a file that is empty, or was written by tallies of the same event. The
+ * result is still one valid profile. `fd` must be open for reading and appending, and locked by the
+ * caller. Returns 0, -EBADMSG if the file holds something else, or another negative errno value. */
 int clf__tally_append(struct clf_tally *tally, int fd);
 
-/* Says that code may have been loaded where other code was. New places are noticed without this. */
+/* Tells the tally that code may have been loaded where other code used to be. It notices code at
+ * new addresses by itself. */
 void clf__tally_remap(struct clf_tally *tally);
 
 /* If a new tally could not read the mappings, gives it those that an older one knows. */

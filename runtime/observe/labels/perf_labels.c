@@ -1,9 +1,11 @@
-/* Labels in stock perf. Each label has an address in an executable mapping where nothing runs, and
- * the perf map names it. That address lies in the root frame (root.h), so it goes wherever the
- * stack goes, and a switch does nothing for it.
+/* Shows fibers' labels in stock perf. Each label has an address in an executable mapping where
+ * nothing runs, and the perf map gives that address a name. The address is stored in the stack's
+ * root frame (root.h) as one more return address. So it goes wherever the stack goes, and a switch
+ * does nothing for it.
  *
- * A fiber's lock keeps its stack in being while another thread marks it. A coroutine may serve
- * many fibers, so one that is made while labels are on is marked each time it is resumed. */
+ * A thread that labels another fiber's stack holds that fiber's lock, which keeps the stack from
+ * being freed. A coroutine may be resumed by many fibers, so one that is made while labels are on
+ * is labelled again each time it is resumed. */
 #include "base/clock.h"
 #include "base/futex.h"
 #include "base/message.h"
@@ -28,7 +30,8 @@ static _Atomic bool is_on; /* changed under `map_lock` */
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *slots;
-static _Atomic int64_t retry_at; /* for refused labels: descriptors or space may come free */
+/* When to retry REFUSED labels; a descriptor or disk space may come free. */
+static _Atomic int64_t retry_at;
 static _Atomic enum {
     UNLISTED,
     LISTED,
@@ -45,7 +48,7 @@ static void unlock_map(void)
     pthread_mutex_unlock(&map_lock);
 }
 
-/* The child has another number, and so another file. */
+/* The child has another pid, and so needs another file. */
 static void reset_in_child(void)
 {
     for (size_t i = 0; slots && i < CLF_LABEL_SLOTS; i++)
@@ -66,7 +69,8 @@ static void lock_map_fork_safely(void)
     lock_map();
 }
 
-/* Lists the labels in a range of slots. */
+/* Writes the labels in a range of slots to the perf map. If the file is new, it writes all
+ * labels. */
 static int list_labels(unsigned first, unsigned end)
 {
     int callers_errno = errno;
@@ -109,7 +113,8 @@ static void list_label(const struct clf_label *label)
                    (int)getpid(), clf_strerror(error));
 }
 
-/* NULL where there is nothing to show. A label without a name would be an [unknown] frame. */
+/* The address that stands for the fiber's label, or NULL if there is none to show. A label that is
+ * missing from the perf map is not shown, since it would be an [unknown] frame. */
 static const void *address_for(const clf_fiber *fiber)
 {
     const struct clf_label *label = fiber && is_on ? fiber->label : NULL;
@@ -123,9 +128,9 @@ static bool lies_on(const clf_coro *coro, const void *sp)
     return (uintptr_t)sp - (uintptr_t)coro->stack < (uintptr_t)coro - (uintptr_t)coro->stack;
 }
 
-/* The stack that `sp` lies on was resumed by `outer`, or by a coroutine that `outer` resumed, and
- * so on. Marks each stack on the way, short of `outer`'s. */
-static void mark_nested(const void *sp, const clf_coro *outer, const void *address)
+/* Labels the stack that `sp` lies on, then its resumer's, and so on, stopping short of `outer`'s.
+ * That chain of resumers must lead to `outer`. */
+static void label_nested(const void *sp, const clf_coro *outer, const void *address)
 {
     const struct clf_pooled_stack *stack;
     while (!lies_on(outer, sp) && (stack = clf__slab_find_guarded((uintptr_t)sp))) {
@@ -136,14 +141,14 @@ static void mark_nested(const void *sp, const clf_coro *outer, const void *addre
     }
 }
 
-static void mark_on_entry(clf_coro *coro)
+static void label_on_entry(clf_coro *coro)
 {
     const void *address = address_for(clf__fiber_self());
-    mark_nested(coro->block.own.sp, coro, address);
+    label_nested(coro->block.own.sp, coro, address);
     clf__root_show_label(coro, address);
 }
 
-static void mark_fiber(clf_fiber *fiber, void *context)
+static void label_fiber(clf_fiber *fiber, void *context)
 {
     (void)context;
     clf__lock(&fiber->lock);
@@ -152,13 +157,14 @@ static void mark_fiber(clf_fiber *fiber, void *context)
     clf__unlock(&fiber->lock);
 }
 
+/* Called on the thread that runs the fiber, when that gets its stack or a new label. */
 static void show_label(clf_fiber *fiber)
 {
     if (fiber->label)
         list_label(fiber->label);
-    mark_fiber(fiber, NULL);
+    label_fiber(fiber, NULL);
     if (fiber == clf__fiber_self())
-        mark_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
+        label_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
 }
 
 static void handle_event(const struct clf_event *event)
@@ -175,11 +181,11 @@ const struct clf_observer clf__perf_labels_observer = {
     .handle = handle_event,
 };
 
-static void turn(bool on)
+static void switch_labels(bool on)
 {
     lock_map_fork_safely();
     bool was_on = is_on;
-    clf__coro_follower = mark_on_entry;
+    clf__coro_follower = label_on_entry;
     clf__coro_follows_new = is_on = on;
     if (!on)
         clf__unsubscribe(&clf__perf_labels_observer);
@@ -192,7 +198,7 @@ static void read_environment(void)
 {
     const char *text = secure_getenv("CLEARFIBER_PERF_MAP");
     if (text && strcmp(text, "1") == 0)
-        turn(true);
+        switch_labels(true);
     else if (text && *text && strcmp(text, "0") != 0)
         clf__print("clearfiber: CLEARFIBER_PERF_MAP is \"%.40s\", not 0 or 1", text);
 }
@@ -209,11 +215,11 @@ int clf_perf_labels_set(bool on)
     int error = on ? list_labels(0, CLF_LABEL_SLOTS) : 0;
     if (error)
         return error;
-    turn(on);
+    switch_labels(on);
     clf__fence_every_thread();
-    if (on) /* for any that was made meanwhile */
+    if (on) /* again, for any label that was made meanwhile */
         list_labels(0, CLF_LABEL_SLOTS);
-    clf__records_visit(mark_fiber, NULL);
+    clf__records_visit(label_fiber, NULL);
     return 0;
 }
 

@@ -1,5 +1,5 @@
-/* The name is predictable and its directory is everyone's, so whatever lies there is distrusted.
- * It may also be a JIT compiler's in this process, whose lines must stay. */
+/* The file's name is predictable and anyone can write to its directory, so whatever is found there
+ * is distrusted. It may also belong to a JIT compiler in this process, whose lines must be kept. */
 #include "observe/labels/perf_map.h"
 
 #include "base/clock.h"
@@ -18,11 +18,11 @@ enum {
     START_TIME_FIELD = 22 /* of /proc/self/stat */
 };
 
-/* Kept open, since a server may run out of descriptors, or give up the right to open it. It may
- * also close or reuse any descriptor, and /tmp gets cleaned. */
+/* The file is kept open, since a server may later run out of descriptors, or give up the right to
+ * open it. It is reopened if the program closes it, or if a cleaner of /tmp removes it. */
 static struct clf_kept_file map = {.fd = -1};
 
-/* On the real-time clock, rounded down; or 0 if it cannot be told. */
+/* When this process started, by the real-time clock and rounded down; or 0 if that is unknown. */
 static int64_t process_start(void)
 {
     char text[512] = "";
@@ -45,8 +45,8 @@ static int take_over(int fd)
         return -errno;
     if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink != 1)
         return -EPERM;
-    /* An earlier process with our number would lend its names to our addresses. A second
-     * allows for the clocks' rounding. */
+    /* A file left by an earlier process with our pid would give our addresses wrong names. The
+     * extra second allows for the clocks' rounding. */
     bool is_stale = taken_by != getpid() && status.st_size > 0 &&
                     status.st_mtim.tv_sec < process_start() / CLF_SECOND - 1;
     if (fchmod(fd, S_IRUSR | S_IWUSR) != 0 || (is_stale && ftruncate(fd, 0) != 0))

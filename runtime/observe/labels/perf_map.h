@@ -4,14 +4,15 @@
 
 #include <clearfiber/base.h>
 
-/* The caller serialises these. */
+/* The caller serialises all of these calls. */
 
-/* Makes sure that this process's file is open; *is_new tells whether it had to begin afresh.
- * Returns 0 or a negative errno value. */
+/* Opens this process's file, unless it is open already. *is_new tells whether it has just been
+ * opened and is empty, so that every label must be written again. Returns 0 or a negative errno
+ * value. */
 int clf__perf_map_open(bool *is_new);
 void clf__perf_map_close(void);
 
-/* Names a range `fiber:LABEL`. Returns 0 or a negative errno value. */
+/* Gives a range of addresses the name `fiber:LABEL`. Returns 0 or a negative errno value. */
 int clf__perf_map_append(const void *start, size_t size, const char *label);
 
 #endif

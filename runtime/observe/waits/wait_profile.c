@@ -1,7 +1,10 @@
-/* Wait profiles. A fiber's life is a row of spans: parked, queued, running. `accounted_to` marks
- * how much of it has been counted. Its worker counts the rest on either side of a turn, when the
- * stack stands still, and whoever stops the profile counts what is left. The fiber's lock keeps the
- * two from counting a span twice, and holds the fiber back while its stack is read. */
+/* Wait profiles. A fiber's life is a sequence of *spans*, in each of which it is parked, queued or
+ * running. `accounted_to` is the time up to which its spans have been counted.
+ *
+ * The fiber's worker counts the spans since then just before and just after each turn, while the
+ * stack is not changing. The thread that stops the profile counts what is left. The fiber's lock
+ * keeps those two from counting a span twice, and keeps the fiber from resuming while its stack is
+ * read. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/options.h"
@@ -27,7 +30,8 @@ enum {
 static _Atomic int64_t started_at, stopped_at, frequency;
 static _Atomic bool counts_running;
 
-static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER; /* for these three */
+/* Guards the next three variables. */
+static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_tally *tally;
 static int output;
 /* A profile goes through these in turn. Whoever moves it out of OFF or ON does the starting or the
@@ -39,7 +43,7 @@ static enum {
     STOPPING
 } stage;
 
-/* Of the worker that this thread is. */
+/* Each worker samples by itself, so this is per thread. */
 static CLF_THREAD_LOCAL struct clf_wait_sampling workers_sampling;
 
 /* What a fiber did since it was last counted. */
@@ -57,7 +61,8 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
     return value < low ? low : value > high ? high : value;
 }
 
-/* Moves the fiber's mark to the present, and returns where it was. */
+/* Advances `accounted_to` to now, or to the end of the profile, and stores that in *to. Returns the
+ * time from which counting starts. */
 static int64_t advance(clf_fiber *fiber, int64_t now, int64_t *to)
 {
     struct clf_observed_fiber *observed = clf__observed(fiber);
@@ -73,7 +78,8 @@ static void count_waiting(clf_fiber *fiber, int64_t now, struct account *account
     uint8_t reason = CLF_PEEK(fiber->task.reason);
     atomic_thread_fence(memory_order_acquire); /* pairs with note_wake */
     int64_t woken_at = reason ? to : CLF_PEEK(clf__observed(fiber)->woken_at);
-    /* A busy worker fires timers late, and the fiber is runnable meanwhile. */
+    /* A busy worker fires timers late. The time after the deadline counts as queued, and not as
+     * parked. */
     if ((reason ? fiber->timer.tick != 0 : fiber->task.result == -ETIMEDOUT) &&
         fiber->deadline < woken_at)
         woken_at = fiber->deadline;
@@ -138,7 +144,8 @@ static void add_account(const struct account *account)
     errno = callers_errno;
 }
 
-/* Returns whether to take this account's stack, and gives it the weight of those passed over. */
+/* Decides whether to record this account. If so, its weight is raised to make up for those that
+ * were skipped. */
 static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *account)
 {
     struct clf_wait_sampling *sampling = &workers_sampling;
@@ -149,7 +156,7 @@ static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *a
         *sampling = (struct clf_wait_sampling){0};
     int64_t weight = clf__wait_sampling_weigh(sampling, frequency, now, total,
                                               clf__worker_random(worker), &point);
-    if (weight > total) { /* it all goes to the span in which the point lies */
+    if (weight > total) { /* the span that contains the point gets all the weight */
         bool is_parked = point < account->parked;
         account->parked = is_parked ? weight : 0;
         account->queued = !is_parked && account->queued ? weight : 0;
@@ -203,7 +210,7 @@ const struct clf_observer clf__wait_profile_observer = {
     .handle = handle_event,
 };
 
-static void count_the_rest(clf_fiber *fiber, void *context)
+static void count_at_stop(clf_fiber *fiber, void *context)
 {
     (void)context;
     struct account account;
@@ -219,7 +226,8 @@ static void count_the_rest(clf_fiber *fiber, void *context)
         add_account(&account);
 }
 
-/* The profile is the parent's. Its tally may be half changed, and is left alone. */
+/* The profile belongs to the parent. Another thread may have been changing the tally at the fork,
+ * so it is not even freed. */
 static void reset_in_child(void)
 {
     profile_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -297,9 +305,10 @@ int clf_wait_profile_stop(void)
     if (!is_ours)
         return -ESRCH;
 
-    /* The hooks stay on meanwhile, or a fiber that woke before its visit would lose its wait. */
+    /* Stay subscribed during the visit, or a fiber that woke before it was visited would lose its
+     * wait. */
     stopped_at = clf__now();
-    clf__records_visit(count_the_rest, NULL);
+    clf__records_visit(count_at_stop, NULL);
 
     pthread_mutex_lock(&profile_lock);
     struct clf_tally *finished = tally;

@@ -13,7 +13,8 @@ static int64_t at_most(int64_t value, int64_t limit)
     return value < limit ? value : limit;
 }
 
-/* Credit for a second's stacks may build up, so a burst of waits is still counted exactly. */
+/* Up to one second's worth of credit builds up, so that a burst of waits is still counted
+ * exactly. */
 static void earn_credit(struct clf_wait_sampling *sampling, int64_t frequency, int64_t now)
 {
     int64_t elapsed = at_most(now - sampling->credited_at, CLF_SECOND);
@@ -41,7 +42,7 @@ int64_t clf__wait_sampling_weigh(struct clf_wait_sampling *sampling, int64_t fre
     earn_credit(sampling, frequency, now);
     int64_t weight = span;
     if (span < sampling->threshold) {
-        /* Whole numbers alone: a fiber may have unmasked floating-point exceptions. */
+        /* Integer arithmetic only, since a fiber may have unmasked floating-point exceptions. */
         __extension__ typedef unsigned __int128 wide;
         weight = sampling->threshold;
         *point = (int64_t)((wide)random * (uint64_t)weight >> 32);

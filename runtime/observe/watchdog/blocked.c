@@ -20,28 +20,29 @@
 
 enum resumption {
     IMPOSSIBLE,
-    BY_REPEATING, /* the kernel does it, or else the handler */
+    BY_REPEATING, /* by making the same call again, which the kernel or our handler does */
     BY_FINISHING, /* with restart_syscall(2) */
 };
 
-/* Its address marks our own restart_syscall, which ignores its arguments. */
+/* We pass this variable's address to restart_syscall, which ignores its arguments, so that we can
+ * recognise that call as ours in /proc. */
 static const char our_wait;
 
-struct errand {
+struct file_job {
     void (*fn)(void *);
     void *argument;
 };
 
-static void *clf_errand_thread(void *argument)
+static void *clf_file_job_thread(void *argument)
 {
     enum {
         CLOSE_RANGE_CALL = 436, /* Linux 5.9; one number on every architecture */
         UNSHARE_FIRST = 2,
     };
-    const struct errand *errand = argument;
+    const struct file_job *job = argument;
     /* The new table starts empty, so none of the program's files is held or closed. */
     if (syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, UNSHARE_FIRST) == 0)
-        errand->fn(errand->argument);
+        job->fn(job->argument);
     return NULL;
 }
 
@@ -51,12 +52,12 @@ void clf__call_with_a_free_descriptor(void (*fn)(void *), void *argument)
     fn(argument);
     if (errno != EMFILE)
         return;
-    struct errand errand = {fn, argument};
+    struct file_job job = {fn, argument};
     pthread_t thread;
     sigset_t blocked, callers; /* a handler would find its descriptors gone */
     clf__fill_with_asynchronous_signals(&blocked);
     pthread_sigmask(SIG_BLOCK, &blocked, &callers);
-    int error = pthread_create(&thread, NULL, clf_errand_thread, &errand);
+    int error = pthread_create(&thread, NULL, clf_file_job_thread, &job);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (!error)
         pthread_join(thread, NULL);
@@ -111,7 +112,8 @@ static bool has_timeout(int fd, int option)
     return limit.tv_sec || limit.tv_usec;
 }
 
-/* One that has part of what it waits for would return that. */
+/* A receive that already has some of the bytes that it waits for would return those early, so one
+ * that waits for several cannot be resumed. */
 static enum resumption resuming_receive(int fd, uintptr_t flags)
 {
     int least = 1;
@@ -120,7 +122,7 @@ static enum resumption resuming_receive(int fd, uintptr_t flags)
                                                                               : BY_REPEATING;
 }
 
-/* Any other write may be half done. */
+/* Any other write may be partly done, and would return a short count. */
 static bool is_atomic_write(int fd, size_t size)
 {
     struct stat status;
@@ -133,13 +135,13 @@ static enum resumption resuming(long number, const uintptr_t arguments[6])
     switch (number) {
     case SYS_restart_syscall:
         return BY_FINISHING;
-    /* sleep(3) has the time left written over its request. */
+    /* sleep(3) lets the kernel overwrite its request with the time left, so it can be repeated. */
     case SYS_nanosleep:
         return arguments[0] == arguments[1] ? BY_REPEATING : BY_FINISHING;
     case SYS_clock_nanosleep:
         return (arguments[1] & TIMER_ABSTIME) || arguments[2] == arguments[3] ? BY_REPEATING
                                                                               : BY_FINISHING;
-    case SYS_futex: /* every other operation's limit is an instant */
+    case SYS_futex: /* every other futex operation has an absolute timeout */
         return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && arguments[3] ? BY_FINISHING
                                                                                   : BY_REPEATING;
 #ifdef SYS_poll /* newer architectures have only the later forms of these */
@@ -179,11 +181,11 @@ static enum resumption resuming(long number, const uintptr_t arguments[6])
     }
 }
 
-enum clf_thread_state clf__blocked_look(pid_t tid, int signal, struct clf_blocked_call *call)
+enum clf_thread_state clf__blocked_inspect(pid_t tid, int signal, struct clf_blocked_call *call)
 {
     char text[256], *rest;
     *call = (struct clf_blocked_call){0};
-    /* The call is read last, to leave it the least time to end in. */
+    /* The call is read last, so that it has the least time to end before we act on it. */
     bool is_open = takes_signal(tid, signal);
     if (!read_task_file(tid, "syscall", text, sizeof text))
         return is_open ? CLF_THREAD_UNSEEN : CLF_THREAD_REFUSES;
@@ -206,7 +208,7 @@ static bool was_cut_short(const struct clf_blocked_call *call, const ucontext_t 
            clf__interrupted_call_had(context, call->arguments);
 }
 
-/* A jump, since handlers would otherwise pile up for as long as the wait lasts. */
+/* It jumps, because handlers would otherwise pile up on the stack for as long as the wait lasts. */
 void clf__blocked_rejoin(const struct clf_blocked_call *call, const ucontext_t *context)
 {
     if (call->number == SYS_restart_syscall && call->arguments[1] == (uintptr_t)&our_wait &&
@@ -214,8 +216,9 @@ void clf__blocked_rejoin(const struct clf_blocked_call *call, const ucontext_t *
         siglongjmp(*(sigjmp_buf *)call->arguments[2], 1);
 }
 
-/* The kernel forgets the call's deadline as soon as any handler returns. So the wait must end
- * here; and if one of the program's handlers runs first, the result is rightly EINTR. */
+/* Finishes a timed wait inside the handler, because the kernel forgets the call's deadline as soon
+ * as any handler returns. If one of the program's own handlers runs meanwhile, the result is EINTR,
+ * as it would have been without us. */
 static bool finish(ucontext_t *context)
 {
     sigjmp_buf again;
@@ -227,7 +230,8 @@ static bool finish(ucontext_t *context)
     return true;
 }
 
-/* One that came during our handler would have ended the call. A profiler's tick would not. */
+/* Whether a signal that the program handles arrived during our handler. It would have ended the
+ * call with EINTR, so the call must not be repeated. A profiler's SIGPROF does not count. */
 static bool programs_signal_is_due(const ucontext_t *context)
 {
     sigset_t pending;

@@ -1,13 +1,16 @@
-/* The worker unwinds itself by CFI, since libc has no frame pointers, in a handler for SIGURG.
+/* The requesting thread sends the worker SIGURG, and the worker unwinds itself in the handler. It
+ * uses CFI, since libc has no frame pointers.
  *
- * A thread that is blocked is sent the signal at once, and its call is resumed (blocked.h). One
- * that runs might enter any call before the signal arrived, so a timer on its CPU clock sends that
- * instead: the kernel fires those on the way back to user mode. The handler is installed only
- * meanwhile, and writes only to `request`, so one that comes late harms nobody.
+ * A worker that is blocked in a system call is sent the signal at once, and its call is resumed
+ * afterwards (blocked.h). A worker that is running might enter any call before the signal arrived.
+ * So it gets the signal from a timer on its CPU clock instead, which the kernel fires only on the
+ * way back to user mode. The handler is installed only for the duration of a request, and writes
+ * only to `request`, so a signal that arrives late does no harm.
  *
  * libgcc's unwinder takes a lock in a static program, or once any frames have been registered, and
- * the signal may find the worker holding it. So the handler first pauses, while the asker passes
- * through the unwinder. If the asker is held up, the handler declines, and is asked again. */
+ * the signal may find the worker holding it. Unwinding would then deadlock. So the handler first
+ * pauses, while the requester runs the unwinder itself to prove that the lock is free. If the
+ * requester does not get through in time, the handler declines, and the request is made again. */
 #include "observe/watchdog/capture.h"
 
 #include "base/clock.h"
@@ -22,11 +25,12 @@
 #include <unistd.h>
 #include <unwind.h>
 
-/* Patience is counted in looks, so that the time for which the process is stopped is left out. */
+/* Timeouts are counted in polls and not by the clock, so that any time for which the process is
+ * stopped does not count. */
 enum {
-    LOOK_INTERVAL_NS = CLF_MILLISECOND,
-    LOOKS_MAX = 2000,
-    FRUITLESS_LOOKS_MAX = 20,
+    POLL_INTERVAL_NS = CLF_MILLISECOND,
+    POLLS_MAX = 2000,
+    FAILED_POLLS_MAX = 20,
     NO_TIMER = -1,
     ATTEMPTS_MAX = 24,
     NAP_NS = 50 * 1000,
@@ -35,7 +39,7 @@ enum {
     LANDING_DEPTH = 3, /* the thrower, libgcc's uw_install_context_1, and memcpy */
 };
 
-/* Any other stage is the id of the thread that is asked. */
+/* The values of `request.stage`. Any other value is the id of the thread whose stack is wanted. */
 enum {
     IDLE = 0,
     PAUSED = INT32_MAX - 3,
@@ -49,15 +53,15 @@ struct capture {
     uintptr_t *frames;
     size_t capacity, count;
     bool is_whole;
-    bool may_be_landing; /* the frames stop short for that reason */
+    bool may_be_landing; /* it may be landing an exception, so the frames stop short */
 };
 
-/* There is one asker at a time, who holds clf__runtimes_lock. */
+/* The request in progress. There is one at a time, since the requester holds clf__runtimes_lock. */
 static struct {
     _Atomic uint32_t stage;
     uint32_t forks;
-    bool came_late;        /* the asker did, to a pause */
-    _Atomic unsigned naps; /* for which the handler pauses, at most */
+    bool came_late;        /* the handler had already declined when the requester checked */
+    _Atomic unsigned naps; /* the longest that the handler pauses, in units of NAP_NS */
     struct clf_blocked_call call;
     struct capture answer;
     uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
@@ -71,7 +75,8 @@ struct unwinding {
     uintptr_t owner; /* the coroutine whose root was reached */
 };
 
-/* To land an exception, these overwrite their own saved registers and return address. */
+/* To land an exception, these functions overwrite their own saved registers and return address, so
+ * their callers cannot be found reliably. */
 static bool is_thrower(uintptr_t function)
 {
     return function == (uintptr_t)_Unwind_RaiseException || function == (uintptr_t)_Unwind_Resume ||
@@ -87,7 +92,7 @@ static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *arg
     uintptr_t pc = clf__strip_signature(_Unwind_GetIPInfo(context, &is_exact));
     if (capture->count == 0 && pc != unwinding->first_pc)
         return _URC_NO_REASON;
-    if (pc == 0) { /* the thread's own start: it is just entering or leaving the fiber */
+    if (pc == 0) { /* the end of the thread's own stack: it is entering or leaving the fiber */
         *capture = (struct capture){0};
         return _URC_END_OF_STACK;
     }
@@ -119,8 +124,10 @@ static void unwind_self(struct capture *capture, uintptr_t first_pc)
                                &capture->is_whole);
 }
 
-/* By ppoll: other timed waits can overwrite what the kernel keeps for restart_syscall. */
-static bool await_clearance(void)
+/* Pauses the handler until the requester lets it unwind. Returns false if it gave up waiting. It
+ * sleeps by ppoll, because other timed waits can overwrite what the kernel keeps for
+ * restart_syscall. */
+static bool wait_for_permission(void)
 {
     clf__futex_wake(&request.stage);
     for (unsigned naps = request.naps; naps > 0 && request.stage == PAUSED; naps--)
@@ -131,7 +138,7 @@ static bool await_clearance(void)
 static void answer(const ucontext_t *context)
 {
     uint32_t asked = (uint32_t)gettid();
-    if (!atomic_compare_exchange_strong(&request.stage, &asked, PAUSED) || !await_clearance())
+    if (!atomic_compare_exchange_strong(&request.stage, &asked, PAUSED) || !wait_for_permission())
         return;
     request.answer = (struct capture){.frames = request.frames, .capacity = CLF_CAPTURE_DEPTH_MAX};
     unwind_self(&request.answer, clf__interrupted_pc(context));
@@ -167,7 +174,8 @@ static _Unwind_Reason_Code stop_at_once(struct _Unwind_Context *context, void *a
     return _URC_END_OF_STACK;
 }
 
-/* Takes whatever locks the handler's unwinding will, and makes the allocations of a first use. */
+/* Takes and releases the locks that the handler's unwinding will need, and makes the allocations of
+ * the unwinder's first use. */
 static void pass_through_unwinder(void)
 {
     _Unwind_Backtrace(stop_at_once, NULL);
@@ -200,7 +208,8 @@ static bool signal_now(pid_t tid)
     return syscall(SYS_rt_tgsigqueueinfo, info.si_pid, tid, SIGURG, &info) == 0;
 }
 
-/* By system calls, since libc's forms need a pthread_t, and librt before glibc 2.34. */
+/* Returns the timer, or NO_TIMER. It makes the system calls directly, since libc's functions need a
+ * pthread_t, and before glibc 2.34 librt too. */
 static int signal_at_next_tick(pid_t tid)
 {
     struct sigevent event = {
@@ -220,25 +229,26 @@ static void drop_timer(int *timer)
     *timer = NO_TIMER;
 }
 
-/* Returns whether the signal went at once. Stops early if the request is taken up or pointless. */
+/* Returns true if it sent the signal directly, and not by a timer. It stops early once the handler
+ * has taken the request, or the worker is no longer running a fiber. */
 static bool send_signal(const struct clf_worker *worker, struct clf_blocked_call *call)
 {
     int timer = NO_TIMER;
     bool was_sent = false;
     uint32_t asked = (uint32_t)worker->tid;
-    for (unsigned looks = 0, fruitless = 0; looks < LOOKS_MAX && fruitless < FRUITLESS_LOOKS_MAX &&
-                                            request.stage == asked && clf__running_on(worker);
-         looks++) {
-        enum clf_thread_state state = clf__blocked_look(worker->tid, SIGURG, call);
+    for (unsigned polls = 0, failed = 0; polls < POLLS_MAX && failed < FAILED_POLLS_MAX &&
+                                         request.stage == asked && clf__running_on(worker);
+         polls++) {
+        enum clf_thread_state state = clf__blocked_inspect(worker->tid, SIGURG, call);
         if (state == CLF_THREAD_WAITS) {
             drop_timer(&timer);
             install_handler();
-            /* Those two took time, in which a short call ends. */
-            state = clf__blocked_look(worker->tid, SIGURG, call);
+            /* Check again, since a short call could have ended during those two steps. */
+            state = clf__blocked_inspect(worker->tid, SIGURG, call);
         }
         if (state == CLF_THREAD_WAITS && request.stage == asked) {
             request.call = *call;
-            request.naps = NAPS_MAX; /* it has nothing better to do */
+            request.naps = NAPS_MAX; /* it is blocked anyway, so a long pause costs nothing */
             was_sent = signal_now(worker->tid);
             break;
         }
@@ -246,17 +256,17 @@ static bool send_signal(const struct clf_worker *worker, struct clf_blocked_call
             install_handler();
             timer = signal_at_next_tick(worker->tid);
         }
-        fruitless += state != CLF_THREAD_RUNS || timer == NO_TIMER;
-        clf__futex_wait(&request.stage, asked, clf__now() + LOOK_INTERVAL_NS);
+        failed += state != CLF_THREAD_RUNS || timer == NO_TIMER;
+        clf__futex_wait(&request.stage, asked, clf__now() + POLL_INTERVAL_NS);
     }
     drop_timer(&timer);
     return was_sent;
 }
 
-static void outwait(uint32_t stage)
+static void wait_while_stage_is(uint32_t stage)
 {
-    for (unsigned looks = 0; looks < LOOKS_MAX && request.stage == stage; looks++)
-        clf__futex_wait(&request.stage, stage, clf__now() + LOOK_INTERVAL_NS);
+    for (unsigned polls = 0; polls < POLLS_MAX && request.stage == stage; polls++)
+        clf__futex_wait(&request.stage, stage, clf__now() + POLL_INTERVAL_NS);
 }
 
 /* Returns whether the worker has answered. If not, `call` is where it was last seen. */
@@ -268,30 +278,31 @@ static bool ask(const struct clf_worker *worker, struct clf_blocked_call *call)
     request.stage = asked;
     bool was_sent = send_signal(worker, call);
     if (was_sent)
-        outwait(asked);
+        wait_while_stage_is(asked);
     bool is_withdrawn = atomic_compare_exchange_strong(&request.stage, &asked, IDLE);
     request.came_late = request.stage == DECLINED;
     if (request.stage == PAUSED) {
         pass_through_unwinder();
         atomic_compare_exchange_strong(&request.stage, &(uint32_t){PAUSED}, ANSWERING);
     }
-    if (!is_withdrawn) /* the last look may have seen the handler */
+    if (!is_withdrawn) /* the last poll may have seen a call of the handler's own */
         *call = (struct clf_blocked_call){0};
-    outwait(ANSWERING);
-    /* A signal still on its way is not for the program's handler. With none, it is dropped. */
+    wait_while_stage_is(ANSWERING);
+    /* If our signal may still arrive, keep our handler, so that the program's does not get it. If
+     * the program has no handler, the signal is ignored anyway. */
     if (!(is_withdrawn && was_sent && program_has_handler()))
         remove_handler();
     return request.stage == ANSWERED;
 }
 
-static bool ask_until_timely(const struct clf_worker *worker, struct clf_blocked_call *call)
+static bool ask_with_retries(const struct clf_worker *worker, struct clf_blocked_call *call)
 {
-    pass_through_unwinder(); /* a first use is slow, so not while the worker waits */
+    pass_through_unwinder(); /* its first use is slow, so get that done before the worker waits */
     for (unsigned attempt = 1, naps = NAPS_MIN;; attempt++) {
         request.naps = naps;
         bool has_answer = ask(worker, call);
-        bool is_untimely = has_answer ? request.answer.may_be_landing : request.stage == DECLINED;
-        if (!is_untimely || attempt == ATTEMPTS_MAX)
+        bool must_retry = has_answer ? request.answer.may_be_landing : request.stage == DECLINED;
+        if (!must_retry || attempt == ATTEMPTS_MAX)
             return has_answer;
         if (request.came_late && naps < NAPS_MAX)
             naps *= 2;
@@ -302,9 +313,9 @@ static void capture_other(const struct clf_worker *worker, struct capture *captu
 {
     struct clf_blocked_call call = {0};
     uint64_t switches = worker->switches;
-    /* A handler that an earlier asker gave up on may still be writing. */
+    /* A handler that an earlier requester gave up on may still be writing its answer. */
     bool is_free = request.stage != ANSWERING || request.forks != clf__forks;
-    if (is_free && ask_until_timely(worker, &call)) {
+    if (is_free && ask_with_retries(worker, &call)) {
         const struct capture *got = &request.answer;
         capture->fiber = got->fiber;
         capture->count = got->count < capture->capacity ? got->count : capture->capacity;

@@ -1,6 +1,6 @@
 /* The text of a watchdog's report. */
-#ifndef CLF_OBSERVE_STALL_H
-#define CLF_OBSERVE_STALL_H
+#ifndef CLF_OBSERVE_WATCHDOG_STALL_H
+#define CLF_OBSERVE_WATCHDOG_STALL_H
 
 #include <clearfiber/watchdog.h>
 
@@ -9,7 +9,7 @@ struct clf_stall_text {
     char bytes[32 * 1024];
 };
 
-/* Takes the loader's lock, to name the frames. */
+/* Fills in `text`. It takes the dynamic loader's lock, to name the frames. */
 void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text);
 
 #endif

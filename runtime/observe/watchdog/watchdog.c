@@ -1,4 +1,5 @@
-/* A worker has stalled if, look after look, it runs one fiber and its count of switches stands. */
+/* The watchdog's thread, which checks every worker a few times in each threshold. A worker has
+ * stalled if check after check finds it running the same fiber, with the same count of switches. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/futex.h"
@@ -16,10 +17,10 @@
 #define THRESHOLD_DEFAULT (100 * CLF_MILLISECOND)
 
 enum {
-    LOOKS_PER_THRESHOLD = 4
+    CHECKS_PER_THRESHOLD = 4
 };
 
-/* One stay of a fiber on a worker. */
+/* Identifies one turn of a fiber on a worker. */
 struct turn {
     const clf_fiber *fiber; /* NULL between turns */
     uint64_t fiber_id, switches;
@@ -36,7 +37,7 @@ struct watchdog {
     clf_watchdog_options options;
     pthread_t thread;
     _Atomic uint32_t is_stopping;
-    struct watch *watches; /* in the order that the workers were last met */
+    struct watch *watches; /* in the order in which the last check met the workers */
     size_t watch_count, watch_capacity;
     uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
     struct clf_stall_text text;
@@ -46,10 +47,11 @@ static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct watchdog *the_watchdog;
 static CLF_THREAD_LOCAL bool is_watchdog_thread;
 
-/* Held across fork, whose child would else inherit the loader's lock from us, taken for good. */
+/* Held while frames are named, and across fork. Otherwise a child could inherit the dynamic
+ * loader's lock from the watchdog's thread, and nothing would ever release it. */
 static pthread_mutex_t naming_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The fiber may end, and its record be unmapped, at any time: hence the kernel's help. */
+/* The fiber may end, and its record be unmapped, at any time. So it is read through the kernel. */
 static struct turn turn_of(const struct clf_worker *worker)
 {
     struct turn turn = {.switches = worker->switches, .fiber = clf__running_on(worker)};
@@ -58,16 +60,18 @@ static struct turn turn_of(const struct clf_worker *worker)
     return turn;
 }
 
-/* The id tells apart runtimes that follow each other at one address. */
+/* The id is compared too, since a later runtime may have the same addresses and counts. */
 static bool is_same_turn(struct turn a, struct turn b)
 {
     return a.fiber && a.fiber == b.fiber && a.fiber_id == b.fiber_id && a.switches == b.switches;
 }
 
-/* Brings the worker's watch to `place`. NULL without memory for it, until a later look. */
-static struct watch *watch_for(struct watchdog *dog, const struct clf_worker *worker, size_t place)
+/* Finds or makes the worker's watch, and moves it to index `position`. Returns NULL if there is no
+ * memory for it, and a later check tries again. */
+static struct watch *watch_for(struct watchdog *dog, const struct clf_worker *worker,
+                               size_t position)
 {
-    size_t found = place;
+    size_t found = position;
     while (found < dog->watch_count && dog->watches[found].worker != worker)
         found++;
     if (found == dog->watch_capacity) {
@@ -80,9 +84,9 @@ static struct watch *watch_for(struct watchdog *dog, const struct clf_worker *wo
     if (found == dog->watch_count)
         dog->watches[dog->watch_count++] = (struct watch){.worker = worker};
     struct watch wanted = dog->watches[found];
-    dog->watches[found] = dog->watches[place];
-    dog->watches[place] = wanted;
-    return &dog->watches[place];
+    dog->watches[found] = dog->watches[position];
+    dog->watches[position] = wanted;
+    return &dog->watches[position];
 }
 
 static void record_stall(struct watchdog *dog, struct clf_worker *worker, const struct watch *watch,
@@ -109,23 +113,25 @@ static void record_stall(struct watchdog *dog, struct clf_worker *worker, const 
     }
 }
 
-/* Adds `elapsed` to each turn that goes on. Returns whether it found a stall not yet reported. */
-static bool look(struct watchdog *dog, int64_t elapsed, clf_stall *stall)
+/* Adds `elapsed` to each turn that is still going on. Returns true, and fills in `stall`, if it
+ * finds a stall that has not been reported yet. */
+static bool check_workers(struct watchdog *dog, int64_t elapsed, clf_stall *stall)
 {
-    /* Until a runtime has started, nothing would free the lock in a child of fork. */
+    /* Do not take the lock before a runtime has started: the fork handler that resets it in a child
+     * is not installed until then. */
     if (!__atomic_load_n(&clf__runtimes.first, __ATOMIC_RELAXED))
         return false;
     bool has_found = false;
-    size_t place = 0;
+    size_t position = 0;
     clf__runtimes_lock();
     for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
         clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
         for (unsigned i = 0; i < runtime->worker_count; i++) {
             struct clf_worker *worker = &runtime->workers[i];
-            struct watch *watch = watch_for(dog, worker, place);
+            struct watch *watch = watch_for(dog, worker, position);
             if (!watch)
                 continue;
-            place++;
+            position++;
             struct turn turn = turn_of(worker);
             if (is_same_turn(turn, watch->turn))
                 watch->held += elapsed;
@@ -138,7 +144,7 @@ static bool look(struct watchdog *dog, int64_t elapsed, clf_stall *stall)
         }
     }
     clf__runtimes_unlock();
-    dog->watch_count = place;
+    dog->watch_count = position;
     return has_found;
 }
 
@@ -152,7 +158,7 @@ static void unlock_naming(void)
     pthread_mutex_unlock(&naming_lock);
 }
 
-/* Not by stdio, whose lock the stalled fiber may hold. */
+/* Avoids stdio, whose lock the stalled fiber may hold. */
 static void write_to_standard_error(const clf_stall *stall, void *arg)
 {
     (void)arg;
@@ -166,16 +172,17 @@ static void *clf_watchdog_thread(void *argument)
     struct watchdog *dog = argument;
     is_watchdog_thread = true;
     pthread_setname_np(pthread_self(), "clf-watchdog");
-    int64_t interval = dog->options.threshold / LOOKS_PER_THRESHOLD;
+    int64_t interval = dog->options.threshold / CHECKS_PER_THRESHOLD;
     for (int64_t last = clf__now(); !dog->is_stopping;) {
         clf__futex_wait(&dog->is_stopping, false, last + interval);
         int64_t elapsed = clf__now() - last;
         last += elapsed;
-        /* If we are this late the whole process may have been stopped, which is no fiber's fault.
-         */
+        /* If this check is very late, the whole process may have been stopped. Do not blame a fiber
+         * for that time. */
         if (elapsed > 2 * interval)
             elapsed = interval;
-        for (clf_stall stall; !dog->is_stopping && look(dog, elapsed, &stall); elapsed = 0) {
+        for (clf_stall stall; !dog->is_stopping && check_workers(dog, elapsed, &stall);
+             elapsed = 0) {
             lock_naming();
             clf__stall_describe(&stall, &dog->text);
             unlock_naming();

@@ -75,7 +75,7 @@ static clf_fiber *begin(clf_fn *fn, void *arg)
 
 static bool is_blocked(struct clf_blocked_call *call)
 {
-    clf__blocked_look(runtime->workers[0].tid, SIGURG, call);
+    clf__blocked_inspect(runtime->workers[0].tid, SIGURG, call);
     return call->pc && call->number >= 0;
 }
 

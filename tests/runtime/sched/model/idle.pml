@@ -87,7 +87,7 @@ inline stop_searching()
     atomic { searchers = searchers - searching; searching = false }
 }
 
-inline pass_search_on()
+inline hand_search_over()
 {
     stop_searching();
     fence();
@@ -243,7 +243,7 @@ inline worker_idle()
         :: else
         fi;
         if
-        :: atomic { found; found = false } pass_search_on(); break
+        :: atomic { found; found = false } hand_search_over(); break
         :: else -> sleep_until()
         fi
     od

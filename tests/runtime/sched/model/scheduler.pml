@@ -56,7 +56,7 @@ inline meet(count)
 #define YIELDS 2
 
 /* What the fibers do. Sets `how`. */
-inline run_slice()
+inline run_turn()
 {
     if
     :: (scene == SPAWN || scene == THREE) && fiber == 0 ->
@@ -106,7 +106,7 @@ proctype worker(byte me)
                 assert((alive & ~on_stack) & BIT(fiber)); /* it runs twice */
                 on_stack = on_stack | BIT(fiber)
             }
-            run_slice();
+            run_turn();
             atomic { on_stack = on_stack & ~BIT(fiber); resumed = resumed | (how > 0) << fiber }
             if
             :: atomic {
