@@ -1,9 +1,10 @@
 target_sources(clearfiber_profiler PRIVATE
     analysis.c
+    detect.c
     folded_stacks.c
+    foreign.c
     gperftools.c
     lines.c
-    other.c
     perf/container/blocks.c
     perf/container/errors.c
     perf/container/file.c

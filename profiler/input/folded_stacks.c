@@ -1,5 +1,4 @@
-/* Folded stacks: "root;caller;leaf WEIGHT". Names are taken as they are. */
-#include "input/other.h"
+#include "input/folded_stacks.h"
 
 #include "base/memory.h"
 #include "input/lines.h"
@@ -16,7 +15,7 @@ struct folded {
     bool has_rounded;
 };
 
-/* The last word, if something stands before it. */
+/* The last word, or NULL if no blank comes before it. */
 static const char *last_word(const char *line, size_t length)
 {
     while (length > 0 && !clf_is_blank(line[length - 1]))

@@ -1,11 +1,12 @@
-/* A gperftools CPU profile. In words of the profiled program's size:
+/* A gperftools CPU profile. It is made of words as wide as the profiled program's pointers:
  *
  *     0, 3, 0, PERIOD in microseconds, 0
  *     COUNT, DEPTH, PC...      any number of times, leaf first
  *     0, 1, 0
  *
- * and then the text of /proc/self/maps. So stacks wait, as addresses, until the end. */
-#include "input/other.h"
+ * and then the text of /proc/self/maps. So stacks are kept as addresses until that has been read.
+ */
+#include "input/gperftools.h"
 
 #include "base/maps_line.h"
 #include "base/memory.h"
@@ -15,8 +16,8 @@
 #include <stdlib.h>
 
 enum {
-    HANDLER_FRAMES = 2,
-    CALLEE_SPAN = 16 << 10
+    HANDLER_FRAMES = 2,    /* the most that a signal handler leaves on a stack */
+    CALLEE_SPAN = 16 << 10 /* addresses farther apart are taken to be in different functions */
 };
 
 struct mapping {
@@ -199,8 +200,8 @@ static const uint64_t *stack_at(const struct gperftools *input, uint32_t number,
 }
 
 /* Some profilers leave their signal handler's frames under the leaf. pprof drops any second frame
- * that nearly all stacks share, and so also the real caller of a hot loop. We ask more: that the
- * frames outside it differ, and that the leaves lie too far apart to be one callee.
+ * that nearly all stacks share, and so also the real caller of a hot loop. We also require that the
+ * frames beyond it differ, and that the leaves lie too far apart to be in one function.
  * Returns the handler's address at `index`, or 0. */
 static uint64_t handler_at(const struct gperftools *input, size_t index)
 {

@@ -9,6 +9,19 @@ enum {
     READ_SIZE = 128 << 10
 };
 
+/* The length of a UTF-8 byte-order mark at `text`, or 0. */
+static size_t mark_length(const void *text, size_t size)
+{
+    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
+char *clf_head_as_text(struct clf_cursor head, size_t *size)
+{
+    clf_cursor_bytes(&head, mark_length(head.at, clf_cursor_left(&head)));
+    *size = clf_cursor_left(&head);
+    return memcpy(clf_alloc(*size + 1, 1), head.at, *size);
+}
+
 void clf_lines_init(struct clf_lines *lines, const struct clf_reading *reading,
                     struct clf_error *error)
 {
@@ -43,7 +56,7 @@ void clf_lines_mark_cut(struct clf_lines *lines)
                              clf_stream_name(lines->reading->stream), lines->number);
 }
 
-/* Keeps the unfinished line, and leaves room for a NUL after what it adds. */
+/* Reads more after the unfinished line, and leaves room for a NUL at the end. */
 static void refill(struct clf_lines *lines)
 {
     size_t kept = lines->end - lines->start;
@@ -58,7 +71,7 @@ static void refill(struct clf_lines *lines)
     lines->first_nul = kept + strnlen(lines->buffer + kept, got);
 }
 
-/* Whether the bytes after the last newline are a line to give. */
+/* At the end of the input: whether the bytes after the last newline count as a line. */
 static bool has_last_line(struct clf_lines *lines)
 {
     bool is_cut;
@@ -96,7 +109,8 @@ bool clf_lines_next(struct clf_lines *lines)
     }
     char *text = lines->buffer + lines->start;
     lines->start = (size_t)(stop - lines->buffer) + 1;
-    text += clf_mark_length(text, (size_t)(stop - text)); /* on any line: files get joined */
+    /* Any line may begin with a byte-order mark, since files get concatenated. */
+    text += mark_length(text, (size_t)(stop - text));
     while (stop > text && clf_is_blank(stop[-1]))
         stop--;
     *stop = '\0';

@@ -1,15 +1,17 @@
-/* The lines of a text input, whatever ends them, without byte-order marks or trailing blanks.
- * Memory follows the longest line. */
+/* The lines of a text input, ended by LF, CRLF or CR, without byte-order marks or trailing blanks.
+ * Memory use grows with the longest line, not with the input. */
 #ifndef CLF_INPUT_LINES_H
 #define CLF_INPUT_LINES_H
 
-#include "input/reader.h"
+#include "input/reading.h"
+
+#define CLF_LINE_MAX ((size_t)64 << 20)
 
 struct clf_lines {
     char *text; /* ends in a NUL; the caller may change it, until the next line */
     size_t length;
     uint64_t number;
-    bool is_unended; /* the last line, with no newline: perhaps only part of one */
+    bool is_unended; /* this is the last line and has no newline, so it may be incomplete */
     bool is_cut;     /* the input is known to have ended early */
     bool failed;
 
@@ -38,11 +40,9 @@ void clf_lines_mark_cut(struct clf_lines *lines);
 /* Returns whether nothing failed. */
 bool clf_lines_deinit(struct clf_lines *lines);
 
-/* The length of a UTF-8 byte-order mark at `text`, or 0. */
-static inline size_t clf_mark_length(const char *text, size_t size)
-{
-    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
+/* Copies an input's head, without a byte-order mark, and adds a NUL that *size does not count.
+ * For the caller to free. */
+char *clf_head_as_text(struct clf_cursor head, size_t *size);
 
 static inline bool clf_is_blank(char c)
 {
@@ -62,7 +62,8 @@ static inline size_t clf_count_blanks(const char *text)
     return count;
 }
 
-/* These pass over a number. Without one, or if it overflows, they return false and stay. */
+/* These advance *at past a number. If there is none, or it overflows, they return false and leave
+ * *at where it was. */
 bool clf_scan_decimal(const char **at, uint64_t *value);
 bool clf_scan_hex(const char **at, uint64_t *value);
 

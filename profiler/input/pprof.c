@@ -1,9 +1,9 @@
-/* pprof's profile.proto. Its messages come in any order and point at each other, so we pass over
- * the top level once for each kind: strings, then what names them, and samples last.
+/* A profile's messages come in any order and refer to each other, so we make one pass over the top
+ * level for each kind: first strings, then the tables that refer to them, and samples last.
  *
- * In a cut file a reference may dangle, and gives an unknown frame. In a whole one that is
- * corruption. */
-#include "input/other.h"
+ * In a file that is cut short a reference may dangle, and gives an unknown frame. In a whole file
+ * that is corruption. */
+#include "input/pprof.h"
 
 #include "base/memory.h"
 #include "formats/tally/pprof_format.h"
@@ -15,17 +15,17 @@
 #include <stdlib.h>
 
 enum {
-    FIELDS_MAX = 8 /* of a small message, those that we read */
+    FIELDS_MAX = 8 /* we read only the fields of a message whose numbers are below this */
 };
 
 /* A few bytes can name a long inline chain many times over, so the frames that samples expand to
- * are limited: this many, and so many more for each byte of the profile. */
+ * are limited to FRAMES_FREE, plus FRAMES_PER_BYTE for each byte of the profile. */
 enum {
     FRAMES_FREE = 1 << 24,
     FRAMES_PER_BYTE = 32
 };
 
-/* A message's numbers, by field. */
+/* A message's numeric fields, indexed by field number. */
 struct message {
     uint64_t at[FIELDS_MAX];
 };
@@ -35,14 +35,15 @@ struct table {
     struct message *rows;
 };
 
-/* A location's row holds where its frames are. */
+/* A location's row holds its range in `location_frames`, and the frame that replaces the last of
+ * that range when the location is a caller. */
 enum {
     ROW_FIRST = ID + 1,
     ROW_COUNT,
     ROW_AS_CALLER
 };
 
-/* A function's holds its place in `names`, plus one. No field has this number. */
+/* A function's row also holds its index in `names`, plus one. No field has this number. */
 enum {
     ROW_NAME
 };
@@ -57,10 +58,10 @@ struct pprof {
     const char *name;
     struct clf_profile *profile;
     struct clf_error *error;
-    struct clf_cursor whole; /* without a field that was cut */
+    struct clf_cursor whole; /* the input, less a last field that was cut short */
     uint64_t offset;         /* of the top-level field being read */
     bool is_cut, failed;
-    bool is_ours; /* so a stack is whole unless its label "cut" says why not */
+    bool is_ours; /* clearfiber wrote it, so a stack is whole unless it has the label "cut" */
 
     const char **strings;
     size_t string_count;
@@ -238,7 +239,8 @@ static void add_event(struct pprof *pprof, size_t index)
     free(name);
 }
 
-/* The default comes first. Where the profile names none, pprof takes the last. */
+/* The default sample type becomes the first event. If the profile names none, it is the last type,
+ * as in pprof. */
 static void add_events(struct pprof *pprof)
 {
     size_t first = pprof->type_count - 1;
@@ -292,8 +294,8 @@ static void name_frame(struct pprof *pprof, struct clf_cursor bytes, struct clf_
     frame->line = line.at[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)line.at[LINE_NUMBER] : 0;
 }
 
-/* Its lines come innermost first. A caller's address is taken as it is: writers have already moved
- * it into the call. */
+/* A location's lines come innermost first. A caller's address is taken as it is: writers have
+ * already moved it into the call. */
 static void read_location(struct pprof *pprof, const struct field *field)
 {
     struct message location = read_message(pprof, field->bytes);
@@ -377,11 +379,11 @@ static void read_label(struct pprof *pprof, struct clf_cursor bytes, struct clf_
         *verdict = cut_named(text);
 }
 
-/* A repeated number stands alone, or packed with others. */
+/* Takes the next value of a repeated field, which is either one number or a packed list. */
 static bool next_number(struct pprof *pprof, struct field *field, uint64_t *value)
 {
     if (field->wire != WIRE_BYTES) {
-        field->wire = WIRE_BYTES; /* of which it has none */
+        field->wire = WIRE_BYTES; /* so that the next call finds an empty list */
         *value = field->value;
         return true;
     }
@@ -397,7 +399,7 @@ static void add_sample(struct pprof *pprof, uint32_t depth, const struct clf_thr
                        enum clf_stack_verdict verdict)
 {
     struct clf_stack stack = {.kernel_frames = pprof->frames, .verdict = verdict};
-    /* That frame is for other viewers: ours add it from the verdict. */
+    /* The [truncated] frame is written for other viewers. Ours add it from the verdict. */
     if (clf_stack_is_cut(&stack) && depth > 0 &&
         equals(clf_profile_frame(pprof->profile, pprof->frames[depth - 1])->symbol, CLF_TRUNCATED))
         depth--;

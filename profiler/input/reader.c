@@ -1,7 +1,6 @@
 #include "input/reader.h"
 
-#include "input/other.h"
-#include "input/perf/perf_data.h"
+#include "input/detect.h"
 
 #include <sys/stat.h>
 
@@ -13,9 +12,7 @@ bool clf_read_input(const char *path, struct clf_reading reading, bool show_prog
     struct stat status;
     if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
         reading.profile->written_at = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-    bool succeeded = clf_is_perf_data(clf_stream_head(reading.stream))
-                         ? clf_read_perf_data(&reading, error)
-                         : clf_read_other_input(&reading, error);
+    bool succeeded = clf_read_any_format(&reading, error);
     clf_stream_close(reading.stream);
     return succeeded;
 }

@@ -2,7 +2,9 @@
  *
  * A reader adds to a profile that may already hold other inputs. If its input is cut short, it
  * keeps what was readable and calls clf_profile_mark_partial. If its input is corrupt, it fails
- * with "bad_input", the cause, and the offset or line. */
+ * with "bad_input", the cause, and the offset or line.
+ *
+ * A format's `clf_is_` function is given the input's head: see clf_stream_head. */
 #ifndef CLF_INPUT_READING_H
 #define CLF_INPUT_READING_H
 
@@ -10,7 +12,8 @@
 #include "profile/profile.h"
 #include "symbols/finder.h"
 
-#define CLF_LINE_MAX ((size_t)64 << 20)
+/* Of the events in one text, or the sample types of one pprof profile. */
+#define CLF_EVENTS_MAX 4096
 
 struct clf_reading {
     struct clf_stream *stream;

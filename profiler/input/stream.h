@@ -1,12 +1,12 @@
-/* An input's bytes, from a file or a pipe, gunzipped if need be. Memory does not follow its size.
- */
+/* An input's bytes, from a file or a pipe, gunzipped if need be, in constant memory. */
 #ifndef CLF_INPUT_STREAM_H
 #define CLF_INPUT_STREAM_H
 
 #include "base/cursor.h"
 #include "base/error.h"
 
-/* No real profile compresses a thousandfold; a bomb does. */
+/* Against decompression bombs: gzip data may expand to CLF_EXPANSION_FREE bytes, plus
+ * CLF_EXPANSION_MAX times its own size. Real profiles stay below that. */
 #define CLF_EXPANSION_MAX 500
 #define CLF_EXPANSION_FREE ((uint64_t)256 << 20)
 
@@ -26,7 +26,7 @@ const char *clf_stream_name(const struct clf_stream *stream);
 uint64_t clf_stream_file_size(const struct clf_stream *stream);
 bool clf_stream_is_gzip(const struct clf_stream *stream);
 
-/* The first CLF_PEEK_SIZE bytes, or all if there are fewer. It consumes nothing. */
+/* The head: the first CLF_PEEK_SIZE bytes, or all if there are fewer. It consumes nothing. */
 struct clf_cursor clf_stream_head(const struct clf_stream *stream);
 
 /* Returns less than `size` only at the end, or on a problem. */
@@ -35,13 +35,13 @@ size_t clf_stream_read(struct clf_stream *stream, void *buffer, size_t size);
 /* How many bytes have been read. */
 uint64_t clf_stream_offset(const struct clf_stream *stream);
 
-/* Why the bytes ended early, or NULL if they did not. *is_cut tells gzip data that merely stops
- * from a read error, corruption or a limit. */
+/* Why the bytes ended early, or NULL if they did not. *is_cut is true for gzip data that
+ * merely stops, and false for a read error, corruption or a limit. */
 const char *clf_stream_problem(const struct clf_stream *stream, bool *is_cut);
 
-/* Before any read, for formats that point ahead: gives a descriptor of all the bytes, for pread,
- * and their size. A pipe or gzip data is first copied to a nameless temporary file. Reading then
- * goes on as before. Returns -1 on failure. */
+/* For formats that need random access: returns a descriptor for pread, or -1 on failure, and gives
+ * the size. A pipe or gzip data is first copied to an unlinked temporary file. Call it before any
+ * clf_stream_read, which then works as usual. */
 int clf_stream_seekable(struct clf_stream *stream, uint64_t *size, struct clf_error *error);
 
 #endif

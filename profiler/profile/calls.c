@@ -19,7 +19,7 @@ static uint32_t function_at(const struct clf_view *view, uint32_t location)
     return view->function_at[location];
 }
 
-/* Most sites call one function, so the last answer is usually the next. */
+/* Most call sites have only one callee, so each site caches the call that it last made. */
 static struct clf_call *find_call(struct builder *builder, uint32_t site, uint32_t to)
 {
     uint32_t *last = &builder->last_call_at[site];

@@ -1,24 +1,25 @@
-/* A view's calls. With recursion, a sample may have one call on its stack many times, so each
- * call has two weights, and each counts a sample at most once for a function. */
+/* The edges of a view's call graph. With recursion, one function may be on a sample's stack many
+ * times. So each call has two weights, and each of them counts a sample at most once per function.
+ */
 #ifndef CLF_PROFILE_CALLS_H
 #define CLF_PROFILE_CALLS_H
 
 #include "profile/view.h"
 
 struct clf_call {
-    uint32_t from; /* a location if by site, and else a function */
+    uint32_t from; /* a location if `by_site` was set, and else a function */
     uint32_t to;   /* a function */
-    /* Samples in which it leaves the caller's innermost occurrence: with the caller's self, these
-     * add up to the caller's total. */
+    /* Samples in which the caller's innermost occurrence makes this call. Summed over its calls,
+     * plus its self weight, these give the caller's total. */
     struct clf_weight leaving;
-    /* Samples in which it enters the callee's outermost occurrence: with those that the callee
-     * is the root of, these add up to the callee's total. */
+    /* Samples in which this call enters the callee's outermost occurrence. Summed over the calls
+     * to it, plus its weight as a root, these give the callee's total. */
     struct clf_weight entering;
 };
 
 struct clf_calls {
-    struct clf_call
-        *calls; /* by their callers' functions; those with neither weight are left out */
+    /* Grouped by the calling function. Calls with neither weight are left out. */
+    struct clf_call *calls;
     uint32_t count;
     uint32_t *first;            /* for each function, and one more: where its calls begin */
     struct clf_weight *as_root; /* for each function */

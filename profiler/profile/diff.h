@@ -1,4 +1,4 @@
-/* Two views compared by shares of their own totals, so that their lengths need not match. */
+/* Two views, compared by shares of their own totals, so that the runs may differ in length. */
 #ifndef CLF_PROFILE_DIFF_H
 #define CLF_PROFILE_DIFF_H
 
@@ -25,7 +25,7 @@ void clf_diff_init(struct clf_diff *diff, const struct clf_view *before,
                    const struct clf_view *after);
 void clf_diff_deinit(struct clf_diff *diff);
 
-/* By how many points the function's self or total share grew, whichever is more. */
+/* By how many percentage points the function's self or total share grew, whichever is more. */
 double clf_change_growth(const struct clf_change *change);
 
 /* Returns the function that grew most, if it grew by more than `limit` points; or NULL. */

@@ -53,7 +53,8 @@ bool clf_filter_keeps_thread(const struct clf_filter *filter, const struct clf_t
            allows(&filter->labels, -1, thread->label);
 }
 
-/* So "libc" is in libc.so.6, but not in libcrypto.so or libclearfiber.so. */
+/* The match must end where a word does: "libc" matches libc.so.6, but not
+ * libcrypto.so or libclearfiber.so. */
 static bool has_to_end_of_word(const char *name, const char *part)
 {
     size_t length = strlen(part);

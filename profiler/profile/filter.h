@@ -7,7 +7,7 @@
 
 #include <regex.h>
 
-/* Repeats of one option: any may match. */
+/* The values of a repeated option. It is enough for one to match. */
 struct clf_texts {
     const char **items;
     size_t count;
@@ -19,7 +19,7 @@ struct clf_patterns {
 };
 
 struct clf_filter {
-    struct clf_texts pids, threads, labels; /* a thread is its id or its name */
+    struct clf_texts pids, threads, labels; /* a thread is given by its id or its name */
     struct clf_patterns focus, ignore;  /* keep, or drop, the samples that have such a function */
     struct clf_texts hidden, collapsed; /* parts of objects' file names */
     bool without_kernel, without_inlines;

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Lines from a header or a generated table may lie in any function, and so prove nothing. */
+/* Whether the file is a translation unit. Lines from a header or a generated table may lie in any
+ * function, and so do not tell where it was defined. */
 static bool is_compiled_alone(const char *file)
 {
     const char *dot = file ? strrchr(file, '.') : NULL;

@@ -1,5 +1,5 @@
-/* Tells apart functions that share a name: those of different objects, and static ones of
- * different source files. */
+/* Tells apart namesakes, which are functions that share a name: those of different objects, and
+ * static ones of different source files. */
 #ifndef CLF_PROFILE_NAMESAKES_H
 #define CLF_PROFILE_NAMESAKES_H
 
@@ -9,8 +9,8 @@
  * in the same object, or NULL. For the caller to free. */
 const char **clf_find_defining_files(const struct clf_profile *profile);
 
-/* All but the heaviest of each name get their file or object in brackets, so that a format that
- * has only names agrees with the rest. */
+/* Adds the file or object, in brackets, to the name of every namesake but the heaviest. An output
+ * format that has only names then agrees with the others. */
 void clf_rename_namesakes(struct clf_view *view);
 
 #endif

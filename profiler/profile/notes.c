@@ -138,7 +138,8 @@ static void note_gaps(struct clf_notes *notes, const struct clf_view *view)
     free(costliest);
 }
 
-/* pprof's count of the same samples, which every table has already. */
+/* Whether `event` is only pprof's count of the samples of `shown`, which every table has already.
+ */
 static bool only_counts(const struct clf_event *event, const struct clf_event *shown)
 {
     return strcmp(event->name, "samples") == 0 && event->samples == shown->samples &&

@@ -1,12 +1,11 @@
-/* What a reader must know before trusting a view's numbers. Every format carries these sentences.
- */
+/* What a user must know before trusting a view's numbers. Every output format has these notes. */
 #ifndef CLF_PROFILE_NOTES_H
 #define CLF_PROFILE_NOTES_H
 
 #include "profile/view.h"
 
 struct clf_notes {
-    char **lines;    /* they quote other people's text, unescaped */
+    char **lines;    /* they quote untrusted input, unescaped */
     char **captions; /* the same for a picture, without the lists of paths that would swamp it */
     size_t count;
 };

@@ -11,13 +11,14 @@
 #define MERGES 0x80000000U /* on a location: consecutive frames that get it are shown as one */
 
 enum {
-    MARKED = 1,
+    MARKED = 1, /* `gap`, FOCUSED and IGNORED have been computed */
     FOCUSED = 2,
     IGNORED = 4,
-    LAID_OUT = 8,
+    LAID_OUT = 8, /* `first` and `count` have been computed */
 };
 
-/* What a frame becomes. Worked out once, when a stack first has it. */
+/* The locations that a frame becomes, and the filters that it matches. It is computed when a stack
+ * first has the frame. */
 struct layout {
     uint32_t first, count; /* its locations, outermost first */
     uint32_t gap;
@@ -48,7 +49,7 @@ char *clf_thread_title(const struct clf_thread *thread)
     return thread->tid < 0 ? clf_format("%s", name) : clf_format("%s [%d]", name, thread->tid);
 }
 
-/* Takes `name`, which was allocated. Namesakes differ in `object` or `file`, which may be NULL. */
+/* Frees `name`. Functions of one name are told apart by `object` or `file`, which may be NULL. */
 static uint32_t add_distinct_location(struct clf_view *view, char *name, const char *object,
                                       const char *file, const struct clf_frame *frame)
 {
@@ -137,7 +138,7 @@ static struct layout *marks_of(struct builder *builder, uint32_t number)
     return layout;
 }
 
-/* Only for a stack that is kept, so that the view has no function without samples. */
+/* Called only for a stack that is kept, so that the view has no function without samples. */
 static void lay_out(struct builder *builder, uint32_t number)
 {
     const struct clf_filter *filter = &builder->view->options->filter;
@@ -168,8 +169,8 @@ static inline void make_room(struct builder *builder, size_t more)
     }
 }
 
-/* A frame that no code stands behind: `name`, or if that is NULL the thread's title. *cache is
- * its location plus one, or 0. */
+/* Appends a synthetic frame, called `name`, or by the thread's title if that is NULL. *cache holds
+ * its location plus one, or 0 the first time. */
 static void append_marker(struct builder *builder, uint32_t *cache, const char *name,
                           const struct clf_thread *thread)
 {

@@ -85,7 +85,7 @@ static uint32_t *put_words(uint32_t *to, const uint32_t *words, size_t count)
     return count ? mempcpy(to, words, count * sizeof *words) : to;
 }
 
-/* Puts the stack's key `at` words into a buffer that it grows, and returns the key's words. */
+/* Writes the stack's key at index `at` of a buffer that it grows. Returns its length in words. */
 static size_t put_key(uint32_t **buffer, size_t *size, size_t at, const struct clf_stack *stack)
 {
     const uint32_t traits[] = {stack->kernel_depth, stack->event, stack->thread,
@@ -200,7 +200,7 @@ static const char *symbol_of(const struct clf_profile *profile, const uint32_t *
 
 static const char *label_of(const struct clf_profile *profile, const struct clf_stack *stack)
 {
-    /* Folded stacks may have a thread's name further out still. */
+    /* The label is the outermost frame, or the next: folded stacks may start with a thread name. */
     for (uint32_t i = stack->depth; i-- > 1 && i + 2 >= stack->depth;) {
         const char *symbol = symbol_of(profile, &stack->frames[i]);
         if (strncmp(symbol, CLF_LABEL_PREFIX, strlen(CLF_LABEL_PREFIX)) != 0)

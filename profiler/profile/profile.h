@@ -1,7 +1,6 @@
 /* The model that every reader fills: distinct frames, and distinct stacks with their weights.
- * Memory follows the number of distinct stacks, not of samples. A zeroed profile is empty.
- * All its strings are other people's text, and all are interned, so equal means the same pointer.
- */
+ * Memory use grows with the number of distinct stacks, not of samples. A zeroed profile is empty.
+ * Its strings come from untrusted input. All are interned, so equal strings are equal pointers. */
 #ifndef CLF_PROFILE_PROFILE_H
 #define CLF_PROFILE_PROFILE_H
 
@@ -9,14 +8,14 @@
 
 #include <stdbool.h>
 
-/* Of one stack. A perf sample cannot hold more. */
+/* The most frames in one stack. A perf sample cannot hold more. */
 #define CLF_STACK_DEPTH_MAX 65536
 
-/* The object of the kernel's own frames. A module's is its path, or its name in brackets. */
+/* The object of the kernel's own frames. For a module it is the path, or the name in brackets. */
 #define CLF_KERNEL "[kernel.kallsyms]"
 
 #define CLF_FIBER_ROOT "clf_fiber_root"
-/* Of the frame beyond that root which names a fiber's label. */
+/* A labelled fiber has one more frame beyond that root, named by this prefix and the label. */
 #define CLF_LABEL_PREFIX "fiber:"
 
 enum clf_mode {
@@ -35,7 +34,7 @@ struct clf_frame {
      * made at run time. For a caller it is the return address minus one, which lies inside the
      * call. */
     uint64_t offset;
-    uint32_t line; /* or 0. In a caller, that of the call */
+    uint32_t line; /* or 0. For a caller, the line of the call */
     bool is_caller;
     bool is_kernel;
     bool is_inlined; /* into the next frame outward */
@@ -61,7 +60,7 @@ enum clf_stack_verdict {
     CLF_STACK_UNJUDGED, /* the input cannot tell: text, no call graph, or its objects are absent */
     CLF_STACK_GAPPED,   /* it reaches its root, but a frame pointer may have passed over a caller */
     CLF_STACK_WHOLE,
-    CLF_CUT_STACK_COPY, /* this and all below are cut */
+    CLF_CUT_STACK_COPY, /* from here on, each is a reason why a stack is cut */
     CLF_CUT_DEPTH_LIMIT,
     CLF_CUT_NO_FRAME_POINTERS,
     CLF_CUT_NO_CFI,
@@ -90,12 +89,12 @@ struct clf_stack {
 
 #define CLF_BATCH_SIZE 32
 
-/* Stacks on their way into a profile. A zeroed batch is empty. */
+/* Stacks that wait to be added to a profile together. A zeroed batch is empty. */
 struct clf_stack_batch {
     struct clf_stack stacks[CLF_BATCH_SIZE];
     struct clf_intern_entry keys[CLF_BATCH_SIZE];
     size_t count;
-    uint32_t *words; /* of the keys */
+    uint32_t *words; /* the memory of the keys */
     size_t words_used, words_size;
 };
 
@@ -124,7 +123,7 @@ struct clf_symbol_gap {
 };
 
 struct clf_expansion {
-    uint32_t first, count; /* in `expanded`; count is 0 for a frame that stands for itself */
+    uint32_t first, count; /* in `expanded`; count is 0 for a frame with no expansion */
 };
 
 struct clf_profile {
@@ -137,7 +136,7 @@ struct clf_profile {
     uint64_t execs;
     bool is_from_process; /* gathered by our sampler or wait profiler, and not by perf */
 
-    /* What tells whether this machine's kernel symbols fit: each is NULL or 0 if not recorded. */
+    /* These tell whether the running kernel is the recorded one. Each is NULL or 0 if unknown. */
     const char *kernel_release;
     const char *kernel_anchor; /* a symbol, such as _text */
     uint64_t kernel_anchor_address;
@@ -191,22 +190,23 @@ void clf_profile_batch_stack(struct clf_profile *profile, struct clf_stack_batch
                              const struct clf_stack *stack);
 void clf_profile_end_batch(struct clf_profile *profile, struct clf_stack_batch *batch);
 
-/* Makes a nameless frame stand for named ones, innermost first. */
+/* Records the named frames at a nameless frame's address: any inlined functions, innermost first,
+ * and then the function that holds them. This is the frame's expansion. */
 void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, const uint32_t *named,
                                uint32_t count);
 
-/* Returns the frames that *frame stands for, innermost first: perhaps just itself. */
+/* Returns the expansion of *frame, innermost first; or just *frame if it has none. */
 const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint32_t *frame,
                                    uint32_t *count);
 
-/* Gives each stack the label that its outermost frames name. The frames have their names by now,
- * and no stack is added later. */
+/* Gives each stack the label that its outermost frames name. Call it once the frames have their
+ * names, and add no stack afterwards. */
 void clf_profile_adopt_labels(struct clf_profile *profile);
 
 void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The sentence names the input, and the offset or line. The first one stays. */
+/* The sentence names the input, and the offset or line. Only the first sentence is kept. */
 void clf_profile_mark_partial(struct clf_profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

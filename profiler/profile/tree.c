@@ -11,7 +11,8 @@ static int compare_names(const void *left, const void *right, void *functions)
     return strcmp(all[*(const uint32_t *)left].name, all[*(const uint32_t *)right].name);
 }
 
-/* With the paths in the order of their names, each shares what it can with the one before. */
+/* The paths are sorted by their functions' names. Of all earlier paths, the one just before then
+ * has the longest prefix in common with a path, so building the tree needs no lookups. */
 struct ordering {
     const struct clf_view *view;
     uint32_t *rank_of_location;
@@ -58,13 +59,15 @@ static int compare_paths(const void *left, const void *right, void *rank_of_loca
     return ranks[a->locations[depth]] < ranks[b->locations[depth]] ? -1 : 1;
 }
 
-static uint32_t add_node(struct clf_tree *tree, uint32_t parent, uint32_t elder, uint32_t function)
+static uint32_t add_node(struct clf_tree *tree, uint32_t parent, uint32_t previous,
+                         uint32_t function)
 {
     tree->nodes = clf_grow(tree->nodes, tree->count, sizeof *tree->nodes);
     uint32_t depth = tree->nodes[parent].depth + 1;
     tree->nodes[tree->count] =
         (struct clf_tree_node){.function = function, .parent = parent, .depth = depth};
-    *(elder ? &tree->nodes[elder].next_sibling : &tree->nodes[parent].first_child) = tree->count;
+    *(previous ? &tree->nodes[previous].next_sibling : &tree->nodes[parent].first_child) =
+        tree->count;
     tree->deepest = depth > tree->deepest ? depth : tree->deepest;
     return tree->count++;
 }
@@ -81,12 +84,12 @@ void clf_tree_init(struct clf_tree *tree, const struct clf_view *view)
     *tree = (struct clf_tree){.nodes = clf_alloc(1, sizeof *tree->nodes), .count = 1};
     for (uint32_t i = 0, node = 0; i < view->path_count; i++) {
         uint32_t shared = i ? shared_depth(ordering.rank_of_location, paths[i - 1], paths[i]) : 0,
-                 elder = 0;
+                 previous = 0;
         for (; tree->nodes[node].depth > shared; node = tree->nodes[node].parent)
-            elder = node;
-        for (uint32_t depth = shared; depth < paths[i]->depth; depth++, elder = 0)
+            previous = node;
+        for (uint32_t depth = shared; depth < paths[i]->depth; depth++, previous = 0)
             node = add_node(
-                tree, node, elder,
+                tree, node, previous,
                 ordering.function_of_rank[ordering.rank_of_location[paths[i]->locations[depth]]]);
         clf_weight_add(&tree->nodes[node].self, paths[i]->weight);
     }

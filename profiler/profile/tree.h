@@ -1,4 +1,5 @@
-/* A view's paths merged into a tree of functions. Node 0 is the whole; children follow by name. */
+/* A view's paths merged into a tree of functions. Node 0 is the root above all stacks, and
+ * children are sorted by name. */
 #ifndef CLF_PROFILE_TREE_H
 #define CLF_PROFILE_TREE_H
 
@@ -19,8 +20,7 @@ struct clf_tree {
 void clf_tree_init(struct clf_tree *tree, const struct clf_view *view);
 void clf_tree_deinit(struct clf_tree *tree);
 
-/* The node after this one, depth first, or 0 at the end. Unless `descend`, its subtree is skipped.
- */
+/* The next node, depth first, or 0 at the end. Unless `descend`, this one's subtree is skipped. */
 uint32_t clf_tree_next(const struct clf_tree *tree, uint32_t node, bool descend);
 
 #endif

@@ -1,34 +1,34 @@
-/* What a report shows: one event's stacks, named, with inline frames laid out, root first.
- * Stacks that differ only in their addresses are one path here. */
+/* What a report shows: one event's stacks, named, with inline frames expanded, root first.
+ * Each such stack is a path. Stacks that differ only in their addresses become one path. */
 #ifndef CLF_PROFILE_VIEW_H
 #define CLF_PROFILE_VIEW_H
 
 #include "profile/filter.h"
 
-/* The root under which cut stacks sit, so that none poses as whole. */
+/* The root given to cut stacks, so that none is mistaken for a whole one. */
 #define CLF_TRUNCATED "[truncated]"
 
 struct clf_weight {
     uint64_t samples, period;
 };
 
-/* Its inlined copies count with it, and no two have one name: see namesakes.h. When a view is by
- * line, file, object or thread, each of those is one. */
+/* A function's inlined copies count with it. No two functions have one name: see namesakes.h.
+ * In a view by line, file, object or thread, each of those takes the place of a function. */
 struct clf_function {
     const char *name;   /* a symbol, or "object+0x1234", or "[unknown]" */
     const char *object; /* or NULL */
     const char *file;   /* or NULL */
     bool is_kernel;
-    struct clf_weight self,
-        total; /* each sample counts once in a total, however deep it recurses */
+    /* A sample counts once in a total, however deep it recurses. */
+    struct clf_weight self, total;
 };
 
-/* A place in a function. */
+/* A source line in a function. */
 struct clf_location {
     uint32_t function;
     uint32_t line;       /* or 0 */
     const char *file;    /* or NULL */
-    uint64_t is_inlined; /* into the location before it; wide, to leave no padding to hash */
+    uint64_t is_inlined; /* into the location before it; 64 bits, so no padding is hashed */
 };
 
 struct clf_path {
@@ -62,9 +62,9 @@ struct clf_view {
     const char *unit;        /* of the periods here */
     struct clf_weight total; /* of what the filter kept, which is 100% */
     struct clf_weight by_verdict[CLF_STACK_VERDICTS];
-    uint64_t bytes_wanted; /* by the stacks that a short copy cut */
-    struct clf_weight
-        *gaps; /* for each of the profile's: the samples with a nameless frame in it */
+    uint64_t bytes_wanted; /* the most that a stack needed, of those cut by too small a copy */
+    /* For each of the profile's symbol gaps: the samples with a nameless frame in that object. */
+    struct clf_weight *gaps;
 
     struct clf_function *functions;
     uint32_t function_count;
@@ -103,7 +103,8 @@ static inline bool clf_weight_is_zero(struct clf_weight weight)
 /* Such as "server 4242". For the caller to free. */
 char *clf_thread_title(const struct clf_thread *thread);
 
-/* By its name, or else its name before the parameters. Gives function_count if there is none. */
+/* Finds a function by its name, or else by its name without the parameters. Returns
+ * function_count if there is none. */
 uint32_t clf_view_find_function(const struct clf_view *view, const char *name);
 
 /* The functions' numbers, heaviest self first, for the caller to free. */

@@ -22,7 +22,9 @@ enum clf_perf_call_graph {
 };
 
 struct clf_perf_header_event {
-    const char *name; /* as `perf script` prints it */
+    /* As `perf script` prints it. Where the recording gives none, as in an old pipe-mode one, it is
+     * made from the attributes, and perf spells a raw event or a tracepoint otherwise. */
+    const char *name;
     enum clf_perf_call_graph call_graph;
     uint32_t copy_size; /* bytes of stack that a sample asks for; 0 unless DWARF */
     uint32_t max_depth; /* of the kernel's walk; 0 if the event leaves it to the system */

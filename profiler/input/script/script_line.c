@@ -1,7 +1,7 @@
 #include "input/script/script_line.h"
 
+#include "input/folded_stacks.h"
 #include "input/lines.h"
-#include "input/other.h"
 
 enum {
     WORDS_MAX = 24,     /* before the event: a thread's name has at most 15 bytes */
@@ -87,7 +87,7 @@ static bool is_ids(struct word word, int32_t *pid, int32_t *tid)
     return true;
 }
 
-/* Whether it is a number or a CPU, as stands before an event. */
+/* Whether the word is one that may come before an event: a number, a CPU, or PID/TID. */
 static bool is_field(struct word word)
 {
     uint64_t value;
@@ -112,7 +112,7 @@ static void parse_thread(const struct word *words, size_t count, struct clf_scri
     }
 }
 
-/* The sampled address is the last: `-F +addr` puts the data's before it. */
+/* The sampled address is the last on the line: `-F +addr` puts a data address before it. */
 static const char *find_frame(const char *at)
 {
     const char *frame = NULL;
@@ -155,7 +155,7 @@ static void parse_after_time(const char *rest, struct clf_script_heading *headin
     heading->frame = find_frame(rest);
 }
 
-/* Returns how many words come before the event or the address, and sets those. */
+/* Sets the heading's period, event and frame. Returns how many words come before them. */
 static size_t parse_untimed(const struct word *words, size_t count,
                             struct clf_script_heading *heading)
 {
@@ -235,7 +235,7 @@ static void strip_offset(char *text)
         *plus = '\0';
 }
 
-/* Both a symbol and a path may hold parentheses, and a path's need not pair up. */
+/* Both a symbol and a path may contain parentheses, and those in a path need not be balanced. */
 static char *find_object(char *text)
 {
     size_t length = strlen(text), open = 0;
@@ -259,7 +259,7 @@ bool clf_ends_with_object(char *text)
     return object && open == 0;
 }
 
-/* Older perf prints a kernel's addresses as offsets, so the object tells too. */
+/* Older perf prints kernel addresses as offsets, so a kernel frame is also known by its object. */
 static bool is_kernel_object(const char *object)
 {
     const char *name = basename(object), *suffix = strstr(name, ".ko");

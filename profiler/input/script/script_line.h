@@ -15,20 +15,24 @@ struct clf_script_heading {
     const char *comm, *event; /* not ended by NULs */
     size_t comm_length, event_length;
     const char *frame;  /* the rest of the line from its address on, or NULL */
-    const char *record; /* what follows PERF_RECORD_ in a line that is no sample, or NULL */
+    const char *record; /* what follows PERF_RECORD_, if the line is not a sample; or NULL */
     int32_t pid, tid;   /* or -1 */
     uint64_t time, period;
     bool has_time, has_period;
 };
 
-/* Any line is at least a thread's name: the caller judges by which parts were found. */
+/* This never fails, since any text could be a thread's name. The caller judges whether the line is
+ * a heading by the parts that were found. */
 void clf_parse_script_heading(const char *line, struct clf_script_heading *heading);
+
+/* Whether the line is surely `perf script` output, and not a folded stack. */
+bool clf_is_script_line(const char *line);
 
 /* Whether the line could be a frame of a call graph. */
 bool clf_is_script_frame(const char *line, size_t length);
 
-/* Parses "ADDRESS SYMBOL+OFFSET (OBJECT)", which it cuts into the frame's strings. The symbol and
- * the object are NULL if absent, and the offset is the address. */
+/* Parses "ADDRESS SYMBOL+OFFSET (OBJECT)", in place: the frame's strings point into `text`. The
+ * symbol and the object are NULL if absent, and the offset is the address. */
 struct clf_frame clf_parse_script_frame(char *text);
 
 /* Whether the line ends in a whole " (OBJECT)", and not in the middle of a name. */

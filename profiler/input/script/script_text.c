@@ -1,7 +1,6 @@
-/* `perf script` text, in any layout that script_line.h describes. A sample ends where the next
- * begins, so blank lines matter only in layouts that have no headings. Each distinct frame line is
- * parsed once. */
-#include "input/other.h"
+/* A sample ends where the next begins, so blank lines matter only in layouts that have no
+ * headings. Each distinct frame line is parsed once. */
+#include "input/script/script_text.h"
 
 #include "base/memory.h"
 #include "input/lines.h"
@@ -11,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* What a distinct line says. */
+/* A distinct frame line, parsed. */
 struct site {
     uint64_t address;
     uint32_t frame;
@@ -56,8 +55,8 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
     script->has_objects |= frame.object != NULL;
     if (frame.object && strcmp(frame.object, "[unknown]") == 0)
         frame.object = NULL;
-    /* Text has no build-ids, and an address may be an offset or not. So we spell out a nameless
-     * frame, lest it be named later from the wrong bytes. */
+    /* Text has no build-ids, and an address may be an offset or not. So a nameless frame gets
+     * its address as its name, or the symbolizer might later give it a wrong one. */
     char *name = NULL;
     bool is_unknown = frame.symbol && strcmp(frame.symbol, "[unknown]") == 0;
     if (frame.object && (is_unknown || !frame.symbol))
@@ -86,8 +85,9 @@ static void push_frame(struct script *script, char *text, size_t length)
     script->after_frame = true;
 }
 
-/* perf prints "(inlined)" in place of the object, which the next frame has if its address is the
- * same. If not, this is a whole function that perf knows by two names. */
+/* perf prints "(inlined)" in place of the object. If the next frame has the same address, this one
+ * is inlined into it and shares its object. If not, it is an ordinary function that perf knows by
+ * two names. */
 static uint32_t place_inlined(struct script *script, uint32_t index, struct clf_frame frame)
 {
     const struct entry *entry = &script->entries[index];
@@ -197,7 +197,7 @@ static void read_frame(struct script *script)
         skip_line(script);
         return;
     }
-    if (script->is_flat) /* then the heading's address was the data's */
+    if (script->is_flat) /* then the address in the heading was a data address */
         script->depth = 0;
     script->is_flat = false;
     script->has_graphs = true;
@@ -236,7 +236,7 @@ static void read_record(struct script *script, const char *record)
     script->profile->throttled += strncmp(record, "THROTTLE", 8) == 0;
 }
 
-/* Without times, a line must have what the earlier headings had. */
+/* Where headings have no times, a line must have the fields that the earlier headings had. */
 static bool is_heading(const struct script *script, const struct clf_script_heading *heading)
 {
     if (heading->has_time || script->has_times)
@@ -254,7 +254,7 @@ static bool is_source(const struct script *script, const struct clf_script_headi
            script->lines.text[2] != ' ' && !heading->has_time && !heading->frame;
 }
 
-/* A frame that has lost its tab, to an editor or a web page. */
+/* A frame whose leading tab an editor or a web page has removed. */
 static bool is_loose_frame(const struct script *script, const struct clf_script_heading *heading)
 {
     return !heading->has_time && script->is_open && !script->is_flat &&
@@ -267,9 +267,10 @@ static void read_odd_line(struct script *script)
     char unknown[] = "0 [unknown]";
     skip_line(script);
     if (script->is_open && !script->after_blank && *script->lines.text == '\t')
-        push_frame(script, unknown, sizeof unknown - 1); /* or its neighbours would seem to meet */
+        push_frame(script, unknown,
+                   sizeof unknown - 1); /* or a false call would join its neighbours */
     else if (script->after_blank)
-        close_sample(script); /* if it was a heading, its frames are not the last sample's */
+        close_sample(script); /* it may be a heading, whose frames must not join the last sample */
 }
 
 static void read_line(struct script *script)
@@ -323,8 +324,8 @@ static void read_unended_line(struct script *script)
     clf_lines_mark_cut(lines);
 }
 
-/* perf ends each call graph with a blank line, but editors drop the last. So we hold a graph to be
- * cut only if it also ends at a frame that always had a caller before. */
+/* perf ends each call graph with a blank line, but editors drop the last. So a graph without one
+ * counts as cut only if it also ends at a frame that always had a caller before. */
 static bool ends_within_graph(const struct script *script)
 {
     if (!script->is_open || script->is_flat || script->after_blank || !script->has_graphs)

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "input/other.h"
+#include "input/gperftools.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include "reading.h"
 
 #include "base/memory.h"
-#include "input/other.h"
+#include "input/lines.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static void expect_whole(const char *target, const void *bytes, size_t size, con
     assert_string_equal(stacks(), expected);
 }
 
-/* The text must give the same however it was saved. */
+/* The text must give the same profile however it was saved. */
 static void expect_text(const char *target, const char *text, const char *expected)
 {
     static const char *const forms[][2] = {{"", "\n"},
@@ -101,7 +101,7 @@ TEST(script_sources_kernel_and_records)
     assert_string_equal(profile.events->unit, "nanoseconds");
     assert_int_equal(profile.lost, 9);
 
-    /* For the reader of `clearfiber check`. */
+    /* A fuzzing seed for the reader of `clearfiber check`. */
     static const char fixed[] =
         "unwind: access_mem 0x7ffc1000 not inside range 0x7ffc0000-0x7ffc0800\n"
         "   12 cpu-clock: \n\tffffffff81000010 do_exit+0x1 ([kernel.kallsyms])\n"

@@ -45,7 +45,7 @@ static char *plain_name(const struct clf_perf_event *event)
     static const char *const accesses[][2] = {
         {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
 
-    uint32_t generic = (uint32_t)event->config; /* on a hybrid processor, the rest is the PMU */
+    uint32_t generic = (uint32_t)event->config; /* on a hybrid CPU, the high half names the PMU */
     uint32_t cache = generic & 0xff, access = generic >> 8 & 0xff, misses = generic >> 16;
     if (event->type == TYPE_HARDWARE && generic < CLF_COUNT_OF(hardware))
         return clf_format("%s", hardware[generic]);

@@ -90,5 +90,6 @@ void expect_stacks(const char *lines);
 const char *warnings(void);
 
 int run_damage_tests(void);
+int run_header_tests(void);
 
 #endif
