@@ -24,7 +24,7 @@ struct totals {
     struct clf_intern group_keys;
     /* Samples that bear on the verdict in their own way. */
     uint64_t unterminated, stacked_unknown, unreadable;
-    const struct clf_module *unreadable_module;
+    const struct clf_origin *unreadable_origin;
 };
 
 /* Moves an allocated string into the result. */
@@ -38,14 +38,15 @@ static const char *keep(struct clf_mode_result *result, char *text)
 /* Nameless code is told by its object and function, which keeps one function in one group. */
 static const char *site_name(struct clf_mode_result *result, const struct clf_site *site)
 {
-    if (!site || !site->is_code)
+    if (!site || !clf_site_is_code(site))
         return clf_intern_string(&result->strings, "[unknown]");
     if (site->frame->symbol)
         return clf_intern_string(&result->strings, site->frame->symbol);
-    struct clf_range function = {site->inspected ? site->address : site->frame->offset, 0};
-    if (site->inspected)
-        clf_cfi_function(site->module->object, site->address, &function);
-    return keep(result, clf_format("%s+0x%" PRIx64, basename(site->module->path), function.start));
+    bool is_readable = !(site->traits & CLF_UNREADABLE);
+    struct clf_range function = {is_readable ? site->address : site->frame->offset, 0};
+    if (is_readable)
+        clf_cfi_function(site->origin->object, site->address, &function);
+    return keep(result, clf_format("%s+0x%" PRIx64, basename(site->origin->path), function.start));
 }
 
 static void add_tally(struct clf_tally **list, size_t *count, const char *name, uint64_t samples)
@@ -63,7 +64,7 @@ static void add_tally(struct clf_tally **list, size_t *count, const char *name, 
 static struct group *find_group(struct totals *totals, const struct clf_diagnosis *diagnosis)
 {
     const char *name = site_name(totals->result, diagnosis->site);
-    const uintptr_t key[] = {diagnosis->finding, (uintptr_t)name, (uintptr_t)diagnosis->module};
+    const uintptr_t key[] = {diagnosis->finding, (uintptr_t)name, (uintptr_t)diagnosis->origin};
     uint32_t known = totals->group_keys.count;
     uint32_t number = clf_intern(&totals->group_keys, key, sizeof key);
     if (number == known) {
@@ -81,14 +82,14 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     bool unknown = false;
     bool stacked = false;
     bool previous_unknown = false;
-    const struct clf_module *nameless = NULL;
+    const struct clf_origin *nameless = NULL;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const struct clf_site *site = &totals->evidence->sites[stack->frames[i]];
-        stacked |= !site->is_code && previous_unknown;
-        previous_unknown = !site->is_code;
-        unknown |= !site->is_code;
-        if (site->is_code && !site->frame->symbol && !nameless)
-            nameless = site->module;
+        stacked |= !clf_site_is_code(site) && previous_unknown;
+        previous_unknown = !clf_site_is_code(site);
+        unknown |= !clf_site_is_code(site);
+        if (clf_site_is_code(site) && !site->frame->symbol && !nameless)
+            nameless = site->origin;
     }
 
     result->samples += samples;
@@ -124,7 +125,7 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
     case CLF_NO_FRAME_POINTERS:
     case CLF_UNSEEN_CALLER:
     case CLF_COMPILER_EPILOGUE:
-        return diagnosis->module->system;
+        return diagnosis->origin->system;
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
         return true;
@@ -143,7 +144,7 @@ static struct clf_breakage close_group(struct totals *totals, const struct group
         .system = is_system_loss(diagnosis),
         .last_good_frame = group->name,
         .object =
-            clf_intern_string(&result->strings, diagnosis->module ? diagnosis->module->path : ""),
+            clf_intern_string(&result->strings, diagnosis->origin ? diagnosis->origin->path : ""),
         .example = clf_alloc(group->example->depth, sizeof *breakage.example),
         .example_depth = group->example->depth,
         .remedy =
@@ -160,7 +161,7 @@ static struct clf_breakage close_group(struct totals *totals, const struct group
     result->counted += group->samples;
     if (diagnosis->finding == CLF_OBJECT_UNREADABLE) {
         totals->unreadable += group->samples;
-        totals->unreadable_module = diagnosis->module;
+        totals->unreadable_origin = diagnosis->origin;
     } else if (clf_is_unterminated(diagnosis->finding)) {
         totals->unterminated += group->samples;
     } else if (!breakage.system) {
@@ -200,10 +201,10 @@ static enum clf_verdict decide(const struct totals *totals)
     } else if (lost > policy->max_lost) {
         clf_fail(why, "lost_samples", "%.2f%% of the samples were lost, and the limit is %g%%",
                  lost, policy->max_lost);
-    } else if (totals->unreadable_module &&
+    } else if (totals->unreadable_origin &&
                clf_percent(result->counted, result->samples) > policy->tolerance) {
         clf_fail(why, "missing_object", "stacks end in %s, which cannot be examined: %s",
-                 totals->unreadable_module->path, totals->unreadable_module->problem);
+                 totals->unreadable_origin->path, totals->unreadable_origin->problem);
         return CLF_UNJUDGED;
     } else if (result->mode == CLF_MODE_FP && clf_percent(result->complete + result->counted,
                                                           result->samples) < FEWEST_ROOTS_PERCENT) {

@@ -16,7 +16,7 @@ struct judge {
     const struct clf_profile *profile;
     enum clf_finding *bad_roots; /* for each frame; CLF_COMPLETE unless established */
     /* The object that most often breaks frame-pointer walks in plain sight. */
-    const struct clf_module *usual_suspect;
+    const struct clf_origin *usual_suspect;
 };
 
 struct walk {
@@ -32,26 +32,22 @@ static const struct clf_site *site_at(const struct walk *walk, uint32_t index)
 
 static struct clf_diagnosis blame(enum clf_finding finding, const struct clf_site *site)
 {
-    return (struct clf_diagnosis){finding, site, site->module};
+    return (struct clf_diagnosis){finding, site, site->origin};
 }
 
-/* No call need precede the frame above a signal, which may interrupt any instruction, nor the
- * frame above code that is jumped to with a return address, as our switch is. */
 static bool is_planted(const struct walk *walk, uint32_t index)
 {
-    if (index == 0 || !site_at(walk, index)->planted)
-        return false;
-    const struct clf_cfi_row *callee = &site_at(walk, index - 1)->cfi;
-    return !callee->signal_frame && !callee->jumped_to;
+    return index > 0 &&
+           clf_lacks_call(site_at(walk, index)->traits, site_at(walk, index - 1)->traits);
 }
 
 static struct walk begin_walk(const struct judge *judge, const struct clf_stack *stack)
 {
     struct walk walk = {judge, stack, 0};
-    while (walk.good < stack->depth && site_at(&walk, walk.good)->is_code) {
+    while (walk.good < stack->depth && clf_site_is_code(site_at(&walk, walk.good))) {
         uint32_t index = walk.good++;
         const struct clf_site *site = site_at(&walk, index);
-        if (site->root == CLF_ROOT_FINAL || site->trampoline || is_planted(&walk, index))
+        if (site->root == CLF_ROOT_FINAL || site->traits & CLF_TRAMPOLINE || is_planted(&walk, index))
             break;
     }
     return walk;
@@ -62,27 +58,32 @@ static struct walk begin_walk(const struct judge *judge, const struct clf_stack 
 static bool may_be_mismapped(const struct clf_profile *profile, const struct clf_site *site)
 {
     return profile->mode == CLF_MODE_DWARF && profile->execs > 1 &&
-           strstr(basename(site->module->path), ".so");
+           strstr(basename(site->origin->path), ".so");
 }
 
 /* A new thread begins in clone with its parent's frame pointer, whose frames may be gone. */
 static bool may_have_parents_frame(const struct clf_site *site)
 {
-    return site->module->c_library && !site->frame->is_caller && clf_is_clone(site->frame->symbol);
+    return site->origin->c_library && !site->frame->is_caller && site->traits & CLF_IN_CLONE;
+}
+
+static bool has_record(const struct clf_site *site)
+{
+    return !(site->traits & (CLF_NO_RECORD | CLF_UNREADABLE));
 }
 
 /* Whether the step from this frame to its caller is right, given that the frame is. */
 static bool steps_surely(const struct walk *walk, uint32_t index)
 {
     const struct clf_site *site = site_at(walk, index);
-    if (!site->cfi.present || site->epilogue || site->cfi.signal_frame ||
+    if (site->traits & (CLF_EPILOGUE | CLF_SIGNAL) ||
         may_be_mismapped(walk->judge->profile, site))
         return false;
     if (walk->judge->profile->mode == CLF_MODE_DWARF)
-        return !site->undeclared_push && !site->module->cfi_unindexed;
+        return site->traits & CLF_EH_FRAME && !(site->traits & CLF_UNDECLARED_PUSH) && !site->origin->cfi_unindexed;
     if (may_have_parents_frame(site))
         return false;
-    if (site->cfi.fp_use == CLF_FP_FRAME)
+    if (has_record(site))
         return true;
     if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
         return false;
@@ -90,7 +91,7 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
      * the code links the two, or if it led to a real call and a second record. */
     const struct clf_site *next = site_at(walk, 1);
     return clf_site_leads_to(next, site) ||
-           (walk->good > 2 && !next->planted && next->cfi.fp_use == CLF_FP_FRAME);
+           (walk->good > 2 && !(next->traits & CLF_PLANTED) && has_record(next));
 }
 
 static bool first_steps_are_sure(const struct walk *walk, uint32_t count)
@@ -132,10 +133,10 @@ static enum clf_finding find_bad_root(const struct walk *walk)
     if (last->root == CLF_ROOT_THREAD)
         return CLF_COMPLETE;
 
-    if (last->root == CLF_ROOT_FINAL || last->trampoline) {
+    if (last->root == CLF_ROOT_FINAL || last->traits & CLF_TRAMPOLINE) {
         /* Such a frame speaks for itself, unless a walk that was already lost came upon it. */
         for (uint32_t i = 0; i < index; i++)
-            if (dwarf ? !steps_surely(walk, i) : site_at(walk, i)->cfi.fp_use == CLF_FP_SCRATCH)
+            if (dwarf ? !steps_surely(walk, i) : site_at(walk, i)->traits & CLF_FP_IS_DATA)
                 return CLF_COMPLETE;
         return last->root == CLF_ROOT_FINAL ? CLF_FRAMES_BEYOND_ROOT : CLF_UNMARKED_ROOT;
     }
@@ -147,8 +148,8 @@ static enum clf_finding find_bad_root(const struct walk *walk)
         return CLF_PLANTED_RETURN;
     if (overrun == CLF_OVERRUN_FULL_COPY || overrun == CLF_OVERRUN_HOLE || at_depth_limit(walk))
         return CLF_COMPLETE;
-    if (index > 0 && last->cfi.frameless &&
-        clf_object_in_assembly(last->module->object, last->address))
+    if (index > 0 && last->traits & CLF_EH_FRAME && last->cfi.frameless &&
+        clf_object_in_assembly(last->origin->object, last->address))
         return CLF_UNMARKED_ROOT;
     /* The frame is sound, and where its return address belongs there is none. A leaf's CFI is
      * not trusted this far: it may be wrong for that one instruction. */
@@ -176,16 +177,16 @@ static struct clf_diagnosis explain_our_dwarf(const struct walk *walk)
     }
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
-        if (site->module->problem)
+        if (site->origin->problem)
             return blame(walk->stack->verdict == CLF_CUT_NO_VDSO ? CLF_VDSO_UNAVAILABLE
                                                                  : CLF_OBJECT_UNREADABLE,
                          site);
     }
     if (walk->stack->verdict != CLF_CUT_NO_CFI)
         return blame(CLF_UNEXPLAINED, last);
-    if (last->undeclared_push)
-        return blame(CLF_UNDECLARED_PUSH, last);
-    return blame(last->stub ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, last);
+    if (last->traits & CLF_UNDECLARED_PUSH)
+        return blame(CLF_PUSH_WITHOUT_CFI, last);
+    return blame(last->traits & CLF_STUB ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, last);
 }
 
 static struct clf_diagnosis explain_dwarf(const struct walk *walk)
@@ -194,25 +195,25 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
     bool after_signal = false;
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
-        if (site->module->hidden_from_perf)
+        if (site->origin == walk->judge->evidence->uncached_vdso)
             return blame(CLF_VDSO_UNAVAILABLE, site);
-        if (site->module->problem)
+        if (site->origin->problem)
             return blame(CLF_OBJECT_UNREADABLE, site);
         if (is_planted(walk, i))
             return blame(CLF_UNEXPLAINED, site_at(walk, i - 1));
-        if (!site->cfi.present)
-            return blame(site->stub ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, site);
-        if (site->module->cfi_unindexed)
+        if (!(site->traits & CLF_EH_FRAME))
+            return blame(site->traits & CLF_STUB ? CLF_STUB_WITHOUT_CFI : CLF_NO_CFI, site);
+        if (site->origin->cfi_unindexed)
             return blame(CLF_UNINDEXED_CFI, site);
-        if (site->undeclared_push)
-            return blame(CLF_UNDECLARED_PUSH, site);
+        if (site->traits & CLF_UNDECLARED_PUSH)
+            return blame(CLF_PUSH_WITHOUT_CFI, site);
         /* A walk that ran off the top of the copy got past the epilogue unharmed. */
-        bool popped = site->epilogue || (after_signal && site->cfi.fp_below_sp);
+        bool popped = site->traits & CLF_EPILOGUE || (after_signal && site->cfi.fp_below_sp);
         if (popped && walk->stack->overrun == CLF_OVERRUN_NONE) {
-            bool by_hand = clf_object_in_assembly(site->module->object, site->address);
+            bool by_hand = clf_object_in_assembly(site->origin->object, site->address);
             return blame(by_hand ? CLF_STALE_ASSEMBLY_CFI : CLF_COMPILER_EPILOGUE, site);
         }
-        after_signal = site->cfi.signal_frame;
+        after_signal = site->traits & CLF_SIGNAL;
     }
     if (walk->stack->overrun == CLF_OVERRUN_FULL_COPY)
         return blame(CLF_COPY_TOO_SMALL, last);
@@ -221,7 +222,7 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
     for (uint32_t i = 0; i < walk->good; i++)
         if (may_be_mismapped(walk->judge->profile, site_at(walk, i)))
             return blame(CLF_LOST_AFTER_EXEC, site_at(walk, i));
-    if (walk->good > 1 && site_at(walk, walk->good - 2)->cfi.signal_frame)
+    if (walk->good > 1 && site_at(walk, walk->good - 2)->traits & CLF_SIGNAL)
         return blame(CLF_LOST_AFTER_SIGNAL, last);
     return blame(CLF_UNEXPLAINED, last);
 }
@@ -229,17 +230,18 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
 /* Whether this frame is seen to go without a frame record where it should have one. */
 static bool lacks_frame_pointer(const struct clf_site *site)
 {
-    if (site->cfi.fp_use == CLF_FP_FRAME || site->cfi.signal_frame || site->planted ||
+    if (site->cfi.fp_use == CLF_FP_FRAME || site->traits & CLF_PLANTED ||
         site->root == CLF_ROOT_FINAL)
         return false;
+    /* A signal's trampoline needs no record. As a leaf without CFI, it is libc's code as below. */
+    if (site->traits & CLF_SIGNAL && (site->frame->is_caller || site->cfi.present))
+        return false;
     /* Code without CFI may be a fiber switch, except for libc's few such lines, as in clone. */
-    if (!site->cfi.present)
-        return site->module->c_library && site->module->omits_frame_pointers;
-    if (site->frame->is_caller || site->module->omits_frame_pointers)
+    if (site->cfi.fp_use == CLF_FP_UNKNOWN)
+        return site->origin->c_library && site->origin->omits_frame_pointers;
+    if (site->frame->is_caller || site->origin->omits_frame_pointers)
         return true;
-    /* Any prologue saves the register one instruction before it makes the record. */
-    return site->cfi.fp_use == CLF_FP_SCRATCH &&
-           clf_cfi_row(site->module->object, site->cfi.end).fp_use != CLF_FP_FRAME;
+    return site->traits & CLF_FP_IS_DATA && !(site->traits & CLF_PROLOGUE);
 }
 
 static struct clf_diagnosis explain_fp(const struct walk *walk)
@@ -254,7 +256,7 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
         const struct clf_site *site = site_at(walk, i);
         if (!lacks_frame_pointer(site))
             continue;
-        if (site->cfi.fp_use == CLF_FP_SCRATCH)
+        if (site->traits & CLF_FP_IS_DATA)
             return blame(CLF_NO_FRAME_POINTERS, site);
         passive = site;
     }
@@ -262,16 +264,16 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
         return blame(CLF_NO_FRAME_POINTERS, passive);
 
     const struct clf_site *last = site_at(walk, walk->good - 1);
-    if (last->module->problem)
+    if (last->origin->problem)
         return blame(CLF_OBJECT_UNREADABLE, last);
 
     /* Where a frame has no record of its own, the register came from a caller that the walk does
      * not show, such as qsort under its callback. */
-    const struct clf_module *suspect = walk->judge->usual_suspect;
+    const struct clf_origin *suspect = walk->judge->usual_suspect;
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
-        bool borrowed = site->cfi.present ? !steps_surely(walk, i) : site->stub;
-        if (borrowed && (i == 0 || site->cfi.signal_frame))
+        bool borrowed = site->cfi.fp_use != CLF_FP_UNKNOWN ? !steps_surely(walk, i) : site->traits & CLF_STUB;
+        if (borrowed && (i == 0 || site->traits & CLF_SIGNAL))
             return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, suspect};
     }
     return blame(CLF_UNEXPLAINED, last);
@@ -300,24 +302,24 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
 }
 
 /* The program's own objects come first, so that they are never excused by a system library. */
-static const struct clf_module *find_usual_suspect(const struct clf_evidence *evidence)
+static const struct clf_origin *find_usual_suspect(const struct clf_evidence *evidence)
 {
     /* It calls main, constructors and destructors, whether or not any sample shows it. */
-    static const struct clf_module unsampled = {.path = "the C library", .system = true};
-    const struct clf_module *best = &unsampled;
+    static const struct clf_origin unsampled = {.path = "the C library", .system = true};
+    const struct clf_origin *best = &unsampled;
     size_t best_count = 0;
-    for (uint32_t m = 0; m < evidence->module_paths.count; m++) {
-        const struct clf_module *module = evidence->modules[m];
+    for (uint32_t m = 0; m < evidence->origin_paths.count; m++) {
+        const struct clf_origin *origin = evidence->origins[m];
         size_t count = 0;
-        if (!module->omits_frame_pointers)
+        if (!origin->omits_frame_pointers)
             continue;
         for (uint32_t i = 0; i < evidence->profile->frames.count; i++)
             count +=
-                evidence->sites[i].module == module && lacks_frame_pointer(&evidence->sites[i]);
-        if (count && !module->system)
-            return module;
+                evidence->sites[i].origin == origin && lacks_frame_pointer(&evidence->sites[i]);
+        if (count && !origin->system)
+            return origin;
         if (count > best_count) {
-            best = module;
+            best = origin;
             best_count = count;
         }
     }
@@ -343,7 +345,7 @@ static void withdraw_thin_excuses(const struct clf_profile *profile,
     if (excused <= sightings * EXCUSED_PER_SIGHTING + EXCUSED_UNSIGHTED)
         return;
     for (size_t i = 0; i < profile->stack_count; i++)
-        if (diagnoses[i].finding == CLF_UNSEEN_CALLER && diagnoses[i].module->system)
+        if (diagnoses[i].finding == CLF_UNSEEN_CALLER && diagnoses[i].origin->system)
             diagnoses[i] = blame(CLF_UNEXPLAINED, diagnoses[i].site);
 }
 
@@ -387,6 +389,6 @@ bool clf_is_unterminated(enum clf_finding finding)
 
 bool clf_is_c_library_cfi(const struct clf_diagnosis *diagnosis)
 {
-    return (diagnosis->finding == CLF_NO_CFI || diagnosis->finding == CLF_UNDECLARED_PUSH) &&
-           diagnosis->module->c_library;
+    return (diagnosis->finding == CLF_NO_CFI || diagnosis->finding == CLF_PUSH_WITHOUT_CFI) &&
+           diagnosis->origin->c_library;
 }

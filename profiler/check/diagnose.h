@@ -14,7 +14,7 @@ enum clf_finding {
     CLF_NO_CFI,
     CLF_UNINDEXED_CFI,
     CLF_STALE_ASSEMBLY_CFI,
-    CLF_UNDECLARED_PUSH,
+    CLF_PUSH_WITHOUT_CFI,
     CLF_STUB_WITHOUT_CFI,
     CLF_VDSO_UNAVAILABLE,
     CLF_NO_FRAME_POINTERS,
@@ -33,7 +33,7 @@ enum clf_finding {
 struct clf_diagnosis {
     enum clf_finding finding;
     const struct clf_site *site;     /* the root, or the last good frame; NULL if there is none */
-    const struct clf_module *module; /* the object at fault, or NULL */
+    const struct clf_origin *origin; /* the object at fault, or NULL */
 };
 
 /* Returns a diagnosis for each of the profile's stacks, for the caller to free. */

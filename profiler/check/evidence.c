@@ -16,36 +16,29 @@ static bool names_a_file(const char *path)
            !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
 }
 
-static const struct clf_module *find_module(struct clf_evidence *evidence, const char *path)
+static const struct clf_origin *find_origin(struct clf_evidence *evidence, const char *path)
 {
-    uint32_t known = evidence->module_paths.count;
-    uint32_t number = clf_intern(&evidence->module_paths, &path, sizeof path);
+    uint32_t known = evidence->origin_paths.count;
+    uint32_t number = clf_intern(&evidence->origin_paths, &path, sizeof path);
     if (number < known)
-        return evidence->modules[number];
+        return evidence->origins[number];
 
-    struct clf_module *module = clf_alloc(1, sizeof *module);
-    evidence->modules = clf_grow(evidence->modules, known, sizeof *evidence->modules);
-    evidence->modules[number] = module;
-    module->path = path;
-    module->system = clf_is_system_library(path);
-    module->c_library = module->system && (strstr(path, "/libc.so") || strstr(path, "/ld-"));
-    module->generated = clf_is_generated_code(path);
+    struct clf_origin *origin = clf_alloc(1, sizeof *origin);
+    evidence->origins = clf_grow(evidence->origins, known, sizeof *evidence->origins);
+    evidence->origins[number] = origin;
+    origin->path = path;
+    origin->build_id = clf_profile_build_id(evidence->profile, path);
 
-    const char *build_id = clf_profile_build_id(evidence->profile, path);
-    bool vdso = strcmp(path, CLF_VDSO) == 0;
-    module->hidden_from_perf = vdso && build_id && !clf_vdso_is_cached(build_id);
-    if (vdso || (names_a_file(path) && !module->generated))
-        module->object = clf_object_open(path, build_id, &module->problem);
-    struct clf_object *object = module->object;
-    if (object) {
-        module->problem = NULL;
-        module->omits_frame_pointers = clf_cfi_omits_frame_pointers(object);
-        module->static_program =
-            clf_cfi_row(object, object->entry + CLF_ENTRY_CFI_OFFSET).ends_stack &&
-            !clf_object_has_segment(object, PT_INTERP);
-        module->cfi_unindexed = object->cfi && !clf_object_has_segment(object, PT_GNU_EH_FRAME);
-    }
-    return module;
+    /* The object is sought only where perf seeks it, since perf's unwinder is what is judged. */
+    bool is_vdso = strcmp(path, CLF_VDSO) == 0;
+    if (is_vdso || (names_a_file(path) && !clf_is_generated_code(path)))
+        origin->object = clf_object_open(path, origin->build_id, &origin->problem);
+    if (origin->object)
+        origin->problem = NULL;
+    if (is_vdso && origin->build_id && !clf_vdso_is_cached(origin->build_id))
+        evidence->uncached_vdso = origin;
+    clf_classify_origin(origin);
+    return origin;
 }
 
 void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
@@ -53,23 +46,30 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
 {
     *evidence = (struct clf_evidence){.profile = profile};
     evidence->sites = clf_alloc(profile->frames.count, sizeof *evidence->sites);
+
+    /* The finder's warnings are advice for `report`, so they go to a profile that is discarded. */
+    struct clf_profile discarded = {0};
+    struct clf_search search = {0};
+    struct clf_classifier classifier = {clf_finder_create(&search, &discarded), roots, root_count};
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         struct clf_site *site = &evidence->sites[i];
         site->frame = clf_profile_frame(profile, i);
-        if (!site->frame->object)
-            continue;
-        site->module = find_module(evidence, site->frame->object);
-        clf_site_examine(site, roots, root_count);
+        site->origin = site->frame->object ? find_origin(evidence, site->frame->object) : NULL;
+        clf_classify_frame(&classifier, site, NULL);
+        if (clf_site_is_code(site))
+            clf_classify_function(&classifier, site);
     }
+    clf_finder_destroy(classifier.finder);
+    clf_profile_deinit(&discarded);
 }
 
 void clf_evidence_deinit(struct clf_evidence *evidence)
 {
-    for (uint32_t i = 0; i < evidence->module_paths.count; i++) {
-        clf_object_close(evidence->modules[i]->object);
-        free(evidence->modules[i]);
+    for (uint32_t i = 0; i < evidence->origin_paths.count; i++) {
+        clf_object_close(evidence->origins[i]->object);
+        free(evidence->origins[i]);
     }
-    free(evidence->modules);
+    free(evidence->origins);
     free(evidence->sites);
-    clf_intern_deinit(&evidence->module_paths);
+    clf_intern_deinit(&evidence->origin_paths);
 }

@@ -1,18 +1,27 @@
-/* What the recorded objects say about each frame of a profile. No judgement is made here. */
+/* The classifier's answers for every frame that perf printed. No stack is judged here. */
 #ifndef CLF_CHECK_EVIDENCE_H
 #define CLF_CHECK_EVIDENCE_H
 
-#include "symbols/site.h"
+#include "unwind/classify.h"
 
 struct clf_evidence {
     const struct clf_profile *profile;
     struct clf_site *sites; /* one for each of the profile's frames */
-    struct clf_module **modules;
-    struct clf_intern module_paths; /* numbers `modules` */
+    struct clf_origin **origins;
+    struct clf_intern origin_paths; /* numbers `origins` */
+    /* The vDSO, if perf looks for it in its build-id cache and will not find it; or NULL. */
+    const struct clf_origin *uncached_vdso;
 };
 
 void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
                        const char *const *roots, size_t root_count);
 void clf_evidence_deinit(struct clf_evidence *evidence);
+
+/* Whether the frame is code, or may be; if not, it is a true [unknown]. perf's text does not say
+ * which mappings were executable, so a frame in a missing file is given the benefit of the doubt. */
+static inline bool clf_site_is_code(const struct clf_site *site)
+{
+    return !(site->traits & CLF_ABSENT) || (site->origin && site->origin->problem);
+}
 
 #endif

@@ -20,7 +20,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
     case CLF_NO_CFI:
     case CLF_UNINDEXED_CFI:
     case CLF_STALE_ASSEMBLY_CFI:
-    case CLF_UNDECLARED_PUSH:
+    case CLF_PUSH_WITHOUT_CFI:
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
         return (struct clf_cause){"no_cfi", "no CFI"};
@@ -56,16 +56,16 @@ static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
                       copy_size, bytes_wanted, size, size);
 }
 
-static char *add_frame_pointers(const struct clf_module *module, const char *preamble)
+static char *add_frame_pointers(const struct clf_origin *origin, const char *preamble)
 {
-    if (module->static_program)
+    if (origin->static_program)
         return clf_format("%s%s is linked statically, so its C library needs frame pointers too. "
                           "Compile with -fno-omit-frame-pointer and link dynamically, or record "
                           "with `--call-graph dwarf`.",
-                          preamble, module->path);
+                          preamble, origin->path);
     return clf_format("%s%s %s%s, or record with `--call-graph dwarf`.", preamble,
-                      module->system ? "Install a build of" : "Compile", module->path,
-                      module->system ? " that keeps frame pointers"
+                      origin->system ? "Install a build of" : "Compile", origin->path,
+                      origin->system ? " that keeps frame pointers"
                                      : " with -fno-omit-frame-pointer");
 }
 
@@ -91,7 +91,7 @@ static const char *fixed_remedy(enum clf_finding finding)
     case CLF_UNINDEXED_CFI:
         return "This object has CFI but no .eh_frame_hdr, through which perf finds it. Link with "
                "-Wl,--eh-frame-hdr, which gcc leaves out under -static.";
-    case CLF_UNDECLARED_PUSH:
+    case CLF_PUSH_WITHOUT_CFI:
         return "This assembly pushes a register without telling the CFI. Follow each push with "
                "`.cfi_adjust_cfa_offset`.";
     case CLF_NOTHING_COPIED:
@@ -130,18 +130,18 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
 {
     if (diagnosis->finding == CLF_NOTHING_COPIED)
         return clf_format("%s", fixed_remedy(diagnosis->finding));
-    if (!diagnosis->module)
+    if (!diagnosis->origin)
         return clf_format("perf found no code at the sampled address, or printed no stack. The "
                           "records that map the code may have been lost.");
     if (clf_is_c_library_cfi(diagnosis))
         return clf_format("The C library's assembly has no CFI here, or wrong CFI. Only another "
                           "build of %s can mend that.",
-                          diagnosis->module->path);
+                          diagnosis->origin->path);
     switch (diagnosis->finding) {
     case CLF_NO_FRAME_POINTERS:
-        return add_frame_pointers(diagnosis->module, "");
+        return add_frame_pointers(diagnosis->origin, "");
     case CLF_UNSEEN_CALLER:
-        return add_frame_pointers(diagnosis->module,
+        return add_frame_pointers(diagnosis->origin,
                                   "This function had no frame of its own, and a caller that the "
                                   "walk cannot show had reused the frame pointer. ");
     case CLF_COPY_TOO_SMALL:
@@ -153,7 +153,7 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
     case CLF_OBJECT_UNREADABLE:
         return clf_format(
             "%s cannot be examined: %s. Put the recorded build back, or record again.",
-            diagnosis->module->path, diagnosis->module->problem);
+            diagnosis->origin->path, diagnosis->origin->problem);
     default:
         return clf_format("%s", fixed_remedy(diagnosis->finding));
     }

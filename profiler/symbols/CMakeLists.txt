@@ -13,7 +13,6 @@ target_sources(clearfiber_profiler PRIVATE
     perf_map.c
     plt.c
     scopes.c
-    site.c
     symbolize.c
     table.c
     text.c)

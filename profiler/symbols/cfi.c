@@ -8,7 +8,6 @@
 
 enum {
     SURVEYED_FUNCTIONS = 512,
-    ROOT_SIZE_MAX = 16,
 };
 
 struct register_rule {
@@ -171,13 +170,4 @@ bool clf_cfi_omits_frame_pointers(struct clf_object *object)
     for (size_t i = 0; i < object->function_count; i += step)
         votes += omission_vote(object, object->functions[i]);
     return votes > 0;
-}
-
-bool clf_cfi_is_labelled_root(struct clf_object *object, uint64_t address)
-{
-    struct clf_range function;
-    return clf_cfi_function(object, address, &function) &&
-           function.end - function.start <= ROOT_SIZE_MAX &&
-           clf_cfi_row(object, function.start).ends_stack &&
-           !clf_cfi_row(object, address).ends_stack;
 }

@@ -34,10 +34,6 @@ void clf_cfi_describe(const struct clf_machine *machine, Dwarf_Frame *frame,
 /* Finds the function around `address` by its CFI, so that stripped objects will do. */
 bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_range *function);
 
-/* Whether a return address is clf_fiber_root's second, beyond which a label lies. Only there does
- * a function that began by ending the stack take that back. */
-bool clf_cfi_is_labelled_root(struct clf_object *object, uint64_t address);
-
 /* Whether most of the object's functions that use the stack make no frame record. */
 bool clf_cfi_omits_frame_pointers(struct clf_object *object);
 

@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,15 +132,11 @@ bool clf_vdso_is_cached(const char *build_id)
     return cached;
 }
 
-bool clf_is_system_library(const char *path)
+bool clf_is_generated_code(const char *path)
 {
-    static const char *const directories[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
-    if (strcmp(path, CLF_VDSO) == 0)
-        return true;
-    for (size_t i = 0; i < CLF_COUNT_OF(directories); i++)
-        if (strncmp(path, directories[i], strlen(directories[i])) == 0)
-            return strstr(strrchr(path, '/'), ".so") != NULL;
-    return false;
+    static const char prefix[] = "/tmp/perf-";
+    return strncmp(path, prefix, strlen(prefix)) == 0 &&
+           fnmatch("*.map", path + strlen(prefix), FNM_PATHNAME) == 0;
 }
 
 bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_t *address,

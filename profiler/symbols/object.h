@@ -47,8 +47,9 @@ char *clf_perf_cache_path(const char *build_id, const char *kind);
 /* Whether perf's build-id cache holds the vDSO with this build-id. */
 bool clf_vdso_is_cached(const char *build_id);
 
-/* Whether `path` is a library that the operating system supplies. */
-bool clf_is_system_library(const char *path);
+/* Whether `path` stands for code made at run time. perf names anonymous executable memory after the
+ * file that would hold its symbols, /tmp/perf-PID.map. */
+bool clf_is_generated_code(const char *path);
 
 /* Translates a file offset that lies in an executable segment, and gives that segment. */
 bool clf_object_locate(const struct clf_object *object, uint64_t offset, uint64_t *address,

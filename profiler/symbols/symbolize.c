@@ -6,7 +6,6 @@
 #include "symbols/scopes.h"
 #include "symbols/text.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 struct batch {
@@ -212,7 +211,7 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
     for (struct batch *batch = batches; batch < batches + keys.count; batch++) {
         const struct clf_module *module = batch->module;
         const char *problem = batch->is_kernel ? name_kernel(&naming, batch)
-                              : fnmatch("/tmp/perf-*.map", module->path, FNM_PATHNAME) == 0
+                              : clf_is_generated_code(module->path)
                                   ? name_jit(&naming, batch)
                                   : name_object(&naming, batch);
         if (problem)

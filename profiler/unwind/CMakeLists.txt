@@ -1,9 +1,12 @@
 target_sources(clearfiber_profiler PRIVATE
     aarch64.c
+    calls.c
     chain.c
-    examine.c
+    classify.c
     expression.c
-    places.c
+    frame_cache.c
+    origin.c
+    roots.c
     rule.c
     space.c
     unwinder.c

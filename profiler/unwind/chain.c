@@ -3,7 +3,7 @@
 #include "unwind/walks.h"
 
 struct chain {
-    struct clf_places *places;
+    struct clf_frame_cache *cache;
     struct clf_cursor rest;
     uint64_t address_mask;
     uint32_t *frames;
@@ -18,36 +18,47 @@ static void add_link_register(struct chain *chain, const struct clf_user_sample 
     struct clf_state state;
     struct clf_cursor rest = chain->rest;
     uint64_t link;
-    uint32_t place;
+    uint32_t frame;
     clf_state_init(&state, sample);
     if (!clf_state_get(&state, clf_abi_of(sample->machine)->link, &link) ||
-        !clf_places_find_return(chain->places, link, chain->address_mask, &place))
+        !clf_cache_find_return(chain->cache, link, chain->address_mask, &frame))
         return;
-    unsigned traits = clf_places_traits(chain->places, place);
+    unsigned traits = clf_cache_traits(chain->cache, frame);
     /* Either it recurses, or the record was made before the CFI said so. */
     bool repeats = ((clf_cursor_u64(&rest) ^ link) & chain->address_mask) == 0;
     if (!clf_can_follow(traits, chain->last) ||
-        (repeats && !clf_places_calls(chain->places, place, place)))
+        (repeats && !clf_cache_calls(chain->cache, frame, frame)))
         return;
-    chain->frames[chain->depth++] = place;
+    chain->frames[chain->depth++] = frame;
     chain->last = traits;
 }
 
-/* Takes frames while each could be real. It works on copies, which stay in registers. */
+/* Whether the CFI shows that a stack starts in a trampoline. One that does not clear the frame
+ * pointer leads the kernel on into the frames of whoever made the stack. */
+static inline bool is_unmarked_root(unsigned traits)
+{
+    return traits & CLF_TRAMPOLINE && traits & (CLF_EH_FRAME | CLF_DEBUG_FRAME);
+}
+
+/* Takes frames while each could be real. It works on a copy of `chain`, so that the compiler can
+ * keep the fields in registers. */
 static void take_callers(struct chain *chain)
 {
     struct chain local = *chain;
-    while (!(local.last & CLF_ENDS_STACK) && local.depth < CLF_STACK_DEPTH_MAX) {
+    while (local.depth < CLF_STACK_DEPTH_MAX) {
+        if (local.last & (CLF_ENDS_STACK | CLF_TRAMPOLINE) &&
+            (local.last & CLF_ENDS_STACK || is_unmarked_root(local.last)))
+            break;
         struct clf_cursor rest = local.rest;
         uint64_t address = clf_cursor_u64(&rest);
-        uint32_t place;
+        uint32_t frame;
         if (rest.failed ||
-            !clf_places_find_return(local.places, address, local.address_mask, &place))
+            !clf_cache_find_return(local.cache, address, local.address_mask, &frame))
             break;
-        unsigned traits = clf_places_traits(local.places, place);
+        unsigned traits = clf_cache_traits(local.cache, frame);
         if (!clf_can_follow(traits, local.last))
             break;
-        local.frames[local.depth++] = place;
+        local.frames[local.depth++] = frame;
         local.passed |= local.last;
         local.last = traits;
         local.rest = rest;
@@ -59,14 +70,14 @@ static void take_the_rest(struct chain *chain)
 {
     while (clf_cursor_left(&chain->rest) >= 8 && chain->depth < CLF_STACK_DEPTH_MAX) {
         uint64_t address = clf_cursor_u64(&chain->rest) & chain->address_mask;
-        chain->frames[chain->depth++] = clf_places_find(chain->places, address - 1, true);
+        chain->frames[chain->depth++] = clf_cache_find(chain->cache, address - 1, true);
     }
 }
 
 static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit)
 {
     unsigned all = chain->passed | chain->last;
-    if (clf_places_is_root(chain->places, chain->frames[chain->depth - 1])) {
+    if (clf_cache_is_root(chain->cache, chain->frames[chain->depth - 1])) {
         if (all & CLF_UNREADABLE)
             return CLF_STACK_UNJUDGED;
         return chain->passed & CLF_NO_RECORD ? CLF_STACK_GAPPED : CLF_STACK_WHOLE;
@@ -78,32 +89,36 @@ static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit)
     if (all & CLF_UNREADABLE)
         return CLF_STACK_UNJUDGED;
 
-    /* Data in the register can point at one stale return address, though hardly at a chain. */
-    if (chain->depth > 1 && chain->places->traits[chain->frames[chain->depth - 2]] & CLF_FP_IS_DATA)
+    if (is_unmarked_root(chain->last) && !(chain->passed & CLF_FP_IS_DATA))
+        return CLF_CUT_BAD_ROOT;
+
+    /* Data in the frame pointer register can point at a stale return address, so the frame that it
+     * led to is dropped. It is unlikely to point at a longer chain. */
+    if (chain->depth > 1 && chain->cache->traits[chain->frames[chain->depth - 2]] & CLF_FP_IS_DATA)
         chain->depth--;
     return all & CLF_NO_RECORD ? CLF_CUT_NO_FRAME_POINTERS : CLF_CUT_BAD_ROOT;
 }
 
-void clf_follow_chain(struct clf_places *places, const struct clf_user_sample *sample,
+void clf_follow_chain(struct clf_frame_cache *cache, const struct clf_user_sample *sample,
                       uint32_t *frames, struct clf_stack *stack)
 {
     struct chain chain = {
-        .places = places,
+        .cache = cache,
         .rest = sample->chain,
         .address_mask = sample->machine ? clf_abi_of(sample->machine)->address_mask : UINT64_MAX,
         .frames = frames,
         .depth = 1,
     };
-    frames[0] = clf_places_find(places, clf_cursor_u64(&chain.rest), false);
+    frames[0] = clf_cache_find(cache, clf_cursor_u64(&chain.rest), false);
     if (sample->has_call_graph) {
-        chain.last = clf_places_traits(places, frames[0]);
+        chain.last = clf_cache_traits(cache, frames[0]);
         if (chain.last & CLF_IN_LINK && sample->machine)
             add_link_register(&chain, sample);
         take_callers(&chain);
         stack->verdict = judge(&chain, sample->chain_is_at_limit);
         if (chain.last & CLF_HAS_LABEL && chain.depth < CLF_STACK_DEPTH_MAX)
             chain.depth +=
-                clf_places_find_label(places, clf_cursor_u64(&chain.rest), &frames[chain.depth]);
+                clf_cache_find_label(cache, clf_cursor_u64(&chain.rest), &frames[chain.depth]);
     }
     stack->depth = chain.depth;
 }

@@ -6,21 +6,21 @@
 #include <stdlib.h>
 
 struct clf_unwinder {
-    struct clf_places places;
+    struct clf_frame_cache cache;
     uint32_t frames[CLF_STACK_DEPTH_MAX];
 };
 
 struct clf_unwinder *clf_unwinder_create(struct clf_finder *finder, struct clf_profile *profile)
 {
     struct clf_unwinder *unwinder = clf_alloc(1, sizeof *unwinder);
-    clf_places_init(&unwinder->places, finder, profile);
+    clf_cache_init(&unwinder->cache, finder, profile);
     return unwinder;
 }
 
 void clf_unwinder_destroy(struct clf_unwinder *unwinder)
 {
     if (unwinder)
-        clf_places_deinit(&unwinder->places);
+        clf_cache_deinit(&unwinder->cache);
     free(unwinder);
 }
 
@@ -42,17 +42,17 @@ void clf_state_init(struct clf_state *state, const struct clf_user_sample *sampl
 void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
                 struct clf_stack *stack)
 {
-    struct clf_places *places = &unwinder->places;
-    places->machine = sample->machine;
-    places->space = sample->space;
+    struct clf_frame_cache *cache = &unwinder->cache;
+    cache->machine = sample->machine;
+    cache->space = sample->space;
     stack->frames = unwinder->frames;
     stack->depth = 0;
     stack->verdict = CLF_STACK_UNJUDGED;
     stack->overrun = CLF_OVERRUN_NONE;
     stack->bytes_wanted = 0;
     if (sample->stack_size_asked && sample->machine &&
-        clf_walk_copy(places, sample, unwinder->frames, stack))
+        clf_walk_copy(cache, sample, unwinder->frames, stack))
         return;
     if (clf_cursor_left(&sample->chain) >= 8)
-        clf_follow_chain(places, sample, unwinder->frames, stack);
+        clf_follow_chain(cache, sample, unwinder->frames, stack);
 }

@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct walk {
-    struct clf_places *places;
+    struct clf_frame_cache *cache;
     const struct clf_abi *abi;
     struct clf_state state;
     uint32_t *frames;
@@ -110,15 +110,15 @@ static inline bool step_by_rule(struct walk *walk, const struct clf_rule *rule, 
 static bool is_called_from(struct walk *walk, uint64_t pc)
 {
     uint32_t caller;
-    return clf_places_find_return(walk->places, pc, walk->abi->address_mask, &caller) &&
-           clf_places_calls(walk->places, caller, walk->frames[walk->depth - 1]);
+    return clf_cache_find_return(walk->cache, pc, walk->abi->address_mask, &caller) &&
+           clf_cache_calls(walk->cache, caller, walk->frames[walk->depth - 1]);
 }
 
-static enum clf_stack_verdict why_no_rule(const struct walk *walk, uint32_t place, unsigned traits)
+static enum clf_stack_verdict why_no_rule(const struct walk *walk, uint32_t frame, unsigned traits)
 {
     if (!(traits & CLF_ABSENT))
         return CLF_CUT_NO_CFI;
-    const char *object = clf_profile_frame(walk->places->profile, place)->object;
+    const char *object = clf_profile_frame(walk->cache->profile, frame)->object;
     return object && strcmp(object, CLF_VDSO) == 0 ? CLF_CUT_NO_VDSO : CLF_CUT_NO_OBJECT;
 }
 
@@ -159,21 +159,21 @@ static bool step_without_rule(struct walk *walk, enum clf_stack_verdict why, uin
 
 static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, bool by_rule)
 {
-    struct clf_places *places = walk->places;
-    uint32_t place;
+    struct clf_frame_cache *cache = walk->cache;
+    uint32_t frame;
     walk->is_interrupted = callee & CLF_SIGNAL;
-    if (walk->is_interrupted && clf_places_is_code(places, pc))
-        place = clf_places_find(places, pc, false);
-    else if (!clf_places_find_return(places, pc, walk->abi->address_mask, &place))
+    if (walk->is_interrupted && clf_cache_is_code(cache, pc))
+        frame = clf_cache_find(cache, pc, false);
+    else if (!clf_cache_find_return(cache, pc, walk->abi->address_mask, &frame))
         return false;
-    clf_places_rule(places, place); /* which finds the traits too */
-    unsigned traits = places->traits[place];
+    clf_cache_rule(cache, frame); /* which finds the traits too */
+    unsigned traits = cache->traits[frame];
     if (!clf_can_follow(traits, callee))
         return false;
     if (walk->abi->link && !walk->is_interrupted)
         clf_state_forget(&walk->state, walk->abi->link);
     clf_state_set(&walk->state, walk->abi->pc, pc);
-    walk->frames[walk->depth++] = place;
+    walk->frames[walk->depth++] = frame;
     if (by_rule || !(traits & CLF_ABSENT))
         walk->sure_depth = walk->depth;
     return true;
@@ -183,15 +183,15 @@ static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, b
 static enum clf_stack_verdict run(struct walk *walk)
 {
     while (walk->depth < CLF_STACK_DEPTH_MAX) {
-        uint32_t place = walk->frames[walk->depth - 1];
-        const struct clf_rule *rule = clf_places_rule(walk->places, place);
-        unsigned traits = walk->places->traits[place];
+        uint32_t frame = walk->frames[walk->depth - 1];
+        const struct clf_rule *rule = clf_cache_rule(walk->cache, frame);
+        unsigned traits = walk->cache->traits[frame];
         uint64_t pc;
         if (traits & CLF_ENDS_STACK)
             return CLF_STACK_WHOLE;
         if (!rule) {
-            enum clf_stack_verdict why = why_no_rule(walk, place, traits);
-            if (traits & CLF_NOT_CODE || clf_places_is_root(walk->places, place) ||
+            enum clf_stack_verdict why = why_no_rule(walk, frame, traits);
+            if (traits & CLF_NOT_CODE || clf_cache_is_root(walk->cache, frame) ||
                 !step_without_rule(walk, why, &pc) || !add_caller(walk, pc, traits, false))
                 return why;
             continue;
@@ -211,7 +211,7 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
     const struct clf_state *state = &walk->state;
     uint32_t last = walk->frames[walk->depth - 1];
     size_t copied = clf_cursor_left(&state->copy);
-    if (clf_places_is_root(walk->places, last))
+    if (clf_cache_is_root(walk->cache, last))
         return walk->first_guess == CLF_STACK_WHOLE ? CLF_STACK_WHOLE : CLF_STACK_GAPPED;
     if (copied == 0)
         return CLF_CUT_NO_USER_STACK;
@@ -228,26 +228,26 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
     }
     if (stop == CLF_CUT_BAD_ROOT && walk->first_guess != CLF_STACK_WHOLE)
         return walk->first_guess;
-    return stop == CLF_CUT_BAD_ROOT && walk->places->traits[last] & CLF_WRONG_CFI ? CLF_CUT_NO_CFI
+    return stop == CLF_CUT_BAD_ROOT && walk->cache->traits[last] & CLF_UNDECLARED_PUSH ? CLF_CUT_NO_CFI
                                                                                   : stop;
 }
 
 static void add_label(struct walk *walk)
 {
     uint32_t root = walk->frames[walk->depth - 1];
-    unsigned traits = walk->places->traits[root];
-    const struct clf_rule *rule = traits & CLF_HAS_LABEL ? walk->places->rules[root] : NULL;
+    unsigned traits = walk->cache->traits[root];
+    const struct clf_rule *rule = traits & CLF_HAS_LABEL ? walk->cache->rules[root] : NULL;
     uint64_t pc;
     if (rule && walk->depth < CLF_STACK_DEPTH_MAX && step_by_rule(walk, rule, traits, &pc) &&
-        clf_places_find_label(walk->places, pc, &walk->frames[walk->depth]))
+        clf_cache_find_label(walk->cache, pc, &walk->frames[walk->depth]))
         walk->sure_depth = ++walk->depth;
 }
 
-bool clf_walk_copy(struct clf_places *places, const struct clf_user_sample *sample,
+bool clf_walk_copy(struct clf_frame_cache *cache, const struct clf_user_sample *sample,
                    uint32_t *frames, struct clf_stack *stack)
 {
     struct walk walk = {
-        .places = places,
+        .cache = cache,
         .abi = clf_abi_of(sample->machine),
         .frames = frames,
         .depth = 1,
@@ -261,7 +261,7 @@ bool clf_walk_copy(struct clf_places *places, const struct clf_user_sample *samp
         !clf_state_get(&walk.state, walk.abi->sp, &walk.state.copy_address))
         return false;
     walk.state.copy = sample->stack;
-    frames[0] = clf_places_find(places, pc, false);
+    frames[0] = clf_cache_find(cache, pc, false);
     stack->verdict = explain(&walk, run(&walk), sample, stack);
     add_label(&walk);
     stack->depth = walk.sure_depth;

@@ -1,4 +1,3 @@
-clf_add_test(profiler_site SOURCES site_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_machine SOURCES machine_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_symbol_text SOURCES text_test.c LIBRARIES clearfiber_profiler)
 

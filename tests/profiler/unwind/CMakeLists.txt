@@ -5,6 +5,8 @@ target_compile_definitions(unwind_test_support PUBLIC
     SOURCE_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}" WORKLOAD="$<TARGET_FILE:workload_framed>")
 add_dependencies(unwind_test_support workload_framed)
 
+clf_add_test(profiler_classify SOURCES classify_test.c LIBRARIES clearfiber_profiler)
+
 if(NOT CMAKE_CROSSCOMPILING)
     clf_add_test(profiler_unwind_recorded SOURCES recorded_test.c LIBRARIES unwind_test_support
                  LABELS perf)

@@ -1,7 +1,7 @@
-/* What is told of code without its name, tried on this program's own. */
+/* What the classifier can tell without symbols, tried on this program's own code. */
 #include "support/test.h"
 
-#include "symbols/site.h"
+#include "unwind/classify.h"
 
 extern const uintptr_t __init_array_start[], __fini_array_start[];
 extern const char __executable_start[];
@@ -18,18 +18,25 @@ __asm__(".pushsection .text.without_cfi, \"ax\"\n"
 static unsigned count_blamed(uintptr_t first, uintptr_t last)
 {
     const char *problem;
-    struct clf_module module = {.path = "/proc/self/exe"};
-    module.object = clf_object_open_exactly(module.path, NULL, &problem);
-    assert_non_null(module.object);
+    struct clf_profile profile = {0};
+    struct clf_search search = {0};
+    struct clf_classifier classifier = {.finder = clf_finder_create(&search, &profile)};
+    /* The finder has no symbols for this path, so every function is nameless. */
+    struct clf_origin origin = {.path = "/nonexistent"};
+    origin.object = clf_object_open_exactly("/proc/self/exe", NULL, &problem);
+    assert_non_null(origin.object);
     unsigned blamed = 0;
     for (uintptr_t address = first; address <= last; address += 4) {
         struct clf_frame frame = {.offset = address - (uintptr_t)__executable_start};
-        struct clf_site site = {.frame = &frame, .module = &module};
-        clf_site_examine(&site, NULL, 0);
-        assert_true(site.inspected);
-        blamed += !site.stub && !site.cfi.present;
+        struct clf_site site = {.frame = &frame, .origin = &origin};
+        clf_classify_frame(&classifier, &site, NULL);
+        clf_classify_function(&classifier, &site);
+        assert_false(site.traits & CLF_UNREADABLE);
+        blamed += !(site.traits & (CLF_STUB | CLF_EH_FRAME));
     }
-    clf_object_close(module.object);
+    clf_object_close(origin.object);
+    clf_finder_destroy(classifier.finder);
+    clf_profile_deinit(&profile);
     return blamed;
 }
 

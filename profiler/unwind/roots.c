@@ -1,0 +1,154 @@
+/* Decides whether a frame is a root: the outermost frame of a thread's or a fiber's stack. Every
+ * function that the classifier knows by name is named here. */
+#include "unwind/site.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+enum {
+    ENTRY_CODE_SIZE = 128,
+    FIBER_ROOT_SIZE_MAX = 16,
+};
+
+/* glibc's, musl's and the dynamic loader's. */
+static const char *const thread_starts[] = {
+    "_start",       "_dl_start_user", "__libc_start_main",      "__libc_start_call_main",
+    "start_thread", "thread_start",   "libc_start_main_stage2", "_dl_start",
+};
+
+/* gcc's crtbegin.o puts these into every object, without CFI. */
+static const char *const start_file_functions[] = {
+    "frame_dummy",
+    "__do_global_dtors_aux",
+    "register_tm_clones",
+    "deregister_tm_clones",
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* "name", "name@@VERSION" and, once demangled, "name(int)" are all `name`. */
+static bool is_named(const char *symbol, const char *name)
+{
+    return symbol && starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
+}
+
+static bool is_among(const char *symbol, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_named(symbol, names[i]))
+            return true;
+    return false;
+}
+
+bool clf_is_clone(const char *symbol)
+{
+    symbol = symbol ? symbol + strspn(symbol, "_") : NULL;
+    return is_named(symbol, "clone") || is_named(symbol, "clone3");
+}
+
+/* The C library's callers of main and of a thread's function have no names without its debug
+ * info. Both call through a pointer, and end by making the exit system call themselves. */
+static bool calls_thread_function(const struct clf_site *site)
+{
+    const struct clf_machine *machine = site->origin->object->machine;
+    struct clf_code code;
+    if (!site->frame->is_caller || site->traits & CLF_PLANTED ||
+        !clf_site_function(site, site->address, &code))
+        return false;
+    for (size_t at = site->address - code.address; at < code.size; at++)
+        if (machine->exits_thread(code, at))
+            return true;
+    return false;
+}
+
+/* The entry point may be nameless, and the dynamic loader's has no CFI either. */
+static bool in_entry_code(const struct clf_site *site)
+{
+    struct clf_object *object = site->origin->object;
+    struct clf_range function;
+    if (clf_cfi_function(object, site->address, &function))
+        return site->cfi.ends_stack && function.start == object->entry;
+    if (!object->entry || site->address - object->entry >= ENTRY_CODE_SIZE)
+        return false;
+    for (uint64_t address = object->entry; address <= site->address; address++)
+        if (clf_cfi_row(object, address).present)
+            return false;
+    return true;
+}
+
+static bool starts_thread(const struct clf_site *site, const char *symbol)
+{
+    if (is_among(symbol, thread_starts, CLF_COUNT_OF(thread_starts)))
+        return true;
+    if (site->traits & CLF_UNREADABLE)
+        return clf_is_clone(symbol);
+    return in_entry_code(site) ||
+           ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
+}
+
+static enum clf_root root_kind(const struct clf_classifier *classifier, const struct clf_site *site,
+                               const char *symbol)
+{
+    if (starts_thread(site, symbol))
+        return CLF_ROOT_THREAD;
+    if (site->traits & CLF_ENDS_STACK || is_named(symbol, CLF_FIBER_ROOT))
+        return CLF_ROOT_FINAL;
+    /* A user gives the name that was printed, which may be demangled or another alias. */
+    if (is_among(symbol, classifier->roots, classifier->root_count) ||
+        is_among(site->frame->symbol, classifier->roots, classifier->root_count))
+        return CLF_ROOT_NAMED;
+    return CLF_ROOT_NONE;
+}
+
+static bool is_stub(const struct clf_site *site, const char *symbol)
+{
+    if (site->traits & (CLF_UNREADABLE | CLF_EH_FRAME))
+        return false;
+    if (clf_object_in_stubs(site->origin->object, site->address))
+        return true;
+    return symbol ? is_among(symbol, start_file_functions, CLF_COUNT_OF(start_file_functions))
+                  : clf_is_nameless_start_file(site);
+}
+
+void clf_classify_root(const struct clf_classifier *classifier, struct clf_site *site)
+{
+    /* perf demangles, chooses other aliases, and stretches a symbol over the nameless code after
+     * it. So its name for a frame is used only where the object cannot be read. */
+    const char *symbol = site->traits & CLF_UNREADABLE
+                             ? site->frame->symbol
+                             : clf_site_symbol(classifier, site, site->address);
+    site->root = root_kind(classifier, site, symbol);
+    site->traits |= (site->root != CLF_ROOT_NONE ? CLF_ROOT : 0) |
+                    (site->root == CLF_ROOT_FINAL ? CLF_ENDS_STACK : 0) |
+                    (is_stub(site, symbol) ? CLF_STUB : 0) |
+                    (clf_is_clone(symbol) ? CLF_IN_CLONE : 0);
+}
+
+/* clf_fiber_root is known without its name: no other function's CFI declares the end of the stack
+ * and then, a few bytes later, a caller. */
+bool clf_is_labelled_root(struct clf_object *object, uint64_t address)
+{
+    struct clf_range function;
+    return clf_cfi_function(object, address, &function) &&
+           function.end - function.start <= FIBER_ROOT_SIZE_MAX &&
+           clf_cfi_row(object, function.start).ends_stack &&
+           !clf_cfi_row(object, address).ends_stack;
+}
+
+/* While a label is being set or cleared, a frame-pointer walk can find it beyond either half. */
+static bool is_fiber_root(const struct clf_site *site)
+{
+    return site->traits & CLF_HAS_LABEL || is_named(site->frame->symbol, CLF_FIBER_ROOT) ||
+           (site->cfi.ends_stack && clf_is_labelled_root(site->origin->object, site->cfi.end));
+}
+
+bool clf_site_is_label(const struct clf_site *site, const struct clf_site *root)
+{
+    const char *symbol = site->frame->symbol; /* NULL without the perf map file */
+    return site->traits & CLF_GENERATED && (!symbol || starts_with(symbol, CLF_LABEL_PREFIX)) &&
+           is_fiber_root(root);
+}
