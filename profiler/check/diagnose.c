@@ -47,7 +47,8 @@ static struct walk begin_walk(const struct judge *judge, const struct clf_stack 
     while (walk.good < stack->depth && clf_site_is_code(site_at(&walk, walk.good))) {
         uint32_t index = walk.good++;
         const struct clf_site *site = site_at(&walk, index);
-        if (site->root == CLF_ROOT_FINAL || site->traits & CLF_TRAMPOLINE || is_planted(&walk, index))
+        if (site->root == CLF_ROOT_FINAL || site->traits & CLF_TRAMPOLINE ||
+            is_planted(&walk, index))
             break;
     }
     return walk;
@@ -76,11 +77,11 @@ static bool has_record(const struct clf_site *site)
 static bool steps_surely(const struct walk *walk, uint32_t index)
 {
     const struct clf_site *site = site_at(walk, index);
-    if (site->traits & (CLF_EPILOGUE | CLF_SIGNAL) ||
-        may_be_mismapped(walk->judge->profile, site))
+    if (site->traits & (CLF_EPILOGUE | CLF_SIGNAL) || may_be_mismapped(walk->judge->profile, site))
         return false;
     if (walk->judge->profile->mode == CLF_MODE_DWARF)
-        return site->traits & CLF_EH_FRAME && !(site->traits & CLF_UNDECLARED_PUSH) && !site->origin->cfi_unindexed;
+        return site->traits & CLF_EH_FRAME && !(site->traits & CLF_UNDECLARED_PUSH) &&
+               !site->origin->cfi_unindexed;
     if (may_have_parents_frame(site))
         return false;
     if (has_record(site))
@@ -272,7 +273,8 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     const struct clf_origin *suspect = walk->judge->usual_suspect;
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
-        bool borrowed = site->cfi.fp_use != CLF_FP_UNKNOWN ? !steps_surely(walk, i) : site->traits & CLF_STUB;
+        bool borrowed =
+            site->cfi.fp_use != CLF_FP_UNKNOWN ? !steps_surely(walk, i) : site->traits & CLF_STUB;
         if (borrowed && (i == 0 || site->traits & CLF_SIGNAL))
             return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, suspect};
     }

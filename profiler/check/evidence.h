@@ -18,7 +18,8 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
 void clf_evidence_deinit(struct clf_evidence *evidence);
 
 /* Whether the frame is code, or may be; if not, it is a true [unknown]. perf's text does not say
- * which mappings were executable, so a frame in a missing file is given the benefit of the doubt. */
+ * which mappings were executable, so a frame in a missing file is given the benefit of the doubt.
+ */
 static inline bool clf_site_is_code(const struct clf_site *site)
 {
     return !(site->traits & CLF_ABSENT) || (site->origin && site->origin->problem);

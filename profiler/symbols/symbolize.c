@@ -210,10 +210,9 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
     struct naming naming = {.finder = finder, .profile = profile, .plain = plain};
     for (struct batch *batch = batches; batch < batches + keys.count; batch++) {
         const struct clf_module *module = batch->module;
-        const char *problem = batch->is_kernel ? name_kernel(&naming, batch)
-                              : clf_is_generated_code(module->path)
-                                  ? name_jit(&naming, batch)
-                                  : name_object(&naming, batch);
+        const char *problem = batch->is_kernel                      ? name_kernel(&naming, batch)
+                              : clf_is_generated_code(module->path) ? name_jit(&naming, batch)
+                                                                    : name_object(&naming, batch);
         if (problem)
             clf_profile_add_gap(profile,
                                 &(struct clf_symbol_gap){module->path, problem, module->looked_in});

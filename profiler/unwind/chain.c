@@ -52,8 +52,7 @@ static void take_callers(struct chain *chain)
         struct clf_cursor rest = local.rest;
         uint64_t address = clf_cursor_u64(&rest);
         uint32_t frame;
-        if (rest.failed ||
-            !clf_cache_find_return(local.cache, address, local.address_mask, &frame))
+        if (rest.failed || !clf_cache_find_return(local.cache, address, local.address_mask, &frame))
             break;
         unsigned traits = clf_cache_traits(local.cache, frame);
         if (!clf_can_follow(traits, local.last))

@@ -19,7 +19,7 @@ enum {
 };
 
 void clf_cache_init(struct clf_frame_cache *cache, struct clf_finder *finder,
-                     struct clf_profile *profile)
+                    struct clf_profile *profile)
 {
     *cache = (struct clf_frame_cache){.classifier.finder = finder, .profile = profile};
     cache->slots = clf_alloc(FEWEST_SLOTS, sizeof *cache->slots);
@@ -116,7 +116,8 @@ static struct clf_site site_of(struct clf_frame_cache *cache, uint32_t frame,
     *origin = (struct clf_origin){.path = site.frame->object, .build_id = site.frame->build_id};
     site.origin = origin;
     if (cache->machine && !clf_is_generated_code(origin->path))
-        origin->object = clf_finder_object(cache->classifier.finder, origin->path, origin->build_id);
+        origin->object =
+            clf_finder_object(cache->classifier.finder, origin->path, origin->build_id);
     if (origin->object && origin->object->machine != cache->machine)
         origin->object = NULL;
     return site;

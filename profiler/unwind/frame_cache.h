@@ -1,8 +1,8 @@
 /* Remembers the classifier's answers for each address that a walk meets.
  *
- * A frame here is the profile's number for an object and an offset, as a leaf or as a caller. A hash
- * table maps a process's address to that number, so a step that was taken before reads no mapping,
- * no CFI and no code. */
+ * A frame here is the profile's number for an object and an offset, as a leaf or as a caller. A
+ * hash table maps a process's address to that number, so a step that was taken before reads no
+ * mapping, no CFI and no code. */
 #ifndef CLF_UNWIND_FRAME_CACHE_H
 #define CLF_UNWIND_FRAME_CACHE_H
 
@@ -32,7 +32,7 @@ struct clf_frame_cache {
 };
 
 void clf_cache_init(struct clf_frame_cache *cache, struct clf_finder *finder,
-                     struct clf_profile *profile);
+                    struct clf_profile *profile);
 void clf_cache_deinit(struct clf_frame_cache *cache);
 
 /* Whether the address is in an executable mapping. Test this before adding an address that may be
@@ -58,7 +58,8 @@ static inline struct clf_cache_entry *clf_cache_slot(const struct clf_frame_cach
     }
 }
 
-static inline uint32_t clf_cache_find(struct clf_frame_cache *cache, uint64_t address, bool is_caller)
+static inline uint32_t clf_cache_find(struct clf_frame_cache *cache, uint64_t address,
+                                      bool is_caller)
 {
     const struct clf_cache_entry *slot =
         clf_cache_slot(cache, address, clf_cache_tag(cache, is_caller));
@@ -67,9 +68,10 @@ static inline uint32_t clf_cache_find(struct clf_frame_cache *cache, uint64_t ad
 
 bool clf_cache_add_return(struct clf_frame_cache *cache, uint64_t address, uint32_t *frame);
 
-/* The frame of a return address, which may carry an aarch64 signature (PAC). Returns false unless it is in code. */
+/* The frame of a return address, which may carry an aarch64 signature (PAC). Returns false unless
+ * it is in code. */
 static inline bool clf_cache_find_return(struct clf_frame_cache *cache, uint64_t address,
-                                          uint64_t address_mask, uint32_t *frame)
+                                         uint64_t address_mask, uint32_t *frame)
 {
     const struct clf_cache_entry *slot =
         clf_cache_slot(cache, (address & address_mask) - 1, clf_cache_tag(cache, true));

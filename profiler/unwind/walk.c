@@ -228,8 +228,9 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
     }
     if (stop == CLF_CUT_BAD_ROOT && walk->first_guess != CLF_STACK_WHOLE)
         return walk->first_guess;
-    return stop == CLF_CUT_BAD_ROOT && walk->cache->traits[last] & CLF_UNDECLARED_PUSH ? CLF_CUT_NO_CFI
-                                                                                  : stop;
+    return stop == CLF_CUT_BAD_ROOT && walk->cache->traits[last] & CLF_UNDECLARED_PUSH
+               ? CLF_CUT_NO_CFI
+               : stop;
 }
 
 static void add_label(struct walk *walk)
