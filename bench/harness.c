@@ -18,10 +18,16 @@ struct summary {
 };
 
 static long parameter;
+static bool quick;
 
 long bench_parameter(void)
 {
     return parameter;
+}
+
+bool bench_is_quick(void)
+{
+    return quick;
 }
 
 double bench_now_ns(void)
@@ -98,7 +104,7 @@ static struct bench_case counting_instructions(struct bench_case bench)
     return bench;
 }
 
-static json_t *run_case(const struct bench_case *bench, bool quick)
+static json_t *run_case(const struct bench_case *bench)
 {
     struct summary sides[2];
     measure(bench, quick ? 1 : bench->turns ? bench->turns : TURNS_MAX, sides);
@@ -130,7 +136,7 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
                size_t count)
 {
     const char *json_path = NULL, *wanted = "";
-    bool quick = false, instructions = false;
+    bool instructions = false;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--json") == 0 && i + 1 < argc) {
             json_path = argv[++i];
@@ -156,7 +162,7 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
         if (bench.peer_name && !bench.peer)
             printf("%-44s not run: %s is not installed\n", bench.name, bench.peer_name);
         else
-            json_array_append_new(rows, run_case(&bench, quick));
+            json_array_append_new(rows, run_case(&bench));
     }
     bench_require(json_array_size(rows) > 0, "no case has that name");
 

@@ -56,6 +56,9 @@ double bench_now_ns(void);
 /* Exits with a message unless the work came out right. */
 void bench_require(bool condition, const char *what);
 
+/* Whether this run only shows that the cases work, so that its figures do not matter. */
+bool bench_is_quick(void);
+
 /* Usage: PROGRAM [--json FILE] [--quick] [TEXT]. TEXT selects cases by name;
  * --quick takes one turn, to show that everything runs. Returns the exit status. */
 int bench_main(int argc, char **argv, const char *title, const struct bench_case *cases,

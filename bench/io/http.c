@@ -15,8 +15,11 @@ enum {
 static struct bench_child start_on_cpu(int nth, const char *const *argv)
 {
     cpu_set_t allowed, one;
-    bench_require(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1,
-                  "there are two CPUs");
+    bench_require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "reading the affinity");
+    if (CPU_COUNT(&allowed) == 1) {
+        bench_require(bench_is_quick(), "there are two CPUs");
+        return bench_start(argv);
+    }
     CPU_ZERO(&one);
     for (size_t cpu = 0; nth >= 0; cpu++)
         if (CPU_ISSET(cpu, &allowed) && nth-- == 0)
