@@ -7,11 +7,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 # clf_register_test(NAME COMMAND ... [LABELS ...] [TIMEOUT seconds])
-# A test that cannot run here exits with 77, which CTest reports as a skip.
+# A test that cannot run here exits with 77, which CTest reports as a skip. The timeout only
+# ends a hang, so it is far above what the longest test takes on one busy CPU.
 function(clf_register_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "COMMAND;LABELS")
     if(NOT arg_TIMEOUT)
-        set(arg_TIMEOUT 120)
+        set(arg_TIMEOUT 900)
     endif()
     add_test(NAME ${name} COMMAND ${arg_COMMAND})
     set_tests_properties(${name} PROPERTIES

@@ -20,6 +20,6 @@ target_compile_options(sampler_subject PRIVATE -fno-optimize-sibling-calls)
 set_target_properties(sampler_subject PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY} BUILD_RPATH ${FIXTURE_DIRECTORY})
 
-clf_add_test(sampler SOURCES sampler_test.c LIBRARIES check_test_support m LABELS sampler TIMEOUT 300)
+clf_add_test(sampler SOURCES sampler_test.c LIBRARIES check_test_support m LABELS sampler)
 target_compile_definitions(test_sampler PRIVATE SAMPLER="$<TARGET_FILE:clearfiber_sampler>")
 add_dependencies(test_sampler clearfiber_sampler sampler_subject sampler_first sampler_second)

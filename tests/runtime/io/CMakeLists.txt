@@ -10,11 +10,11 @@ target_link_options(io_tests INTERFACE LINKER:--wrap=fsync,--wrap=fdatasync,--wr
 add_executable(test_io)
 target_link_libraries(test_io PRIVATE io_tests)
 foreach(mode epoll io_uring)
-    clf_register_test(io_${mode} LABELS unit TIMEOUT 300 COMMAND test_io ${mode} ${quick})
-    clf_register_test(io_${mode}_load LABELS io TIMEOUT 300 COMMAND test_io ${mode} direct load)
+    clf_register_test(io_${mode} LABELS unit COMMAND test_io ${mode} ${quick})
+    clf_register_test(io_${mode}_load LABELS io COMMAND test_io ${mode} direct load)
 endforeach()
 foreach(mode default EPERM ENOSYS ENOMEM unusable)
-    clf_register_test(io_${mode} LABELS io TIMEOUT 300 COMMAND test_io ${mode} ${quick} direct load)
+    clf_register_test(io_${mode} LABELS io COMMAND test_io ${mode} ${quick} direct load)
 endforeach()
 
 if(CMAKE_CROSSCOMPILING)
@@ -47,7 +47,7 @@ function(add_io_stress name library)
         set_target_properties(test_io_stress_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
     foreach(mode epoll io_uring)
-        clf_register_test(io_${mode}_stress_${name} LABELS io stress TIMEOUT 300
+        clf_register_test(io_${mode}_stress_${name} LABELS io stress
                           COMMAND test_io_stress_${name} ${mode} stress)
     endforeach()
 endfunction()

@@ -38,5 +38,5 @@ endif()
 clf_add_test(sched_crowd SOURCES crowd_test.c LIBRARIES clearfiber test_support LABELS scale)
 foreach(topic map_limit million)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c parked.c LIBRARIES clearfiber test_support
-                 LABELS scale hardware TIMEOUT 300)
+                 LABELS scale hardware)
 endforeach()

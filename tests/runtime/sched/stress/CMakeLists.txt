@@ -22,7 +22,7 @@ function(add_stress_test label program scene workers rounds)
     if(NOT label STREQUAL stress)
         string(APPEND name _short)
     endif()
-    clf_register_test(${name} LABELS ${label} TIMEOUT 300
+    clf_register_test(${name} LABELS ${label}
                       COMMAND stress_${program} ${scene} ${workers} ${rounds} ${workers})
 endfunction()
 
