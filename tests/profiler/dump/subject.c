@@ -135,7 +135,9 @@ const char *stack_of(const json_t *dump, const json_t *fiber)
         const char *file = json_string_value(json_object_get(frame, "file"));
         const char *name = json_string_value(json_object_get(frame, "function"));
         name = name ? name : "?";
-        bool is_ours = strncmp(name, "clf_", 4) == 0 || (file && strstr(file, "runtime/"));
+        /* The checkout itself may lie in a directory called runtime. */
+        bool is_in_library = file && strstr(file, "runtime/") && !strstr(file, "tests/profiler/");
+        bool is_ours = strncmp(name, "clf_", 4) == 0 || is_in_library;
         if ((!is_ours || strcmp(name, "clf_fiber_root") == 0) && length < sizeof text)
             length += (size_t)snprintf(text + length, sizeof text - length, " %s", name);
     }
