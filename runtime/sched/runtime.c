@@ -193,7 +193,8 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
         pthread_join(runtime->workers[i].thread, NULL);
     clf__blocking_deinit(&runtime->blocking);
     /* Acquire: pairs with the release by which each outside waker gives up the runtime. */
-    for (unsigned attempt = 0; atomic_load_explicit(&runtime->visitors, memory_order_acquire);)
+    for (unsigned attempt = 0;
+         atomic_load_explicit(&runtime->outside_wakers, memory_order_acquire);)
         clf__back_off(attempt++);
     for (unsigned i = 0; i < runtime->worker_count; i++) {
         struct clf_poller *poller = runtime->workers[i].poller;

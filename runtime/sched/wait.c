@@ -100,19 +100,19 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
         return;
     struct clf_worker *home = task->worker;
     clf_runtime *runtime = home->runtime;
-    bool is_visitor = !here || here->runtime != runtime;
+    bool is_outside = !here || here->runtime != runtime;
     /* Once queued, the fiber may end and its runtime be stopped while we still use the runtime.
      * The count delays its freeing. Relaxed: queueing the fiber publishes the increment. */
-    if (is_visitor)
-        atomic_fetch_add_explicit(&runtime->visitors, 1, memory_order_relaxed);
+    if (is_outside)
+        atomic_fetch_add_explicit(&runtime->outside_wakers, 1, memory_order_relaxed);
     if (task->kind == CLF_PINNED)
         clf__worker_send(home, fiber);
-    else if (is_visitor)
+    else if (is_outside)
         clf__worker_offer(home, fiber, CLF_OFFER_REMOTE);
     else
         clf__worker_offer(here, fiber, CLF_OFFER_FIFO);
-    if (is_visitor) /* Release: our last use of the runtime precedes its freeing. */
-        atomic_fetch_sub_explicit(&runtime->visitors, 1, memory_order_release);
+    if (is_outside) /* Release: our last use of the runtime precedes its freeing. */
+        atomic_fetch_sub_explicit(&runtime->outside_wakers, 1, memory_order_release);
 }
 
 void clf__waitq_release_all(struct clf_waitq *queue, struct clf_worker *here)

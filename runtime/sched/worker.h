@@ -91,7 +91,7 @@ struct clf_runtime {
 
     /* How many threads other than its own workers are in the middle of waking one of its fibers.
      * The runtime must not be freed until they are done. */
-    _Alignas(64) _Atomic unsigned visitors;
+    _Alignas(64) _Atomic unsigned outside_wakers;
     _Atomic bool draining; /* it finishes as soon as it has no fibers */
     _Atomic bool finished;
     _Atomic uint64_t spawned_from_outside;

@@ -10,6 +10,10 @@
 #pragma weak clf_spawn_sized
 #pragma weak clf_yield
 
+#pragma weak clf_perf_labels_get
+#pragma weak clf_wait_profile_stop
+extern const char clf__layout[] __attribute__((weak));
+
 static void *measure_self(clf_coro *self, void *arg)
 {
     return clf_coro_stack_high_water(self) > 0 ? arg : NULL;
@@ -37,10 +41,17 @@ TEST(the_scheduler_is_linked_only_if_used)
         !!clf_after + !!clf_runtime_stop + !!clf_self + !!clf_spawn_sized + !!clf_yield, expected);
 }
 
+TEST(the_observers_are_linked_along_with_the_scheduler)
+{
+    assert_int_equal(!!clf_perf_labels_get + !!clf_wait_profile_stop + !!clf__layout,
+                     clf_spawn_sized ? 3 : 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_scheduler_is_linked_only_if_used),
+        cmocka_unit_test(the_observers_are_linked_along_with_the_scheduler),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,7 +18,7 @@ inline end_sleep(w, next)
     fi
 }
 
-inline worker_rouse(w)
+inline worker_wake(w)
 {
     end_sleep(w, AWAKE);
     if
@@ -31,7 +31,7 @@ inline worker_send(w, f)
 {
     atomic { ENQUEUE(inbox[w], f) }
     if
-    :: fault != SENDER_DOES_NOT_ROUSE -> worker_rouse(w)
+    :: fault != SENDER_DOES_NOT_WAKE -> worker_wake(w)
     :: else
     fi
 }
@@ -62,7 +62,7 @@ inline worker_offer(w, f)
 {
     atomic { was_empty = !offered[w]; ENQUEUE(offered[w], f); PUBLISH(w) }
     if
-    :: was_empty && fault != NO_GIVER_FENCE -> was_empty = false; fence()
+    :: was_empty && fault != NO_PRODUCER_FENCE -> was_empty = false; fence()
     :: else -> was_empty = false
     fi;
     wake_a_searcher(w)
@@ -166,7 +166,7 @@ inline finish_if_empty()
                 running_lock = false
             }
             do
-            :: i < workers -> worker_rouse(i); i++
+            :: i < workers -> worker_wake(i); i++
             :: else -> i = 0; break
             od
         :: atomic { found || finished; found = false; running_lock = false }

@@ -21,8 +21,8 @@ mtype:scenes = {
     THREE       /* on three workers, clf_run's fiber spawns two, and it ends as all meet */
 };
 mtype:faults = {
-    SOUND, NO_SECOND_LOOK, NO_GIVER_FENCE, NO_WORKER_FENCE, SEARCH_NOT_PASSED_ON,
-    SENDER_DOES_NOT_ROUSE, LOOT_DROPPED, FINISH_BEFORE_FENCE, SPAWNS_COUNTED_FIRST,
+    SOUND, NO_SECOND_LOOK, NO_PRODUCER_FENCE, NO_WORKER_FENCE, SEARCH_NOT_PASSED_ON,
+    SENDER_DOES_NOT_WAKE, LOOT_DROPPED, FINISH_BEFORE_FENCE, SPAWNS_COUNTED_FIRST,
     CLAIM_NOT_ATOMIC, NO_HANDOFF, STOLEN_FIBER_WAITS
 };
 
@@ -155,9 +155,9 @@ init
     atomic {
         READ(scene, SPAWN) READ(scene, CHAIN) READ(scene, VISIT) READ(scene, PINNED)
         READ(scene, MIGRATABLE) READ(scene, YIELD) READ(scene, THREE)
-        READ(fault, SOUND) READ(fault, NO_SECOND_LOOK) READ(fault, NO_GIVER_FENCE)
+        READ(fault, SOUND) READ(fault, NO_SECOND_LOOK) READ(fault, NO_PRODUCER_FENCE)
         READ(fault, NO_WORKER_FENCE) READ(fault, SEARCH_NOT_PASSED_ON)
-        READ(fault, SENDER_DOES_NOT_ROUSE) READ(fault, LOOT_DROPPED)
+        READ(fault, SENDER_DOES_NOT_WAKE) READ(fault, LOOT_DROPPED)
         READ(fault, FINISH_BEFORE_FENCE) READ(fault, SPAWNS_COUNTED_FIRST)
         READ(fault, CLAIM_NOT_ATOMIC) READ(fault, NO_HANDOFF) READ(fault, STOLEN_FIBER_WAITS)
         assert(scene && fault);
