@@ -12,7 +12,7 @@
 
 #pragma weak clf_perf_labels_get
 #pragma weak clf_wait_profile_stop
-extern const char clf__layout[] __attribute__((weak));
+extern const struct clf_layout clf__layout __attribute__((weak));
 
 static void *measure_self(clf_coro *self, void *arg)
 {
@@ -43,7 +43,7 @@ TEST(the_scheduler_is_linked_only_if_used)
 
 TEST(the_observers_are_linked_along_with_the_scheduler)
 {
-    assert_int_equal(!!clf_perf_labels_get + !!clf_wait_profile_stop + !!clf__layout,
+    assert_int_equal(!!clf_perf_labels_get + !!clf_wait_profile_stop + !!&clf__layout,
                      clf_spawn_sized ? 3 : 0);
 }
 
