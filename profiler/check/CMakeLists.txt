@@ -3,7 +3,6 @@ target_sources(clearfiber_profiler PRIVATE
     diagnose.c
     evidence.c
     load.c
-    perf_header.c
     perf_script.c
     recovery.c
     remedy.c

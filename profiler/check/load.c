@@ -1,8 +1,11 @@
+/* Three readings of one file: its header by our reader, its stacks by `perf script`, which are what
+ * is judged, and its stacks again by our unwinder, to say what `clearfiber report` would recover.
+ */
 #include "check/load.h"
 
 #include "base/memory.h"
-#include "check/perf_header.h"
 #include "check/perf_script.h"
+#include "input/perf/header.h"
 #include "record/perf_process.h"
 #include "record/scratch.h"
 #include "record/stop_signals.h"
@@ -17,46 +20,15 @@
 
 enum {
     DEFAULT_MAX_DEPTH = 127,
-    PIPE_HEADER_SIZE = 16,
 };
 
-/* The start of a perf.data file; in pipe mode only the first two fields exist. */
-struct file_header {
-    char magic[8];
-    uint64_t size, attr_size, attrs_offset, attrs_size, data_offset, data_size;
+struct recording {
+    const char *path; /* of a regular file */
+    const char *name; /* for messages */
+    struct clf_perf_header header;
 };
 
-/* perf reads a cut or unfinished file as far as it can, and may not say so. */
-static bool check_header(const char *path, const char *name, struct clf_error *error)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return clf_fail(error, "bad_input", "cannot read %s: %s", name, strerror(errno));
-    struct file_header header = {0};
-    struct stat status = {0};
-    size_t got = fread(&header, 1, sizeof header, file);
-    fstat(fileno(file), &status);
-    fclose(file);
-
-    uint64_t size = (uint64_t)status.st_size;
-    if (got == 0)
-        return clf_fail(error, "bad_input", "%s is empty", name);
-    if (memcmp(header.magic, "PERFILE2", sizeof header.magic) != 0)
-        return clf_fail(error, "bad_input",
-                        "%s is not a perf.data file; the check needs what `perf record` wrote, "
-                        "not text or an archive made from it. To run a program, put -- before it",
-                        name);
-    if (header.size == PIPE_HEADER_SIZE)
-        return true;
-    if (got < sizeof header || header.data_offset > size ||
-        header.data_size > size - header.data_offset)
-        return clf_fail(error, "bad_input", "%s is cut short", name);
-    return header.data_size > 0 ||
-           clf_fail(error, "bad_input", "%s is unfinished: perf was killed, or is still recording",
-                    name);
-}
-
-/* perf reads the recording several times, so a stream is copied to a file first. */
+/* The recording is read more than once, so a pipe is copied to a file first. */
 static char *spool(const char *name, struct clf_error *error)
 {
     char *path = clf_scratch_path("input.data", error);
@@ -101,7 +73,24 @@ static char *seekable_path(const char *name, struct clf_error *error)
     return NULL;
 }
 
-/* `perf script` stops at this depth too. */
+/* perf reads a cut or unfinished file as far as it can, and may not say so. */
+static bool read_header(struct recording *recording, struct clf_error *error)
+{
+    const char *name = recording->name;
+    if (clf_perf_header_read(recording->path, name, &recording->header, error))
+        return true;
+    if (recording->header.state == CLF_PERF_FILE_OTHER_FORMAT)
+        clf_fail(error, "bad_input",
+                 "%s is not a perf.data file; the check needs what `perf record` wrote, "
+                 "not text or an archive made from it. To run a program, put -- before it",
+                 name);
+    else if (recording->header.state == CLF_PERF_FILE_UNFINISHED)
+        clf_fail(error, "bad_input", "%s is unfinished: perf was killed, or is still recording",
+                 name);
+    return false;
+}
+
+/* The kernel's limit on a call chain. `perf script` applies it to DWARF stacks too. */
 static uint32_t system_max_depth(void)
 {
     char line[32];
@@ -115,49 +104,56 @@ static uint32_t system_max_depth(void)
     return depth ? (uint32_t)depth : DEFAULT_MAX_DEPTH;
 }
 
-static struct clf_arguments reading(const char *words, const char *path)
+/* The first event with stacks that perf can unwind sets the mode. Returns NULL if there is none. */
+static const struct clf_perf_header_event *leading_event(const struct clf_perf_header *header,
+                                                         struct clf_error *error)
 {
-    struct clf_arguments arguments = {0};
-    clf_arguments_add_words(&arguments, words);
-    clf_arguments_add(&arguments, "--force"); /* the file may be another user's */
-    clf_arguments_add(&arguments, "--input=%s", path);
-    return arguments;
+    bool has_lbr = false;
+    for (size_t i = 0; i < header->event_count; i++) {
+        const struct clf_perf_header_event *event = &header->events[i];
+        if (event->is_dummy || event->call_graph == CLF_PERF_CALL_GRAPH_NONE)
+            continue;
+        if (event->call_graph != CLF_PERF_CALL_GRAPH_LBR)
+            return event;
+        has_lbr = true;
+    }
+    clf_fail(error, "bad_input",
+             "the recording has %s; record with `perf record -g` or `--call-graph dwarf`",
+             has_lbr ? "only LBR call graphs" : "no call graphs");
+    return NULL;
 }
 
-static bool unreadable(const char *name, const char *complaint, struct clf_error *error)
+static void describe_profile(const struct clf_perf_header *header,
+                             const struct clf_perf_header_event *leader,
+                             struct clf_profile *profile)
 {
-    bool unknown_format = strstr(complaint, "incompatible file format") ||
-                          strstr(complaint, "failed to process type");
-    return clf_fail(error, "bad_input", "perf cannot read %s: %s%s", name, complaint,
-                    unknown_format ? "; the file is damaged, or needs a newer perf" : "");
+    profile->mode = leader->call_graph == CLF_PERF_CALL_GRAPH_FP ? CLF_MODE_FP : CLF_MODE_DWARF;
+    profile->copy_size = leader->copy_size;
+    profile->max_depth = system_max_depth();
+    /* An event's own limit applies only to the kernel's walk of frame pointers. */
+    if (profile->mode == CLF_MODE_FP && leader->max_depth && leader->max_depth < profile->max_depth)
+        profile->max_depth = leader->max_depth;
+    snprintf(profile->architecture, sizeof profile->architecture, "%s", header->architecture);
+    for (size_t i = 0; i < header->build_id_count; i++)
+        clf_profile_add_build_id(profile, header->build_ids[i].object, header->build_ids[i].hex);
 }
 
-static bool read_events(const char *path, const char *name, struct clf_profile *profile,
-                        struct clf_intern *events, struct clf_error *error)
+/* Lists the events that were recorded as the leader was. Returns whether any other has samples
+ * that must be kept out. */
+static bool list_events_like(const struct clf_perf_header *header,
+                             const struct clf_perf_header_event *leader, struct clf_intern *names)
 {
-    bool ok;
-    struct clf_arguments arguments = reading("evlist -v", path);
-    char *text = clf_perf_capture(&arguments, &ok, error);
-    if (!text)
-        return false;
-    ok = ok ? clf_read_perf_events(text, profile, events, error) : unreadable(name, text, error);
-    free(text);
-    return ok;
-}
-
-/* For the parts that a recording may lack, so that perf's failure is none of ours. */
-static bool read_optional(const char *words, const char *path,
-                          void (*reader)(char *, struct clf_profile *), struct clf_profile *profile,
-                          struct clf_error *error)
-{
-    bool succeeded;
-    struct clf_arguments arguments = reading(words, path);
-    char *text = clf_perf_capture(&arguments, &succeeded, error);
-    if (!text)
-        return false;
-    reader(text, profile);
-    free(text);
-    return true;
+    bool has_others = false;
+    for (size_t i = 0; i < header->event_count; i++) {
+        const struct clf_perf_header_event *event = &header->events[i];
+        if (event->is_dummy)
+            continue;
+        if (event->call_graph == leader->call_graph)
+            clf_intern_string(names, event->name);
+        else
+            has_others = true;
+    }
+    return has_others;
 }
 
 static bool check_architecture(const struct clf_profile *profile, struct clf_error *error)
@@ -177,73 +173,89 @@ static bool check_architecture(const struct clf_profile *profile, struct clf_err
                     host.machine, recorded);
 }
 
-static bool perf_has_dsoff(struct clf_error *error)
+static bool unreadable(const char *name, const char *complaint, struct clf_error *error)
 {
-    bool succeeded;
-    struct clf_arguments arguments = {0};
-    clf_arguments_add_words(&arguments, "script -h");
-    char *help = clf_perf_capture(&arguments, &succeeded, error);
-    bool found = help && strstr(help, "dsoff");
-    free(help);
-    return found;
+    bool unknown_format = strstr(complaint, "incompatible file format") ||
+                          strstr(complaint, "failed to process type");
+    return clf_fail(error, "bad_input", "perf cannot read %s: %s%s", name, complaint,
+                    unknown_format ? "; the file is damaged, or needs a newer perf" : "");
 }
 
-static bool read_samples(const char *path, const char *name, const struct clf_intern *events,
-                         struct clf_profile *profile, struct clf_error *error)
+/* Newer perfs give a frame's offset in its file only in the field `dsoff`. Older ones always give
+ * it, and refuse that field before they open the recording. So we ask for it, and after a refusal
+ * do without: asking perf what it supports would cost every perf a further launch. */
+static bool run_perf_script(const struct recording *recording, const struct clf_intern *events,
+                            struct clf_profile *profile, struct clf_error *error)
 {
-    struct clf_arguments arguments =
-        reading("script -v --no-inline --show-lost-events --show-task-events", path);
-    clf_arguments_add(&arguments, "--fields=%s%s", CLF_PERF_SCRIPT_FIELDS,
-                      perf_has_dsoff(error) ? ",dsoff" : "");
-    pid_t pid;
-    FILE *stream = clf_perf_open(&arguments, &pid, error);
-    if (!stream)
-        return false;
-    char *complaint = clf_read_perf_script(stream, events, profile);
-    bool ok = clf_perf_close(stream, pid) == 0 || unreadable(name, complaint, error);
-    free(complaint);
-    return ok;
+    static bool lacks_dsoff;
+    for (;;) {
+        struct clf_arguments arguments = {0};
+        clf_arguments_add_words(&arguments, CLF_PERF_SCRIPT_ARGUMENTS);
+        clf_arguments_add(&arguments, "--force"); /* the file may be another user's */
+        clf_arguments_add(&arguments, "--input=%s", recording->path);
+        clf_arguments_add(&arguments, "--fields=%s%s", CLF_PERF_SCRIPT_FIELDS,
+                          lacks_dsoff ? "" : ",dsoff");
+        pid_t pid;
+        FILE *stream = clf_perf_open(&arguments, &pid, error);
+        if (!stream)
+            return false;
+        char *complaint = clf_read_perf_script(stream, events, profile);
+        int status = clf_perf_close(stream, pid);
+        bool is_final = lacks_dsoff || status != CLF_PERF_BAD_USAGE;
+        if (is_final && status != 0)
+            unreadable(recording->name, complaint, error);
+        free(complaint);
+        if (is_final)
+            return status == 0;
+        lacks_dsoff = true;
+    }
 }
 
-static bool read_by_perf(const char *path, const char *name, struct clf_profile *profile,
+static bool read_by_perf(const struct recording *recording, struct clf_profile *profile,
                          struct clf_error *error)
 {
+    const struct clf_perf_header_event *leader = leading_event(&recording->header, error);
+    if (!leader)
+        return false;
+    describe_profile(&recording->header, leader, profile);
     struct clf_intern events = {0};
-    profile->max_depth = system_max_depth();
-    bool ok =
-        read_events(path, name, profile, &events, error) &&
-        read_optional("script --header-only", path, clf_read_perf_architecture, profile, error) &&
-        check_architecture(profile, error) &&
-        read_optional("buildid-list", path, clf_read_perf_build_ids, profile, error) &&
-        read_samples(path, name, &events, profile, error);
+    bool has_others = list_events_like(&recording->header, leader, &events);
+    bool ok = check_architecture(profile, error) &&
+              run_perf_script(recording, has_others ? &events : NULL, profile, error);
     clf_intern_deinit(&events);
     return ok;
 }
 
-static bool read_both_ways(const char *path, const char *name, struct clf_profile *profile,
-                           struct clf_recovery *recovery, struct clf_error *error)
+static bool read_stacks(const struct recording *recording, struct clf_profile *profile,
+                        struct clf_recovery *recovery, struct clf_error *error)
 {
-    if (read_by_perf(path, name, profile, error)) {
+    if (!clf_perf_is_installed())
+        return clf_recover(recording->path, recording->name, recovery, profile, error);
+    if (read_by_perf(recording, profile, error)) {
         struct clf_error ignored = {0}; /* the verdict is perf's, whatever we make of the file */
-        clf_recover(path, name, recovery, NULL, &ignored);
+        clf_recover(recording->path, recording->name, recovery, NULL, &ignored);
         if (profile->lost < recovery->lost)
             profile->lost = recovery->lost;
         return true;
     }
     if (strcmp(error->code, "no_perf") != 0)
         return false;
+    /* A perf that cannot be started counts as none. */
     *error = (struct clf_error){0};
-    return clf_recover(path, name, recovery, profile, error);
+    clf_profile_deinit(profile);
+    *profile = (struct clf_profile){0};
+    return clf_recover(recording->path, recording->name, recovery, profile, error);
 }
 
 bool clf_load_recording(const char *name, struct clf_profile *profile,
                         struct clf_recovery *recovery, struct clf_error *error)
 {
     char *path = seekable_path(name, error);
-    if (strcmp(name, "-") == 0)
-        name = "standard input";
-    bool ok = path && check_header(path, name, error) &&
-              read_both_ways(path, name, profile, recovery, error);
+    struct recording recording = {.path = path,
+                                  .name = strcmp(name, "-") == 0 ? "standard input" : name};
+    bool ok =
+        path && read_header(&recording, error) && read_stacks(&recording, profile, recovery, error);
+    clf_perf_header_deinit(&recording.header);
     free(path);
     /* A signal leaves the profile partial, whatever perf made of it. */
     if (clf_take_signal())

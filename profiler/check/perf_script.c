@@ -18,7 +18,7 @@ struct reader {
     bool in_sample;
     bool wanted;
     bool kernel_named;
-    bool missed; /* only the first failed read is a cause; the rest follow from it */
+    bool missed; /* a read outside the copied stack is noted; later ones only follow from it */
     struct clf_stack stack;
     uint32_t *frames;
     char *unfinished; /* the current frame's text so far */
@@ -36,8 +36,8 @@ static void end_sample(struct reader *reader)
     struct clf_stack *stack = &reader->stack;
     stack->frames = reader->frames;
     stack->samples = 1;
-    /* The leaf is a real program counter. If the kernel has unmapped it, this is an exec, which
-     * is all there is to go by when kernel symbols are hidden. */
+    /* With kernel symbols hidden, the only sign of an exec is that the innermost user frame, which
+     * was a real program counter, is no longer mapped. */
     if (stack->kernel_depth && stack->depth && !reader->kernel_named &&
         !clf_profile_frame(reader->profile, reader->frames[0])->object)
         stack->phase = CLF_PHASE_EXEC;
@@ -102,8 +102,10 @@ static bool read_frame(struct reader *reader, char *text)
     }
     if (strcmp(object, "[unknown]") != 0)
         frame.object = object;
-    /* perf's DWARF unwinder has already subtracted one; the kernel's walk has not. On aarch64 perf
-     * adds the link register to the kernel's walk by way of its unwinder, which misaligns it. */
+    /* A caller's offset is its return address minus one.
+     * perf's DWARF unwinder has already subtracted that; the kernel's walk has not. On aarch64 perf
+     * inserts the link register into the kernel's walk as the first caller. That one has come
+     * through its unwinder, as an address one short of a multiple of 4 shows. */
     bool from_link_register = reader->stack.depth == 1 && frame.offset % 4 == 3 &&
                               strcmp(reader->profile->architecture, "aarch64") == 0;
     if (frame.is_caller && reader->profile->mode == CLF_MODE_FP && !from_link_register)
@@ -142,23 +144,13 @@ static void read_miss(struct reader *reader, char *text)
     reader->stack.overrun =
         clf_overrun_of(address - start, end - start, reader->profile->copy_size);
     if (reader->stack.overrun == CLF_OVERRUN_NONE) {
-        /* A slot below the stack pointer often goes unused, so a later miss may still matter. */
+        /* perf often reads a saved register just below the stack pointer and never uses it. Such a
+         * read does not end the walk, so a later one may still be the cause. */
         reader->missed = address > start || start - address > CLF_SMALLEST_PAGE;
         return;
     }
 
     reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
-}
-
-/* For a pipe-mode file, `perf evlist` adds the modifier H to the name that `perf script` prints. */
-static bool is_same_event(const char *listed, const char *printed)
-{
-    size_t length = strlen(printed);
-    if (strncmp(listed, printed, length) != 0)
-        return false;
-    const char *extra = listed + length;
-    return !*extra || strcmp(extra, "H") == 0 || strcmp(extra, ":H") == 0 ||
-           strcmp(extra, ":HG") == 0;
 }
 
 /* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". */
@@ -188,8 +180,9 @@ static bool read_heading(struct reader *reader, char *line)
 
     end_sample(reader);
     reader->in_sample = true;
-    for (uint32_t i = 0; i < reader->events->count; i++)
-        reader->wanted |= is_same_event(reader->events->entries[i].key, rest);
+    uint32_t number;
+    reader->wanted =
+        !reader->events || clf_intern_find(reader->events, rest, strlen(rest) + 1, &number);
     return true;
 }
 

@@ -2,8 +2,7 @@
 
 #include "base/memory.h"
 #include "check/diagnose.h"
-#include "check/perf_header.h"
-#include "check/perf_script.h"
+#include "check/load.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -111,20 +110,10 @@ static uint32_t number_of(struct clf_intern *texts, const struct clf_profile *pr
 
 static void read_by_perf(struct clf_profile *perfs)
 {
-    struct clf_intern events = {0};
+    struct clf_recovery recovery;
     struct clf_error error = {0};
-    perfs->max_depth = 127;
-    char *text = clf_format("%s", shell("perf evlist -v").out);
-    assert_true(clf_read_perf_events(text, perfs, &events, &error));
-    free(text);
-    run("perf script --no-inline --fields=%s$(perf script -h 2>&1 | grep -q dsoff && echo ,dsoff) "
-        ">script",
-        CLF_PERF_SCRIPT_FIELDS);
-    FILE *script = fopen("script", "re");
-    assert_non_null(script);
-    free(clf_read_perf_script(script, &events, perfs));
-    fclose(script);
-    clf_intern_deinit(&events);
+    assert_true(clf_load_recording("perf.data", perfs, &recovery, &error));
+    assert_false(recovery.is_judged); /* or the stacks would be ours, for want of perf */
 }
 
 struct comparison compare_with_perf(const struct recording *recording)
@@ -132,7 +121,6 @@ struct comparison compare_with_perf(const struct recording *recording)
     const struct clf_profile *ours = &recording->profile;
     struct clf_profile perfs = {0};
     struct clf_evidence evidence;
-    memcpy(perfs.architecture, ours->architecture, sizeof perfs.architecture);
     read_by_perf(&perfs);
     clf_evidence_init(&evidence, &perfs, NULL, 0);
     struct clf_diagnosis *diagnoses = clf_diagnose(&evidence);
