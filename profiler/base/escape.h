@@ -1,4 +1,4 @@
-/* Names come from other people's programs, and must stay text wherever they are shown. */
+/* Names come from other people's programs, and must not control a terminal or break a format. */
 #ifndef CLF_BASE_ESCAPE_H
 #define CLF_BASE_ESCAPE_H
 

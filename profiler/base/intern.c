@@ -9,6 +9,7 @@ enum {
     BLOCK_SIZE_MIN = 1 << 10,
     BLOCK_SIZE_MAX = 1 << 20,
 };
+/* A slot keeps the high half of the hash as a tag, to rule out most keys without reading them. */
 #define TAG_MASK (UINT64_C(0xffffffff) << 32)
 
 struct clf_intern_block {
@@ -112,7 +113,7 @@ uint32_t clf_intern(struct clf_intern *table, const void *key, size_t size)
     return intern(table, key, size, hash_bytes(key, size));
 }
 
-/* The entry that has this hash's tag, and so almost surely its key; or NULL. */
+/* Returns the entry whose tag matches, and which so almost surely has the key; or NULL. */
 static const struct clf_intern_entry *likely_entry(const struct clf_intern *table, uint64_t hash)
 {
     size_t mask = table->slot_count - 1;
@@ -122,7 +123,8 @@ static const struct clf_intern_entry *likely_entry(const struct clf_intern *tabl
     return NULL;
 }
 
-/* A look-up reads a slot, then an entry, then a key. Each pass fetches one of them for all. */
+/* A look-up reads a slot, then an entry, then a key, and each may miss the cache. So one pass
+ * prefetches the slots of all the keys, the next their entries, and the next the stored keys. */
 void clf_intern_all(struct clf_intern *table, struct clf_intern_entry *keys, size_t count,
                     uint32_t *numbers)
 {

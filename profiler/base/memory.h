@@ -15,7 +15,8 @@ void *clf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 /* As reallocarray. */
 void *clf_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Makes room for element `count` of an array that only this function has grown. */
+/* Makes room for one more element after the `count` that an array has. The array starts as NULL,
+ * and no other function may resize it. */
 void *clf_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Returns a formatted string, for the caller to free. */

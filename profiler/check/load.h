@@ -4,7 +4,8 @@
 
 #include "check/recovery.h"
 
-/* `name` is a perf.data file, or "-" for standard input. */
+/* `name` is a perf.data file, or "-" for standard input. `profile` starts empty. `recovery` gets
+ * what our own unwinder makes of the same file. */
 bool clf_load_recording(const char *name, struct clf_profile *profile,
                         struct clf_recovery *recovery, struct clf_error *error);
 
