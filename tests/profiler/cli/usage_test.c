@@ -31,6 +31,20 @@ TEST(mistakes_name_the_option)
         expect_unjudged(check(2, cases[i][0]), "bad_usage", cases[i][1]);
 }
 
+TEST(every_command_takes_an_unambiguous_prefix)
+{
+    static const char *const cases[][2] = {
+        {"clearfiber check --tol 101", "--tolerance takes"},
+        {"clearfiber check --m 1", "unknown option '--m'"},
+        {"clearfiber record --freq=0 -- true", "--frequency takes"},
+        {"clearfiber report --lim x", "--limit takes"},
+        {"clearfiber diff --fail 101", "--fail-above takes"},
+        {"clearfiber dump --sys absent", "--sysroot takes"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
+        assert_contains(shell(cases[i][0]).err, cases[i][1]);
+}
+
 TEST(bad_files_are_refused_by_cause)
 {
     shell(": >empty; echo 'main;work 12' >folded; printf PERFILE2 >stub");
@@ -92,6 +106,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(help_and_version),
         cmocka_unit_test(mistakes_name_the_option),
+        cmocka_unit_test(every_command_takes_an_unambiguous_prefix),
         cmocka_unit_test(bad_files_are_refused_by_cause),
         cmocka_unit_test(missing_targets),
         cmocka_unit_test(dump_explains_itself),
