@@ -8,6 +8,7 @@ target_sources(clearfiber_profiler PRIVATE
     signal_frame.c
     snapshot.c
     stacks.c
+    stacks_unwind.c
     target.c)
 
 # Shared with the library, whose clf_dump takes the same census.
