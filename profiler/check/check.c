@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Start-up alone gives a few complete stacks, which say nothing of the rest. */
+/* A `-g` recording in which a smaller share of the stacks can be judged gets no verdict. Start-up
+ * alone gives a few complete stacks, which say nothing of the rest. */
 #define FEWEST_ROOTS_PERCENT 2.0
 
 struct group {
@@ -22,7 +23,7 @@ struct totals {
     struct clf_mode_result *result;
     struct group *groups;
     struct clf_intern group_keys;
-    /* Samples that bear on the verdict in their own way. */
+    /* Samples for which the verdict has a rule other than the tolerance. */
     uint64_t unterminated, stacked_unknown, unreadable;
     const struct clf_origin *unreadable_origin;
 };
@@ -35,7 +36,8 @@ static const char *keep(struct clf_mode_result *result, char *text)
     return kept;
 }
 
-/* Nameless code is told by its object and function, which keeps one function in one group. */
+/* Nameless code is shown as its object and its function's start, so that one function stays in one
+ * group. */
 static const char *site_name(struct clf_mode_result *result, const struct clf_site *site)
 {
     if (!site || !clf_site_is_code(site))
@@ -285,7 +287,8 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
     /* Stacks shown to be broken stay so, whatever could not be judged in another mode. */
     enum clf_verdict verdict = CLF_SOUND;
     for (size_t i = 0; i < result->mode_count && verdict != CLF_BROKEN; i++) {
-        /* The DWARF walk sees through what blinded the other. */
+        /* The DWARF recording is not stopped by libraries without frame pointers, so it decides
+         * alone. */
         if (result->modes[i].blind && result->mode_count > 1)
             continue;
         if (result->modes[i].verdict != CLF_SOUND) {

@@ -44,14 +44,14 @@ struct clf_mode_result {
     enum clf_mode mode;
     enum clf_verdict verdict;
     struct clf_error why; /* unless sound */
-    bool blind;           /* unjudged, since the system's libraries hid nearly every root */
+    bool blind;           /* unjudged, since system libraries cut nearly every stack short */
 
     uint64_t samples; /* those judged: `complete` plus every breakage */
     uint64_t complete, counted;
     uint64_t unknown, stacked_unknown, truncated, missing_symbols, kernel;
     uint64_t lost, exec, exiting, kernel_only; /* outside `samples` */
 
-    struct clf_recovery recovery; /* which clf_check leaves unknown */
+    struct clf_recovery recovery; /* clf_check does not fill this */
 
     /* Each list has the most samples first. */
     struct clf_tally *roots;

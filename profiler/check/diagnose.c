@@ -1,9 +1,12 @@
-/* A walk that has gone wrong can go on to produce anything, real code addresses included. So a
+/* Judges the stacks that perf printed. The classifier says what each frame is; this file adds what
+ * is known of perf's own failures.
+ *
+ * A walk that has gone wrong can go on to produce anything, real code addresses included. So a
  * stack is read from the leaf outward, and the first doubtful step takes the blame.
  *
- * One unterminated stack fails the check, so that finding needs a walk that is sure at every step.
- * It is made in a first pass, and the second extends it to less certain stacks that reach the
- * same frame. */
+ * One unterminated stack fails the whole check, so that finding needs a walk whose every step is
+ * certain. A first pass looks for such walks. A second gives the same finding to less certain
+ * stacks that end at the same frame. */
 #include "check/diagnose.h"
 
 #include "base/memory.h"
@@ -15,8 +18,9 @@ struct judge {
     const struct clf_evidence *evidence;
     const struct clf_profile *profile;
     enum clf_finding *bad_roots; /* for each frame; CLF_COMPLETE unless established */
-    /* The object that most often breaks frame-pointer walks in plain sight. */
-    const struct clf_origin *usual_suspect;
+    /* The object most often seen to break a frame-pointer walk. It is blamed when the faulty caller
+     * is missing from a stack. */
+    const struct clf_origin *likely_culprit;
 };
 
 struct walk {
@@ -88,8 +92,9 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
         return true;
     if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
         return false;
-    /* A frameless leaf shows its caller's caller, if the register held a frame record. It did if
-     * the code links the two, or if it led to a real call and a second record. */
+    /* After a frameless leaf comes its caller's caller, provided that the frame pointer held a
+     * frame record. We trust that it did if the call instructions link the two frames, or if it led
+     * to a real call and then a second record. */
     const struct clf_site *next = site_at(walk, 1);
     return clf_site_leads_to(next, site) ||
            (walk->good > 2 && !(next->traits & CLF_PLANTED) && has_record(next));
@@ -128,14 +133,15 @@ static enum clf_finding find_bad_root(const struct walk *walk)
 {
     uint32_t index = walk->good - 1;
     const struct clf_site *last = site_at(walk, index);
-    /* Our own unwinder drops the junk, and says that it did. */
+    /* Our own unwinder drops the junk, and records that in the verdict. */
     bool junk_follows = walk->good < walk->stack->depth || walk->stack->verdict == CLF_CUT_BAD_ROOT;
     bool dwarf = walk->judge->profile->mode == CLF_MODE_DWARF;
     if (last->root == CLF_ROOT_THREAD)
         return CLF_COMPLETE;
 
     if (last->root == CLF_ROOT_FINAL || last->traits & CLF_TRAMPOLINE) {
-        /* Such a frame speaks for itself, unless a walk that was already lost came upon it. */
+        /* Such a frame is proof enough, unless the walk had already gone wrong before it got there.
+         */
         for (uint32_t i = 0; i < index; i++)
             if (dwarf ? !steps_surely(walk, i) : site_at(walk, i)->traits & CLF_FP_IS_DATA)
                 return CLF_COMPLETE;
@@ -152,15 +158,16 @@ static enum clf_finding find_bad_root(const struct walk *walk)
     if (index > 0 && last->traits & CLF_EH_FRAME && last->cfi.frameless &&
         clf_object_in_assembly(last->origin->object, last->address))
         return CLF_UNMARKED_ROOT;
-    /* The frame is sound, and where its return address belongs there is none. A leaf's CFI is
-     * not trusted this far: it may be wrong for that one instruction. */
+    /* The frame is sound, but the slot for its return address holds none. A leaf's CFI is not
+     * trusted this far, since it may be wrong for that one instruction. */
     bool slot_known = last->cfi.fp_use == CLF_FP_FRAME || (dwarf && index > 0);
     if (slot_known && steps_surely(walk, index) && (junk_follows || overrun == CLF_OVERRUN_TOP))
         return CLF_NO_RETURN_ADDRESS;
     return CLF_COMPLETE;
 }
 
-/* Our unwinder says why it stopped, and has none of perf's faults to excuse a loss. */
+/* For stacks from our own unwinder, where there is no perf. It says why it stopped, and perf's
+ * faults cannot be the cause. */
 static struct clf_diagnosis explain_our_dwarf(const struct walk *walk)
 {
     const struct clf_site *last = site_at(walk, walk->good - 1);
@@ -208,7 +215,8 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
             return blame(CLF_UNINDEXED_CFI, site);
         if (site->traits & CLF_UNDECLARED_PUSH)
             return blame(CLF_PUSH_WITHOUT_CFI, site);
-        /* A walk that ran off the top of the copy got past the epilogue unharmed. */
+        /* If the walk ran off the top of the copy, it got past the epilogue, which is then not the
+         * cause. */
         bool popped = site->traits & CLF_EPILOGUE || (after_signal && site->cfi.fp_below_sp);
         if (popped && walk->stack->overrun == CLF_OVERRUN_NONE) {
             bool by_hand = clf_object_in_assembly(site->origin->object, site->address);
@@ -228,13 +236,14 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
     return blame(CLF_UNEXPLAINED, last);
 }
 
-/* Whether this frame is seen to go without a frame record where it should have one. */
+/* Whether this frame evidently has no frame record, though it should have one. */
 static bool lacks_frame_pointer(const struct clf_site *site)
 {
     if (site->cfi.fp_use == CLF_FP_FRAME || site->traits & CLF_PLANTED ||
         site->root == CLF_ROOT_FINAL)
         return false;
-    /* A signal's trampoline needs no record. As a leaf without CFI, it is libc's code as below. */
+    /* A signal's trampoline needs no record. A leaf just past its CFI is treated as libc's other
+     * code without CFI. */
     if (site->traits & CLF_SIGNAL && (site->frame->is_caller || site->cfi.present))
         return false;
     /* Code without CFI may be a fiber switch, except for libc's few such lines, as in clone. */
@@ -250,8 +259,8 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     if (may_have_parents_frame(site_at(walk, 0)))
         return blame(CLF_NO_FRAME_POINTERS, site_at(walk, 0));
 
-    /* Code that reuses the register loses the walk for certain; code that only leaves it alone
-     * passes on the fault of a caller. */
+    /* Code that keeps data in the frame pointer certainly breaks the walk. Code that only leaves
+     * the register alone passes on a caller's fault, so it is blamed second. */
     const struct clf_site *passive = NULL;
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
@@ -268,15 +277,15 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     if (last->origin->problem)
         return blame(CLF_OBJECT_UNREADABLE, last);
 
-    /* Where a frame has no record of its own, the register came from a caller that the walk does
-     * not show, such as qsort under its callback. */
-    const struct clf_origin *suspect = walk->judge->usual_suspect;
+    /* Where a frame has no record of its own, the frame pointer came from a caller that the walk
+     * does not show, such as qsort under its callback. */
+    const struct clf_origin *culprit = walk->judge->likely_culprit;
     for (uint32_t i = 0; i < walk->good; i++) {
         const struct clf_site *site = site_at(walk, i);
         bool borrowed =
             site->cfi.fp_use != CLF_FP_UNKNOWN ? !steps_surely(walk, i) : site->traits & CLF_STUB;
         if (borrowed && (i == 0 || site->traits & CLF_SIGNAL))
-            return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, suspect};
+            return (struct clf_diagnosis){CLF_UNSEEN_CALLER, site, culprit};
     }
     return blame(CLF_UNEXPLAINED, last);
 }
@@ -303,10 +312,11 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
     return stack->verdict == CLF_STACK_UNJUDGED ? explain_dwarf(&walk) : explain_our_dwarf(&walk);
 }
 
-/* The program's own objects come first, so that they are never excused by a system library. */
-static const struct clf_origin *find_usual_suspect(const struct clf_evidence *evidence)
+/* The program's own objects come first, so that a system library is never blamed for their fault.
+ */
+static const struct clf_origin *find_likely_culprit(const struct clf_evidence *evidence)
 {
-    /* It calls main, constructors and destructors, whether or not any sample shows it. */
+    /* The C library calls main, constructors and destructors, even if no sample shows it. */
     static const struct clf_origin unsampled = {.path = "the C library", .system = true};
     const struct clf_origin *best = &unsampled;
     size_t best_count = 0;
@@ -328,10 +338,11 @@ static const struct clf_origin *find_usual_suspect(const struct clf_evidence *ev
     return best;
 }
 
-/* A library that calls back is itself sampled now and then. One that hardly appears, as the loader
- * does at start-up, cannot excuse the losses of a whole run, but only a sample or two. */
-static void withdraw_thin_excuses(const struct clf_profile *profile,
-                                  struct clf_diagnosis *diagnoses)
+/* A library that calls back into the program is itself sampled now and then. One that hardly
+ * appears, like the loader at start-up, can explain a sample or two but not the losses of a whole
+ * run. Those become unexplained. */
+static void withdraw_unsupported_blame(const struct clf_profile *profile,
+                                       struct clf_diagnosis *diagnoses)
 {
     enum {
         EXCUSED_PER_SIGHTING = 30,
@@ -358,7 +369,7 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
         .evidence = evidence,
         .profile = profile,
         .bad_roots = clf_alloc(profile->frames.count, sizeof *judge.bad_roots),
-        .usual_suspect = find_usual_suspect(evidence),
+        .likely_culprit = find_likely_culprit(evidence),
     };
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct clf_stack *stack = &profile->stacks[i];
@@ -373,7 +384,7 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
     struct clf_diagnosis *diagnoses = clf_alloc(profile->stack_count, sizeof *diagnoses);
     for (size_t i = 0; i < profile->stack_count; i++)
         diagnoses[i] = diagnose_stack(&judge, &profile->stacks[i]);
-    withdraw_thin_excuses(profile, diagnoses);
+    withdraw_unsupported_blame(profile, diagnoses);
     free(judge.bad_roots);
     return diagnoses;
 }

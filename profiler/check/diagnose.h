@@ -4,7 +4,7 @@
 
 #include "check/evidence.h"
 
-/* A finding is a cause told finely enough to choose a remedy. */
+/* A finding refines a cause, enough to choose its remedy. */
 enum clf_finding {
     CLF_COMPLETE,
     CLF_FRAMES_BEYOND_ROOT,

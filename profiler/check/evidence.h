@@ -8,7 +8,7 @@ struct clf_evidence {
     const struct clf_profile *profile;
     struct clf_site *sites; /* one for each of the profile's frames */
     struct clf_origin **origins;
-    struct clf_intern origin_paths; /* numbers `origins` */
+    struct clf_intern origin_paths; /* maps a path to its index in `origins` */
     /* The vDSO, if perf looks for it in its build-id cache and will not find it; or NULL. */
     const struct clf_origin *uncached_vdso;
 };

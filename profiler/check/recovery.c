@@ -37,7 +37,7 @@ static void name_gapped_leaf(const struct clf_reading *reading, struct clf_recov
         if (s->verdict == CLF_STACK_GAPPED && (samples[*s->frames] += s->samples) > samples[leaf])
             leaf = *s->frames;
     free(samples);
-    if (!recovery->is_judged) /* or it has its names already */
+    if (!recovery->is_judged) /* otherwise it is symbolized already */
         clf_symbolize(reading->finder, true);
     const uint32_t *named = clf_profile_expand(ours, &leaf, &count);
     const struct clf_frame *frame = clf_profile_frame(ours, named[count - 1]);

@@ -10,7 +10,7 @@ struct clf_recovery {
     bool is_judged; /* there was no perf, so the check's figures are ours too */
     uint64_t samples;
     uint64_t complete; /* those that reach a root, with a gap or not */
-    uint64_t lost;     /* with those that perf counts only as it ends, and does not print */
+    uint64_t lost;     /* including those that perf counts only at its exit, and does not print */
     uint64_t by_verdict[CLF_STACK_VERDICTS];
     /* If most stacks may lack callers, the commonest leaf among them: "NAME in OBJECT". */
     char gapped_leaf[512];

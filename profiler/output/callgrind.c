@@ -1,6 +1,7 @@
 /* The callgrind format. Its readers take a function's total to be the sum of the calls into it, so
- * a call's cost here is that of entering the callee's outermost occurrence. An inlined function is
- * written as a call. They also split a function by file, so each keeps to one. */
+ * a sample counts only for the call into the callee's outermost occurrence. An inlined function is
+ * written as a call. The readers also split a function by source file, so each function is given
+ * just one. */
 #include "base/escape.h"
 #include "output/report.h"
 
@@ -17,7 +18,7 @@ struct writer {
     struct clf_intern objects, files, functions;
 };
 
-/* A name is spelled out once, after `prefix`, and is then a number. */
+/* Writes a name in full, after `prefix`, the first time, and as its number from then on. */
 static void write_name(FILE *stream, const char *key, struct clf_intern *known, const char *prefix,
                        const char *name)
 {
@@ -35,7 +36,8 @@ static void write_function(struct writer *writer, const struct clf_function *fun
                            bool is_callee)
 {
     /* callgrind_annotate strips its working directory from a function's file but not from a
-     * callee's, and then shows two functions, with wrong totals. No directory matches "/./". */
+     * callee's, and then shows two functions, with wrong totals. Starting the path with "/./" keeps
+     * it from matching any directory. */
     const char *prefix = function->file && function->file[0] == '/' ? "/." : "";
     write_name(writer->stream, is_callee ? "cob" : "ob", &writer->objects, "", function->object);
     write_name(writer->stream, is_callee ? "cfi" : "fl", &writer->files, prefix, function->file);
@@ -96,7 +98,7 @@ void clf_write_callgrind(const struct clf_report *report, FILE *stream)
     }
 
     write_header(report, stream);
-    /* A root that is also called needs a call for its samples as the root. */
+    /* A root that is also called needs a made-up call for the samples in which it is the root. */
     if (calls.a_root_is_called) {
         fputc('\n', stream);
         write_function(&writer, &(struct clf_function){.name = "[all stacks]"}, false);

@@ -109,7 +109,7 @@ static void *allocate(size_t size)
 
 void clf_write_check_json(const struct clf_result *result, FILE *stream)
 {
-    json_set_alloc_funcs(allocate, free); /* so that no field can go missing unnoticed */
+    json_set_alloc_funcs(allocate, free); /* running out of memory must not drop a field */
     const struct clf_error *why;
     enum clf_verdict verdict = clf_result_verdict(result, &why);
     json_t *document = json_object();

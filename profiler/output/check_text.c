@@ -14,7 +14,7 @@ enum {
     SHOWN_AT_EACH_END = 4, /* of an example stack */
 };
 
-/* Rounds towards the middle at both ends: 0.0% means none and 100.0% means all. */
+/* Never rounds to either extreme, so 0.0% means none and 100.0% means all. */
 static double share(uint64_t part, uint64_t whole)
 {
     double percent = clf_percent(part, whole);
@@ -125,8 +125,9 @@ static void write_recovery(const struct clf_recovery *recovery, FILE *stream)
                 share(recovery->complete, recovery->samples), recovery->samples);
 }
 
-/* A function without a frame record that leaves the register alone breaks no walk. It only hides
- * its caller, as any frameless leaf may, so this cannot decide a verdict. */
+/* A function that makes no frame record, but leaves the frame pointer alone, breaks no walk. It
+ * only hides its caller, as any frameless leaf may, so these samples are shown but do not affect
+ * the verdict. */
 static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
 {
     uint64_t gapped = mode->recovery.by_verdict[CLF_STACK_GAPPED];

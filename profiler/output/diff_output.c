@@ -77,7 +77,7 @@ void clf_write_diff_json(const struct clf_diff_report *report, FILE *stream)
     json_decref(top);
 }
 
-/* Both sides are drawn, since a stack that has gone has no width in the later one. */
+/* Both profiles are drawn, since a stack that has disappeared has no width in the later one. */
 void clf_write_diff_svg(const struct clf_diff_report *report, FILE *stream)
 {
     struct clf_tree trees[CLF_SIDES];

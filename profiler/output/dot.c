@@ -1,5 +1,6 @@
-/* A call graph for Graphviz, in gprof2dot's manner: from dark blue through green to red as the
- * share grows. A node's total is its self plus its edges, of which the lightest may be left out. */
+/* A call graph for Graphviz, coloured as gprof2dot does: from dark blue through green to red as the
+ * share grows. A node's total is its self weight plus its outgoing edges, of which the lightest may
+ * be left out. */
 #include "base/escape.h"
 #include "output/report.h"
 
@@ -12,11 +13,11 @@
 #include <string.h>
 
 enum {
-    COLUMNS = 100,      /* a label's line; Graphviz fails on a very wide node */
-    STRING_BYTES = 4000 /* it also limits one quoted string, but joins several */
+    COLUMNS = 100,      /* in a line of a label; Graphviz fails on a very wide node */
+    STRING_BYTES = 4000 /* Graphviz limits one quoted string, but can join several */
 };
 
-/* Inside a quoted string. */
+/* Writes a label inside a quoted string. */
 static void put_label(const char *raw, FILE *stream)
 {
     char *text = clf_escape(raw);

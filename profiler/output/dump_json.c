@@ -1,5 +1,5 @@
-/* docs/dump.md lists the fields. It is written an item at a time, one a line, since
- * a tree of a million fibers would take gigabytes. */
+/* docs/dump.md lists the fields. The JSON is written one item at a time, each on a line, since
+ * building it in memory for a million fibers would take gigabytes. */
 #include "output/dump_json.h"
 
 #include "base/memory.h"
@@ -19,7 +19,7 @@ static void set_address(json_t *object, const char *key, uint64_t address)
     set(object, key, json_string_nocheck(text));
 }
 
-/* 0 is null. */
+/* Writes 0 as null. */
 static void set_number(json_t *object, const char *key, uint64_t number)
 {
     if (number)

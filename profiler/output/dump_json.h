@@ -1,4 +1,5 @@
-/* A dump as JSON. Its text is the library's, so that a program's dump of itself reads the same. */
+/* A dump as JSON. The text form is written by the library's code instead, so that a program's dump
+ * of itself reads the same. */
 #ifndef CLF_OUTPUT_DUMP_JSON_H
 #define CLF_OUTPUT_DUMP_JSON_H
 

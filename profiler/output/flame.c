@@ -49,7 +49,7 @@ static size_t count_characters(const char *text)
     return count;
 }
 
-/* The characters of a note that go on its next row, which ends at a space if it can. */
+/* How many characters of a note go on its next row. The row ends at a space if it can. */
 static size_t row_length(const char *text, const char **rest)
 {
     size_t count = 0, to_space = 0;
@@ -70,8 +70,8 @@ static double width_of(const struct clf_flame *flame, uint32_t node)
            100;
 }
 
-/* User code is warm, the kernel blue, and whatever is not a function grey. A name keeps its shade.
- */
+/* User code gets a warm colour, the kernel blue, and whatever is not a function grey. The same name
+ * always gets the same shade. */
 static unsigned colour_of_kind(const struct clf_function *function)
 {
     unsigned hash = 0;
@@ -212,7 +212,7 @@ void clf_write_flames(const struct clf_flame *flames, size_t count, FILE *stream
 {
     struct extent *extents = clf_alloc(count, sizeof *extents);
     int height = 0;
-    double largest_change = 0; /* of all, so that a shade means the same in each graph */
+    double largest_change = 0; /* over all graphs, so that a shade means the same in each */
     for (size_t i = 0; i < count; i++) {
         height += height_of(extents[i] = measure(&flames[i]));
         largest_change = fmax(largest_change, extents[i].largest_change);

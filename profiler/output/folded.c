@@ -1,5 +1,5 @@
-/* Folded stacks: "root;caller;leaf WEIGHT", sorted. It has no place for notes that its readers
- * would all pass over, so those go to standard error alone. */
+/* Folded stacks: "root;caller;leaf WEIGHT", sorted. The format has no comment syntax that all its
+ * readers accept, so notes go only to standard error. */
 #include "base/escape.h"
 #include "output/report.h"
 
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A semicolon would split the name, and a line that starts with # or a space is read otherwise. */
+/* A semicolon would split the name, and readers misread a line that starts with # or a space. */
 static char *folded_name(const char *name)
 {
     return clf_escape_also(*name ? name : "[unknown]", ";", "# ");
@@ -23,7 +23,7 @@ void clf_write_folded(const struct clf_report *report, FILE *stream)
     clf_tree_init(&tree, view);
     char **names = clf_alloc(view->function_count, sizeof *names), *line = NULL;
     size_t *ends = clf_alloc(tree.deepest + 1, sizeof *ends), capacity = 0;
-    for (uint32_t number = 1; number < tree.count; number++) { /* which is depth first */
+    for (uint32_t number = 1; number < tree.count; number++) { /* nodes are numbered depth first */
         const struct clf_tree_node *node = &tree.nodes[number];
         if (!names[node->function])
             names[node->function] = folded_name(view->functions[node->function].name);

@@ -27,7 +27,8 @@ static void put_string(const char *raw, FILE *stream)
     free(escaped);
 }
 
-/* Five bits to a digit, lowest first. The alphabet's second half says that more follow. */
+/* Writes a number in base64 digits of five bits each, lowest first. A digit from the second half of
+ * the alphabet means that more follow. */
 static void put_number(uint64_t number, FILE *stream)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -56,9 +57,10 @@ static int compare_paths(const void *left, const void *right, void *functions)
     return function_at[a->locations[depth]] < function_at[b->locations[depth]] ? -1 : 1;
 }
 
-/* The paths in order, so that they spell a tree depth first. Each is: how many frames it shares
- * with the one before, how many follow, their functions, its thread, its samples, and its period
- * plus one, or 0 if its samples weigh what the last one's did. */
+/* Writes the call paths, sorted so that they list a tree depth first. Each path is these numbers:
+ * how many frames it shares with the previous path; how many more frames it has; their functions;
+ * its thread; its samples; and its period plus one, or 0 if its period per sample is the previous
+ * path's. */
 static void put_paths(const struct clf_view *view, FILE *stream)
 {
     struct clf_path *paths = clf_alloc(view->path_count, sizeof *paths);
@@ -99,23 +101,24 @@ static void put_event(const struct clf_view *view, const struct clf_notes *notes
         put_string(notes->lines[i], stream);
     }
 
-    /* A function is its name, its object and file as places in "places", and if it is kernel. */
-    struct clf_intern places = {0};
+    /* A function is its name, the indexes in "files" of its object and its source file, and whether
+     * it is in the kernel. */
+    struct clf_intern files = {0};
     fputs("],\n\"functions\":[", stream);
     for (uint32_t i = 0; i < view->function_count; i++) {
         const struct clf_function *function = &view->functions[i];
         fputs(i ? ",[" : "[", stream);
         put_string(function->name, stream);
-        uint32_t object = clf_intern(&places, &function->object, sizeof function->object);
-        uint32_t file = clf_intern(&places, &function->file, sizeof function->file);
+        uint32_t object = clf_intern(&files, &function->object, sizeof function->object);
+        uint32_t file = clf_intern(&files, &function->file, sizeof function->file);
         fprintf(stream, ",%u,%u,%d]", object, file, function->is_kernel);
     }
-    fputs("],\n\"places\":[", stream);
-    for (uint32_t i = 0; i < places.count; i++) {
+    fputs("],\n\"files\":[", stream);
+    for (uint32_t i = 0; i < files.count; i++) {
         fputs(i ? "," : "", stream);
-        put_string(*(const char **)places.entries[i].key, stream);
+        put_string(*(const char **)files.entries[i].key, stream);
     }
-    clf_intern_deinit(&places);
+    clf_intern_deinit(&files);
     fputs("],\n\"paths\":\"", stream);
     put_paths(view, stream);
     fputs("\"}", stream);

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* Other people's text, escaped as everywhere else. NULL gives null. */
+/* Untrusted text, escaped as in every other output. NULL gives null. */
 static inline json_t *clf_json_text(const char *raw)
 {
     char *escaped = raw ? clf_escape(raw) : NULL;

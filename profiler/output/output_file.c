@@ -76,7 +76,7 @@ bool clf_output_open(struct clf_output_file *output, const char *path, struct cl
             output->path = clf_format("%s", path);
         if (in_place)
             output->stream = fopen(path, "we");
-        else if (exists && access(path, W_OK) != 0) /* a rename would not ask */
+        else if (exists && access(path, W_OK) != 0) /* rename would ignore its permissions */
             output->stream = NULL;
         else
             output->stream = open_draft(output, exists ? older.st_mode & 0777 : 0666 & ~mask);

@@ -1,4 +1,4 @@
-/* Numbers for people. */
+/* Formats numbers for people to read. */
 #include "output/report.h"
 
 #include <inttypes.h>

@@ -63,7 +63,7 @@ static void put_bytes(struct message *message, unsigned field, const void *bytes
     put_raw(message, bytes, size);
 }
 
-/* Empties `part`. */
+/* Appends `part` as a field of `message`, and empties it. */
 static void put_message(struct message *message, unsigned field, struct message *part)
 {
     put_bytes(message, field, part->bytes, part->size);
@@ -106,7 +106,8 @@ static uint32_t mapping_id(struct writer *writer, const char *object)
         struct message mapping = {0};
         put_number(&mapping, ID, number + 1);
         put_number(&mapping, MAPPING_PATH, string_number(writer, object));
-        /* Functions, files, lines and inline frames: pprof is to look nothing up. */
+        /* Declares that functions, files, lines and inline frames are included, so that pprof looks
+         * nothing up. */
         for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINE_FRAMES; field++)
             put_number(&mapping, field, true);
         put_message(&writer->top, PROFILE_MAPPING, &mapping);
@@ -115,7 +116,8 @@ static uint32_t mapping_id(struct writer *writer, const char *object)
     return number + 1;
 }
 
-/* It has no system name, or pprof would strip the name of its parameters and template arguments. */
+/* The function is given no system name, or pprof would strip the parameters and template arguments
+ * from its name. */
 static uint32_t function_id(struct writer *writer, const struct clf_location *location)
 {
     const char *key[] = {writer->view->functions[location->function].name, location->file};

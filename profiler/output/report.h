@@ -8,11 +8,11 @@
 
 struct clf_report_layout {
     const char *title;
-    /* Of text. */
+    /* Options of the text format. */
     bool as_tree;
     const char *function; /* if set, show its callers and callees */
     uint32_t limit;       /* rows; 0 for all */
-    /* In percent of the total: less is left out of a tree or a graph. */
+    /* In percent of the total. Anything lighter is left out of a tree or a graph. */
     double node_threshold, edge_threshold;
 };
 

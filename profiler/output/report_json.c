@@ -46,38 +46,38 @@ static json_t *gaps_json(const struct clf_view *view)
         const struct clf_symbol_gap *gap = &view->profile->gaps[i];
         if (view->gaps[i].samples == 0)
             continue;
-        json_t *object = weight_json(view->gaps[i]), *places = json_array();
+        json_t *object = weight_json(view->gaps[i]), *paths = json_array();
         clf_json_set_text(object, "object", gap->object);
         clf_json_set_text(object, "problem", gap->problem);
         char *copy = clf_format("%s", gap->looked_in), *rest = copy;
-        for (const char *place; (place = strsep(&rest, "\n")) && *place;)
-            json_array_append_new(places, clf_json_text(place));
+        for (const char *path; (path = strsep(&rest, "\n")) && *path;)
+            json_array_append_new(paths, clf_json_text(path));
         free(copy);
-        json_object_set_new(object, "looked_in", places);
+        json_object_set_new(object, "looked_in", paths);
         json_array_append_new(gaps, object);
     }
     return gaps;
 }
 
-/* Functions are given by their places in that list. */
+/* A function is given by its index in the list of functions. */
 static json_t *calls_json(const struct clf_view *view, const uint32_t *order)
 {
     json_t *list = json_array();
     struct clf_calls calls;
-    uint32_t *places = clf_alloc(view->function_count, sizeof *places);
+    uint32_t *indexes = clf_alloc(view->function_count, sizeof *indexes);
     for (uint32_t i = 0; i < view->function_count; i++)
-        places[order[i]] = i;
+        indexes[order[i]] = i;
     clf_calls_init(&calls, view, false);
     for (const struct clf_call *call = calls.calls; call < calls.calls + calls.count; call++) {
         if (clf_weight_is_zero(call->leaving))
             continue;
         json_t *object = weight_json(call->leaving);
-        clf_json_set_count(object, "caller", places[call->from]);
-        clf_json_set_count(object, "callee", places[call->to]);
+        clf_json_set_count(object, "caller", indexes[call->from]);
+        clf_json_set_count(object, "callee", indexes[call->to]);
         json_array_append_new(list, object);
     }
     clf_calls_deinit(&calls);
-    free(places);
+    free(indexes);
     return list;
 }
 

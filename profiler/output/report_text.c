@@ -108,7 +108,7 @@ static int compare_lighter(const void *left, const void *right)
     return (a->number < b->number) - (a->number > b->number);
 }
 
-/* With a stack of its own, since a tree may be 65,536 deep. */
+/* It keeps its own stack and does not recurse, since a tree may be 65,536 frames deep. */
 static void write_tree(const struct clf_report *report, FILE *stream)
 {
     const struct clf_view *view = report->view;

@@ -8,7 +8,7 @@
 /* What the frame pointer register holds at one address. */
 enum clf_fp_use {
     CLF_FP_UNKNOWN,   /* there is no CFI to tell */
-    CLF_FP_FRAME,     /* this function's frame record */
+    CLF_FP_FRAME,     /* the address of this function's frame record */
     CLF_FP_INHERITED, /* whatever the caller left in it */
     CLF_FP_SCRATCH,   /* anything: it was saved, and no frame record was made */
 };

@@ -13,7 +13,7 @@ char *clf_debuginfod_fetch(const char *kind, const char *build_id, struct clf_pr
         clf_profile_warn(profile, "--debuginfod does nothing until DEBUGINFOD_URLS names a server");
         return NULL;
     }
-    /* Loaded here, so that the command needs neither it nor libcurl otherwise. */
+    /* Loaded at run time, so that only --debuginfod needs this library and libcurl. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
     if (!library) {
         clf_profile_warn(profile, "--debuginfod needs libdebuginfod.so.1: %s", dlerror());

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
+#define HAVE_DECL_BASENAME 1 /* without it, libiberty.h declares its own basename */
 #include <libiberty/demangle.h>
 
 enum {
-    /* libiberty's own limit, 1024 bytes, refuses real templates. It uses stack in proportion. */
+    /* libiberty's own limit, 1024 bytes, refuses real templates. A limit is still needed, since the
+     * demangler's stack use grows with the name's length. */
     MANGLED_MAX = 16384,
     /* Back-references let a short name stand for an exponentially long one. */
     DEMANGLED_MAX = 65536,
@@ -46,7 +47,7 @@ static size_t without_one_clone(const char *raw, size_t length)
     for (size_t i = 0; i < CLF_COUNT_OF(numbered); i++)
         if (without(raw, word_end, numbered[i]) < word_end)
             return without(raw, word_end, numbered[i]);
-    /* Go's closures end in a bare number too, and are not clones. */
+    /* The names of Go's closures also end in a bare number, but they are not clones. */
     return clf_is_mangled(raw) && without(raw, word_end, ".") < word_end ? word_end - 1 : length;
 }
 
@@ -72,7 +73,7 @@ static bool demangle_into(struct sink *sink, const char *stem)
     if (setjmp(sink->full))
         return false;
     sink->length = 0;
-    if (rust_demangle_callback(stem, 0, collect, sink)) /* first: its old scheme is valid C++ */
+    if (rust_demangle_callback(stem, 0, collect, sink)) /* first: old Rust names are valid C++ */
         return true;
     sink->length = 0;
     return cplus_demangle_v3_callback(

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    DEPTH_MAX = 32,       /* of references followed, which in a corrupt file may form a ring */
+    DEPTH_MAX = 32,       /* of references followed, which in a corrupt file may form a cycle */
     SPELLING_MAX = 16384, /* bytes */
 };
 
@@ -47,7 +47,8 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-/* The entry that all copies of a function lead to, which lies in its namespace or class. */
+/* The DWARF entry to which all copies of a function refer. It lies in the function's namespace or
+ * class. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
     Dwarf_Die next;
@@ -98,7 +99,8 @@ static Dwarf_Die *child_toward(struct clf_die_names *names, Dwarf_Die *parent,
     return after ? &facts->children[after - 1] : NULL;
 }
 
-/* Entries do not point to their parents, so we come down from the unit. False at its top level. */
+/* Entries do not point to their parents, so this descends from the unit. Returns false if `die` is
+ * at the unit's top level. */
 static bool find_scope(struct clf_die_names *names, Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die unit, *at = dwarf_diecu(die, &unit, NULL, NULL);
@@ -133,7 +135,7 @@ static void append_type_of(struct clf_die_names *names, char **text, Dwarf_Die *
         return;
     }
     for (int i = 0; is_parameter && i < DEPTH_MAX && dwarf_tag(&type) == DW_TAG_const_type; i++)
-        follow(&type, DW_AT_type, &type); /* which is no part of a signature */
+        follow(&type, DW_AT_type, &type); /* a parameter's own const is not in the signature */
     const char *name = name_at(names, &type, depth + 1);
     append(text, name ? name : "?");
 }
@@ -181,19 +183,20 @@ static void append_qualified(struct clf_die_names *names, char **text, Dwarf_Die
         append(text, name ? name : "(anonymous namespace)");
         return;
     }
-    /* A lambda's class, as a rule. Its place tells it from its neighbours. */
+    /* An unnamed type is usually a lambda's class. Its line and column tell it from the others. */
     int line = 0, column = 0;
-    Dwarf_Die member, *placed = die;
+    Dwarf_Die member, *located = die;
     if (!dwarf_hasattr(die, DW_AT_decl_line))
-        for (int end = dwarf_child(die, &member); !end && placed == die;
-             end = placed == die && dwarf_siblingof(&member, &member))
+        for (int end = dwarf_child(die, &member); !end && located == die;
+             end = located == die && dwarf_siblingof(&member, &member))
             if (dwarf_hasattr(&member, DW_AT_decl_line))
-                placed = &member;
-    dwarf_decl_line(placed, &line);
-    dwarf_decl_column(placed, &column);
-    char *place = line ? clf_format("{unnamed at %d:%d}", line, column) : clf_format("{unnamed}");
-    append(text, place);
-    free(place);
+                located = &member;
+    dwarf_decl_line(located, &line);
+    dwarf_decl_column(located, &column);
+    char *position =
+        line ? clf_format("{unnamed at %d:%d}", line, column) : clf_format("{unnamed}");
+    append(text, position);
+    free(position);
 }
 
 /* gcc's "long unsigned int" is the demangler's "unsigned long". */
@@ -284,7 +287,7 @@ static const char *name_at(struct clf_die_names *names, Dwarf_Die *die, int dept
     struct clf_die_facts *facts = facts_of(names, &declaration);
     if (facts->is_named || depth > DEPTH_MAX)
         return facts->name;
-    facts->is_named = true; /* already, which breaks rings */
+    facts->is_named = true; /* set early, so that a cycle of references ends */
     int tag = dwarf_tag(die);
     const char *name = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine
                            ? name_function(names, die, &declaration, depth)

@@ -6,14 +6,14 @@
 
 #include <elfutils/libdw.h>
 
-/* Zeroed but for `table`, it is ready. */
+/* To initialise one, zero it and set `table`. */
 struct clf_die_names {
     struct clf_table *table;
-    struct clf_intern dies; /* numbers `facts` */
+    struct clf_intern dies; /* maps a DWARF entry to its index in `facts` */
     struct clf_die_facts *facts;
 };
 
-/* Tells where the out-of-line code of a C++ function lies. Call it before any naming. */
+/* Records where the out-of-line code of a C++ function lies. Call it before clf_die_name. */
 void clf_die_names_note_code(struct clf_die_names *names, Dwarf_Die *function, uint64_t address);
 
 /* The name of a subprogram or an inlined subroutine, which the table owns; or NULL. */

@@ -47,7 +47,7 @@ struct clf_elf_file *clf_elf_file_open(const char *path)
     elf_version(EV_CURRENT);
     file->path = clf_format("%s", path);
     file->fd = clf_open_regular(path);
-    /* Private, because clf_elf_file_dwarf edits section headers. */
+    /* The mapping is private, because clf_elf_file_dwarf edits section headers. */
     file->elf = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     return if_elf(file);
 }
@@ -133,7 +133,8 @@ static void hide(Elf_Scn *section, GElf_Shdr *header)
     gelf_update_shdr(section, header);
 }
 
-/* libelf learnt zstd in 0.189. Before that we put the plain bytes where libdw will look. */
+/* libelf reads zstd only from 0.189. For older ones, we decompress the section and put the bytes
+ * where libdw will look. */
 static void unpack_zstd(struct clf_elf_file *file, Elf_Scn *section)
 {
     GElf_Shdr header;
@@ -144,7 +145,7 @@ static void unpack_zstd(struct clf_elf_file *file, Elf_Scn *section)
         return;
     struct clf_cursor packed = clf_section_bytes(section);
     clf_cursor_bytes(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
-    void *plain = malloc(packing.ch_size + 1); /* the file's word: no reason to end the command */
+    void *plain = malloc(packing.ch_size + 1); /* not clf_alloc: a corrupt size must not abort */
     keep(file, plain);
     Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
     if (!plain || !views[0] || !views[1] ||
@@ -161,7 +162,8 @@ static void unpack_zstd(struct clf_elf_file *file, Elf_Scn *section)
 
 Dwarf *clf_elf_file_dwarf(struct clf_elf_file *file)
 {
-    /* libdw decompresses every section that it knows, and these are a third of the bytes. */
+    /* libdw decompresses every section that it knows. We never read these, and they are a third of
+     * the bytes, so they are hidden from it. */
     static const char *const unused[] = {"loc",     "loclists", "macro",
                                          "macinfo", "pubnames", "aranges"};
     if (file->dwarf_tried)
@@ -170,9 +172,9 @@ Dwarf *clf_elf_file_dwarf(struct clf_elf_file *file)
     GElf_Shdr header;
     for (size_t i = 0; i < CLF_COUNT_OF(unused); i++)
         hide(debug_section(file, unused[i], &header), &header);
-    /* Left to itself, libdw would take a dwz file of any build. */
+    /* The link is hidden too, since libdw would follow it to a dwz file of any build. */
     Elf_Scn *link = clf_elf_section(file->elf, ".gnu_debugaltlink", &header);
-    clf_section_bytes(link); /* libelf keeps them for us */
+    clf_section_bytes(link); /* read now, so that libelf keeps the bytes for us */
     hide(link, &header);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         unpack_zstd(file, section);

@@ -8,7 +8,7 @@
 struct clf_finder {
     const struct clf_search *search;
     struct clf_profile *profile;
-    struct clf_intern names; /* of a path and a build-id; numbers `modules` */
+    struct clf_intern names; /* maps a path and a build-id to an index in `modules` */
     struct clf_module **modules;
 };
 
@@ -36,7 +36,7 @@ struct clf_profile *clf_finder_profile(const struct clf_finder *finder)
     return finder->profile;
 }
 
-/* It becomes part of paths and URLs. */
+/* A build-id becomes part of paths and URLs, so it must be plain hex digits. */
 static bool is_build_id(const char *text)
 {
     return text && strlen(text) >= 4 && text[strspn(text, "0123456789abcdef")] == '\0' &&

@@ -15,7 +15,7 @@ struct clf_search {
 
 struct clf_finder;
 
-/* It keeps both pointers, and warns through the profile. */
+/* The finder keeps both pointers, and adds its warnings to the profile. */
 struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf_profile *profile);
 void clf_finder_destroy(struct clf_finder *finder);
 
@@ -33,7 +33,7 @@ const char *clf_finder_symbol(struct clf_finder *finder, const char *path, const
                               uint64_t address);
 
 /* Expands every frame that has an object but no symbol into named frames, with files, lines and,
- * unless `plain`, inline frames. Adds a gap to the profile for each object that lacks symbols. */
+ * unless `plain`, inline frames. Lists each object that lacks symbols in the profile's `gaps`. */
 void clf_symbolize(struct clf_finder *finder, bool plain);
 
 #endif

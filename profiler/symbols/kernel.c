@@ -6,12 +6,14 @@
 
 #include <stdlib.h>
 
-/* kallsyms gives no sizes, and what follows a module's last function may be far away. */
+/* kallsyms gives no sizes, and the symbol after a module's last function may be far away. So a
+ * function's size is capped. */
 enum {
     FUNCTION_MAX = 256 * 1024
 };
 
-/* With so many underscores, it loses to any function at the same address. */
+/* The name given to data symbols. Among aliases the fewest leading underscores win, so any function
+ * at the same address is preferred. */
 #define NOT_CODE "________"
 
 static bool is_word(struct clf_cursor word, const char *text)
@@ -37,7 +39,7 @@ size_t clf_kallsyms_parse(struct clf_cursor text, const char *anchor, struct clf
             *anchor_address = start;
         if (start == 0 || *name.at == '$')
             continue;
-        /* What is not code gets no name, and serves to end the function before it. */
+        /* A data symbol is never shown. It is kept to mark the end of the function before it. */
         bool is_code =
             strchr("tTwW", *type.at) && !is_word(name, "_etext") && !is_word(name, "_einittext");
         clf_table_add(
@@ -73,7 +75,7 @@ static bool load(struct clf_kernel *kernel, struct clf_module *image, const char
 {
     struct clf_profile *profile = image->profile;
     struct clf_cursor text;
-    clf_module_note_place(image, path);
+    clf_module_note_path(image, path);
     void *bytes = clf_text_load(path, &text);
     if (!bytes)
         return false;
@@ -139,7 +141,8 @@ const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint6
     struct clf_symbol *symbol = clf_table_find(&kernel->table, address + kernel->shift);
     if (!symbol || strcmp(symbol->name, NOT_CODE) == 0)
         return NULL;
-    /* Modules do not move with the image, so their symbols fit only the boot that was recorded. */
+    /* A module's address is independent of the kernel image's, so its symbols are valid only for
+     * the boot that was recorded. */
     bool fits = symbol->module
                     ? kernel->shift == 0 && (in_image || is_module(symbol->module, object))
                     : in_image;

@@ -5,7 +5,7 @@
 
 #include "symbols/module.h"
 
-/* A zeroed one has not been read. */
+/* Zero it before clf_kernel_read. */
 struct clf_kernel {
     bool is_read;
     struct clf_table table;

@@ -10,7 +10,7 @@
 
 struct clf_line_sections {
     struct clf_cursor line, line_str, str;
-    uint64_t lowest; /* address of any code. Linkers move what they discard to 0 or just above */
+    uint64_t lowest; /* code address. Linkers move the code that they discard to 0 or just above */
     struct clf_intern *paths; /* owns the file names that are given out */
 };
 

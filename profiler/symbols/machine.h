@@ -1,4 +1,5 @@
-/* All that the profiler knows about a processor, keyed by the ELF machine and not by the host. */
+/* Recognises a processor's calls, returns and traps. It is chosen by an object's ELF machine, not
+ * by the host. */
 #ifndef CLF_SYMBOLS_MACHINE_H
 #define CLF_SYMBOLS_MACHINE_H
 

@@ -13,43 +13,44 @@
 #define DELETED " (deleted)"
 #define SYSTEM_DEBUG "/usr/lib/debug"
 
-/* One search: it tries places until `accept` takes one, and then passes over the rest. */
-struct hunt {
+/* One search for a file. It tries paths until `accept` takes one, and then ignores the rest. */
+struct seeker {
     struct clf_module *module;
-    bool (*accept)(struct hunt *hunt, const char *path);
+    bool (*accept)(struct seeker *seeker, const char *path);
     const char *build_id; /* or NULL, and then a debug file must have `checksum` */
     GElf_Word checksum;
     bool done;
     struct clf_elf_file *found;
 };
 
-void clf_module_note_place(struct clf_module *module, const char *place)
+void clf_module_note_path(struct clf_module *module, const char *path)
 {
     char *before = module->looked_in;
-    module->looked_in = clf_format("%s%s\n", before ? before : "", place);
+    module->looked_in = clf_format("%s%s\n", before ? before : "", path);
     free(before);
 }
 
-static bool was_tried(const struct clf_module *module, const char *place)
+static bool was_tried(const struct clf_module *module, const char *path)
 {
-    size_t length = strlen(place);
+    size_t length = strlen(path);
     for (const char *at = module->looked_in; at && *at; at = strchr(at, '\n') + 1)
-        if (strncmp(at, place, length) == 0 && at[length] == '\n')
+        if (strncmp(at, path, length) == 0 && at[length] == '\n')
             return true;
     return false;
 }
 
-__attribute__((format(printf, 2, 3))) static void try(struct hunt *hunt, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void try(struct seeker *seeker, const char *format,
+                                                      ...)
 {
-    if (hunt->done)
+    if (seeker->done)
         return;
     va_list arguments;
     va_start(arguments, format);
     char *path = clf_vformat(format, arguments);
     va_end(arguments);
-    if (!was_tried(hunt->module, path))
-        clf_module_note_place(hunt->module, path);
-    hunt->done = hunt->accept(hunt, path);
+    if (!was_tried(seeker->module, path))
+        clf_module_note_path(seeker->module, path);
+    seeker->done = seeker->accept(seeker, path);
     free(path);
 }
 
@@ -58,51 +59,51 @@ static const char *sysroot_of(const struct clf_module *module)
     return module->search->sysroot ? module->search->sysroot : "";
 }
 
-static void try_id_in(struct hunt *hunt, const char *root, const char *directory,
+static void try_id_in(struct seeker *seeker, const char *root, const char *directory,
                       const char *suffix)
 {
     /* Old versions of perf pad an MD5 or xxhash id with zeros, to the 40 digits of a SHA-1. */
-    const char *id = hunt->build_id;
+    const char *id = seeker->build_id;
     size_t length = strlen(id);
     if (length == 40)
         length = strspn(id + 16, "0") == 24 ? 16 : strspn(id + 32, "0") == 8 ? 32 : 40;
-    try(hunt, "%s%s/.build-id/%.2s/%.*s%s", root, directory, id, (int)length - 2, id + 2, suffix);
+    try(seeker, "%s%s/.build-id/%.2s/%.*s%s", root, directory, id, (int)length - 2, id + 2, suffix);
 }
 
-static void try_by_id(struct hunt *hunt, const char *suffix, const char *kind_in_cache)
+static void try_by_id(struct seeker *seeker, const char *suffix, const char *kind_in_cache)
 {
-    const struct clf_search *search = hunt->module->search;
-    if (!hunt->build_id)
+    const struct clf_search *search = seeker->module->search;
+    if (!seeker->build_id)
         return;
     for (size_t i = 0; i < search->debug_directory_count; i++)
-        try_id_in(hunt, "", search->debug_directories[i], suffix);
+        try_id_in(seeker, "", search->debug_directories[i], suffix);
     if (search->sysroot)
-        try_id_in(hunt, search->sysroot, SYSTEM_DEBUG, suffix);
-    try_id_in(hunt, "", SYSTEM_DEBUG, suffix);
-    char *cached = clf_perf_cache_path(hunt->build_id, kind_in_cache);
-    try(hunt, "%s", cached);
+        try_id_in(seeker, search->sysroot, SYSTEM_DEBUG, suffix);
+    try_id_in(seeker, "", SYSTEM_DEBUG, suffix);
+    char *cached = clf_perf_cache_path(seeker->build_id, kind_in_cache);
+    try(seeker, "%s", cached);
     free(cached);
 }
 
 /* Each --debug-dir may mirror the recorded tree, or hold the files side by side. */
-static void try_debug_directories(struct hunt *hunt, const char *directory, const char *name)
+static void try_debug_directories(struct seeker *seeker, const char *directory, const char *name)
 {
-    const struct clf_search *search = hunt->module->search;
+    const struct clf_search *search = seeker->module->search;
     for (size_t i = 0; i < search->debug_directory_count; i++) {
-        try(hunt, "%s%s/%s", search->debug_directories[i], directory, name);
-        try(hunt, "%s/%s", search->debug_directories[i], name);
+        try(seeker, "%s%s/%s", search->debug_directories[i], directory, name);
+        try(seeker, "%s/%s", search->debug_directories[i], name);
     }
 }
 
-static void try_debuginfod(struct hunt *hunt, const char *kind)
+static void try_debuginfod(struct seeker *seeker, const char *kind)
 {
-    if (hunt->done || !hunt->build_id || !hunt->module->search->debuginfod)
+    if (seeker->done || !seeker->build_id || !seeker->module->search->debuginfod)
         return;
-    char *path = clf_debuginfod_fetch(kind, hunt->build_id, hunt->module->profile);
+    char *path = clf_debuginfod_fetch(kind, seeker->build_id, seeker->module->profile);
     if (path)
-        try(hunt, "%s", path);
-    else if (!was_tried(hunt->module, "debuginfod"))
-        clf_module_note_place(hunt->module, "debuginfod");
+        try(seeker, "%s", path);
+    else if (!was_tried(seeker->module, "debuginfod"))
+        clf_module_note_path(seeker->module, "debuginfod");
     free(path);
 }
 
@@ -119,7 +120,7 @@ static char *without_deleted(const char *path)
     return clf_format("%.*s", (int)(is_deleted ? length - mark : length), path);
 }
 
-static const char *unfitness(const struct clf_module *module, const struct clf_object *object)
+static const char *why_unusable(const struct clf_module *module, const struct clf_object *object)
 {
     GElf_Shdr text;
     if (clf_object_section(object, ".text", &text) && text.sh_type == SHT_NOBITS)
@@ -130,13 +131,13 @@ static const char *unfitness(const struct clf_module *module, const struct clf_o
     return NULL;
 }
 
-static bool accept_object(struct hunt *hunt, const char *path)
+static bool accept_object(struct seeker *seeker, const char *path)
 {
-    struct clf_module *module = hunt->module;
+    struct clf_module *module = seeker->module;
     const char *problem;
     bool is_our_vdso = strcmp(path, CLF_VDSO) == 0;
-    struct clf_object *object = clf_object_open_exactly(path, hunt->build_id, &problem);
-    if (object && !(problem = unfitness(module, object))) {
+    struct clf_object *object = clf_object_open_exactly(path, seeker->build_id, &problem);
+    if (object && !(problem = why_unusable(module, object))) {
         module->object = object;
         module->own = is_our_vdso ? NULL : clf_elf_file_open(path);
         return true;
@@ -144,7 +145,7 @@ static bool accept_object(struct hunt *hunt, const char *path)
     clf_object_close(object);
     if (problem == clf_another_build && !is_our_vdso)
         clf_profile_warn(module->profile, "%s is refused: its build-id is not the recorded %s",
-                         path, hunt->build_id);
+                         path, seeker->build_id);
     if (!module->problem)
         module->problem = problem;
     return false;
@@ -158,12 +159,12 @@ bool clf_recorded_on_this_release(const struct clf_profile *profile)
            (!*profile->architecture || strcmp(here.machine, profile->architecture) == 0);
 }
 
-static void seek_vdso(struct hunt *hunt)
+static void seek_vdso(struct seeker *seeker)
 {
-    hunt->module->problem = "the recorded kernel's vDSO is missing; bring it with `perf archive`";
-    if (hunt->build_id || clf_recorded_on_this_release(hunt->module->profile))
-        try(hunt, CLF_VDSO);
-    try_by_id(hunt, "", "vdso");
+    seeker->module->problem = "the recorded kernel's vDSO is missing; bring it with `perf archive`";
+    if (seeker->build_id || clf_recorded_on_this_release(seeker->module->profile))
+        try(seeker, CLF_VDSO);
+    try_by_id(seeker, "", "vdso");
 }
 
 static bool is_newer_than_recording(const struct clf_module *module, const char *path)
@@ -174,33 +175,33 @@ static bool is_newer_than_recording(const struct clf_module *module, const char 
                module->profile->written_at;
 }
 
-static void seek_file(struct hunt *hunt)
+static void seek_file(struct seeker *seeker)
 {
-    struct clf_module *module = hunt->module;
+    struct clf_module *module = seeker->module;
     char *path = without_deleted(module->path), *directory = directory_of(path);
     bool is_deleted = strcmp(path, module->path) != 0;
     if (is_deleted)
         module->problem = "it was deleted or replaced while it ran; supply the old build with "
                           "--sysroot or --debug-dir";
     if (module->search->sysroot)
-        try(hunt, "%s%s", module->search->sysroot, path);
-    /* Without a build-id nothing would show that the file here is another. */
-    if (hunt->build_id || !(is_deleted || module->search->sysroot))
-        try(hunt, "%s", path);
-    try_debug_directories(hunt, directory, basename(path));
-    if (module->search->sysroot && hunt->build_id)
-        try(hunt, "%s/%s", module->search->sysroot, basename(path));
-    if (hunt->done && is_deleted && !hunt->build_id && module->own)
+        try(seeker, "%s%s", module->search->sysroot, path);
+    /* Without a build-id, nothing would reveal that the file at this path is a different build. */
+    if (seeker->build_id || !(is_deleted || module->search->sysroot))
+        try(seeker, "%s", path);
+    try_debug_directories(seeker, directory, basename(path));
+    if (module->search->sysroot && seeker->build_id)
+        try(seeker, "%s/%s", module->search->sysroot, basename(path));
+    if (seeker->done && is_deleted && !seeker->build_id && module->own)
         clf_profile_warn(module->profile,
                          "%s is taken for %s unchecked: the recording has no build-id for it",
                          module->own->path, module->path);
-    else if (hunt->done && !hunt->build_id && module->own &&
+    else if (seeker->done && !seeker->build_id && module->own &&
              is_newer_than_recording(module, module->own->path))
         clf_profile_warn(module->profile,
                          "%s is newer than the recording, which has no build-id to check it by, so "
                          "its names may be wrong; record with --buildid-mmap",
                          module->own->path);
-    try_by_id(hunt, "", "elf");
+    try_by_id(seeker, "", "elf");
     free(directory);
     free(path);
 }
@@ -210,16 +211,17 @@ struct clf_object *clf_module_object(struct clf_module *module)
     if (module->object_sought)
         return module->object;
     module->object_sought = true;
-    struct hunt hunt = {.module = module, .accept = accept_object, .build_id = module->build_id};
+    struct seeker seeker = {
+        .module = module, .accept = accept_object, .build_id = module->build_id};
     if (strcmp(module->path, CLF_VDSO) == 0) {
-        seek_vdso(&hunt);
+        seek_vdso(&seeker);
     } else if (module->path[0] == '[' || strncmp(module->path, "//", 2) == 0) {
         module->problem = "it is not a file";
         return NULL;
     } else {
-        seek_file(&hunt);
+        seek_file(&seeker);
     }
-    try_debuginfod(&hunt, "executable");
+    try_debuginfod(&seeker, "executable");
     return module->object;
 }
 
@@ -230,42 +232,42 @@ static bool has_checksum(Elf *elf, GElf_Word checksum)
     return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
 }
 
-static bool accept_debug(struct hunt *hunt, const char *path)
+static bool accept_debug(struct seeker *seeker, const char *path)
 {
-    struct clf_module *module = hunt->module;
+    struct clf_module *module = seeker->module;
     if (module->own && strcmp(path, module->own->path) == 0)
         return false;
     struct clf_elf_file *file = clf_elf_file_open(path);
     if (!file)
         return false;
     GElf_Shdr header;
-    if (hunt->build_id ? !clf_elf_has_build_id(file->elf, hunt->build_id)
-                       : !has_checksum(file->elf, hunt->checksum)) {
+    if (seeker->build_id ? !clf_elf_has_build_id(file->elf, seeker->build_id)
+                         : !has_checksum(file->elf, seeker->checksum)) {
         clf_profile_warn(module->profile, "%s is refused: its %s is not the one that %s needs",
-                         path, hunt->build_id ? "build-id" : "checksum", module->path);
+                         path, seeker->build_id ? "build-id" : "checksum", module->path);
     } else if (clf_elf_file_has(file, "info") || clf_elf_file_has(file, "str")) {
-        clf_elf_file_close(hunt->found);
-        hunt->found = file;
+        clf_elf_file_close(seeker->found);
+        seeker->found = file;
         return true;
-    } else if (!hunt->found && clf_elf_section(file->elf, ".symtab", &header)) {
-        hunt->found = file; /* unless a later place has DWARF too */
+    } else if (!seeker->found && clf_elf_section(file->elf, ".symtab", &header)) {
+        seeker->found = file; /* unless a later path has DWARF too */
         return false;
     }
     clf_elf_file_close(file);
     return false;
 }
 
-static void try_debug_name(struct hunt *hunt, const char *directory, const char *name)
+static void try_debug_name(struct seeker *seeker, const char *directory, const char *name)
 {
-    const struct clf_module *module = hunt->module;
-    try_debug_directories(hunt, directory, name);
+    const struct clf_module *module = seeker->module;
+    try_debug_directories(seeker, directory, name);
     char *beside = module->own ? directory_of(module->own->path) : NULL;
     if (beside)
-        try(hunt, "%s/%s", beside, name);
+        try(seeker, "%s/%s", beside, name);
     free(beside);
-    try(hunt, "%s%s/%s", sysroot_of(module), directory, name);
-    try(hunt, "%s%s/.debug/%s", sysroot_of(module), directory, name);
-    try(hunt, "%s" SYSTEM_DEBUG "%s/%s", sysroot_of(module), directory, name);
+    try(seeker, "%s%s/%s", sysroot_of(module), directory, name);
+    try(seeker, "%s%s/.debug/%s", sysroot_of(module), directory, name);
+    try(seeker, "%s" SYSTEM_DEBUG "%s/%s", sysroot_of(module), directory, name);
 }
 
 static void seek_debug(struct clf_module *module)
@@ -276,32 +278,32 @@ static void seek_debug(struct clf_module *module)
     module->debug_sought = true;
     char *id = object ? clf_elf_build_id(object->elf) : NULL;
     char *path = without_deleted(module->path), *directory = directory_of(path);
-    struct hunt hunt = {
+    struct seeker seeker = {
         .module = module, .accept = accept_debug, .build_id = id ? id : module->build_id};
-    try_by_id(&hunt, ".debug", "debug");
-    const char *link = object ? dwelf_elf_gnu_debuglink(object->elf, &hunt.checksum) : NULL;
+    try_by_id(&seeker, ".debug", "debug");
+    const char *link = object ? dwelf_elf_gnu_debuglink(object->elf, &seeker.checksum) : NULL;
     if (link) {
-        try_debug_name(&hunt, directory, link);
-    } else if (hunt.build_id && path[0] == '/') {
+        try_debug_name(&seeker, directory, link);
+    } else if (seeker.build_id && path[0] == '/') {
         char *name = clf_format("%s.debug", basename(path));
-        try_debug_name(&hunt, directory, name);
+        try_debug_name(&seeker, directory, name);
         free(name);
     }
-    if (hunt.build_id && strcmp(path, CLF_KERNEL) == 0) {
+    if (seeker.build_id && strcmp(path, CLF_KERNEL) == 0) {
         const char *release = module->profile->kernel_release;
-        try_debug_directories(&hunt, "/boot", "vmlinux");
+        try_debug_directories(&seeker, "/boot", "vmlinux");
         if (release) {
-            try(&hunt, "%s" SYSTEM_DEBUG "/boot/vmlinux-%s", sysroot_of(module), release);
-            try(&hunt, "%s" SYSTEM_DEBUG "/lib/modules/%s/vmlinux", sysroot_of(module), release);
+            try(&seeker, "%s" SYSTEM_DEBUG "/boot/vmlinux-%s", sysroot_of(module), release);
+            try(&seeker, "%s" SYSTEM_DEBUG "/lib/modules/%s/vmlinux", sysroot_of(module), release);
         }
-    } else if (hunt.build_id && path[0] == '/') { /* a copy from before it was stripped */
-        try_debug_directories(&hunt, directory, basename(path));
-        char *cached = clf_perf_cache_path(hunt.build_id, "elf");
-        try(&hunt, "%s", cached);
+    } else if (seeker.build_id && path[0] == '/') { /* a copy from before it was stripped */
+        try_debug_directories(&seeker, directory, basename(path));
+        char *cached = clf_perf_cache_path(seeker.build_id, "elf");
+        try(&seeker, "%s", cached);
         free(cached);
     }
-    try_debuginfod(&hunt, "debuginfo");
-    module->debug = hunt.found;
+    try_debuginfod(&seeker, "debuginfo");
+    module->debug = seeker.found;
     free(directory);
     free(path);
     free(id);
@@ -326,20 +328,20 @@ static void seek_shared(struct clf_module *module, const struct clf_elf_file *fi
         free(id);
         return;
     }
-    struct hunt hunt = {.module = module, .accept = accept_debug, .build_id = id};
+    struct seeker seeker = {.module = module, .accept = accept_debug, .build_id = id};
     char *real = realpath(file->path, NULL), *directory = directory_of(real ? real : file->path);
-    try_by_id(&hunt, ".debug", "debug");
+    try_by_id(&seeker, ".debug", "debug");
     if (name[0] == '/') {
-        try(&hunt, "%s%s", sysroot_of(module), name);
+        try(&seeker, "%s%s", sysroot_of(module), name);
         if (module->search->sysroot)
-            try(&hunt, "%s", name);
+            try(&seeker, "%s", name);
     } else {
-        try(&hunt, "%s/%s", directory, name);
+        try(&seeker, "%s/%s", directory, name);
     }
     const char *within = strstr(name, "/.dwz/");
-    try_debug_directories(&hunt, "", within ? within + 1 : basename(name));
-    try_debuginfod(&hunt, "debuginfo");
-    module->shared = hunt.found;
+    try_debug_directories(&seeker, "", within ? within + 1 : basename(name));
+    try_debuginfod(&seeker, "debuginfo");
+    module->shared = seeker.found;
     if (!module->shared)
         clf_profile_warn(module->profile,
                          "inlined functions in %s may lack names: its dwz file %s was not found",

@@ -14,12 +14,12 @@ struct clf_module {
 
     bool object_sought, debug_sought, table_read;
     struct clf_object *object;
-    struct clf_elf_file *own; /* the object's file again; NULL for this kernel's vDSO */
+    struct clf_elf_file *own; /* the same file, opened for symbols; NULL for this kernel's vDSO */
     struct clf_elf_file *debug, *shared, *embedded; /* separate, dwz and MiniDebugInfo */
     struct clf_table table;
 
     const char *problem; /* why there is no object */
-    char *looked_in;     /* or NULL */
+    char *looked_in;     /* the paths tried, one a line; or NULL */
 };
 
 /* Each of these three may return NULL. */
@@ -31,8 +31,8 @@ struct clf_elf_file *clf_module_dwarf(struct clf_module *module);
 
 struct clf_table *clf_module_table(struct clf_module *module);
 
-/* Adds to `looked_in`. */
-void clf_module_note_place(struct clf_module *module, const char *place);
+/* Adds a path that was tried to `looked_in`. */
+void clf_module_note_path(struct clf_module *module, const char *path);
 
 void clf_module_deinit(struct clf_module *module);
 

@@ -206,5 +206,6 @@ bool clf_object_in_assembly(struct clf_object *object, uint64_t address)
     }
     Dwarf_Die unit;
     return object->debug_info && dwarf_addrdie(object->debug_info, address, &unit) &&
-           dwarf_srclang(&unit) == DW_LANG_Mips_Assembler; /* what assemblers call any machine */
+           dwarf_srclang(&unit) ==
+               DW_LANG_Mips_Assembler; /* assemblers write this for every machine */
 }

@@ -79,7 +79,8 @@ static bool skip(struct clf_cursor *code, const char *bytes)
            clf_cursor_bytes(code, size);
 }
 
-/* Both pass over the start of an entry and return its slot, or else 0. Offsets are addresses. */
+/* Both consume the start of an entry and return the address of its GOT slot, or else 0. The
+ * cursor's offsets are addresses. */
 static uint64_t decode_x86_64(struct clf_cursor *code)
 {
     skip(code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
@@ -109,7 +110,8 @@ static void add_entries(struct clf_table *table, struct slots slots, bool is_x86
 {
     struct clf_cursor code = clf_section_bytes(section);
     code = clf_cursor_over(code.at, clf_cursor_left(&code), header->sh_addr);
-    /* Each is a label, so it runs to the next. What comes before the first is lazy binding. */
+    /* An entry's symbol has no size, so it runs to the next. The code before the first entry is the
+     * header for lazy binding. */
     struct clf_symbol symbol = {.start = header->sh_addr,
                                 .end = code.end_offset,
                                 .name = "[lazy binding]@plt",

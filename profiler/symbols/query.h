@@ -1,4 +1,5 @@
-/* One address to name. Every source of names takes all of an object's at once, sorted. */
+/* One address to name. Each source of names, such as a symbol table or DWARF, answers all of an
+ * object's queries at once, sorted by address. */
 #ifndef CLF_SYMBOLS_QUERY_H
 #define CLF_SYMBOLS_QUERY_H
 

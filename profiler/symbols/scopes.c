@@ -10,12 +10,12 @@ enum {
     NESTING_MAX = 1024
 };
 
-/* Of one unit. */
+/* The state of a walk through one compilation unit. */
 struct walk {
     struct clf_scopes *scopes;
     struct clf_line_table lines;
     struct clf_query *queries;
-    size_t count, homeless; /* the second counts those that are in no function yet */
+    size_t count, unassigned; /* the second counts the queries that are in no function yet */
     bool is_cxx;
     bool is_thorough; /* looks for functions inside classes and other functions too */
 };
@@ -60,7 +60,7 @@ static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer)
                                       &walk->lines, number_of(die, DW_AT_call_file, UINT64_MAX)),
                                   .call_line = (uint32_t)number_of(die, DW_AT_call_line, 0)});
             walk->queries[i].scope = scope;
-            walk->homeless -= !outer;
+            walk->unassigned -= !outer;
         }
     }
     return scope;
@@ -87,8 +87,9 @@ static void find_functions(struct walk *walk, Dwarf_Die *parent, int depth)
     if (depth > NESTING_MAX)
         return;
     for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
-        /* C++ goes on, to see where every function's out-of-line copy is. */
-        if (walk->homeless == 0 && (!walk->is_cxx || walk->is_thorough))
+        /* In C++ the walk goes on after the last query, to record where each function's out-of-line
+         * copy is. */
+        if (walk->unassigned == 0 && (!walk->is_cxx || walk->is_thorough))
             return;
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram)
@@ -176,7 +177,7 @@ void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
         qsort(indices, size, sizeof *indices, compare_indices);
         for (size_t i = 0; i < size; i++)
             batch[i] = queries[indices[i]];
-        struct walk walk = {.scopes = scopes, .queries = batch, .count = size, .homeless = size};
+        struct walk walk = {.scopes = scopes, .queries = batch, .count = size, .unassigned = size};
         walk_unit(&walk, module, &sections, &unit);
         for (size_t i = 0; i < size; i++)
             queries[indices[i]] = batch[i];

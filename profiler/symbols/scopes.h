@@ -1,5 +1,6 @@
-/* Inline chains. Only the units that hold queries are read, each in one walk for all its queries,
- * which enters only the functions that hold some. */
+/* Finds the chain of inlined functions at each queried address. Only the compilation units that
+ * contain a query are read. Each is walked once for all its queries, and the walk enters only the
+ * functions that contain one. */
 #ifndef CLF_SYMBOLS_SCOPES_H
 #define CLF_SYMBOLS_SCOPES_H
 
@@ -10,7 +11,7 @@
 /* A function, or one inlined copy of it. */
 struct clf_scope {
     Dwarf_Die die;
-    const char *name;      /* once asked for */
+    const char *name;      /* set by clf_scope_name */
     const char *call_file; /* in `outer`, or NULL */
     uint32_t call_line;
     uint32_t outer; /* what it is inlined into, or 0 */
@@ -27,7 +28,7 @@ void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
                      struct clf_query *queries, size_t count);
 void clf_scopes_deinit(struct clf_scopes *scopes);
 
-/* May be NULL. */
+/* Returns NULL if DWARF gives it no name. */
 const char *clf_scope_name(struct clf_scopes *scopes, uint32_t scope);
 
 #endif

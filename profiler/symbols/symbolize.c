@@ -104,7 +104,7 @@ static bool locate_by_debug_file(Elf *elf, uint64_t offset, uint64_t *address)
     return false;
 }
 
-/* Each of these three returns what is wrong if a frame stays nameless, and otherwise NULL. */
+/* Each of these three returns the reason if a frame stays nameless, and otherwise NULL. */
 static const char *name_object(const struct naming *naming, struct batch *batch)
 {
     struct clf_module *module = batch->module;
@@ -169,7 +169,7 @@ static const char *name_jit(const struct naming *naming, struct batch *batch)
         char *path = i < search->debug_directory_count
                          ? clf_format("%s/%s", search->debug_directories[i], basename(module->path))
                          : clf_format("%s%s", search->sysroot ? search->sysroot : "", module->path);
-        clf_module_note_place(module, path);
+        clf_module_note_path(module, path);
         bytes = clf_text_load(path, &text);
         free(path);
     }

@@ -47,7 +47,8 @@ bool clf_table_add_elf(struct clf_table *table, Elf *elf, uint32_t type)
             if (!gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||
                 !(home.sh_flags & SHF_EXECINSTR) || entry.st_value < home.sh_addr)
                 continue;
-            /* Among exported symbols alone, the next one may be many functions away. */
+            /* A symbol without a size runs to the next one. But in .dynsym, which has only the
+             * exported symbols, the next may be many functions away. */
             end = type == SHT_SYMTAB ? home.sh_addr + home.sh_size : entry.st_value + 1;
         }
         if (end > entry.st_value)
@@ -97,7 +98,8 @@ static int compare_symbols(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
-/* So that the loser's clones and inlined copies take the winner's name too. */
+/* Records the alias that was not chosen, so that its clones and inlined copies also take the chosen
+ * name. */
 static void note_alias(struct clf_table *table, const struct clf_symbol *loser,
                        const struct clf_symbol *winner)
 {
@@ -152,7 +154,7 @@ struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t addres
     return after ? &table->symbols[after - 1] : NULL;
 }
 
-/* Whether `raw` is a library's inner name for `winner`, as __libc_malloc and _IO_puts are. */
+/* Whether `raw` is a library's internal alias of `winner`, as __libc_malloc and _IO_puts are. */
 static bool is_inner_name(const char *raw, const char *winner)
 {
     size_t length = clf_stem_length(raw), tail = clf_stem_length(winner);

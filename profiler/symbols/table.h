@@ -10,9 +10,9 @@
 
 struct clf_symbol {
     uint64_t start, end;
-    const char *name;   /* raw, and not the table's to free */
-    const char *module; /* in the kernel, or NULL */
-    const char *shown;  /* from clf_table_name, once asked for */
+    const char *name;   /* as in the file; not owned by the table */
+    const char *module; /* the kernel module that has it, or NULL */
+    const char *shown;  /* set by clf_table_name */
     uint32_t outer;     /* the index plus one of an earlier symbol that reaches past `start` */
     bool is_local;
     bool is_label;    /* it has no size: `end` is only a bound, and the next symbol ends it */
@@ -24,7 +24,7 @@ struct clf_table {
     size_t count;
     bool is_full; /* not just the exported symbols */
 
-    struct clf_intern aliases; /* plain names that lost to another; numbers `winners` */
+    struct clf_intern aliases; /* maps an alias that was not chosen to its index in `winners` */
     const char **winners;
     struct clf_intern strings;
 };
@@ -43,9 +43,10 @@ void clf_table_add_plt(struct clf_table *table, Elf *elf);
 /* The innermost symbol around the address, or NULL. */
 struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address);
 
-/* What to show for a raw name: its aliases, versions and clones give the same, demangled.
- * Symbols also share an address when identical functions were folded into one. DWARF still tells
- * their inlined copies apart, so a name from there gives way only if it is plainly an inner one. */
+/* The name to show for a raw name, demangled. All of a function's aliases, versions and clones give
+ * the same name. Symbols also share an address when identical functions were folded into one. DWARF
+ * still tells their inlined copies apart, so a name from DWARF is replaced only if it is plainly an
+ * internal alias. */
 const char *clf_table_show(struct clf_table *table, const char *raw, bool is_symbol);
 
 /* The same for a symbol, which may be NULL. */

@@ -11,7 +11,7 @@
 
 struct clf_abi {
     unsigned sp, fp;
-    unsigned link;         /* 0 if calls push the return address */
+    unsigned link;         /* the link register; 0 if calls push the return address */
     unsigned pc;           /* the highest register */
     uint64_t address_mask; /* clears a return address's signature */
     /* For perf's number of a register, its DWARF number or CLF_NO_REGISTER. */
@@ -26,7 +26,8 @@ struct clf_abi {
     /* In a PLT entry. */
     bool (*stub_rule)(struct clf_code code, size_t at, struct clf_rule *rule);
 
-    /* Whether the frame pointer has yet to be pointed at the record that the CFI declares. */
+    /* Whether this is a prologue that has saved the frame record, as the CFI declares, but has not
+     * yet pointed the frame pointer at it. */
     bool (*awaits_frame_pointer)(struct clf_code code, size_t at);
 };
 

@@ -1,5 +1,6 @@
-/* The kernel follows the frame pointer wherever it leads. Past the last real frame record that is
- * junk, which shows in that it is not the address after a call. */
+/* Judges the call chain that the kernel made by following the frame pointer. The kernel follows it
+ * wherever it leads, so past the last real frame record the chain holds junk. Junk is recognised
+ * because it is not the address after a call. */
 #include "unwind/walks.h"
 
 struct chain {
@@ -9,10 +10,11 @@ struct chain {
     uint32_t *frames;
     uint32_t depth;
     unsigned passed; /* the traits of all frames but the last, together */
-    unsigned last;   /* and of that one */
+    unsigned last;   /* the traits of the last frame */
 };
 
-/* A leaf that has made no record is missing its caller, which aarch64 has in a register. */
+/* The chain omits the caller of a leaf that has made no frame record. On aarch64 that caller is in
+ * the link register. */
 static void add_link_register(struct chain *chain, const struct clf_user_sample *sample)
 {
     struct clf_state state;
@@ -24,7 +26,8 @@ static void add_link_register(struct chain *chain, const struct clf_user_sample 
         !clf_cache_find_return(chain->cache, link, chain->address_mask, &frame))
         return;
     unsigned traits = clf_cache_traits(chain->cache, frame);
-    /* Either it recurses, or the record was made before the CFI said so. */
+    /* The chain may already have this caller: then either the function is recursive, or it made its
+     * record before the CFI said so. */
     bool repeats = ((clf_cursor_u64(&rest) ^ link) & chain->address_mask) == 0;
     if (!clf_can_follow(traits, chain->last) ||
         (repeats && !clf_cache_calls(chain->cache, frame, frame)))
@@ -40,15 +43,19 @@ static inline bool is_unmarked_root(unsigned traits)
     return traits & CLF_TRAMPOLINE && traits & (CLF_EH_FRAME | CLF_DEBUG_FRAME);
 }
 
+/* The first test settles nearly every frame with one branch. */
+static inline bool ends_chain(unsigned traits)
+{
+    return __builtin_expect((traits & (CLF_ENDS_STACK | CLF_TRAMPOLINE)) != 0, 0) &&
+           (traits & CLF_ENDS_STACK || is_unmarked_root(traits));
+}
+
 /* Takes frames while each could be real. It works on a copy of `chain`, so that the compiler can
  * keep the fields in registers. */
 static void take_callers(struct chain *chain)
 {
     struct chain local = *chain;
-    while (local.depth < CLF_STACK_DEPTH_MAX) {
-        if (local.last & (CLF_ENDS_STACK | CLF_TRAMPOLINE) &&
-            (local.last & CLF_ENDS_STACK || is_unmarked_root(local.last)))
-            break;
+    while (!ends_chain(local.last) && local.depth < CLF_STACK_DEPTH_MAX) {
         struct clf_cursor rest = local.rest;
         uint64_t address = clf_cursor_u64(&rest);
         uint32_t frame;

@@ -12,7 +12,7 @@ static inline enum clf_overrun clf_overrun_of(uint64_t distance, uint64_t copied
     enum {
         COPY_SLACK = 64,         /* a full copy may be trimmed to fit its record */
         LARGEST_FRAME = 8 << 20, /* a read farther away follows a wild pointer, not a big frame */
-        LARGEST_COPY = 64000,    /* from here the record's 16-bit size trims the copy further */
+        LARGEST_COPY = 64000, /* from this size on, the record's 16-bit size field trims the copy */
     };
     if (distance > LARGEST_FRAME)
         return CLF_OVERRUN_NONE;

@@ -18,7 +18,8 @@ enum clf_source {
     CLF_SOURCE_UNKNOWN,
 };
 
-/* It has no padding, so that equal rules have equal bytes. */
+/* How to recover one of the caller's registers. It has no padding, so that equal rules have equal
+ * bytes and can be interned. */
 struct clf_recipe {
     uint8_t target;
     uint8_t source; /* an enum clf_source */

@@ -13,12 +13,13 @@ struct clf_mapping {
     bool is_executable;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed space is empty. */
 struct clf_space {
-    struct clf_mapping *mappings; /* sorted, and apart */
+    struct clf_mapping *mappings; /* sorted, and not overlapping */
     size_t count, capacity;
-    /* While two spaces, or one at two times, have the same number here, an address that is
-     * mapped in both means the same in both. A cache may key on it, but not for an unmapped one. */
+    /* A version number. While two spaces, or one space at two times, have the same number, an
+     * address that is mapped in both has the same mapping in both. So it can be a cache's key, for
+     * mapped addresses only. */
     uint32_t layout;
     bool shares_layout;
 };

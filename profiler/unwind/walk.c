@@ -1,7 +1,8 @@
-/* Walks a copied stack by rules, and by the frame pointer through code that has none.
+/* Walks a copied stack by the rules compiled from CFI, and by the frame pointer through code that
+ * has none.
  *
- * Whatever led to it, a caller is accepted only if it lies in code, after a call. A walk that has
- * gone wrong therefore ends, and does not go on to report what it finds. */
+ * However a caller was found, it is accepted only if it lies in code, after a call. A walk that has
+ * gone wrong therefore ends, instead of reporting junk. */
 #include "unwind/walks.h"
 
 #include "unwind/overrun.h"
@@ -37,8 +38,9 @@ static inline bool recover(struct clf_state *state, const struct clf_recipe *rec
            (recipe->source == CLF_FROM_OPS || clf_state_read(state, *value, value));
 }
 
-/* An aarch64 frame record does not tell where its frame ends, so a step by one loses the stack
- * pointer. The next frame's record gives it back. */
+/* An aarch64 frame record does not tell where its frame ends, so a step by the frame pointer loses
+ * the stack pointer. The next frame's CFI says how far its own record is from the CFA, which
+ * recovers it. */
 static bool find_cfa_by_record(struct walk *walk, const struct clf_rule *rule, unsigned traits,
                                uint64_t *cfa)
 {
@@ -52,8 +54,9 @@ static bool find_cfa_by_record(struct walk *walk, const struct clf_rule *rule, u
     return false;
 }
 
-/* Compilers do not say when an epilogue has popped a register: its slot just comes to lie below
- * the stack pointer. It then has the caller's value already. This is where perf gives up. */
+/* A compiler's CFI does not say when an epilogue has popped a register: the register's slot just
+ * ends up below the stack pointer, outside the copy. The register then holds the caller's value
+ * already, so it is left alone. perf's unwinder gives up here. */
 static inline void pop_registers(struct clf_state *state, const struct clf_rule *rule, uint64_t cfa,
                                  uint64_t sp)
 {
@@ -89,10 +92,10 @@ static inline bool step_by_rule(struct walk *walk, const struct clf_rule *rule, 
                                 uint64_t *pc)
 {
     struct clf_state *state = &walk->state;
-    uint64_t cfa, sp = state->registers[walk->abi->sp]; /* if lost, it is still a lower bound */
+    uint64_t cfa, sp = state->registers[walk->abi->sp]; /* if stale, still a lower bound */
     if (!recover(state, &rule->cfa, NULL, &cfa) && !find_cfa_by_record(walk, rule, traits, &cfa))
         return false;
-    /* A stack grows one way, so that a walk cannot go round in circles. */
+    /* The stack pointer must rise with each step, so that a walk cannot loop. */
     bool may_stay = walk->is_interrupted || traits & CLF_JUMPED_TO;
     if (rule->only_pops && (cfa < sp || (cfa == sp && !may_stay)))
         return false;
@@ -166,7 +169,7 @@ static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, b
         frame = clf_cache_find(cache, pc, false);
     else if (!clf_cache_find_return(cache, pc, walk->abi->address_mask, &frame))
         return false;
-    clf_cache_rule(cache, frame); /* which finds the traits too */
+    clf_cache_rule(cache, frame); /* this also finds the traits */
     unsigned traits = cache->traits[frame];
     if (!clf_can_follow(traits, callee))
         return false;
@@ -179,7 +182,7 @@ static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, b
     return true;
 }
 
-/* Returns why it stopped, as far as the last step shows. */
+/* Walks as far as it can. Returns why it stopped, as far as the last step shows. */
 static enum clf_stack_verdict run(struct walk *walk)
 {
     while (walk->depth < CLF_STACK_DEPTH_MAX) {

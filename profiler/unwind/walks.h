@@ -1,4 +1,4 @@
-/* The two ways to a stack. Each fills `frames`, which has room for CLF_STACK_DEPTH_MAX. */
+/* The two ways to unwind a sample. Each fills `frames`, which has room for CLF_STACK_DEPTH_MAX. */
 #ifndef CLF_UNWIND_WALKS_H
 #define CLF_UNWIND_WALKS_H
 

@@ -88,7 +88,7 @@ static bool stub_rule(struct clf_code code, size_t at, struct clf_rule *rule)
     return true;
 }
 
-/* The CFI tells: it bases the CFA on %rbp as soon as that is set. */
+/* Never: the CFI declares a frame record only once %rbp points at it, by basing the CFA on %rbp. */
 static bool awaits_frame_pointer(struct clf_code code, size_t at)
 {
     (void)code, (void)at;

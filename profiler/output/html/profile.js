@@ -1,11 +1,11 @@
-// The report's numbers: the embedded paths, summed for the reader's choice of thread and label.
+// The report's numbers: the page's embedded call paths, summed for the chosen thread and label.
 /* exported Profile, compare, isSome */
 'use strict';
 
 /**
  * @typedef {{samples: number, period: number}} Weight
  * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
- *     cutSamples: number, cutPeriod: number, notes: string[], places: string[], paths: string,
+ *     cutSamples: number, cutPeriod: number, notes: string[], files: string[], paths: string,
  *     functions: [string, number, number, number][]}} EventData
  * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
  * @typedef {Weight & {leaf: number, thread: number}} Path
@@ -14,7 +14,8 @@
  * @typedef {Weight & {func: Func}} Call
  * @typedef {Call & {parent: Frame?, depth: number, start: number, children: Frame[]?,
  *     nodes: number[], leaves: number[]}} Frame
- * @typedef {{frame: Frame?, x: number, width: number}} Box No frame: several too thin to draw.
+ * @typedef {{frame: Frame?, x: number, width: number}} Box
+ *     A box with a null frame stands for several frames that are too thin to draw.
  */
 
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
@@ -59,7 +60,7 @@ class Weights {
     }
 }
 
-/** One event's call tree. Nodes are numbered depth first, and node 0 is the whole. */
+/** One event's call tree. Nodes are numbered depth first, and node 0 is the whole profile. */
 class Profile {
     /** @param {EventData} event */
     constructor(event) {
@@ -67,7 +68,7 @@ class Profile {
         /** @type {Func[]} */
         this.functions = [...event.functions, /** @type {const} */ (['all', -1, -1, 0])].map(
             ([name, object, file, isKernel], id) => ({
-                id, name, object: event.places[object] || '', file: event.places[file] || '',
+                id, name, object: event.files[object] || '', file: event.files[file] || '',
                 isKernel: isKernel > 0, colour: '', isMatch: false,
                 self: nothing(), total: nothing(),
             }));
@@ -80,7 +81,7 @@ class Profile {
         this.paths = [];
         this.decode(event.paths);
         this.count = this.parent.length;
-        /** The node after each one's subtree. */
+        /** For each node, the first node after its subtree. */
         this.end = new Uint32Array(this.count);
         for (let node = this.count - 1; node >= 0; node--) {
             this.end[node] = this.end[node] || node + 1;
@@ -142,7 +143,7 @@ class Profile {
         }
     }
 
-    /** The samples that have a match anywhere, each once. */
+    /** The weight of the samples that have a matching function in any frame, each counted once. */
     matched() {
         const sum = nothing();
         for (let node = 1; node < this.count;) {
@@ -168,7 +169,7 @@ class Profile {
             calls.set(id, call);
             return call;
         };
-        const without = this.scratch; // of the samples that do not meet it again
+        const without = this.scratch; // samples with no deeper occurrence of func
         without.samples.fill(0);
         without.period.fill(0);
         for (let node = this.count - 1; node > 0; node--) {
@@ -193,8 +194,8 @@ class Profile {
     }
 
     /**
-     * An upright frame is one node. An inverted one is the stacks that end alike: it has their
-     * leaves, and the node at which each goes on.
+     * In the upright graph a frame is one node. In the inverted graph it is all the stacks whose
+     * innermost frames are the same: it holds their leaves, and the node at which each continues.
      * @param {boolean} isInverted
      */
     root(isInverted) {
@@ -208,7 +209,7 @@ class Profile {
     }
 
     /**
-     * Made when first wanted, so the work follows what is in sight.
+     * Children are made on first use, so that only the visible frames cost any work.
      * @param {Frame} frame
      */
     children(frame) {

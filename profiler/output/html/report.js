@@ -1,4 +1,4 @@
-// The report's behaviour. Names are other people's text: they reach the page only as text nodes
+// The report's behaviour. Names are untrusted text, so they reach the page only as text nodes
 // and through fillText.
 /* global Profile, compare, isSome */
 'use strict';
@@ -9,7 +9,7 @@ const THINNEST = 1;
 const ROWS_AT_ONCE = 100;
 const NOTES_IN_SIGHT = 2;
 
-// ---- The page's state, and its words
+// ---- The page's state, and formatting
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const menu = (/** @type {string} */ id) => /** @type {HTMLSelectElement} */ (byId(id));
@@ -68,7 +68,7 @@ function element(tag, className, ...content) {
 // ---- The graph
 
 /**
- * User code is warm, the kernel blue, and what is no function grey.
+ * User code is warm, the kernel blue, and whatever is not a function grey.
  * @param {Func} func
  */
 function colourOf(func) {
@@ -121,7 +121,7 @@ function layOut() {
 }
 
 /**
- * Where a row is on the canvas, which covers only what is in sight.
+ * Where a row is on the canvas, which covers only the visible rows.
  * @param {number} depth
  */
 function topOf(depth) {
@@ -191,7 +191,8 @@ function hover(event) {
         hovered = frame;
         if (frame)
             tip.replaceChildren(element('h2', '', frame.func.name.slice(0, 1000)),
-                element('div', '', describeFrame(frame)), element('small', '', placeOf(frame.func)));
+                element('div', '', describeFrame(frame)),
+                element('small', '', locationOf(frame.func)));
         paint();
     }
     if (event && frame) {
@@ -219,13 +220,13 @@ function zoom(frame) {
     byId('reset').toggleAttribute('disabled', frame === root);
     hover(null);
     layOut();
-    const y = topOf(frame.depth); // leave its callees as much room as there is
+    const y = topOf(frame.depth); // scroll so that its callees get the most room
     graph.scrollTop += isInverted ? y - 4 * ROW : y + 5 * ROW - graph.clientHeight;
     moveCursor(frame);
 }
 
 /**
- * Sideways it reaches even frames too thin to draw, if they are siblings.
+ * The frame to which an arrow key moves. Left and right also reach siblings too thin to draw.
  * @param {string} key
  */
 function neighbour(key) {
@@ -242,7 +243,7 @@ function neighbour(key) {
         (row.includes(cursor) ? row[row.indexOf(cursor) + step] : null);
 }
 
-/** Builds the graph anew, and stays zoomed as far along the same path as there is one. */
+/** Rebuilds the graph, and keeps the zoom on as much of the same call path as still exists. */
 function rebuild(keepsZoom = false) {
     const names = [];
     for (let frame = zoomed; keepsZoom && frame.parent; frame = frame.parent)
@@ -263,7 +264,7 @@ function rebuild(keepsZoom = false) {
 
 /** @type {WeakMap<Element, Func>} */
 const functionOfRow = new WeakMap();
-/** @type {Map<HTMLElement, () => void>} For each table, what adds its next rows. */
+/** @type {Map<HTMLElement, () => void>} For each table, the function that adds its next rows. */
 const extenders = new Map();
 const lastRows = new IntersectionObserver(entries => {
     for (const {isIntersecting, target} of entries) {
@@ -276,7 +277,7 @@ const lastRows = new IntersectionObserver(entries => {
 });
 
 /**
- * Rows are made as the reader nears them.
+ * Fills a table. Its rows are made only as the reader scrolls near them.
  * @template T @param {string} id @param {T[]} items @param {(item: T) => HTMLElement} rowOf
  * @param {string} ifNone
  */
@@ -342,7 +343,7 @@ function showTable() {
 }
 
 /** @param {Func} func */
-function placeOf(func) {
+function locationOf(func) {
     return [func.object, func.file].filter(Boolean).join(' · ');
 }
 
@@ -356,7 +357,7 @@ function choose(func) {
         row.setAttribute('aria-current', `${functionOfRow.get(row) === func}`);
     byId('chosen').textContent = func.name;
     byId('facts').textContent = `Total ${percent(func.total.period)} · ${describe(func.total, true)}
-        Self ${percent(func.self.period)} · ${describe(func.self, true)}\n${placeOf(func)}`;
+        Self ${percent(func.self.period)} · ${describe(func.self, true)}\n${locationOf(func)}`;
     const [callers, callees] = profile.calls(func);
     fill('callers', callers, call => functionRow(call.func, [call]), 'None: it is a root');
     fill('callees', callees, call => functionRow(call.func, [call]), 'None');
@@ -401,7 +402,7 @@ function applySearch() {
     try {
         pattern = new RegExp(text, ignoresCase ? 'i' : '');
     } catch (error) {
-        // Then it is only text.
+        // It is not a valid regular expression, so it matches only as text.
     }
     const named = text.startsWith('[') && profile.functions.some(({name}) => name === text);
     for (const func of profile.functions)
@@ -459,7 +460,8 @@ function showEvent() {
         : ['', 'Stacks not judged'];
     byId('verdict').className = data.isPartial ? 'warn' : tone;
     byId('verdict').textContent = (data.isPartial ? 'Partial result · ' : '') + verdict;
-    const lines = notes.filter(note => !/^Showing .* --event chooses /.test(note)) // a menu does
+    // The page has a menu of events, so the note about --event is left out.
+    const lines = notes.filter(note => !/^Showing .* --event chooses /.test(note))
         .map(note => element('div', '', note));
     const rest = lines.length > NOTES_IN_SIGHT + 1 ? lines.splice(NOTES_IN_SIGHT) : [];
     if (rest.length > 0)
