@@ -22,7 +22,7 @@ struct segment {
     bool is_signal_stack; /* its last frame is the next segment's first */
     uint64_t pc;
     struct saved saved;
-    struct clf_registers *registers; /* owned; a thread's, if not NULL, replace those two */
+    struct clf_registers *registers; /* a thread's, replacing those two; owned; or NULL */
     size_t offset, size;             /* in `bytes` */
 };
 
