@@ -1,7 +1,8 @@
 /* The bounds-checked cursor that reads every binary input, little-endian.
  *
- * A read past the end gives zeros and marks the cursor failed, which it then stays. So a parser may read a
- * whole record and test once, but must test before it trusts a count that it loops or allocates by.
+ * A read past the end gives zeros and marks the cursor failed, which it then stays. So a parser may
+ * read a whole record and test once, but must test before it trusts a count that it loops or
+ * allocates by.
  */
 #ifndef CLF_BASE_CURSOR_H
 #define CLF_BASE_CURSOR_H

@@ -18,7 +18,7 @@ struct clf_intern {
     uint64_t *slots; /* open addressing: the hash's high half, and the entry's number plus one */
     size_t slot_count;
     struct clf_intern_block *newest_block; /* keys are copied into a list of blocks */
-    size_t block_room; /* bytes still free in the newest */
+    size_t block_room;                     /* bytes still free in the newest */
 };
 
 /* Returns the key's number; a new key gets the count that the table had before. */
