@@ -16,12 +16,3 @@ bool clf_read_input(const char *path, struct clf_reading reading, bool show_prog
     clf_stream_close(reading.stream);
     return succeeded;
 }
-
-bool clf_read_inputs(const char *const *paths, size_t count, struct clf_reading reading,
-                     bool show_progress, struct clf_error *error)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!clf_read_input(paths[i], reading, show_progress, error))
-            return false;
-    return true;
-}

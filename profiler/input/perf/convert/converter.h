@@ -3,7 +3,7 @@
  *   profile_events.c  which of the profile's events each of the recording's becomes
  *   tasks.c           threads, processes and their mappings
  *   kernel.c          the kernel's mappings and frames
- *   samples.c         makes stacks, from all three and the unwinder */
+ *   samples.c         makes stacks, with those three and the unwinder */
 #ifndef CLF_INPUT_PERF_CONVERT_CONVERTER_H
 #define CLF_INPUT_PERF_CONVERT_CONVERTER_H
 

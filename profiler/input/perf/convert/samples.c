@@ -104,6 +104,7 @@ static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *threa
     uint32_t depth = stack->kernel_depth + (uint32_t)(clf_cursor_left(&chain->user) / WORD);
     if (depth > *max_depth)
         *max_depth = depth;
+    bool is_at_limit = depth == *max_depth;
     if (stack->kernel_depth == 0 && (is_foreign || mode == CLF_MISC_KERNEL))
         kernel_frames[stack->kernel_depth++] =
             is_foreign ? foreign_frame(kernel->profile, mode == CLF_MISC_HYPERVISOR)
@@ -114,7 +115,7 @@ static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *threa
         .space = &thread->process->space,
         .chain = chain->user,
         .has_call_graph = (event->sample_type & CLF_SAMPLE_CALLCHAIN) || event->copy_size,
-        .chain_is_at_limit = depth == *max_depth,
+        .chain_is_at_limit = is_at_limit,
         .is_in_kernel = stack->kernel_depth > 0,
         .register_mask = clf_cursor_left(&sample->registers) > 0 ? event->register_mask : 0,
         .registers = sample->registers,

@@ -1,7 +1,5 @@
 #include "input/perf/convert/tasks.h"
 
-#include "base/memory.h"
-
 #include <stdlib.h>
 
 static void *table_get(struct clf_perf_table *table, int32_t key, size_t size)
@@ -63,16 +61,13 @@ static void start_thread(struct clf_perf_tasks *tasks, struct clf_perf_thread *t
     process->exit_number = 0;
 }
 
-struct clf_perf_thread *clf_perf_thread(struct clf_perf_tasks *tasks, int32_t pid, int32_t tid)
+struct clf_perf_thread *clf_perf_look_up_thread(struct clf_perf_tasks *tasks, int32_t pid,
+                                                int32_t tid)
 {
-    struct clf_perf_thread **cached =
-        &tasks->thread_cache[(uint32_t)tid % CLF_COUNT_OF(tasks->thread_cache)];
-    if (*cached && (*cached)->tid == tid && (*cached)->pid == pid)
-        return *cached;
     struct clf_perf_thread *thread = table_get(&tasks->threads, tid, sizeof *thread);
     if (!thread->process || (thread->pid != pid && pid != -1))
         start_thread(tasks, thread, pid, tid, tid == 0 ? "swapper" : NULL);
-    return *cached = thread;
+    return thread;
 }
 
 void clf_perf_tasks_comm(struct clf_perf_tasks *tasks, const struct clf_perf_comm *comm)

@@ -2,6 +2,7 @@
 #ifndef CLF_INPUT_PERF_CONVERT_TASKS_H
 #define CLF_INPUT_PERF_CONVERT_TASKS_H
 
+#include "base/memory.h"
 #include "input/perf/decode/record.h"
 #include "unwind/space.h"
 
@@ -41,8 +42,20 @@ struct clf_perf_tasks {
     size_t mapping_count; /* of all processes together */
 };
 
-/* Finds a thread, or makes it if this is the first mention of it. */
-struct clf_perf_thread *clf_perf_thread(struct clf_perf_tasks *tasks, int32_t pid, int32_t tid);
+/* As clf_perf_thread, without the cache. */
+struct clf_perf_thread *clf_perf_look_up_thread(struct clf_perf_tasks *tasks, int32_t pid,
+                                                int32_t tid);
+
+/* Finds a thread, or makes it if this is the first mention of it. Every sample calls this. */
+static inline struct clf_perf_thread *clf_perf_thread(struct clf_perf_tasks *tasks, int32_t pid,
+                                                      int32_t tid)
+{
+    struct clf_perf_thread **cached =
+        &tasks->thread_cache[(uint32_t)tid % CLF_COUNT_OF(tasks->thread_cache)];
+    if (!*cached || (*cached)->tid != tid || (*cached)->pid != pid)
+        *cached = clf_perf_look_up_thread(tasks, pid, tid);
+    return *cached;
+}
 
 /* comm->name and the mapping's strings are kept, so they must be interned in the profile. */
 void clf_perf_tasks_comm(struct clf_perf_tasks *tasks, const struct clf_perf_comm *comm);

@@ -22,6 +22,10 @@ static void locate_fields(struct clf_perf_event *event)
         event->time_in_sample = clf_perf_count_fields(type, before_time);
         event->time_from_end = 1 + clf_perf_count_fields(type, CLF_SAMPLE_ID | after_id);
     }
+    const uint64_t unused = CLF_SAMPLE_ADDR | CLF_SAMPLE_ID | CLF_SAMPLE_STREAM_ID | CLF_SAMPLE_CPU;
+    event->bytes_before_period =
+        (uint32_t)(clf_perf_count_fields(type, unused) * (int)sizeof(uint64_t));
+    event->register_count = (uint32_t)__builtin_popcountll(event->register_mask);
     if (!(event->flags & CLF_ATTR_SAMPLE_ID_ALL))
         event->id_from_end = event->time_from_end = -1;
 }

@@ -20,6 +20,8 @@ struct clf_perf_event {
     /* Where the id and the time lie, in 64-bit words: from the start of a sample, and back from the
      * end of any other record, whose last word is 1. Each is -1 if there is no such field. */
     int id_in_sample, time_in_sample, id_from_end, time_from_end;
+    uint32_t bytes_before_period; /* in a sample: the unused fields that follow the time */
+    uint32_t register_count;
 
     const char *name; /* or NULL, if the recording has given none so far */
 };

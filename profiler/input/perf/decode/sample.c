@@ -78,10 +78,7 @@ bool clf_perf_parse_sample(const struct clf_perf_event *event,
     sample->pid = (int32_t)task;
     sample->tid = (int32_t)(task >> 32);
     sample->time = next_if(&body, type & CLF_SAMPLE_TIME, 0);
-    next_if(&body, type & CLF_SAMPLE_ADDR, 0);
-    next_if(&body, type & CLF_SAMPLE_ID, 0);
-    next_if(&body, type & CLF_SAMPLE_STREAM_ID, 0);
-    next_if(&body, type & CLF_SAMPLE_CPU, 0);
+    clf_cursor_bytes(&body, event->bytes_before_period);
     sample->period = next_if(&body, type & CLF_SAMPLE_PERIOD, event->period);
     sample->counters = type & CLF_SAMPLE_READ ? next_counters(event, &body) : none;
     sample->chain =
@@ -92,8 +89,7 @@ bool clf_perf_parse_sample(const struct clf_perf_event *event,
         skip_branches(event, &body);
     uint64_t abi = next_if(&body, type & CLF_SAMPLE_REGS_USER, 0);
     sample->is_32_bit = abi == REGISTERS_32_BIT;
-    sample->registers =
-        abi ? next_array(&body, (size_t)__builtin_popcountll(event->register_mask), WORD) : none;
+    sample->registers = abi ? next_array(&body, event->register_count, WORD) : none;
     sample->stack = type & CLF_SAMPLE_STACK_USER ? next_stack(&body) : none;
     return !body.failed;
 }
