@@ -74,7 +74,7 @@ static void grow(void)
         hoard[used] = 1;
 }
 
-/* At the end of each season. */
+/* Called once before each audit for leaks. */
 int __wrap_clf_sampler_stop(void)
 {
     static void *volatile block;

@@ -1,5 +1,5 @@
 /* Takes coroutines through every route of the switch. Each step is slow under
- * emulation, so a scene does its thing once, and libc's share runs unstepped. */
+ * emulation, so each route is taken once, and calls into libc run unstepped. */
 #include "subject.h"
 
 #include <fenv.h>
@@ -148,7 +148,8 @@ PROOF_FRAME static void *above_out_of_line(clf_coro *self, void *value)
     return value;
 }
 
-/* With a detour, the suspend comes back to one and the transfer is declined. */
+/* For a coroutine whose switches go through C (a detour): its suspend returns to such a switch,
+ * and its transfer leaves the fast path. */
 PROOF_FRAME static void out_of_line(bool detour)
 {
     clf_coro *coro = create(call_out_of_line, 0, NULL);
@@ -239,8 +240,9 @@ PROOF_FRAME static void *second_thread(void *coro)
     return NULL;
 }
 
-/* A thread's first resume is declined, and this one finds a stack that another thread left.
- * Its own stack is static, and so lies below the pool's, as the main thread's lies above. */
+/* A thread's first resume takes the slow path, and here resumes a coroutine that another thread
+ * suspended. This thread's stack is static, so it lies below the pool's stacks; the main thread's
+ * lies above them. */
 PROOF_FRAME static void change_of_thread(void)
 {
     static _Alignas(4096) char stack[256 << 10];

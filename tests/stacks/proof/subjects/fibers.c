@@ -1,5 +1,5 @@
-/* Takes fibers through the scheduler, once from each of two workers. No scene depends on timing:
- * one that needs a worker busy blocks its thread, which also costs no steps. */
+/* Takes fibers through the scheduler, once from each of two workers. Nothing depends on timing:
+ * to keep a worker busy, a fiber blocks its thread, which also costs no steps. */
 #include "subject.h"
 
 #include <errno.h>
@@ -17,8 +17,9 @@ static sem_t thread_may_go_on[2];
 /* Far ahead of the kernel's clock, so that no futex times out. */
 static _Atomic int64_t pretended_time = INT64_C(1) << 60;
 
-/* Time passes only as it is read, enough to end a search after one look. With real time, slow
- * steps would have idle workers tidying, and the vDSO starting again at every tick. */
+/* Time passes only as it is read, by enough that an idle worker tries to steal only once. With the
+ * real clock, stepping is so slow that idle workers would trim their caches, and the vDSO would
+ * retry for ever because a tick came between its reads. */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     (void)clock_id;
@@ -46,7 +47,7 @@ static clf_fiber *spawn_on(int worker, clf_fn *fn, uint32_t flags)
     return fiber;
 }
 
-/* It runs only once the caller has left its stack. */
+/* The new fiber runs only after the caller has yielded or parked. */
 static clf_fiber *spawn_here(clf_fn *fn)
 {
     return spawn_on(clf_worker_index(), fn, 0);
@@ -208,7 +209,7 @@ PROOF_FRAME static void *warm_up_and_check(void *unused)
     return unused;
 }
 
-/* So does emptying them. */
+/* Emptying the caches at exit is as slow, so it runs unstepped too. */
 PROOF_FRAME static void *stop_checking(void *unused)
 {
     proof_run();

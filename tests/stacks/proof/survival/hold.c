@@ -3,7 +3,7 @@
 
 #include "values.h"
 
-/* The control for the check by disassembly: a jump that hides what it changes. */
+/* A planted fault for the check by disassembly: a switch that does not declare its clobbers. */
 #ifdef HOLD_CARELESSLY
 #include "careless.h"
 #endif

@@ -49,7 +49,7 @@ static void *keep_resuming(void *unused)
     return unused;
 }
 
-/* On a new thread, so that the first resume is declined. */
+/* On a new thread, so that the first resume takes the slow path. */
 static void play(void)
 {
     pthread_t thread;

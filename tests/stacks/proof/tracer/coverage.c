@@ -26,8 +26,8 @@ static void copy_with_single_spaces(char *to, size_t size, const char *from)
     to[length] = '\0';
 }
 
-/* Two kinds of nop need not run: those outside the switch, which only give
- * return addresses a place, and alignment after an unconditional jump. */
+/* Two kinds of nop need not run: those outside the switch, which are only there
+ * for a return address to point at, and alignment after an unconditional jump. */
 static bool is_padding(const struct line *line)
 {
     if (!machine_text_is_nop(line->text))

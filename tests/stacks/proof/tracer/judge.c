@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-/* More than a switch pushes, and less than lies between two stacks' pointers. */
+/* A move of the stack pointer by more bytes than this is a change of stack. No switch pushes so
+ * much, and no two stacks are so close. */
 #define STACK_CHANGE 512
 
 static void report(enum fault fault, const struct shadow *stack, const struct walk *walk)

@@ -1,5 +1,6 @@
 /* The ptrace loop. A followed thread is stepped from its first instruction, so
- * that its shadow is whole, and checked once it asks to be. Others just run. */
+ * that its shadow stack (shadow.h) is complete, and is checked once it asks to be.
+ * Other threads run at full speed. */
 #include "progress.h"
 
 #include <errno.h>
@@ -272,8 +273,9 @@ static pid_t launch(const char *program)
     return pid;
 }
 
-/* The kernel always reports the same thread first. On one CPU that thread stops again before we
- * ask, and would spin for ever on a lock that another holds. So each gets a turn now and then. */
+/* waitpid(-1) always prefers the same thread. On one CPU that thread has stopped again by the next
+ * call, so it could spin for ever on a lock whose holder is never stepped. Every few stops, the
+ * threads are therefore asked in rotation. */
 static pid_t next_stop(int *status)
 {
     static size_t stops;

@@ -1,4 +1,4 @@
-/* x86_64: takes from the inline switch both of its defences for AVX-512 callers. */
+/* x86_64: a planted fault. Removes both of the inline switch's protections of AVX-512 registers. */
 #ifndef CLF_PROOF_CARELESS_H
 #define CLF_PROOF_CARELESS_H
 
