@@ -70,7 +70,7 @@ int main(int argc, char **argv)
     if (strcmp(shape, "clock") == 0) {
         clocks();
     } else if (strcmp(shape, "signal") == 0) {
-        signal(SIGUSR1, on_signal);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
         raise(SIGUSR1);
     } else if (strcmp(shape, "deep") == 0) {
         recurse(300);

@@ -32,7 +32,7 @@ template <typename T> __attribute__((noinline)) T churn(int count)
 {
     std::vector<T> values;
     std::map<T, int> seen;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) /* NOLINTNEXTLINE: any numbers do, and growth adds frames */
         values.push_back(T(std::rand() % 4096));
     std::sort(values.begin(), values.end(), [](T a, T b) { return a > b; });
     auto note = [&](T value) __attribute__((noinline))
@@ -48,7 +48,7 @@ template <typename T> __attribute__((noinline)) T churn(int count)
 int main(int, char **argv)
 {
     std::vector<int> values;
-    for (int i = std::atoi(argv[1]); i > 0; i--) {
+    for (long i = std::strtol(argv[1], nullptr, 10); i > 0; i--) {
         values.push_back(shapes::churn<int>(2000) + int(shapes::churn<double>(2000)));
         shapes::overloaded(argv[0], 0);
         shapes::both_ways(values);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #define RET 0xd65f03c0
-#define ROUNDS 64 /* the kernel usually hands back the page that it has just freed, but need not \
-                   */
+/* The kernel usually hands back the page that it has just freed, but need not. */
+#define ROUNDS 64
 
 static sigjmp_buf after_fault;
 

@@ -14,7 +14,7 @@ PER_OBJECT int pthread_atfork(void (*prepare)(void), void (*parent)(void), void 
     return __register_atfork(prepare, parent, child, __dso_handle);
 }
 
-PER_OBJECT int atexit(void (*function)(void))
+PER_OBJECT int atexit(void (*func)(void))
 {
-    return __cxa_atexit(function, NULL, __dso_handle);
+    return __cxa_atexit(func, NULL, __dso_handle);
 }
