@@ -35,11 +35,14 @@ static void make_workers_poll(void)
     clf__runtimes_unlock();
 }
 
+/* An observer is counted before it enters the table, and until after it has left. Another thread
+ * may fork between the two steps. The child's counts are then too high, which only costs time. If
+ * they could be too low, unsubscribing in the child would make them wrap, and lose events. */
 void clf__subscribe(const struct clf_observer *observer)
 {
+    clf__subscriber_counts += observer->events;
     if (!replace_subscriber(NULL, observer))
         clf__fatal("more than %d observers have subscribed", CLF_OBSERVERS_MAX);
-    clf__subscriber_counts += observer->events;
     if (observer->events & CLF_TURN_EVENTS)
         make_workers_poll();
 }

@@ -4,8 +4,10 @@
  *
  *     SPAWN  RUN START  { YIELD RUN | PARK WAKE RUN }  END
  *
- * with one exception: a fiber can be woken while it is still on its way to parking, and WAKE then
- * comes before the PARK that it ends, or at the same time on another thread.
+ * with two exceptions. A fiber can be woken while it is still on its way to parking, and WAKE then
+ * comes before the PARK that it ends, or at the same time on another thread. And a new fiber that
+ * has to wait for a stack gives RUN and YIELD before its START. An observer that subscribes while
+ * fibers exist sees each one's sequence from somewhere in the middle.
  *
  * An event without subscribers costs one load and one test. The four events around a turn (RUN,
  * YIELD, PARK and END) cost not even that: the worker's loop is compiled twice, with and without
@@ -85,7 +87,9 @@ struct clf_observer {
 void clf__subscribe(const struct clf_observer *observer);
 
 /* Does nothing if it is not subscribed. It takes no lock, so the child of a fork may call it. An
- * event that another thread is already emitting may still reach the observer afterwards. */
+ * event that another thread is already emitting may still reach the observer afterwards, and may
+ * reach it twice if it subscribes again at once. Nothing waits for such a handler, so an observer
+ * must guard or never free what its handler uses. */
 void clf__unsubscribe(const struct clf_observer *observer);
 
 /* Called once, before the first runtime starts. The layer above defines it, and this one reference

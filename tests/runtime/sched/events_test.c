@@ -2,6 +2,7 @@
 #include "fibers.h"
 #include "sched/worker.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -167,12 +168,43 @@ TEST(steals_and_sleeps_agree_with_the_counters)
     assert_int_equal(counts[CLF_EVENT_WAKE], 0);
 }
 
+static const struct clf_observer counts_spawns = {CLF_EVENT_SET(CLF_EVENT_SPAWN), count};
+
+static void *come_and_go(void *is_done)
+{
+    while (!*(atomic_bool *)is_done) {
+        clf__subscribe(&counts_spawns);
+        clf__unsubscribe(&counts_spawns);
+    }
+    return NULL;
+}
+
+static void subscribe_afresh(void)
+{
+    clf__unsubscribe(&counts_spawns); /* as an observer's fork handler does */
+    REQUIRE(!CLF_IS_OBSERVED(ALL_EVENTS & ~counts_spawns.events));
+    clf__subscribe(&counts_spawns);
+    REQUIRE(CLF_IS_OBSERVED(counts_spawns.events));
+}
+
+TEST(a_child_forked_during_a_subscription_can_subscribe)
+{
+    static atomic_bool is_done;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, come_and_go, &is_done), 0);
+    for (int i = 0; i < 200; i++)
+        child_must_succeed(subscribe_afresh);
+    is_done = true;
+    assert_int_equal(pthread_join(thread, NULL), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_fibers_events_come_in_order, clear_logs),
         cmocka_unit_test_setup(observers_come_and_go_independently, clear_logs),
         cmocka_unit_test(steals_and_sleeps_agree_with_the_counters),
+        cmocka_unit_test(a_child_forked_during_a_subscription_can_subscribe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
