@@ -28,6 +28,7 @@ static bool options_are_valid(const clf_coro_options *options)
 _Atomic bool clf__own_fp_in_use, clf__coro_follows_new;
 void (*_Atomic clf__coro_follower)(clf_coro *coro);
 clf_coro_fn *clf__coro_fiber_fn;
+const char clf__unlabelled_fiber[] = "fiber";
 
 static clf_coro *place_on_callers_stack(size_t size, const clf_coro_options *options)
 {

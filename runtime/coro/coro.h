@@ -36,6 +36,9 @@ extern CLF_HIDDEN void (*_Atomic clf__coro_follower)(clf_coro *coro);
  * a plain coroutine. The scheduler sets it before it starts any; NULL in a program without one. */
 extern CLF_HIDDEN clf_coro_fn *clf__coro_fiber_fn;
 
+/* The name of a fiber that has no label. Its address tells it from a label with the same text. */
+extern CLF_HIDDEN const char clf__unlabelled_fiber[];
+
 /* Makes a coroutine on a stack already taken from the pool. */
 clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
                           uint64_t flags);

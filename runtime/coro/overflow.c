@@ -38,9 +38,14 @@ bool clf_stack_report_overflow(const void *signal_info, const void *signal_conte
     const clf_coro *coro = overflowed_coroutine(signal_info, signal_context);
     if (!coro)
         return false;
-    clf__print("clearfiber: stack overflow in %s \"%.200s\" (%p), whose stack is %zu KiB",
-               coro->fn == clf__coro_fiber_fn ? "fiber" : "coroutine", coro->name ? coro->name : "",
-               (const void *)coro, clf__size_class_bytes(coro->pooled->size_class) >> 10);
+    size_t kib = clf__size_class_bytes(coro->pooled->size_class) >> 10;
+    if (coro->name == clf__unlabelled_fiber)
+        clf__print("clearfiber: stack overflow in an unlabelled fiber (%p), whose stack is %zu KiB",
+                   (const void *)coro, kib);
+    else
+        clf__print("clearfiber: stack overflow in %s \"%.200s\" (%p), whose stack is %zu KiB",
+                   coro->fn == clf__coro_fiber_fn ? "fiber" : "coroutine",
+                   coro->name ? coro->name : "", (const void *)coro, kib);
     clf__trace_print_from(clf__interrupted_pc(signal_context));
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef CLF_SCHED_FIBER_H
 #define CLF_SCHED_FIBER_H
 
+#include "coro/coro.h"
 #include "sched/task.h"
 #include "sched/timers.h"
 
@@ -76,7 +77,7 @@ static inline clf_fiber *clf__fiber_self(void)
 /* The name by which messages and sanitizers call the fiber. */
 static inline const char *clf__fiber_name(const clf_fiber *fiber)
 {
-    return fiber->label ? fiber->label->text : "fiber";
+    return fiber->label ? fiber->label->text : clf__unlabelled_fiber;
 }
 
 /* Gives the single shared copy of the label `text`, making it if necessary; or NULL if `text` is

@@ -116,6 +116,33 @@ TEST(an_overflow_names_the_fibers_label)
     }
 }
 
+static const char *runaways_label;
+
+static void *relabel_and_run_away(void *arg)
+{
+    REQUIRE(clf_set_label(runaways_label) == 0);
+    use_stack(CLF_STACK_SIZE_DEFAULT + 32 * KIB);
+    return arg;
+}
+
+static void overflow_after_relabelling(void)
+{
+    run_on(1, relabel_and_run_away, NULL);
+}
+
+TEST(an_overflow_says_when_the_fiber_has_no_label)
+{
+    runaways_label = NULL;
+    struct child_result result = child_run(overflow_after_relabelling);
+    assert_int_equal(result.signal, SIGSEGV);
+    assert_non_null(strstr(result.errors, "stack overflow in an unlabelled fiber (0x"));
+    assert_non_null(strstr(result.errors, "256 KiB"));
+
+    runaways_label = "fiber";
+    result = child_run(overflow_after_relabelling);
+    assert_non_null(strstr(result.errors, "stack overflow in fiber \"fiber\""));
+}
+
 static void *run_away_as_coroutine(clf_coro *self, void *arg)
 {
     (void)self;
@@ -156,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_overflow_names_the_fibers_label),
+        cmocka_unit_test(an_overflow_says_when_the_fiber_has_no_label),
         cmocka_unit_test(an_overflow_calls_a_coroutine_a_coroutine),
         cmocka_unit_test(a_measured_fibers_mark_is_its_own),
         cmocka_unit_test(so_is_a_coroutines_in_pooled_memory_or_its_own),
