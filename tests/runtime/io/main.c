@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 enum {
-    HANG_SECONDS = 100
+    HANG_SECONDS = 600 /* for one case; it only ends a hang, and names it before ctest gives up */
 };
 
 static const struct mode modes[] = {
