@@ -1,7 +1,8 @@
 /* Faults that the checks must catch, planted by the linker's --wrap. $FAULT names one. Those of
- * channels and locks are in sched/stress/faults.c. */
+ * channels and locks are in tests/runtime/sched/stress/faults.c. */
 #include "soak/soak.h"
 #include "soak/system.h"
+#include "support/wrap.h"
 
 #include <clearfiber/sampler.h>
 
@@ -12,12 +13,6 @@
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-
-__typeof__(clf_sleep) __real_clf_sleep, __wrap_clf_sleep;
-__typeof__(clf_write) __real_clf_write, __wrap_clf_write;
-__typeof__(clf_pwrite) __real_clf_pwrite, __wrap_clf_pwrite;
-__typeof__(clf_sampler_stop) __real_clf_sampler_stop, __wrap_clf_sampler_stop;
-__typeof__(clf_counters_read_sized) __real_clf_counters_read_sized, __wrap_clf_counters_read_sized;
 
 static bool is_chosen(const char *fault)
 {
@@ -34,7 +29,7 @@ static bool strikes(const char *fault)
 
 /* Only the planted hang sleeps for ever. The monitor keeps its usual limit until the hang is
  * reached, so a slow start cannot pass for it. */
-int __wrap_clf_sleep(clf_deadline until)
+WRAP(int, clf_sleep, clf_deadline until)
 {
     if (until.nanoseconds == CLF_FOREVER.nanoseconds) {
         REQUIRE(strikes("hang"));
@@ -44,7 +39,7 @@ int __wrap_clf_sleep(clf_deadline until)
     return __real_clf_sleep(until);
 }
 
-ssize_t __wrap_clf_write(int fd, const void *buffer, size_t size, clf_deadline deadline)
+WRAP(ssize_t, clf_write, int fd, const void *buffer, size_t size, clf_deadline deadline)
 {
     if (strikes("lost_bytes"))
         return (ssize_t)size;
@@ -52,8 +47,8 @@ ssize_t __wrap_clf_write(int fd, const void *buffer, size_t size, clf_deadline d
     return result > 0 && strikes("doubled_bytes") ? -ETIMEDOUT : result;
 }
 
-ssize_t __wrap_clf_pwrite(int fd, const void *buffer, size_t size, int64_t offset,
-                          clf_deadline deadline)
+WRAP(ssize_t, clf_pwrite, int fd, const void *buffer, size_t size, int64_t offset,
+     clf_deadline deadline)
 {
     if (size > 1 && strikes("lost_file_bytes")) /* one byte of a hole may pass for the pattern */
         return (ssize_t)size;
@@ -75,7 +70,7 @@ static void grow(void)
 }
 
 /* Called once before each audit for leaks. */
-int __wrap_clf_sampler_stop(void)
+WRAP(int, clf_sampler_stop, void)
 {
     static void *volatile block;
     system_spare_this_thread(true);
@@ -102,7 +97,7 @@ static void *sleep_for_long(void *arg)
 }
 
 /* At the end of each wave. */
-int __wrap_clf_counters_read_sized(clf_runtime *runtime, clf_counters *counters, size_t size)
+WRAP(int, clf_counters_read_sized, clf_runtime *runtime, clf_counters *counters, size_t size)
 {
     if (strikes("timer")) {
         while (was_refused(clf_spawn(NULL, sleep_for_long, NULL, NULL)))

@@ -1,5 +1,6 @@
 /* Files and paths. */
 #include "runtime/io/io.h"
+#include "support/wrap.h"
 
 #include <sys/eventfd.h>
 
@@ -136,11 +137,6 @@ IO_TEST_ON(opening_a_fifo_outlasts_its_deadline, 1)
 static atomic_bool disk_fails, disk_is_busy;
 static clf_semaphore disk_may_finish;
 
-int __real_fsync(int fd);
-int __wrap_fsync(int fd);
-int __real_fdatasync(int fd);
-int __wrap_fdatasync(int fd);
-
 static int fail_late(void)
 {
     disk_is_busy = true;
@@ -149,12 +145,12 @@ static int fail_late(void)
     return -1;
 }
 
-int __wrap_fsync(int fd)
+WRAP(int, fsync, int fd)
 {
     return disk_fails ? fail_late() : __real_fsync(fd);
 }
 
-int __wrap_fdatasync(int fd)
+WRAP(int, fdatasync, int fd)
 {
     return disk_fails ? fail_late() : __real_fdatasync(fd);
 }

@@ -1,5 +1,6 @@
 /* Name resolution, which never reaches DNS. */
 #include "runtime/io/io.h"
+#include "support/wrap.h"
 
 #include <netdb.h>
 #include <nss.h>
@@ -8,13 +9,8 @@ static clf_future resolver_is_busy, resolver_may_finish;
 static atomic_bool resolver_has_finished;
 static int mock_status;
 
-int __real_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
-                       struct addrinfo **results);
-int __wrap_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
-                       struct addrinfo **results);
-
-int __wrap_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
-                       struct addrinfo **results)
+WRAP(int, getaddrinfo, const char *node, const char *service, const struct addrinfo *hints,
+     struct addrinfo **results)
 {
     if (mock_status) {
         errno = EMFILE;

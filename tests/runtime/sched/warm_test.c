@@ -1,5 +1,6 @@
 /* A warm spawn, yield or wake neither allocates nor makes a system call. */
 #include "runtime/sched/fibers.h"
+#include "support/wrap.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,18 +13,17 @@
 static atomic_uint allocations;
 
 /* The linker sends the library's calls here. */
-#define COUNT_CALLS(name, parameters, arguments)         \
-    __typeof__(name) __real_##name, __wrap_##name;       \
-    __attribute__((used)) void *__wrap_##name parameters \
-    {                                                    \
-        allocations++;                                   \
-        return __real_##name arguments;                  \
+#define COUNT_CALLS(name, arguments, ...) \
+    WRAP(void *, name, __VA_ARGS__)       \
+    {                                     \
+        allocations++;                    \
+        return __real_##name arguments;   \
     }
 
-COUNT_CALLS(malloc, (size_t size), (size))
-COUNT_CALLS(calloc, (size_t count, size_t size), (count, size))
-COUNT_CALLS(realloc, (void *memory, size_t size), (memory, size))
-COUNT_CALLS(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+COUNT_CALLS(malloc, (size), size_t size)
+COUNT_CALLS(calloc, (count, size), size_t count, size_t size)
+COUNT_CALLS(realloc, (memory, size), void *memory, size_t size)
+COUNT_CALLS(aligned_alloc, (alignment, size), size_t alignment, size_t size)
 
 /* On this thread, all but what a verdict needs. */
 static void forbid_system_calls(void)

@@ -1,11 +1,9 @@
 /* Faults that the checks must catch, planted by the linker's --wrap. $FAULT names one. */
 #include "runtime/sched/stress/stress.h"
+#include "support/wrap.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-__typeof__(clf_channel_send) __real_clf_channel_send, __wrap_clf_channel_send;
-__typeof__(clf_mutex_unlock) __real_clf_mutex_unlock, __wrap_clf_mutex_unlock;
 
 /* True once in the whole run. */
 static bool strikes(const char *fault)
@@ -15,7 +13,7 @@ static bool strikes(const char *fault)
     return chosen && strcmp(chosen, fault) == 0 && ADD(chances, 1) == 20;
 }
 
-int __wrap_clf_channel_send(clf_channel *channel, const void *item, clf_deadline deadline)
+WRAP(int, clf_channel_send, clf_channel *channel, const void *item, clf_deadline deadline)
 {
     int result = __real_clf_channel_send(channel, item, deadline);
     if (strikes(result ? "lost" : "doubled"))
@@ -23,7 +21,7 @@ int __wrap_clf_channel_send(clf_channel *channel, const void *item, clf_deadline
     return result;
 }
 
-void __wrap_clf_mutex_unlock(clf_mutex *mutex)
+WRAP(void, clf_mutex_unlock, clf_mutex *mutex)
 {
     if (strikes("hang")) { /* as if the holder's wake were lost */
         clf_shield_begin();
