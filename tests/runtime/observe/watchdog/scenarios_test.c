@@ -40,7 +40,7 @@ static void ping(int fd)
     REQUIRE(read(fd, &(char){0}, 1) == 1);
 }
 
-/* On a loaded machine the watchdog may need more than one sleep to get its looks in. */
+/* On a loaded machine the watchdog may miss the first sleep, so it is repeated. */
 SHOWN static void *careless_handler(void *arg)
 {
     sleepers++;
