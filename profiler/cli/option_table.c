@@ -2,7 +2,9 @@
  * an entry in its man page and in completion.bash, which tests/install/options_test.sh demands.
  * An option whose meaning, range or default differs between commands has a row for each.
  *
- * Any unambiguous prefix of a name is accepted, so a new name can take one from users. */
+ * A name may be abbreviated. Give a new row its `since`, so that it takes no abbreviation from an
+ * older one: `--f` then still means --frequency after a --fast is added. For the same reason, a new
+ * name must not be the beginning of an older one. */
 #include "cli/option_table.h"
 
 #include "base/memory.h"

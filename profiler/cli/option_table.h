@@ -27,6 +27,7 @@ struct clf_option {
     char letter;           /* of its short form, or 0 */
     unsigned unlisted;     /* further commands that parse it, without listing it */
     const char *initial;   /* the default, as it would be typed; or NULL for a zeroed field */
+    unsigned since;        /* the N of the release 1.N that gave it to these commands */
     bool is_for_recording; /* it makes no sense for a recording that exists already */
 
     enum clf_value_kind kind;

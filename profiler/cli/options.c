@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/intern.h"
 #include "base/memory.h"
 #include "cli/option_table.h"
 
@@ -22,7 +23,9 @@ struct parser {
     struct clf_options *options;
     /* The command's rows of the table, as getopt_long takes them. */
     char letters[2 + 2 * 52 + 1];
-    struct option *names;
+    struct option *names; /* a zeroed one ends them */
+    size_t name_count;
+    struct clf_intern spellings; /* the strings of `names` */
 };
 
 static bool takes(const struct clf_command *command, const struct clf_option *option)
@@ -43,18 +46,52 @@ static const struct clf_option *option_of(const struct clf_command *command, int
     return NULL;
 }
 
+/* Whether the first `length` letters of the option's name stand for it. They do if they are the
+ * whole name, or if they were unambiguous in the release that added it. */
+static bool owns_prefix(const struct clf_command *command, const struct clf_option *option,
+                        size_t length)
+{
+    if (option->name[length] == '\0')
+        return true;
+    for (size_t i = 0; i < clf_option_count; i++) {
+        const struct clf_option *rival = &clf_option_table[i];
+        if (rival != option && takes(command, rival) && rival->since <= option->since &&
+            strncmp(rival->name, option->name, length) == 0)
+            return false;
+    }
+    return true;
+}
+
+static void add_name(struct parser *parser, struct option name)
+{
+    parser->names = clf_grow(parser->names, parser->name_count, sizeof name);
+    parser->names[parser->name_count++] = name;
+}
+
+/* Gives getopt_long each abbreviation as a name, since it prefers an exact match to any other. */
+static void add_spellings(struct parser *parser, const struct clf_option *option)
+{
+    int argument = option->value ? required_argument : no_argument;
+    char *prefix = clf_format("%s", option->name);
+    for (size_t length = strlen(prefix); length > 0 && owns_prefix(parser->command, option, length);
+         length--) {
+        prefix[length] = '\0';
+        const char *name = clf_intern_string(&parser->spellings, prefix);
+        add_name(parser, (struct option){name, argument, NULL, code_of(option)});
+    }
+    free(prefix);
+}
+
 /* Also gives the options their defaults. */
 static void select_rows(struct parser *parser, struct clf_error *error)
 {
     /* '+' stops at the first operand, and '-' returns each in its turn. ':' silences getopt. */
     char *letter = stpcpy(parser->letters, parser->command->operands == CLF_PROGRAM ? "+:" : "-:");
-    struct option *name = parser->names = clf_alloc(clf_option_count + 1, sizeof *name);
     for (size_t i = 0; i < clf_option_count; i++) {
         const struct clf_option *option = &clf_option_table[i];
         if (!takes(parser->command, option))
             continue;
-        *name++ = (struct option){option->name, option->value ? required_argument : no_argument,
-                                  NULL, code_of(option)};
+        add_spellings(parser, option);
         if (option->letter) {
             *letter++ = option->letter;
             letter = stpcpy(letter, option->value ? ":" : "");
@@ -62,6 +99,7 @@ static void select_rows(struct parser *parser, struct clf_error *error)
         if (option->initial)
             clf_option_store(option, option->initial, parser->options, error);
     }
+    add_name(parser, (struct option){0});
 }
 
 /* `word` is the argument that holds the option, perhaps among other letters. */
@@ -149,6 +187,7 @@ bool clf_options_init(struct clf_options *options, const struct clf_command *com
     select_rows(&parser, error);
     parse(&parser, argc, argv, error);
     free(parser.names);
+    clf_intern_deinit(&parser.spellings);
     options->policy.roots = options->roots.items;
     options->policy.root_count = options->roots.count;
     options->analysis.search.debug_directories = options->debug_directories.items;

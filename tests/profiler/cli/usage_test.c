@@ -1,6 +1,8 @@
 /* What the command says before, or instead of, running real perf. */
 #include "profiler/support/command.h"
 
+#include <string.h>
+
 TEST(help_and_version)
 {
     assert_contains(shell("clearfiber --help").out, "check");
@@ -43,6 +45,20 @@ TEST(every_command_takes_an_unambiguous_prefix)
     };
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
         assert_contains(shell(cases[i][0]).err, cases[i][1]);
+}
+
+/* The shortest that 1.0 took for each option. If one is refused, a new row lacks its `since`. */
+TEST(released_abbreviations_still_work)
+{
+#define VIEWS                                                                                    \
+    "b ca co debug- debugi ed ev fa foc for he hi i k la li no-i no-k nod o p s thread tim tit " \
+    "tr w"
+    struct outcome outcome =
+        shell("try() { for word in $2; do clearfiber $1 --$word; done; }; "
+              "try check 'c d f h j k ma mi p r sta str t'; try record 'c d e f h o p s'; "
+              "try report '" VIEWS "'; try diff '" VIEWS "'");
+    assert_contains(outcome.err, "--w");
+    assert_null(strstr(outcome.err, "unknown option"));
 }
 
 TEST(bad_files_are_refused_by_cause)
@@ -107,6 +123,7 @@ int main(void)
         cmocka_unit_test(help_and_version),
         cmocka_unit_test(mistakes_name_the_option),
         cmocka_unit_test(every_command_takes_an_unambiguous_prefix),
+        cmocka_unit_test(released_abbreviations_still_work),
         cmocka_unit_test(bad_files_are_refused_by_cause),
         cmocka_unit_test(missing_targets),
         cmocka_unit_test(dump_explains_itself),
