@@ -136,6 +136,27 @@ static void counts_a_sample_whose_deferred_chain_never_comes(void **state)
     assert_int_equal(profile.stacks[0].verdict, CLF_CUT_NO_USER_STACK);
 }
 
+static void waiting_samples_take_bounded_memory(void **state)
+{
+    (void)state;
+    enum {
+        SAMPLES = 32
+    };
+    static const uint8_t megabyte[1 << 20];
+    start();
+    for (int i = 0; i < SAMPLES; i++)
+        FEED(CLF_PERF_SAMPLE, .sample = {.mode = CLF_MISC_KERNEL,
+                                         .pid = 1,
+                                         .tid = 1,
+                                         .period = 10,
+                                         .chain = CHAIN(CLF_CONTEXT_KERNEL, KERNEL_TEXT,
+                                                        CLF_CONTEXT_USER_DEFERRED, 77),
+                                         .stack = clf_cursor_over(megabyte, sizeof megabyte, 0)});
+    FEED(CLF_PERF_DEFERRED_CHAIN, .deferred_chain = {1, 1, 77, CHAIN(0x1010)});
+    finish_with("server/1: [kernel.kallsyms]+ffffffff81000000 x16/160\n"
+                "server/1: [kernel.kallsyms]+ffffffff81000000 /app+10 x16/160\n");
+}
+
 static void notes_the_machine_and_the_losses(void **state)
 {
     (void)state;
@@ -179,6 +200,7 @@ int main(void)
         cmocka_unit_test_teardown(follows_fork_and_exec, stop),
         cmocka_unit_test_teardown(keeps_no_pointer_into_a_record, stop),
         cmocka_unit_test_teardown(counts_a_sample_whose_deferred_chain_never_comes, stop),
+        cmocka_unit_test_teardown(waiting_samples_take_bounded_memory, stop),
         cmocka_unit_test_teardown(notes_the_machine_and_the_losses, stop),
         cmocka_unit_test_teardown(keeps_a_range_of_time, stop),
     };
