@@ -1,6 +1,6 @@
-/* Three readings of one file: its header by our reader, its stacks by `perf script`, which are what
- * is judged, and its stacks again by our unwinder, to say what `clearfiber report` would recover.
- */
+/* Reads one file three times: its header with our reader; its stacks with `perf script`, and these
+ * are what is judged; and its stacks again with our unwinder, to say how many of them
+ * `clearfiber report` would recover. */
 #include "check/load.h"
 
 #include "base/memory.h"
@@ -104,6 +104,11 @@ static uint32_t system_max_depth(void)
     return depth ? (uint32_t)depth : DEFAULT_MAX_DEPTH;
 }
 
+static bool has_call_graphs(const struct clf_perf_header_event *event)
+{
+    return !event->is_dummy && event->call_graph != CLF_PERF_CALL_GRAPH_NONE;
+}
+
 /* The first event with stacks that perf can unwind sets the mode. Returns NULL if there is none. */
 static const struct clf_perf_header_event *leading_event(const struct clf_perf_header *header,
                                                          struct clf_error *error)
@@ -111,7 +116,7 @@ static const struct clf_perf_header_event *leading_event(const struct clf_perf_h
     bool has_lbr = false;
     for (size_t i = 0; i < header->event_count; i++) {
         const struct clf_perf_header_event *event = &header->events[i];
-        if (event->is_dummy || event->call_graph == CLF_PERF_CALL_GRAPH_NONE)
+        if (!has_call_graphs(event))
             continue;
         if (event->call_graph != CLF_PERF_CALL_GRAPH_LBR)
             return event;
@@ -138,22 +143,39 @@ static void describe_profile(const struct clf_perf_header *header,
         clf_profile_add_build_id(profile, header->build_ids[i].object, header->build_ids[i].hex);
 }
 
-/* Lists the events that were recorded as the leader was. Returns whether any other has samples
- * that must be kept out. */
-static bool list_events_like(const struct clf_perf_header *header,
-                             const struct clf_perf_header_event *leader, struct clf_intern *names)
+/* Adds the names of the events with a call graph: those in the leader's mode, or the others.
+ * Returns false if the name of one is unknown. */
+static bool list_events(const struct clf_perf_header *header,
+                        const struct clf_perf_header_event *leader, bool in_its_mode,
+                        struct clf_intern *names)
 {
-    bool has_others = false;
+    bool knows_all = true;
     for (size_t i = 0; i < header->event_count; i++) {
         const struct clf_perf_header_event *event = &header->events[i];
-        if (event->is_dummy)
+        if (!has_call_graphs(event) || (event->call_graph == leader->call_graph) != in_its_mode)
             continue;
-        if (event->call_graph == leader->call_graph)
+        if (event->name)
             clf_intern_string(names, event->name);
         else
-            has_others = true;
+            knows_all = false;
     }
-    return has_others;
+    return knows_all;
+}
+
+/* Only the events in the leader's mode are judged. The filter names those to drop, usually none,
+ * or if it cannot, those to keep. */
+static bool choose_events(const struct clf_perf_header *header,
+                          const struct clf_perf_header_event *leader,
+                          struct clf_event_filter *filter, struct clf_error *error)
+{
+    if (list_events(header, leader, false, &filter->names))
+        return true;
+    clf_intern_deinit(&filter->names);
+    *filter = (struct clf_event_filter){.keeps_named = true};
+    return list_events(header, leader, true, &filter->names) ||
+           clf_fail(error, "bad_input",
+                    "the recording mixes call-graph modes, and does not name its events, so their "
+                    "samples cannot be told apart; record one mode at a time");
 }
 
 static bool check_architecture(const struct clf_profile *profile, struct clf_error *error)
@@ -184,8 +206,9 @@ static bool unreadable(const char *name, const char *complaint, struct clf_error
 /* Newer perfs give a frame's offset in its file only in the field `dsoff`. Older ones always give
  * it, and refuse that field before they open the recording. So we ask for it, and after a refusal
  * do without: asking perf what it supports would cost every perf a further launch. */
-static bool run_perf_script(const struct recording *recording, const struct clf_intern *events,
-                            struct clf_profile *profile, struct clf_error *error)
+static bool run_perf_script(const struct recording *recording,
+                            const struct clf_event_filter *events, struct clf_profile *profile,
+                            struct clf_error *error)
 {
     static bool lacks_dsoff;
     for (;;) {
@@ -218,11 +241,11 @@ static bool read_by_perf(const struct recording *recording, struct clf_profile *
     if (!leader)
         return false;
     describe_profile(&recording->header, leader, profile);
-    struct clf_intern events = {0};
-    bool has_others = list_events_like(&recording->header, leader, &events);
+    struct clf_event_filter events = {0};
     bool ok = check_architecture(profile, error) &&
-              run_perf_script(recording, has_others ? &events : NULL, profile, error);
-    clf_intern_deinit(&events);
+              choose_events(&recording->header, leader, &events, error) &&
+              run_perf_script(recording, &events, profile, error);
+    clf_intern_deinit(&events.names);
     return ok;
 }
 

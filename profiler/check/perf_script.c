@@ -14,7 +14,7 @@ enum {
 
 struct reader {
     struct clf_profile *profile;
-    const struct clf_intern *events;
+    const struct clf_event_filter *events;
     bool in_sample;
     bool wanted;
     bool kernel_named;
@@ -153,7 +153,8 @@ static void read_miss(struct reader *reader, char *text)
     reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
 }
 
-/* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". */
+/* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". A sample without a call
+ * graph has its address on the same line, and so is neither. */
 static bool read_heading(struct reader *reader, char *line)
 {
     char *rest;
@@ -181,12 +182,12 @@ static bool read_heading(struct reader *reader, char *line)
     end_sample(reader);
     reader->in_sample = true;
     uint32_t number;
-    reader->wanted =
-        !reader->events || clf_intern_find(reader->events, rest, strlen(rest) + 1, &number);
+    bool is_named = clf_intern_find(&reader->events->names, rest, strlen(rest) + 1, &number);
+    reader->wanted = is_named == reader->events->keeps_named;
     return true;
 }
 
-char *clf_read_perf_script(FILE *stream, const struct clf_intern *events,
+char *clf_read_perf_script(FILE *stream, const struct clf_event_filter *events,
                            struct clf_profile *profile)
 {
     struct reader reader = {.profile = profile, .events = events};

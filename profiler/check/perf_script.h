@@ -13,10 +13,16 @@
 /* Threads' names are left out, since they may hold anything, newlines included. */
 #define CLF_PERF_SCRIPT_FIELDS "tid,event,ip,sym,symoff,dso"
 
-/* Adds the samples of the named `events`, or of all if that is NULL, to a profile whose mode, copy
- * size and architecture are set. Returns the last line that was not understood, for the caller to
- * free. If perf failed, that line says why. */
-char *clf_read_perf_script(FILE *stream, const struct clf_intern *events,
+/* Chooses events by the names that perf prints. A zeroed one chooses all. */
+struct clf_event_filter {
+    struct clf_intern names;
+    bool keeps_named; /* and drops the rest; if false, the reverse */
+};
+
+/* Adds the samples of the chosen `events` to a profile whose mode, copy size and architecture are
+ * set. A sample without a call graph is never added. Returns the last line that was not
+ * understood, for the caller to free. If perf failed, that line says why. */
+char *clf_read_perf_script(FILE *stream, const struct clf_event_filter *events,
                            struct clf_profile *profile);
 
 #endif

@@ -56,13 +56,13 @@ static void describe_events(const struct clf_perf_events *events, struct clf_per
     header->event_count = events->count;
     for (uint32_t i = 0; i < events->count; i++) {
         const struct clf_perf_event *event = &events->all[i];
-        char *name = clf_perf_event_name(event);
-        header->events[i] =
-            (struct clf_perf_header_event){.name = clf_intern_string(&header->strings, name),
-                                           .call_graph = call_graph_of(event),
-                                           .copy_size = event->copy_size,
-                                           .max_depth = event->max_depth,
-                                           .is_dummy = clf_perf_is_dummy(event)};
+        char *name = clf_perf_script_event_name(event);
+        header->events[i] = (struct clf_perf_header_event){
+            .name = name ? clf_intern_string(&header->strings, name) : NULL,
+            .call_graph = call_graph_of(event),
+            .copy_size = event->copy_size,
+            .max_depth = event->max_depth,
+            .is_dummy = clf_perf_is_dummy(event)};
         free(name);
     }
 }

@@ -22,8 +22,8 @@ enum clf_perf_call_graph {
 };
 
 struct clf_perf_header_event {
-    /* As `perf script` prints it. Where the recording gives none, as in an old pipe-mode one, it is
-     * made from the attributes, and perf spells a raw event or a tracepoint otherwise. */
+    /* As `perf script` prints it. NULL if that cannot be told, as for a tracepoint in an old
+     * pipe-mode recording, which names no events. */
     const char *name;
     enum clf_perf_call_graph call_graph;
     uint32_t copy_size; /* bytes of stack that a sample asks for; 0 unless DWARF */

@@ -1,5 +1,6 @@
 if(CLF_ARCH STREQUAL "x86_64")
     clf_add_test(profiler_causes SOURCES causes_test.c LIBRARIES check_test_support LABELS perf)
 endif()
+clf_add_test(profiler_events SOURCES events_test.c LIBRARIES perf_data_generator LABELS perf)
 clf_add_test(profiler_healthy SOURCES healthy_test.c LIBRARIES check_test_support LABELS perf)
 clf_add_test(profiler_perf_script SOURCES perf_script_test.c LIBRARIES clearfiber_profiler)

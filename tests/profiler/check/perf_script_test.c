@@ -8,14 +8,14 @@
 
 static struct clf_profile parse_into(struct clf_profile profile, const char *text)
 {
-    struct clf_intern events = {0};
-    clf_intern_string(&events, "cpu-clock:u");
+    struct clf_event_filter events = {.keeps_named = true};
+    clf_intern_string(&events.names, "cpu-clock:u");
     char *copy = strdup(text);
     FILE *stream = fmemopen(copy, strlen(copy), "r");
     free(clf_read_perf_script(stream, &events, &profile));
     fclose(stream);
     free(copy);
-    clf_intern_deinit(&events);
+    clf_intern_deinit(&events.names);
     return profile;
 }
 

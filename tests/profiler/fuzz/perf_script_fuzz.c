@@ -6,8 +6,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct clf_intern events = {0};
-    clf_intern_string(&events, "cpu-clock");
+    struct clf_event_filter events = {.keeps_named = true};
+    clf_intern_string(&events.names, "cpu-clock");
     for (enum clf_mode mode = 0; mode < CLF_MODE_COUNT; mode++) {
         struct clf_profile profile = {.mode = mode, .copy_size = 2048, .max_depth = 127};
         FILE *stream = fopen(fuzz_file(data, size), "re");
@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fclose(stream);
         clf_profile_deinit(&profile);
     }
-    clf_intern_deinit(&events);
+    clf_intern_deinit(&events.names);
     return 0;
 }

@@ -61,15 +61,14 @@ static char *plain_name(const struct clf_perf_event *event)
     return clf_format("pmu-%" PRIu32 "/config=%#" PRIx64 "/", event->type, event->config);
 }
 
-/* With the modifiers that `perf report` would show. */
-static char *name_from_attr(const struct clf_perf_event *event)
+/* Adds the modifiers that perf would show to `plain`, which it frees. */
+static char *with_modifiers(char *plain, const struct clf_perf_event *event)
 {
     uint64_t flags = event->flags;
     int precision = (int)(flags >> CLF_ATTR_PRECISE_SHIFT & 3);
     bool by_level = flags & (CLF_ATTR_EXCLUDE_KERNEL | CLF_ATTR_EXCLUDE_USER | CLF_ATTR_EXCLUDE_HV);
     bool has_host = !(flags & CLF_ATTR_EXCLUDE_HOST), has_guest = !(flags & CLF_ATTR_EXCLUDE_GUEST);
     bool by_side = !has_host || has_guest != (by_level || precision > 0);
-    char *plain = plain_name(event);
     char *name = clf_format("%s:%s%s%s%.*s%s%s", plain,
                             by_level && !(flags & CLF_ATTR_EXCLUDE_KERNEL) ? "k" : "",
                             by_level && !(flags & CLF_ATTR_EXCLUDE_USER) ? "u" : "",
@@ -83,7 +82,17 @@ static char *name_from_attr(const struct clf_perf_event *event)
 
 char *clf_perf_event_name(const struct clf_perf_event *event)
 {
-    return event->name ? clf_format("%s", event->name) : name_from_attr(event);
+    return event->name ? clf_format("%s", event->name) : with_modifiers(plain_name(event), event);
+}
+
+char *clf_perf_script_event_name(const struct clf_perf_event *event)
+{
+    if (event->name || event->type == TYPE_HARDWARE || event->type == TYPE_SOFTWARE ||
+        event->type == TYPE_CACHE)
+        return clf_perf_event_name(event);
+    if (event->type == TYPE_RAW)
+        return with_modifiers(clf_format("raw 0x%" PRIx64, event->config), event);
+    return NULL;
 }
 
 const char *clf_perf_unit(const struct clf_perf_event *event, const char *name)

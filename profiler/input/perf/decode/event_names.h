@@ -6,6 +6,9 @@
 
 /* The recorded name, or else one made from the attributes; for the caller to free. */
 char *clf_perf_event_name(const struct clf_perf_event *event);
+/* Likewise, but as `perf script` prints it. Returns NULL if the recording gives no name and the
+ * attributes do not decide perf's, as for a tracepoint. */
+char *clf_perf_script_event_name(const struct clf_perf_event *event);
 
 const char *clf_perf_unit(const struct clf_perf_event *event, const char *name);
 
