@@ -18,7 +18,7 @@ TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:\|.*\n)*")
 
 # The cases that have a target against another program.
 CHARTED = {"coro": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
-NOT_PEERS = {"one worker", "no hooks", "without", "10 x 100,000"}
+NOT_PEERS = {"one worker", "no events", "without", "10 x 100,000"}
 
 WIDTH, LEFT, ROW = 860, 430, 20
 OCTAVE = 44  # pixels for each doubling

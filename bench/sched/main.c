@@ -20,16 +20,16 @@ static double ours_skynet_memory(long operations)
     return run_skynet().peak_bytes / (1 << 20);
 }
 
-static double yield_with_hooks(long operations)
+static double yield_with_events(long operations)
 {
     (void)operations;
-    return bench_run_process((const char *[]){WITH_HOOKS, NULL}).printed;
+    return bench_run_process((const char *[]){WITH_EVENTS_PROGRAM, NULL}).printed;
 }
 
-static double yield_without_hooks(long operations)
+static double yield_without_events(long operations)
 {
     (void)operations;
-    return bench_run_process((const char *[]){WITHOUT_HOOKS, NULL}).printed;
+    return bench_run_process((const char *[]){WITHOUT_EVENTS_PROGRAM, NULL}).printed;
 }
 
 #ifdef GO_PEER
@@ -84,9 +84,9 @@ int main(int argc, char **argv)
     const struct bench_case cases[] = {
         AT_EACH_SCALE("yield", yield, 2, 4),
         {.name = "yield, observers off",
-         .ours = yield_with_hooks,
-         .peer_name = "no hooks",
-         .peer = yield_without_hooks,
+         .ours = yield_with_events,
+         .peer_name = "no events",
+         .peer = yield_without_events,
          .operations = 1,
 
          .target = 1 / 1.02},
