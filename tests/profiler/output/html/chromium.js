@@ -25,7 +25,7 @@ class Chromium {
         });
         const {targetId} = await this.send('Target.createTarget', {url: 'about:blank'});
         this.sessionId = (await this.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
-        for (const domain of ['Page', 'Runtime', 'Log'])
+        for (const domain of ['Page', 'Runtime', 'Log', 'Performance'])
             await this.send(`${domain}.enable`);
         await this.send('Emulation.setFocusEmulationEnabled', {enabled: true});
         await this.send('Emulation.setDeviceMetricsOverride',
@@ -63,6 +63,15 @@ class Chromium {
         if (exceptionDetails)
             throw new Error(`${expression}: ${result.description}`);
         return result.value;
+    }
+
+    // The CPU time, in milliseconds, that the page's thread spends on an expression.
+    async cost(expression) {
+        const used = async () => (await this.send('Performance.getMetrics')).metrics
+            .find(({name}) => name === 'ThreadTime').value;
+        const before = await used();
+        await this.evaluate(`{ ${expression}; undefined }`);
+        return 1000 * (await used() - before);
     }
 
     async press(...keys) {

@@ -213,12 +213,14 @@ const tests = {
         await open('large', `${[...stacks].join(' 1\n')} 1\n`);
         same(await browser.evaluate('[profile.paths.length, root.period]'), [100000, 100000]);
         console.log(`     load: ${Math.round(await browser.evaluate('performance.now()'))} ms`);
+        // Decoding the profile takes linear time, so an action that costs many times more does not.
+        const linear = await browser.cost('new Profile(profile.event)');
+        console.log(`     decoding: ${Math.round(linear)} ms of CPU`);
         for (const action of ['zoom(boxes[2][0].frame)', 'paint()', 'setInverted(true)',
             'search.value = "_12"; applySearch()', 'clearSearch(); setInverted(false)']) {
-            const took = await browser.evaluate(
-                `{ const t = performance.now(); ${action}; performance.now() - t }`);
-            console.log(`     ${action}: ${Math.round(took)} ms`);
-            ok(took < 5000, action); // loose, for busy machines: it catches quadratic work
+            const cost = await browser.cost(action);
+            console.log(`     ${action}: ${Math.round(cost)} ms of CPU`);
+            ok(cost < 20 * linear, action);
         }
         await browser.evaluate('byId("functions").scrollTop = 1e6; new Promise(done => ' +
             'new MutationObserver(() => done()).observe(byId("rows"), {childList: true}))');
