@@ -1,6 +1,8 @@
 /* The unwinder on real recordings. */
 #include "stacks.h"
 
+#include <sys/resource.h>
+
 #define DWARF "--call-graph dwarf"
 #define ANY CLF_STACK_VERDICTS
 #define FRAMED "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
@@ -39,12 +41,27 @@ TEST(python_equals_perf)
     expect_as_perf(DWARF ",16384", "/usr/bin/python3.11 work.py");
 }
 
+static long children_user_milliseconds(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    return used.ru_utime.tv_sec * 1000 + used.ru_utime.tv_usec / 1000;
+}
+
 TEST(compiler_equals_perf)
 {
     require("test -x \"$(gcc -print-prog-name=cc1)\"");
-    run("for i in $(seq 40); do echo \"int f$i(int *a, int n) { int s = $i; "
-        "while (n--) s += a[n] * n ^ s / $i; return s; }\"; done >work.c");
-    expect_as_perf(DWARF ",32768", "$(gcc -print-prog-name=cc1) -quiet -O2 work.c -o work.s");
+    const char *compile = "$(gcc -print-prog-name=cc1) -quiet -O2 work.c -o work.s";
+    /* The source grows until this CPU takes long enough over it to be sampled. */
+    for (long functions = 40, spent = 0; spent < 100; functions *= 2) {
+        run("for i in $(seq %ld); do echo \"int f$i(int *a, int n) { int s = $i; "
+            "while (n--) s += a[n] * n ^ s / $i; return s; }\"; done >work.c",
+            functions);
+        long before = children_user_milliseconds();
+        run("%s", compile);
+        spent = children_user_milliseconds() - before;
+    }
+    expect_as_perf(DWARF ",32768", compile);
 }
 
 TEST(chains_equal_perf)

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 #include <vector>
 
@@ -48,7 +49,7 @@ template <typename T> __attribute__((noinline)) T churn(int count)
 int main(int, char **argv)
 {
     std::vector<int> values;
-    for (long i = std::strtol(argv[1], nullptr, 10); i > 0; i--) {
+    while (std::clock() < CLOCKS_PER_SEC / 3) {
         values.push_back(shapes::churn<int>(2000) + int(shapes::churn<double>(2000)));
         shapes::overloaded(argv[0], 0);
         shapes::both_ways(values);
