@@ -1,5 +1,6 @@
 target_sources(clearfiber_profiler PRIVATE
     perf_process.c
+    perf_readiness.c
     perf_recorder.c
     record.c
     sampler_recorder.c

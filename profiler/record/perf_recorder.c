@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/say.h"
 #include "record/perf_process.h"
+#include "record/perf_readiness.h"
 #include "record/recorder.h"
 #include "record/scratch.h"
 #include "record/target.h"
@@ -182,6 +183,12 @@ static void say_settings(const struct clf_arguments *arguments)
     fputc('\n', stderr);
 }
 
+static void close_control(const struct clf_session *session)
+{
+    if (session->control >= 0)
+        close(session->control);
+}
+
 static bool start(struct clf_session *session, struct clf_error *error)
 {
     bool is_for_user = session->purpose == CLF_FOR_USER;
@@ -189,22 +196,28 @@ static bool start(struct clf_session *session, struct clf_error *error)
     if (is_for_user)
         say_settings(&arguments);
     clf_arguments_add(&arguments, "--quiet");
+    /* Asking costs a launch of perf, and only a duration needs the exact moment. */
+    session->control = session->options->duration > 0 ? clf_perf_watch_readiness(&arguments) : -1;
     if (session->options->command) {
         clf_arguments_add(&arguments, "--");
         for (char *const *word = session->options->command; *word; word++)
             clf_arguments_add(&arguments, "%s", *word);
     }
     /* A check's standard output is for its result alone. */
-    if (!clf_perf_start(&arguments, is_for_user ? -1 : STDERR_FILENO, &session->child, error))
+    if (!clf_perf_start(&arguments, is_for_user ? -1 : STDERR_FILENO, &session->child, error)) {
+        close_control(session);
         return false;
+    }
     if (!is_for_user)
         clf_say("recording with --call-graph %s", clf_mode_name(session->mode));
     return true;
 }
 
-/* perf is sampling, and ready for a signal, once it has written to its file. */
+/* perf is ready for a signal, and about to sample, once it has written to its file. */
 static bool is_sampling(const struct clf_session *session)
 {
+    if (session->control >= 0)
+        return clf_perf_is_ready(session->control);
     struct stat file;
     return stat(session->path, &file) == 0 && file.st_size > 0;
 }
@@ -232,6 +245,7 @@ static void stop(const struct clf_session *session)
 /* perf exits with its command's status, so a failure may be either's. A trial tells which. */
 static bool finish(const struct clf_session *session, struct clf_error *error)
 {
+    close_control(session);
     if (session->was_stopped || session->wait_status == 0)
         return true;
     return try_settings(*session, error) &&

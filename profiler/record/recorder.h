@@ -23,6 +23,7 @@ struct clf_session {
     /* Set by the recorder. */
     pid_t child; /* the process whose exit ends the recording */
     bool compresses;
+    int control; /* perf's control pipe (perf_readiness.h), or -1 */
 
     /* Set by clf_supervise. */
     bool has_ended; /* `child` has been waited for */

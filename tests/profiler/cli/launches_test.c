@@ -15,8 +15,8 @@
     "for word; do shift; set -- \"$@\" \"${word%,dsoff}\"; done"
 #define WITHOUT_DSOFF "case $* in *,dsoff*) exit 129;; esac"
 
-/* Runs `script` with a wrapper for perf on PATH, and compares the subcommands that it was given. */
-static void expect_launches(const char *behaviour, const char *script, const char *expected)
+/* Runs `script` with a wrapper for perf on PATH, which lists its subcommands in `launches`. */
+static struct outcome with_wrapper(const char *behaviour, const char *script)
 {
     char *line = clf_format("mkdir -p wrapper; : >launches; export REAL=$(command -v perf)\n"
                             "cat >wrapper/perf <<'END'\n"
@@ -29,6 +29,12 @@ static void expect_launches(const char *behaviour, const char *script, const cha
                             behaviour, script);
     struct outcome outcome = shell(line);
     free(line);
+    return outcome;
+}
+
+static void expect_launches(const char *behaviour, const char *script, const char *expected)
+{
+    struct outcome outcome = with_wrapper(behaviour, script);
     json_t *mode = json_array_get(json_object_get(outcome.json, "modes"), 0);
     assert_string_equal(string(mode, "unwinder"), "perf");
     assert_true(number(mode, "samples") > 0);
@@ -54,6 +60,27 @@ TEST(a_perf_without_dsoff_refuses_it_only_once)
 {
     expect_launches(WITHOUT_DSOFF, CHECK "-- $FIXTURES/shapes",
                     "record script script record script ");
+}
+
+/* Writes to the recording and then stalls, as perf does on a busy machine. */
+#define SLOW_TO_START                                                                          \
+    "for word; do case $word in --output=*) file=${word#*=}; echo >$file; sleep 1; rm $file; " \
+    "esac; done"
+#define WITHOUT_CONTROL "case $* in *--control*) exit 129;; esac"
+#define FOR_A_DURATION(seconds) \
+    CHECK "--call-graph fp --tolerance 100 --duration " seconds " -- $FIXTURES/shapes serve ready"
+
+TEST(a_duration_leaves_out_the_start_of_perf)
+{
+    expect_launches(WITH_DSOFF ";" SLOW_TO_START, FOR_A_DURATION("0.4"), "record record script ");
+}
+
+TEST(a_perf_without_control_still_keeps_to_a_duration)
+{
+    struct outcome outcome = with_wrapper(
+        WITHOUT_CONTROL, "clearfiber record --call-graph fp --duration 0.1 -- sleep 300");
+    assert_int_equal(outcome.status, 0);
+    assert_string_equal(shell("cat launches").out, "version record record ");
 }
 
 TEST(only_events_in_the_leading_mode_are_judged)
@@ -89,6 +116,8 @@ int main(void)
         cmocka_unit_test(a_file_takes_one_launch),
         cmocka_unit_test(a_command_takes_two_launches_a_mode),
         cmocka_unit_test(a_perf_without_dsoff_refuses_it_only_once),
+        cmocka_unit_test(a_duration_leaves_out_the_start_of_perf),
+        cmocka_unit_test(a_perf_without_control_still_keeps_to_a_duration),
         cmocka_unit_test(only_events_in_the_leading_mode_are_judged),
         cmocka_unit_test(a_build_id_in_a_mapping_tells_a_replaced_program),
     };

@@ -40,20 +40,16 @@ TEST(termination_leaves_nothing_behind)
 TEST(a_duration_ends_the_command)
 {
     /* Left alone, the server would end by its alarm, and so be reported as failed. */
-    expect_verdict(
-        shell_until_sampled(
-            "clearfiber check --json --frequency 2500 --call-graph fp --duration $DURATION "
-            "--min-samples 1 --tolerance 100 -- $FIXTURES/shapes serve ready"),
-        0);
+    check(0, "--call-graph fp --duration 0.4 --min-samples 1 --tolerance 100 -- $FIXTURES/shapes "
+             "serve ready");
 }
 
 TEST(attaching_leaves_the_process_running)
 {
-    struct outcome outcome =
-        shell_until_sampled("rm -rf ready; $FIXTURES/shapes serve ready & "
-                            "while [ ! -d ready ] && kill -0 $!; do sleep 0.02; done; "
-                            "clearfiber check --json --duration $DURATION --min-samples 1 -p $!; "
-                            "status=$?; kill $! && exit $status");
+    struct outcome outcome = shell("rm -rf ready; $FIXTURES/shapes serve ready & "
+                                   "while [ ! -d ready ] && kill -0 $!; do sleep 0.02; done; "
+                                   "clearfiber check --json --duration 0.4 --min-samples 1 -p $!; "
+                                   "status=$?; kill $! && exit $status");
     assert_int_equal(outcome.status, 0);
     assert_true(root_samples(mode_of(outcome, "dwarf"), "_start") > 0);
 }

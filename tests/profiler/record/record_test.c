@@ -7,8 +7,9 @@
     "$FIXTURES/shapes; touch up; while :; do :; done' & "  \
     "until [ -e up ] && [ -s loop ]; do sleep 0.05; done; "
 
-static json_int_t samples_in(struct outcome outcome)
+static json_int_t samples_in(const char *script)
 {
+    struct outcome outcome = shell(script);
     assert_int_equal(outcome.status, 0);
     return number(json_array_get(json_object_get(outcome.json, "events"), 0), "samples");
 }
@@ -20,7 +21,7 @@ TEST(it_records_and_says_what_next)
     assert_contains(outcome.err, "perf record");
     assert_contains(outcome.err, "--call-graph=");
     assert_contains(outcome.err, "clearfiber report -o flame.html");
-    assert_true(samples_in(shell("clearfiber report --format json")) > 20);
+    assert_true(samples_in("clearfiber report --format json") > 20);
     assert_contains(shell("clearfiber report --format folded").out, "main;");
 }
 
@@ -47,16 +48,16 @@ TEST(signals_reach_the_command)
 {
     assert_int_equal(shell(RECORD_A_LOOP("trap \"exit 9\" TERM; ") "kill -TERM $!; wait $!").status,
                      9);
-    assert_true(samples_in(shell("clearfiber report --format json loop")) > 0);
+    assert_true(samples_in("clearfiber report --format json loop") > 0);
 }
 
 TEST(a_duration_ends_an_attachment_and_leaves_the_process)
 {
-    struct outcome outcome = shell_until_sampled(
-        "sh -c 'while :; do :; done' & busy=$!; "
-        "clearfiber record --call-graph fp --duration $DURATION -o attached -p $busy; status=$?; "
-        "kill $busy && [ $status = 0 ] && clearfiber report --format json attached");
-    assert_true(samples_in(outcome) > 0);
+    assert_true(
+        samples_in(
+            "sh -c 'while :; do :; done' & busy=$!; "
+            "clearfiber record --call-graph fp --duration 0.5 -o attached -p $busy; status=$?; "
+            "kill $busy && [ $status = 0 ] && clearfiber report --format json attached") > 0);
 }
 
 TEST(a_rebuilt_program_is_refused_or_doubted)

@@ -74,12 +74,6 @@ struct outcome check(int status, const char *arguments)
         clf_format("clearfiber check --json %s %s", records ? "--frequency 2500" : "", arguments);
     struct outcome outcome = shell(script);
     free(script);
-    expect_verdict(outcome, status);
-    return outcome;
-}
-
-void expect_verdict(struct outcome outcome, int status)
-{
     if (outcome.status != status)
         fprintf(stderr, "%s%s", outcome.err, outcome.out);
     assert_int_equal(outcome.status, status);
@@ -91,29 +85,7 @@ void expect_verdict(struct outcome outcome, int status)
     {
         verify_sums(mode);
     }
-}
-
-static bool lacks_samples(const json_t *result)
-{
-    const char *reason = json_string_value(json_object_get(result, "reason_code"));
-    const json_t *total = json_object_get(result, "total");
-    return (reason && strcmp(reason, "too_few_samples") == 0) ||
-           (total && number(total, "samples") == 0);
-}
-
-struct outcome shell_until_sampled(const char *script)
-{
-    enum {
-        FIRST_MILLISECONDS = 400,
-        LAST_MILLISECONDS = FIRST_MILLISECONDS << 5, /* then the caller's assertions fail */
-    };
-    for (int duration = FIRST_MILLISECONDS;; duration *= 2) {
-        char *line = clf_format("DURATION=%g; %s", duration / 1000.0, script);
-        struct outcome outcome = shell(line);
-        free(line);
-        if (!lacks_samples(outcome.json) || duration == LAST_MILLISECONDS)
-            return outcome;
-    }
+    return outcome;
 }
 
 void expect_unjudged(struct outcome outcome, const char *code, const char *words)

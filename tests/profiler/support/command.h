@@ -23,14 +23,6 @@ struct outcome shell(const char *script);
  * given a file, and verifies the status and the sums that every result must satisfy. */
 struct outcome check(int status, const char *arguments);
 
-/* The verification that check() makes, for a check that a script ran. */
-void expect_verdict(struct outcome outcome, int status);
-
-/* Runs a script that records for $DURATION seconds, and prints the JSON of `check` or `report`. On
- * a busy machine perf's start alone may outlast a short duration, so the duration doubles until
- * there are samples. No other outcome makes the script run again. */
-struct outcome shell_until_sampled(const char *script);
-
 void expect_unjudged(struct outcome outcome, const char *code, const char *words);
 
 json_t *mode_of(struct outcome outcome, const char *name);
