@@ -94,7 +94,9 @@ static inline struct clf_task *clf__running_task(void)
 static inline struct clf_task *clf__task_self(void)
 {
     struct clf_task *task = clf__running_task();
-    return CLF_LIKELY(task) ? task : clf__thread_task();
+    task = CLF_LIKELY(task) ? task : clf__thread_task();
+    CLF_ASSERT(task);
+    return task;
 }
 
 static inline bool clf__task_is_cancelled(const struct clf_task *self)

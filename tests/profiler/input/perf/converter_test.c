@@ -52,7 +52,7 @@ static void start(void)
     sink = clf_perf_converter_sink(converter);
     events = (struct clf_perf_events){.all = all_events};
     add_event("cycles", CLF_SAMPLE_TIME | CLF_SAMPLE_CALLCHAIN);
-    FEED(CLF_PERF_COMM, .comm = {1, 1, "server"});
+    FEED(CLF_PERF_COMM, .comm = {.pid = 1, .tid = 1, .name = "server"});
     map(1, 0x1000, "/app");
 }
 
@@ -98,7 +98,7 @@ static void follows_fork_and_exec(void **state)
     start();
     sample(1, 1, CHAIN(CLF_CONTEXT_USER, 0x1010, 0x1021));
     sample(1, 2, CHAIN(CLF_CONTEXT_USER, 0x1010, 0x1021));
-    FEED(CLF_PERF_FORK, .fork = {2, 2, 1, 1});
+    FEED(CLF_PERF_FORK, .fork = {.pid = 2, .tid = 2, .parent_pid = 1, .parent_tid = 1});
     sample(2, 3, CHAIN(CLF_CONTEXT_USER, 0x1030));
     FEED(CLF_PERF_COMM, .comm = {2, 2, "tool", .is_exec = true});
     map(2, 0x1000, "/tool");
@@ -118,7 +118,7 @@ static void keeps_no_pointer_into_a_record(void **state)
     start();
     char name[] = "worker", path[] = "/plugin";
     uint64_t chain[] = {CLF_CONTEXT_KERNEL, KERNEL_TEXT, CLF_CONTEXT_USER_DEFERRED, 77};
-    FEED(CLF_PERF_COMM, .comm = {1, 1, name});
+    FEED(CLF_PERF_COMM, .comm = {.pid = 1, .tid = 1, .name = name});
     map(1, 0x5000, path);
     name[0] = path[0] = 'X';
     sample(1, 1, clf_cursor_over(chain, sizeof chain, 0));
