@@ -115,3 +115,14 @@ char *clf_perf_capture(struct clf_arguments *arguments, bool *succeeded, struct 
     *succeeded = clf_perf_close(stream, pid) == 0;
     return text;
 }
+
+bool clf_perf_record_accepts(const char *options, bool *accepts, struct clf_error *error)
+{
+    struct clf_arguments arguments = {0};
+    clf_arguments_add_words(&arguments, "record --dry-run");
+    clf_arguments_add_words(&arguments, options);
+    char *text = clf_perf_capture(&arguments, accepts, error);
+    bool ran = text != NULL;
+    free(text);
+    return ran;
+}

@@ -36,6 +36,10 @@ FILE *clf_perf_open(struct clf_arguments *arguments, pid_t *pid, struct clf_erro
 /* Runs perf to its end and returns all that it printed, for the caller to free, or NULL. */
 char *clf_perf_capture(struct clf_arguments *arguments, bool *succeeded, struct clf_error *error);
 
+/* Asks whether `perf record` takes the space-separated `options`, without recording anything.
+ * Fails only if perf cannot be run. */
+bool clf_perf_record_accepts(const char *options, bool *accepts, struct clf_error *error);
+
 /* Closes the pipe, and kills perf unless all its output was read. Returns perf's exit status, or
  * -1 if it did not exit by itself. */
 int clf_perf_close(FILE *stream, pid_t pid);

@@ -1,26 +1,11 @@
 #include "record/perf_readiness.h"
 
+#include "base/memory.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-/* By its path, since perf would pass an inherited descriptor on to the command. */
-static void add_option(struct clf_arguments *arguments, int control)
-{
-    clf_arguments_add(arguments, "--control=fifo:/proc/%d/fd/%d", getpid(), control);
-}
-
-static bool perf_accepts(int control)
-{
-    struct clf_arguments arguments = {0};
-    struct clf_error ignored = {0};
-    bool accepts = false;
-    clf_arguments_add_words(&arguments, "record --dry-run");
-    add_option(&arguments, control);
-    free(clf_perf_capture(&arguments, &accepts, &ignored));
-    return accepts;
-}
 
 int clf_perf_watch_readiness(struct clf_arguments *arguments)
 {
@@ -28,14 +13,19 @@ int clf_perf_watch_readiness(struct clf_arguments *arguments)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return -1;
-    bool is_usable = perf_accepts(ends[0]) && write(ends[1], ping, sizeof ping - 1) > 0;
+    /* By its path, since perf would pass an inherited descriptor on to the command. */
+    char *option = clf_format("--control=fifo:/proc/%d/fd/%d", getpid(), ends[0]);
+    struct clf_error ignored = {0}; /* starting the recording will report a missing perf */
+    bool accepts = false;
+    bool is_usable = clf_perf_record_accepts(option, &accepts, &ignored) && accepts &&
+                     write(ends[1], ping, sizeof ping - 1) > 0;
     close(ends[1]);
-    if (!is_usable) {
+    if (is_usable)
+        clf_arguments_add(arguments, "%s", option);
+    else
         close(ends[0]);
-        return -1;
-    }
-    add_option(arguments, ends[0]);
-    return ends[0];
+    free(option);
+    return is_usable ? ends[0] : -1;
 }
 
 bool clf_perf_is_ready(int control)

@@ -146,17 +146,6 @@ bool clf_perf_is_usable(struct clf_error *why_not)
     return (runs && may_sample(false, false)) || try_settings(trial, why_not);
 }
 
-/* Asks whether both perf and the kernel can compress. Fails only if perf cannot be run. */
-static bool choose_compression(struct clf_session *session, struct clf_error *error)
-{
-    struct clf_arguments arguments = {0};
-    clf_arguments_add_words(&arguments, "record --dry-run " COMPRESSION);
-    char *text = clf_perf_capture(&arguments, &session->compresses, error);
-    bool ran = text != NULL;
-    free(text);
-    return ran;
-}
-
 static bool find_target(const struct clf_record_options *options, struct clf_error *error)
 {
     if (!options->command)
@@ -169,8 +158,9 @@ static bool find_target(const struct clf_record_options *options, struct clf_err
 static bool prepare(struct clf_session *session, struct clf_error *error)
 {
     bool is_large = session->purpose == CLF_FOR_USER && session->mode == CLF_MODE_DWARF;
+    /* Compression needs both perf's support and the kernel's. */
     return find_target(session->options, error) &&
-           (!is_large || choose_compression(session, error));
+           (!is_large || clf_perf_record_accepts(COMPRESSION, &session->compresses, error));
 }
 
 static void say_settings(const struct clf_arguments *arguments)

@@ -67,12 +67,13 @@ TEST(a_perf_without_dsoff_refuses_it_only_once)
     "for word; do case $word in --output=*) file=${word#*=}; echo >$file; sleep 1; rm $file; " \
     "esac; done"
 #define WITHOUT_CONTROL "case $* in *--control*) exit 129;; esac"
-#define FOR_A_DURATION(seconds) \
-    CHECK "--call-graph fp --tolerance 100 --duration " seconds " -- $FIXTURES/shapes serve ready"
 
 TEST(a_duration_leaves_out_the_start_of_perf)
 {
-    expect_launches(WITH_DSOFF ";" SLOW_TO_START, FOR_A_DURATION("0.4"), "record record script ");
+    expect_launches(
+        WITH_DSOFF ";" SLOW_TO_START,
+        CHECK "--call-graph fp --tolerance 100 --duration 0.4 -- $FIXTURES/shapes serve ready",
+        "record record script ");
 }
 
 TEST(a_perf_without_control_still_keeps_to_a_duration)
