@@ -9,6 +9,7 @@ target_sources(clearfiber_profiler PRIVATE
     folded.c
     formats.c
     html.c
+    json.c
     output_file.c
     phrase.c
     pprof.c

@@ -1,22 +1,15 @@
-#include "base/escape.h"
-#include "base/memory.h"
 #include "output/check_output.h"
+#include "output/json.h"
 #include "profile/view.h"
-
-#include <jansson.h>
-#include <stdlib.h>
 
 static json_t *text(const char *raw)
 {
-    char *escaped = clf_escape(raw);
-    json_t *string = json_string(escaped);
-    free(escaped);
-    return string;
+    return clf_json_text(raw);
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count)
 {
-    json_object_set_new(object, key, json_integer((json_int_t)count));
+    clf_json_set_count(object, key, count);
 }
 
 static void set_verdict(json_t *object, enum clf_verdict verdict, const struct clf_error *why)
@@ -102,14 +95,8 @@ static json_t *mode_json(const struct clf_mode_result *mode)
     return object;
 }
 
-static void *allocate(size_t size)
-{
-    return clf_alloc(1, size);
-}
-
 void clf_write_check_json(const struct clf_result *result, FILE *stream)
 {
-    json_set_alloc_funcs(allocate, free); /* running out of memory must not drop a field */
     const struct clf_error *why;
     enum clf_verdict verdict = clf_result_verdict(result, &why);
     json_t *document = json_object();
@@ -121,7 +108,5 @@ void clf_write_check_json(const struct clf_result *result, FILE *stream)
         json_array_append_new(modes, mode_json(&result->modes[i]));
     json_object_set_new(document, "modes", modes);
 
-    json_dumpf(document, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-    fputc('\n', stream);
-    json_decref(document);
+    clf_json_write(document, stream);
 }

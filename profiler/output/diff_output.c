@@ -1,8 +1,11 @@
 #include "output/diff_output.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
 #include "output/flame.h"
 #include "output/json.h"
+
+#include <stdlib.h>
 
 static const char *const sides[CLF_SIDES] = {"before", "after"};
 
@@ -50,7 +53,7 @@ static json_t *shares_json(const double shares[CLF_SIDES])
 
 void clf_write_diff_json(const struct clf_diff_report *report, FILE *stream)
 {
-    json_t *top = json_object(), *functions = json_array();
+    json_t *top = json_object();
     for (int side = 0; side < CLF_SIDES; side++) {
         const struct clf_view *view = report->diff->views[side];
         json_t *object = json_object(), *notes = json_array();
@@ -64,17 +67,17 @@ void clf_write_diff_json(const struct clf_diff_report *report, FILE *stream)
         json_object_set_new(object, "notes", notes);
         json_object_set_new(top, sides[side], object);
     }
+    struct clf_json_writer writer = clf_json_begin(stream, 0);
+    clf_json_add_members(&writer, top);
+    clf_json_begin_list(&writer, "functions");
     for (uint32_t i = 0; i < report->diff->count; i++) {
         const struct clf_change *change = &report->diff->changes[i];
-        json_array_append_new(functions,
-                              json_pack("{s:o, s:o, s:o}", "name", clf_json_text(change->name),
-                                        "self_percent", shares_json(change->self), "total_percent",
-                                        shares_json(change->total)));
+        clf_json_add_item(&writer, json_pack("{s:o, s:o, s:o}", "name", clf_json_text(change->name),
+                                             "self_percent", shares_json(change->self),
+                                             "total_percent", shares_json(change->total)));
     }
-    json_object_set_new(top, "functions", functions);
-    json_dumpf(top, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(10));
-    fputc('\n', stream);
-    json_decref(top);
+    clf_json_end_list(&writer);
+    clf_json_end(&writer);
 }
 
 /* Both profiles are drawn, since a stack that has disappeared has no width in the later one. */

@@ -1,8 +1,6 @@
-/* docs/dump.md lists the fields. The JSON is written one item at a time, each on a line, since
- * building it in memory for a million fibers would take gigabytes. */
+/* The dump as JSON. docs/dump.md lists the fields. */
 #include "output/dump_json.h"
 
-#include "base/memory.h"
 #include "output/json.h"
 
 #include <inttypes.h>
@@ -117,62 +115,55 @@ static json_t *describe_cycle(const struct clf_census *census, const struct clf_
                      members);
 }
 
-static void put(FILE *stream, const char *before, json_t *value)
-{
-    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
-    if (!text)
-        clf_out_of_memory();
-    fputs(before, stream);
-    fputs(text, stream);
-    free(text);
-    json_decref(value);
-}
-
-static void put_item(FILE *stream, size_t index, json_t *item)
-{
-    put(stream, index ? ",\n" : "\n", item);
-}
-
-static void put_fibers(const struct clf_census *census, FILE *stream)
+static void write_fibers(struct clf_json_writer *writer, const struct clf_census *census)
 {
     struct clf_intern sites = {0};
-    size_t count = 0;
-    fputs("],\n\"fibers\":[", stream);
+    clf_json_begin_list(writer, "fibers");
     for (size_t i = 0; i < census->group_count; i++) {
         for (size_t j = 0; j < census->groups[i].count; j++) {
             const struct clf_census_task *fiber = census->groups[i].members[j];
             const struct clf_code_name *site = clf__census_spawn_site(census, fiber);
-            put_item(stream, count++,
-                     describe_fiber(census, fiber, i, clf_intern(&sites, &site, sizeof site)));
+            clf_json_add_item(
+                writer, describe_fiber(census, fiber, i, clf_intern(&sites, &site, sizeof site)));
         }
     }
-    fputs("],\n\"spawn_sites\":[", stream);
+    clf_json_end_list(writer);
+    clf_json_begin_list(writer, "spawn_sites");
     for (size_t i = 0; i < sites.count; i++)
-        put_item(stream, i, describe_code(*(const struct clf_code_name **)sites.entries[i].key));
+        clf_json_add_item(writer,
+                          describe_code(*(const struct clf_code_name **)sites.entries[i].key));
+    clf_json_end_list(writer);
     clf_intern_deinit(&sites);
 }
 
 void clf_dump_write_json(const struct clf_dump *dump, FILE *stream)
 {
     const struct clf_census *census = &dump->census;
-    put(stream, "{\"incomplete\":", clf_json_text(census->damage));
-    fprintf(stream, ",\"workers\":%zu,\"waits_are_exact\":%s,\n\"warnings\":[",
-            census->worker_count, census->knows_now ? "true" : "false");
+    json_t *top = json_object(), *warnings = json_array();
+    clf_json_set_text(top, "incomplete", census->damage);
+    clf_json_set_count(top, "workers", census->worker_count);
+    set(top, "waits_are_exact", json_boolean(census->knows_now));
     for (size_t i = 0; i < dump->profile.warnings.count; i++)
-        put_item(stream, i, clf_json_text(dump->profile.warnings.entries[i].key));
-    fputs("],\n\"deadlocks\":[", stream);
+        json_array_append_new(warnings, clf_json_text(dump->profile.warnings.entries[i].key));
+    set(top, "warnings", warnings);
+
+    struct clf_json_writer writer = clf_json_begin(stream, JSON_COMPACT);
+    clf_json_add_members(&writer, top);
+    clf_json_begin_list(&writer, "deadlocks");
     for (size_t i = 0; i < census->cycle_count; i++)
-        put_item(stream, i, describe_cycle(census, &census->cycles[i]));
-    fputs("],\n\"groups\":[", stream);
+        clf_json_add_item(&writer, describe_cycle(census, &census->cycles[i]));
+    clf_json_end_list(&writer);
+    clf_json_begin_list(&writer, "groups");
     for (size_t i = 0; i < census->group_count; i++)
-        put_item(stream, i, describe_group(census, &census->groups[i]));
-    put_fibers(census, stream);
-    fputs("]}\n", stream);
+        clf_json_add_item(&writer, describe_group(census, &census->groups[i]));
+    clf_json_end_list(&writer);
+    write_fibers(&writer, census);
+    clf_json_end(&writer);
 }
 
 void clf_dump_write_json_failure(const struct clf_error *error, FILE *stream)
 {
-    put(stream, "",
-        json_pack("{ssso}", "reason_code", error->code, "reason", clf_json_text(error->message)));
-    fputc('\n', stream);
+    clf_json_write(
+        json_pack("{ssso}", "reason_code", error->code, "reason", clf_json_text(error->message)),
+        stream);
 }

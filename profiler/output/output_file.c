@@ -12,10 +12,16 @@
 
 static char *volatile unfinished_draft;
 
-static void remove_draft_and_die(int number)
+/* Running out of memory ends the command in mid-write. */
+__attribute__((destructor)) static void remove_draft(void)
 {
     if (unfinished_draft)
         unlink(unfinished_draft);
+}
+
+static void remove_draft_and_die(int number)
+{
+    remove_draft();
     raise(number);
 }
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "profile/calls.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static json_t *weight_json(struct clf_weight weight)
@@ -60,30 +61,32 @@ static json_t *gaps_json(const struct clf_view *view)
 }
 
 /* A function is given by its index in the list of functions. */
-static json_t *calls_json(const struct clf_view *view, const uint32_t *order)
+static void write_calls(struct clf_json_writer *writer, const struct clf_view *view,
+                        const uint32_t *order)
 {
-    json_t *list = json_array();
     struct clf_calls calls;
+    clf_calls_init(&calls, view, false);
     uint32_t *indexes = clf_alloc(view->function_count, sizeof *indexes);
     for (uint32_t i = 0; i < view->function_count; i++)
         indexes[order[i]] = i;
-    clf_calls_init(&calls, view, false);
+    clf_json_begin_list(writer, "calls");
     for (const struct clf_call *call = calls.calls; call < calls.calls + calls.count; call++) {
         if (clf_weight_is_zero(call->leaving))
             continue;
         json_t *object = weight_json(call->leaving);
         clf_json_set_count(object, "caller", indexes[call->from]);
         clf_json_set_count(object, "callee", indexes[call->to]);
-        json_array_append_new(list, object);
+        clf_json_add_item(writer, object);
     }
+    clf_json_end_list(writer);
     clf_calls_deinit(&calls);
     free(indexes);
-    return list;
 }
 
-static json_t *functions_json(const struct clf_view *view, const uint32_t *order)
+static void write_functions(struct clf_json_writer *writer, const struct clf_view *view,
+                            const uint32_t *order)
 {
-    json_t *functions = json_array();
+    clf_json_begin_list(writer, "functions");
     for (uint32_t i = 0; i < view->function_count; i++) {
         const struct clf_function *function = &view->functions[order[i]];
         json_t *object = json_object();
@@ -94,9 +97,9 @@ static json_t *functions_json(const struct clf_view *view, const uint32_t *order
         clf_json_set_count(object, "total_samples", function->total.samples);
         clf_json_set_text(object, "object", function->object);
         clf_json_set_text(object, "file", function->file);
-        json_array_append_new(functions, object);
+        clf_json_add_item(writer, object);
     }
-    return functions;
+    clf_json_end_list(writer);
 }
 
 void clf_write_json(const struct clf_report *report, FILE *stream)
@@ -116,11 +119,12 @@ void clf_write_json(const struct clf_report *report, FILE *stream)
     for (size_t i = 0; i < report->notes->count; i++)
         json_array_append_new(notes, clf_json_text(report->notes->lines[i]));
     json_object_set_new(top, "notes", notes);
+
+    struct clf_json_writer writer = clf_json_begin(stream, 0);
+    clf_json_add_members(&writer, top);
     uint32_t *order = clf_view_functions_by_weight(view);
-    json_object_set_new(top, "functions", functions_json(view, order));
-    json_object_set_new(top, "calls", calls_json(view, order));
+    write_functions(&writer, view, order);
+    write_calls(&writer, view, order);
     free(order);
-    json_dumpf(top, stream, JSON_INDENT(1));
-    fputc('\n', stream);
-    json_decref(top);
+    clf_json_end(&writer);
 }

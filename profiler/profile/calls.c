@@ -63,7 +63,6 @@ static void credit_path(struct builder *builder, struct clf_calls *calls, uint32
 
 static void group_by_caller(const struct builder *builder, struct clf_calls *calls)
 {
-    calls->count = builder->keys.count;
     calls->calls = clf_alloc(calls->count, sizeof *calls->calls);
     calls->first = clf_alloc((size_t)builder->view->function_count + 2, sizeof *calls->first);
     for (int placing = 0; placing < 2; placing++) {
@@ -98,13 +97,14 @@ void clf_calls_init(struct clf_calls *calls, const struct clf_view *view, bool b
         credit_path(&builder, calls, i);
     for (uint32_t i = 0; i < view->function_count; i++)
         calls->a_root_is_called |= builder.is_called[i] && !clf_weight_is_zero(calls->as_root[i]);
+    calls->count = builder.keys.count;
+    clf_intern_deinit(&builder.keys); /* first, since grouping copies the calls */
     group_by_caller(&builder, calls);
     free(builder.calls);
     free(builder.last_call_at);
     free(builder.entered_in);
     free(builder.left_in);
     free(builder.is_called);
-    clf_intern_deinit(&builder.keys);
 }
 
 void clf_calls_deinit(struct clf_calls *calls)

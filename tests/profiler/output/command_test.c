@@ -245,6 +245,29 @@ TEST(a_failed_write_is_an_error)
     expect_refusal(REPORT "nist -o .", "Is a directory");
 }
 
+/* The limit rises until the command succeeds, so it runs out of memory at many points on the way.
+ */
+TEST(json_is_whole_or_an_error_under_a_memory_limit)
+{
+    static const char *const commands[] = {REPORT "many", DIFF "many old"};
+    output_of("mkdir limited; seq 20000 | awk '{ print \"main;f\" $1 % 99 \";g\" $1, 1 }' >many");
+    if (shell("ulimit -v 1000000; clearfiber --version").status != 0)
+        skip(); /* a sanitizer or an emulator needs more address space than that */
+    for (size_t i = 0; i < CLF_COUNT_OF(commands); i++) {
+        char *script =
+            clf_format("%s -o whole.json || exit\n"
+                       "for limit in $(seq 4000 1500 1000000); do\n"
+                       "  (ulimit -v $limit; exec %s -o limited/out.json) 2>>complaints && break\n"
+                       "  ls limited\n"
+                       "done\n"
+                       "cmp whole.json limited/out.json && grep -q 'out of memory' complaints &&\n"
+                       "  rm limited/out.json complaints",
+                       commands[i], commands[i]);
+        assert_string_equal(output_of(script), "");
+        free(script);
+    }
+}
+
 TEST(bad_options_are_explained)
 {
     static const char *const cases[][2] = {
@@ -295,6 +318,7 @@ int run_command_tests(void)
         cmocka_unit_test(names_stay_text_on_the_terminal),
         cmocka_unit_test(an_output_is_replaced_only_when_complete),
         cmocka_unit_test(a_failed_write_is_an_error),
+        cmocka_unit_test(json_is_whole_or_an_error_under_a_memory_limit),
         cmocka_unit_test(bad_options_are_explained),
     };
     return cmocka_run_group_tests(tests, write_inputs, NULL);
