@@ -3,4 +3,5 @@ target_sources(clearfiber_profiler PRIVATE
     escape.c
     intern.c
     memory.c
+    path.c
     say.c)

@@ -36,3 +36,19 @@ void clf_put_escaped(const char *text, FILE *stream)
     fputs(escaped, stream);
     free(escaped);
 }
+
+bool clf_is_shown_as(const char *raw, const char *text)
+{
+    if (strcmp(raw, text) == 0)
+        return true;
+    for (; *raw; raw++) {
+        char escape[5] = "";
+        if (*text == '\\')
+            snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*raw);
+        if (*escape && strncmp(text, escape, 4) == 0)
+            text += 4;
+        else if (*text++ != *raw)
+            return false;
+    }
+    return !*text;
+}

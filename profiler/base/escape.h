@@ -2,6 +2,7 @@
 #ifndef CLF_BASE_ESCAPE_H
 #define CLF_BASE_ESCAPE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Returns valid UTF-8, for the caller to free. The bytes of control characters, of bidirectional
@@ -12,5 +13,9 @@ char *clf_escape(const char *text);
 char *clf_escape_also(const char *text, const char *anywhere, const char *at_ends);
 
 void clf_put_escaped(const char *text, FILE *stream);
+
+/* Whether `text` is `raw`, with any of its bytes written as \xNN. So a name that was copied from
+ * any output can be given back in an option. */
+bool clf_is_shown_as(const char *raw, const char *text);
 
 #endif

@@ -129,7 +129,8 @@ bool clf_option_store(const struct clf_option *option, const char *text,
     case CLF_VALUE_TEXT:
         return store_text(option, text, field);
     case CLF_VALUE_PATTERN:
-        return clf_patterns_add(field, text, error);
+        clf_patterns_add(field, text);
+        return true;
     case CLF_VALUE_FILE:
     case CLF_VALUE_DIRECTORY:
         stored =

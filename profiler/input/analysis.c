@@ -13,14 +13,19 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
     struct clf_reading reading = options->reading;
     reading.profile = &analysis->profile;
     reading.finder = analysis->finder = clf_finder_create(&options->search, &analysis->profile);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        size_t first_stack = analysis->profile.stack_count;
         if (!clf_read_input(files[i], reading, isatty(STDERR_FILENO), error))
             return false;
+        clf_profile_settle_thread_names(&analysis->profile, first_stack);
+    }
     if (!clf_choose_event(&analysis->profile, options->event, &analysis->options.event, error))
         return false;
     clf_symbolize(analysis->finder, options->view.filter.without_inlines);
     clf_profile_adopt_labels(&analysis->profile);
     clf_view_init(&analysis->view, &analysis->profile, &analysis->options);
+    if (analysis->view.bad_pattern)
+        return clf_pattern_fail(analysis->view.bad_pattern, error);
     clf_notes_init(&analysis->notes, &analysis->view);
     const struct clf_event *event = analysis->view.event;
     if (reading.by_time && event->samples == 0)

@@ -147,12 +147,12 @@ void clf_write_html(const struct clf_report *report, FILE *stream)
     fprintf(stream, ",\"isPartial\":%s,\"threads\":[", profile->partial ? "true" : "false");
     for (uint32_t i = 0; i <= profile->threads.count; i++) {
         const struct clf_thread *thread = clf_profile_thread(profile, i);
-        bool is_kept = clf_filter_keeps_thread(&view->options->filter, thread);
+        bool is_kept = clf_filter_keeps_thread(&view->options->filter, profile, i);
         char *title = clf_thread_title(thread);
         fputs(i ? ",[" : "[", stream);
         put_string(is_kept ? title : NULL, stream);
         fputc(',', stream);
-        put_string(!is_kept ? NULL : thread->label ? thread->label : "[no label]", stream);
+        put_string(!is_kept ? NULL : thread->label ? thread->label : CLF_NO_LABEL, stream);
         fputc(']', stream);
         free(title);
     }

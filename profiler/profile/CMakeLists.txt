@@ -5,6 +5,8 @@ target_sources(clearfiber_profiler PRIVATE
     namesakes.c
     notes.c
     paths.c
+    patterns.c
     profile.c
+    rows.c
     tree.c
     view.c)

@@ -1,5 +1,6 @@
 #include "profile/filter.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
 
 #include <ctype.h>
@@ -13,44 +14,64 @@ void clf_texts_add(struct clf_texts *texts, const char *text)
     texts->items[texts->count++] = text;
 }
 
-bool clf_patterns_add(struct clf_patterns *patterns, const char *text, struct clf_error *error)
+void clf_patterns_add(struct clf_patterns *patterns, const char *text)
 {
     patterns->items = clf_grow(patterns->items, patterns->count, sizeof *patterns->items);
-    int problem = regcomp(&patterns->items[patterns->count], text, REG_EXTENDED | REG_NOSUB);
-    if (!problem) {
-        patterns->count++;
-        return true;
-    }
-    char why[128];
-    regerror(problem, &patterns->items[patterns->count], why, sizeof why);
-    return clf_fail(error, "bad_usage", "'%.200s' is not a regular expression: %s", text, why);
+    struct clf_pattern *pattern = &patterns->items[patterns->count++];
+    pattern->text = text;
+    pattern->problem = regcomp(&pattern->expression, text, REG_EXTENDED | REG_NOSUB);
 }
 
-bool clf_patterns_match(const struct clf_patterns *patterns, const char *name)
+bool clf_pattern_fail(const struct clf_pattern *pattern, struct clf_error *error)
 {
-    for (size_t i = 0; i < patterns->count; i++)
-        if (regexec(&patterns->items[i], name, 0, NULL, 0) == 0)
-            return true;
-    return false;
+    char why[128];
+    regerror(pattern->problem, &pattern->expression, why, sizeof why);
+    return clf_fail(error, "bad_usage",
+                    "'%.200s' is not a regular expression, nor any function's name: %s",
+                    pattern->text, why);
+}
+
+char *clf_thread_title(const struct clf_thread *thread)
+{
+    const char *name = thread->name ? thread->name : CLF_UNKNOWN_THREAD;
+    return thread->tid < 0 ? clf_format("%s", name) : clf_format("%s [%d]", name, thread->tid);
 }
 
 /* An empty list allows anything. */
-static bool allows(const struct clf_texts *texts, int32_t id, const char *name)
+static bool allows(const struct clf_texts *texts, const char *name)
 {
-    char number[16];
-    snprintf(number, sizeof number, "%d", id);
-    for (size_t i = 0; i < texts->count; i++)
-        if ((id >= 0 && strcmp(texts->items[i], number) == 0) ||
-            (name && strcmp(texts->items[i], name) == 0))
+    for (size_t i = 0; name && i < texts->count; i++)
+        if (clf_is_shown_as(name, texts->items[i]))
             return true;
     return texts->count == 0;
 }
 
-bool clf_filter_keeps_thread(const struct clf_filter *filter, const struct clf_thread *thread)
+static bool allows_id(const struct clf_texts *texts, int32_t id)
 {
-    return allows(&filter->pids, thread->pid, NULL) &&
-           allows(&filter->threads, thread->tid, thread->name) &&
-           allows(&filter->labels, -1, thread->label);
+    char number[16];
+    snprintf(number, sizeof number, "%d", id);
+    return allows(texts, id >= 0 ? number : NULL);
+}
+
+static bool allows_thread(const struct clf_texts *texts, const struct clf_thread *thread)
+{
+    if (allows_id(texts, thread->tid) ||
+        allows(texts, thread->name ? thread->name : CLF_UNKNOWN_THREAD))
+        return true;
+    char *title = clf_thread_title(thread);
+    bool is_allowed = allows(texts, title);
+    free(title);
+    return is_allowed;
+}
+
+bool clf_filter_keeps_thread(const struct clf_filter *filter, const struct clf_profile *profile,
+                             uint32_t number)
+{
+    const struct clf_thread *thread = clf_profile_thread(profile, number);
+    return allows_id(&filter->pids, thread->pid) &&
+           (allows_thread(&filter->threads, thread) ||
+            allows(&filter->threads, clf_profile_former_name(profile, number))) &&
+           allows(&filter->labels, thread->label ? thread->label : CLF_NO_LABEL);
 }
 
 /* The match must end where a word does: "libc" matches libc.so.6, but not
@@ -66,17 +87,26 @@ static bool has_to_end_of_word(const char *name, const char *part)
 
 bool clf_names_object(const struct clf_texts *texts, const char *object)
 {
-    for (size_t i = 0; object && i < texts->count; i++)
-        if (has_to_end_of_word(basename(object), texts->items[i]) ||
-            strcmp(object, texts->items[i]) == 0)
-            return true;
-    return false;
+    bool is_named = false;
+    for (size_t i = 0; !is_named && i < texts->count; i++) {
+        const char *text = texts->items[i];
+        if (!object) {
+            is_named = strcmp(text, CLF_UNKNOWN) == 0;
+            continue;
+        }
+        char *collapsed = clf_format("[%s]", basename(object));
+        is_named = has_to_end_of_word(basename(object), text) || clf_is_shown_as(object, text) ||
+                   clf_is_shown_as(basename(object), text) || clf_is_shown_as(collapsed, text);
+        free(collapsed);
+    }
+    return is_named;
 }
 
 static void free_patterns(struct clf_patterns *patterns)
 {
     for (size_t i = 0; i < patterns->count; i++)
-        regfree(&patterns->items[i]);
+        if (!patterns->items[i].problem)
+            regfree(&patterns->items[i].expression);
     free(patterns->items);
 }
 

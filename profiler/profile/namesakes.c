@@ -1,87 +1,206 @@
 #include "profile/namesakes.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
+#include "base/path.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether the file is a translation unit. Lines from a header or a generated table may lie in any
- * function, and so do not tell where it was defined. */
-static bool is_compiled_alone(const char *file)
+/* What the frames of one name say of one part of its origin. */
+struct testimony {
+    const char *value;
+    bool conflicts;
+};
+
+static void testify(struct testimony *testimony, const char *value)
 {
-    const char *dot = file ? strrchr(file, '.') : NULL;
-    return dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".cc") == 0 || strcmp(dot, ".cpp") == 0 ||
-                   strcmp(dot, ".cxx") == 0);
+    testimony->conflicts |= value && testimony->value && testimony->value != value;
+    testimony->value = value ? value : testimony->value;
 }
 
-const char **clf_find_defining_files(const struct clf_profile *profile)
+static const char *agreed(struct testimony testimony)
 {
-    uint32_t count = profile->frames.count;
-    const char **files = clf_alloc(count, sizeof *files);
-    struct {
-        const char *file;
-        bool has_several;
-    } *names = clf_alloc(count, sizeof *names);
-    uint32_t *name_of = clf_alloc(count, sizeof *name_of);
-    struct clf_intern keys = {0};
+    return testimony.conflicts ? NULL : testimony.value;
+}
+
+/* perf's text has no object for a frame that it calls inlined. */
+static void find_objects(const struct clf_profile *profile, struct clf_origin *origins)
+{
+    uint32_t count = profile->frames.count, number;
+    struct clf_intern homeless = {0};
     for (uint32_t i = 0; i < count; i++) {
         const struct clf_frame *frame = clf_profile_frame(profile, i);
-        if (!frame->symbol || !is_compiled_alone(frame->file))
+        origins[i].object = frame->object;
+        if (frame->symbol && !frame->object)
+            clf_intern(&homeless, &frame->symbol, sizeof frame->symbol);
+    }
+    struct testimony *objects = clf_alloc(homeless.count, sizeof *objects);
+    for (int is_taking = 0; homeless.count > 0 && is_taking < 2; is_taking++) {
+        for (uint32_t i = 0; i < count; i++) {
+            const struct clf_frame *frame = clf_profile_frame(profile, i);
+            if (!clf_intern_find(&homeless, &frame->symbol, sizeof frame->symbol, &number))
+                continue;
+            if (!is_taking && !frame->is_kernel)
+                testify(&objects[number], frame->object);
+            else if (is_taking && !frame->object && !frame->is_kernel)
+                origins[i].object = agreed(objects[number]);
+        }
+    }
+    free(objects);
+    clf_intern_deinit(&homeless);
+}
+
+/* One file may be reached by several paths, which are each cleaned once. */
+struct cleaner {
+    struct clf_intern *paths, raw;
+    const char **clean;
+};
+
+static const char *cleaned(struct cleaner *cleaner, const char *path)
+{
+    uint32_t known = cleaner->raw.count, number = clf_intern(&cleaner->raw, &path, sizeof path);
+    if (number == known) {
+        char *clean = clf_path_clean(path);
+        cleaner->clean = clf_grow(cleaner->clean, known, sizeof *cleaner->clean);
+        cleaner->clean[number] = clf_intern_string(cleaner->paths, clean);
+        free(clean);
+    }
+    return cleaner->clean[number];
+}
+
+/* An input that has only lines does not say where a function is defined, and the file of the line
+ * stands in. Lines from a header or a generated table may lie in any function, and do not. */
+static const char *stated_definition(const struct clf_frame *frame)
+{
+    return frame->defined_in                      ? frame->defined_in
+           : clf_is_translation_unit(frame->file) ? frame->file
+                                                  : NULL;
+}
+
+static void find_definitions(const struct clf_profile *profile, struct clf_origin *origins,
+                             struct clf_intern *paths)
+{
+    uint32_t count = profile->frames.count;
+    uint32_t *name_of = clf_alloc(count, sizeof *name_of); /* a key's number plus one */
+    struct testimony *files = clf_alloc(count + 1, sizeof *files);
+    struct clf_intern keys = {0};
+    struct cleaner cleaner = {.paths = paths};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct clf_frame *frame = clf_profile_frame(profile, i);
+        if (!frame->symbol)
             continue;
-        const char *key[] = {frame->symbol, frame->object};
-        uint32_t name = name_of[i] = clf_intern(&keys, key, sizeof key);
-        files[i] = frame->file;
-        /* One file may be reached by several paths. */
-        names[name].has_several |=
-            names[name].file && strcmp(basename(names[name].file), basename(frame->file)) != 0;
-        names[name].file = frame->file;
+        const char *key[] = {frame->symbol, origins[i].object}, *file = stated_definition(frame);
+        name_of[i] = clf_intern(&keys, key, sizeof key) + 1;
+        origins[i].defined_in = file ? cleaned(&cleaner, file) : NULL;
+        testify(&files[name_of[i]], origins[i].defined_in);
     }
     for (uint32_t i = 0; i < count; i++)
-        if (files[i] && !names[name_of[i]].has_several)
-            files[i] = NULL;
+        if (!origins[i].defined_in)
+            origins[i].defined_in = agreed(files[name_of[i]]);
+    clf_intern_deinit(&cleaner.raw);
+    free(cleaner.clean);
     clf_intern_deinit(&keys);
-    free(names);
+    free(files);
     free(name_of);
-    return files;
 }
 
-static const char *unused_name(struct clf_view *view, const struct clf_function *function,
+struct clf_origin *clf_find_origins(const struct clf_profile *profile, struct clf_intern *paths)
+{
+    struct clf_origin *origins = clf_alloc(profile->frames.count, sizeof *origins);
+    find_objects(profile, origins);
+    find_definitions(profile, origins, paths);
+    return origins;
+}
+
+static const char *source_of(const struct clf_function *function)
+{
+    return function->defined_in && *function->defined_in ? function->defined_in : function->file;
+}
+
+static bool is_same(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* The addition is as much of a path's end as differs from the heaviest's, and from those in use. */
+static const char *unused_name(struct clf_intern *names, struct clf_intern *used,
+                               const struct clf_function *function,
                                const struct clf_function *heaviest)
 {
-    const char *where = function->object == heaviest->object ? function->file : function->object;
-    for (unsigned attempt = 1;; attempt++) {
-        char *name = attempt == 1 ? clf_format("%s [%s]", function->name,
-                                               where ? basename(where) : "elsewhere")
-                                  : clf_format("%s [%s #%u]", function->name,
-                                               where ? basename(where) : "elsewhere", attempt);
-        uint32_t known = view->names.count,
-                 number = clf_intern(&view->names, name, strlen(name) + 1);
-        free(name);
-        if (number == known)
-            return view->names.entries[number].key;
+    bool by_source = is_same(function->object, heaviest->object);
+    const char *path = by_source ? source_of(function) : function->object;
+    const char *other = by_source ? source_of(heaviest) : heaviest->object;
+    size_t parts =
+        1 + (path && other && !is_same(path, other) ? clf_path_common_parts(path, other) : 0);
+    path = path ? path : by_source && function->object ? basename(function->object) : "elsewhere";
+    for (unsigned copy = 1;; parts++) {
+        const char *tail = clf_path_tail(path, parts);
+        char *text = copy == 1 ? clf_format("%s [%s]", function->symbol, tail)
+                               : clf_format("%s [%s #%u]", function->symbol, tail, copy);
+        const char *name = clf_intern_string(names, text);
+        free(text);
+        uint32_t known = used->count;
+        if (clf_intern(used, &name, sizeof name) == known)
+            return name;
+        copy += tail == path;
     }
 }
 
-static uint32_t name_number(struct clf_view *view, const struct clf_function *function)
+void clf_name_functions(struct clf_function *functions, uint32_t count, struct clf_intern *names)
 {
-    return clf_intern(&view->names, function->name, strlen(function->name) + 1);
-}
-
-void clf_rename_namesakes(struct clf_view *view)
-{
-    if (view->names.count == view->function_count)
-        return;
-    const struct clf_function **heaviest = clf_alloc(view->names.count, sizeof *heaviest);
-    struct clf_function *end = view->functions + view->function_count;
-    for (struct clf_function *each = view->functions; each < end; each++) {
-        const struct clf_function **best = &heaviest[name_number(view, each)];
-        if (!*best || each->total.period > (*best)->total.period)
-            *best = each;
+    struct clf_intern used = {0};
+    uint32_t *heaviest = clf_alloc(count, sizeof *heaviest); /* for each symbol */
+    for (uint32_t i = 0; i < count; i++) {
+        functions[i].name = functions[i].symbol;
+        uint32_t known = used.count;
+        uint32_t symbol = clf_intern(&used, &functions[i].symbol, sizeof functions[i].symbol);
+        if (symbol == known || functions[i].total.period > functions[heaviest[symbol]].total.period)
+            heaviest[symbol] = i;
     }
-    for (struct clf_function *each = view->functions; each < end; each++) {
-        const struct clf_function *best = heaviest[name_number(view, each)];
-        if (best && best != each)
-            each->name = unused_name(view, each, best);
+    bool has_namesakes = used.count < count;
+    for (uint32_t i = 0; has_namesakes && i < count; i++) {
+        uint32_t best =
+            heaviest[clf_intern(&used, &functions[i].symbol, sizeof functions[i].symbol)];
+        if (best != i)
+            functions[i].name = unused_name(names, &used, &functions[i], &functions[best]);
     }
     free(heaviest);
+    clf_intern_deinit(&used);
+}
+
+size_t clf_untagged_length(const char *name)
+{
+    size_t length = strlen(name), depth = 0;
+    for (size_t at = length; at > 1 && name[length - 1] == ']';) {
+        at--;
+        depth += (size_t)(name[at] == ']') - (name[at] == '[');
+        if (depth == 0)
+            return name[at - 1] == ' ' ? at - 1 : length;
+    }
+    return length;
+}
+
+static bool ends_path(const char *text, const char *path)
+{
+    for (const char *at = path; at; at = strchr(at, '/'), at = at ? at + 1 : NULL)
+        if (clf_is_shown_as(at, text))
+            return true;
+    return false;
+}
+
+bool clf_is_name_of(const char *text, const struct clf_function *function)
+{
+    if (clf_is_shown_as(function->symbol, text))
+        return true;
+    size_t length = clf_untagged_length(text);
+    if (!text[length])
+        return false;
+    char *symbol = clf_format("%.*s", (int)(strlen(text) - 1), text), *tag = symbol + length + 2;
+    symbol[length] = '\0';
+    bool is_name = clf_is_shown_as(function->symbol, symbol) &&
+                   (ends_path(tag, function->object) || ends_path(tag, source_of(function)) ||
+                    (strcmp(tag, "elsewhere") == 0 && !function->object));
+    free(symbol);
+    return is_name;
 }

@@ -1,16 +1,28 @@
 /* Tells apart namesakes, which are functions that share a name: those of different objects, and
- * static ones of different source files. */
+ * static ones of different source files. A function is its symbol, its object and the file that
+ * defines it. */
 #ifndef CLF_PROFILE_NAMESAKES_H
 #define CLF_PROFILE_NAMESAKES_H
 
 #include "profile/view.h"
 
-/* For each of the profile's frames, the source file that sets its function apart from a namesake
- * in the same object, or NULL. For the caller to free. */
-const char **clf_find_defining_files(const struct clf_profile *profile);
+/* As in clf_frame. Two frames of one function have the same pointers. */
+struct clf_origin {
+    const char *object, *defined_in;
+};
 
-/* Adds the file or object, in brackets, to the name of every namesake but the heaviest. An output
- * format that has only names then agrees with the others. */
-void clf_rename_namesakes(struct clf_view *view);
+/* Gives the origin of each of the profile's frames, for the caller to free. A frame that lacks a
+ * part takes it from the others of its name, if they agree. `paths` owns the files' names. */
+struct clf_origin *clf_find_origins(const struct clf_profile *profile, struct clf_intern *paths);
+
+/* Names each function by its symbol, and adds the file or object, in brackets, for every namesake
+ * but the heaviest. An output format that has only names then agrees with the others. */
+void clf_name_functions(struct clf_function *functions, uint32_t count, struct clf_intern *names);
+
+/* The length of a name without such an addition. */
+size_t clf_untagged_length(const char *name);
+
+/* Whether `text` is the function's symbol, alone or with any addition that it could be given. */
+bool clf_is_name_of(const char *text, const struct clf_function *function);
 
 #endif

@@ -1,11 +1,10 @@
 #include "profile/paths.h"
 
 #include "base/memory.h"
-#include "profile/namesakes.h"
+#include "profile/patterns.h"
+#include "profile/rows.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define NO_GAP UINT32_MAX
 #define MERGES 0x80000000U /* on a location: consecutive frames that get it are shown as one */
@@ -40,88 +39,59 @@ struct builder {
     size_t *gap_seen_in; /* a stack's number plus one */
     uint32_t truncated, frameless;
     struct thread_state *threads;
-    const char **defining_files;
+    struct clf_rows rows;
+    struct clf_matcher focus, ignore;
 };
 
-char *clf_thread_title(const struct clf_thread *thread)
+static uint32_t add_function(struct clf_view *view, const struct clf_function *row)
 {
-    const char *name = thread->name ? thread->name : "[unknown thread]";
-    return thread->tid < 0 ? clf_format("%s", name) : clf_format("%s [%d]", name, thread->tid);
-}
-
-/* Frees `name`. Functions of one name are told apart by `object` or `file`, which may be NULL. */
-static uint32_t add_distinct_location(struct clf_view *view, char *name, const char *object,
-                                      const char *file, const struct clf_frame *frame)
-{
-    const char *key[] = {clf_intern_string(&view->names, name), object, file};
+    /* A line or a file is one row in every object that has it. */
+    bool is_function = row->kind == CLF_ROW_FUNCTION;
+    const char *key[] = {row->symbol, is_function ? row->object : NULL, row->defined_in};
     uint32_t number = clf_intern(&view->function_keys, key, sizeof key);
-    free(name);
     if (number == view->function_count) {
         view->functions =
             clf_grow(view->functions, view->function_count++, sizeof *view->functions);
-        view->functions[number] = (struct clf_function){
-            .name = key[0], .object = frame->object, .is_kernel = frame->is_kernel};
+        view->functions[number] = *row;
     }
     if (!view->functions[number].file)
-        view->functions[number].file = frame->file;
-    struct clf_location location = {number, frame->line, frame->file, frame->is_inlined};
+        view->functions[number].file = row->file;
+    return number;
+}
+
+static uint32_t add_location(struct clf_view *view, struct clf_location location)
+{
     uint32_t known = view->locations.count,
              at = clf_intern(&view->locations, &location, sizeof location);
     if (at == known) {
         view->function_at = clf_grow(view->function_at, known, sizeof *view->function_at);
-        view->function_at[at] = number;
+        view->function_at[at] = location.function;
     }
     return at;
 }
 
-static uint32_t add_location(struct clf_view *view, char *name, const struct clf_frame *frame)
+static uint32_t locate(struct builder *builder, uint32_t number)
 {
-    return add_distinct_location(view, name, NULL, NULL, frame);
-}
-
-static char *function_name(const struct clf_frame *frame)
-{
-    if (!frame->symbol && frame->object)
-        return clf_format("%s+0x%" PRIx64, basename(frame->object), frame->offset);
-    return clf_format("%s", frame->symbol && *frame->symbol ? frame->symbol : "[unknown]");
-}
-
-static uint32_t locate(struct clf_view *view, const struct clf_frame *frame,
-                       const char *defining_file)
-{
-    struct clf_frame whole = {.object = frame->object, .is_kernel = frame->is_kernel};
-    const char *object = frame->object ? frame->object : "[unknown]";
-    enum clf_grouping by = view->options->by;
-    if (by == CLF_BY_OBJECT)
-        return add_location(view, clf_format("%s", object), &whole) | MERGES;
-    if (clf_names_object(&view->options->filter.collapsed, frame->object))
-        return add_location(view, clf_format(*object == '[' ? "%s" : "[%s]", basename(object)),
-                            &whole) |
+    struct clf_view *view = builder->view;
+    const struct clf_frame *frame = clf_profile_frame(view->profile, number);
+    struct clf_function row = clf_row_of_frame(&builder->rows, number);
+    uint32_t function = add_function(view, &row);
+    if (row.kind != CLF_ROW_FUNCTION && row.kind != CLF_ROW_LINE)
+        return add_location(view, (struct clf_location){.function = function, .file = row.file}) |
                MERGES;
-    if (by == CLF_BY_FILE) {
-        whole.file = frame->file;
-        char *name = frame->file ? clf_format("%s", frame->file)
-                                 : clf_format("[no source] %s", basename(object));
-        return add_location(view, name, &whole) | MERGES;
-    }
-    if (by == CLF_BY_LINE && frame->file && frame->line)
-        return add_location(view, clf_format("%s:%u", frame->file, frame->line), frame);
-    return add_distinct_location(view, function_name(frame), frame->object, defining_file, frame);
+    return add_location(
+        view, (struct clf_location){function, frame->line, frame->file, frame->is_inlined});
 }
 
-static void add_marks(const struct clf_view *view, const struct clf_frame *frame,
-                      struct layout *layout)
+static void add_marks(struct builder *builder, uint32_t number, struct layout *layout)
 {
-    const struct clf_filter *filter = &view->options->filter;
-    for (uint32_t gap = 0; !frame->symbol && gap < view->profile->gap_count; gap++)
-        if (view->profile->gaps[gap].object == frame->object)
+    const struct clf_profile *profile = builder->view->profile;
+    const struct clf_frame *frame = clf_profile_frame(profile, number);
+    for (uint32_t gap = 0; !frame->symbol && gap < profile->gap_count; gap++)
+        if (profile->gaps[gap].object == frame->object)
             layout->gap = gap;
-    if (filter->focus.count > 0 || filter->ignore.count > 0) {
-        char *name = function_name(frame);
-        layout->marks |= (clf_patterns_match(&filter->focus, name) ? FOCUSED : 0) |
-                         (clf_patterns_match(&filter->ignore, name) ? IGNORED : 0);
-        free(name);
-    }
+    layout->marks |= (clf_matches_frame(&builder->focus, number) ? FOCUSED : 0) |
+                     (clf_matches_frame(&builder->ignore, number) ? IGNORED : 0);
 }
 
 static struct layout *marks_of(struct builder *builder, uint32_t number)
@@ -133,7 +103,7 @@ static struct layout *marks_of(struct builder *builder, uint32_t number)
         const uint32_t *named = clf_profile_expand(profile, &number, &count);
         *layout = (struct layout){.gap = NO_GAP, .marks = MARKED};
         for (uint32_t i = 0; i < count; i++)
-            add_marks(builder->view, clf_profile_frame(profile, named[i]), layout);
+            add_marks(builder, named[i], layout);
     }
     return layout;
 }
@@ -151,12 +121,11 @@ static void lay_out(struct builder *builder, uint32_t number)
         const struct clf_frame *frame = clf_profile_frame(builder->view->profile, named[count]);
         if ((frame->is_inlined && filter->without_inlines) ||
             (frame->is_kernel && filter->without_kernel) ||
-            clf_names_object(&filter->hidden, frame->object))
+            clf_names_object(&filter->hidden, builder->rows.origins[named[count]].object))
             continue;
         builder->laid_out =
             clf_grow(builder->laid_out, builder->laid_out_count, sizeof *builder->laid_out);
-        builder->laid_out[builder->laid_out_count++] =
-            locate(builder->view, frame, builder->defining_files[named[count]]);
+        builder->laid_out[builder->laid_out_count++] = locate(builder, named[count]);
         layout->count++;
     }
 }
@@ -169,17 +138,32 @@ static inline void make_room(struct builder *builder, size_t more)
     }
 }
 
-/* Appends a synthetic frame, called `name`, or by the thread's title if that is NULL. *cache holds
- * its location plus one, or 0 the first time. */
-static void append_marker(struct builder *builder, uint32_t *cache, const char *name,
-                          const struct clf_thread *thread)
+/* Appends a synthetic frame. *cache holds its location plus one, or 0 the first time. */
+static void append_marker(struct builder *builder, uint32_t *cache, enum clf_row_kind kind,
+                          const char *name)
 {
-    if (*cache == 0)
-        *cache = 1 + add_location(builder->view,
-                                  name ? clf_format("%s", name) : clf_thread_title(thread),
-                                  &(struct clf_frame){0});
+    if (*cache == 0) {
+        struct clf_function row = clf_marker_row(&builder->rows, name, kind);
+        *cache =
+            1 + add_location(builder->view,
+                             (struct clf_location){.function = add_function(builder->view, &row)});
+    }
     make_room(builder, 1);
     builder->path[builder->length++] = *cache - 1;
+}
+
+/* In a view by label, it is the label that is appended. */
+static void append_thread(struct builder *builder, uint32_t number)
+{
+    const struct clf_thread *thread = clf_profile_thread(builder->view->profile, number);
+    uint32_t *cache = &builder->threads[number].marker;
+    if (builder->view->options->by == CLF_BY_LABEL) {
+        append_marker(builder, cache, CLF_ROW_LABEL, thread->label ? thread->label : CLF_NO_LABEL);
+    } else {
+        char *title = *cache ? NULL : clf_thread_title(thread);
+        append_marker(builder, cache, CLF_ROW_THREAD, title);
+        free(title);
+    }
 }
 
 static void append_frames(struct builder *builder, const uint32_t *frames, uint32_t depth,
@@ -204,6 +188,12 @@ static void append_frames(struct builder *builder, const uint32_t *frames, uint3
     }
 }
 
+static unsigned marks_of_marker(const struct builder *builder, const char *marker)
+{
+    return (clf_matches_marker(&builder->focus, marker) ? FOCUSED : 0) |
+           (clf_matches_marker(&builder->ignore, marker) ? IGNORED : 0);
+}
+
 static bool is_kept(struct builder *builder, const struct clf_stack *stack)
 {
     const struct clf_view_options *options = builder->view->options;
@@ -212,6 +202,10 @@ static bool is_kept(struct builder *builder, const struct clf_stack *stack)
     if (options->filter.focus.count == 0 && options->filter.ignore.count == 0)
         return true;
     unsigned marks = options->filter.focus.count == 0 ? FOCUSED : 0;
+    if (clf_stack_is_cut(stack))
+        marks |= marks_of_marker(builder, CLF_TRUNCATED);
+    if (stack->depth == 0 && (!stack->kernel_frames || stack->kernel_depth == 0))
+        marks |= marks_of_marker(builder, CLF_NO_FRAMES);
     for (uint32_t i = 0; i < stack->depth; i++)
         marks |= marks_of(builder, stack->frames[i])->marks;
     for (uint32_t i = 0; stack->kernel_frames && i < stack->kernel_depth; i++)
@@ -223,23 +217,18 @@ static void build_path(struct builder *builder, size_t number, struct clf_weight
 {
     const struct clf_view *view = builder->view;
     const struct clf_stack *stack = &view->profile->stacks[number];
-    const struct clf_thread *thread = clf_profile_thread(view->profile, stack->thread);
     enum clf_grouping by = view->options->by;
     builder->length = 0;
     if (by == CLF_BY_THREAD || by == CLF_BY_LABEL || view->options->threads_are_roots)
-        append_marker(builder, &builder->threads[stack->thread].marker,
-                      by != CLF_BY_LABEL ? NULL
-                      : thread->label    ? thread->label
-                                         : "[no label]",
-                      thread);
+        append_thread(builder, stack->thread);
     if (by == CLF_BY_THREAD || by == CLF_BY_LABEL)
         return;
     if (clf_stack_is_cut(stack))
-        append_marker(builder, &builder->truncated, CLF_TRUNCATED, thread);
+        append_marker(builder, &builder->truncated, CLF_ROW_MARKER, CLF_TRUNCATED);
     append_frames(builder, stack->frames, stack->depth, number, weight);
     append_frames(builder, stack->kernel_frames, stack->kernel_depth, number, weight);
     if (builder->length == 0)
-        append_marker(builder, &builder->frameless, "[no frames]", thread);
+        append_marker(builder, &builder->frameless, CLF_ROW_MARKER, CLF_NO_FRAMES);
 }
 
 static void add_stack(struct builder *builder, size_t number)
@@ -263,6 +252,8 @@ static void add_stack(struct builder *builder, size_t number)
                                               .thread = stack->thread};
     }
     clf_weight_add(&view->paths[path].weight, weight);
+    view->paths[path].squares +=
+        view->options->counts_samples ? (double)stack->samples : stack->squares;
     clf_weight_add(&view->total, weight);
     clf_weight_add(&view->by_verdict[stack->verdict], weight);
     if (stack->verdict == CLF_CUT_STACK_COPY && stack->bytes_wanted > view->bytes_wanted)
@@ -279,14 +270,18 @@ void clf_view_add_paths(struct clf_view *view)
         .path = clf_alloc(1, sizeof *builder.path),
         .gap_seen_in = clf_alloc(profile->gap_count, sizeof *builder.gap_seen_in),
         .threads = clf_alloc(profile->threads.count + 1, sizeof *builder.threads)};
-    builder.defining_files = clf_find_defining_files(profile);
+    clf_rows_init(&builder.rows, view);
+    clf_matcher_init(&builder.focus, &view->options->filter.focus, &builder.rows);
+    clf_matcher_init(&builder.ignore, &view->options->filter.ignore, &builder.rows);
     for (uint32_t i = 0; i <= profile->threads.count; i++)
         builder.threads[i].is_dropped =
-            !clf_filter_keeps_thread(&view->options->filter, clf_profile_thread(profile, i));
+            !clf_filter_keeps_thread(&view->options->filter, profile, i);
     for (size_t i = 0; i < profile->stack_count; i++)
         if (is_kept(&builder, &profile->stacks[i]))
             add_stack(&builder, i);
-    free(builder.defining_files);
+    clf_matcher_deinit(&builder.focus);
+    clf_matcher_deinit(&builder.ignore);
+    clf_rows_deinit(&builder.rows);
     free(builder.threads);
     free(builder.layouts);
     free(builder.laid_out);

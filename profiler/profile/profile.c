@@ -23,7 +23,9 @@ uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_fra
     key.build_id = clf_profile_string(profile, frame->build_id);
     key.symbol = clf_profile_string(profile, frame->symbol);
     key.file = clf_profile_string(profile, frame->file);
+    key.defined_in = clf_profile_string(profile, frame->defined_in);
     key.offset = frame->offset;
+    key.function_offset = frame->function_offset;
     key.line = frame->line;
     key.is_caller = frame->is_caller;
     key.is_kernel = frame->is_kernel;
@@ -31,17 +33,39 @@ uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_fra
     return clf_intern(&profile->frames, &key, sizeof key);
 }
 
+struct thread_key {
+    struct clf_thread thread;
+    const char *former_name;
+};
+
+/* The key's strings are the profile's own. */
+static uint32_t add_thread_key(struct clf_profile *profile, const struct thread_key *key)
+{
+    return clf_intern(&profile->threads, key, sizeof *key) + 1;
+}
+
+static const struct thread_key *thread_key(const struct clf_profile *profile, uint32_t number)
+{
+    static const struct thread_key unknown = {.thread = {.pid = -1, .tid = -1}};
+    return number ? profile->threads.entries[number - 1].key : &unknown;
+}
+
 uint32_t clf_profile_add_thread(struct clf_profile *profile, const struct clf_thread *thread)
 {
-    struct clf_thread key = {clf_profile_string(profile, thread->name),
-                             clf_profile_string(profile, thread->label), thread->pid, thread->tid};
-    return clf_intern(&profile->threads, &key, sizeof key) + 1;
+    struct thread_key key = {.thread = {clf_profile_string(profile, thread->name),
+                                        clf_profile_string(profile, thread->label), thread->pid,
+                                        thread->tid}};
+    return add_thread_key(profile, &key);
 }
 
 const struct clf_thread *clf_profile_thread(const struct clf_profile *profile, uint32_t number)
 {
-    static const struct clf_thread unknown = {.pid = -1, .tid = -1};
-    return number ? profile->threads.entries[number - 1].key : &unknown;
+    return &thread_key(profile, number)->thread;
+}
+
+const char *clf_profile_former_name(const struct clf_profile *profile, uint32_t thread)
+{
+    return thread_key(profile, thread)->former_name;
 }
 
 uint32_t clf_profile_add_event(struct clf_profile *profile, const char *name, const char *unit)
@@ -78,6 +102,8 @@ static void add_weight(struct clf_profile *profile, uint32_t stack, uint64_t sam
     }
     known->samples += samples;
     known->period += period;
+    double square = (double)(int64_t)period * (double)(int64_t)period;
+    known->squares += samples > 1 ? square / (double)samples : square;
 }
 
 static uint32_t *put_words(uint32_t *to, const uint32_t *words, size_t count)
@@ -112,6 +138,7 @@ static void count_stack(struct clf_profile *profile, uint32_t number, const stru
         added->frames = profile->stack_keys.entries[number].key;
         added->kernel_frames = stack->kernel_frames ? added->frames + stack->depth : NULL;
         added->samples = added->period = 0;
+        added->squares = 0;
     } else if (stack->bytes_wanted > 0 &&
                profile->stacks[number].bytes_wanted < stack->bytes_wanted) {
         profile->stacks[number].bytes_wanted = stack->bytes_wanted;
@@ -219,10 +246,37 @@ void clf_profile_adopt_labels(struct clf_profile *profile)
         const char *label = label_of(profile, stack);
         if (!label)
             continue;
-        struct clf_thread thread = *clf_profile_thread(profile, stack->thread);
-        thread.label = thread.label ? thread.label : label;
-        stack->thread = clf_profile_add_thread(profile, &thread);
+        struct thread_key key = *thread_key(profile, stack->thread);
+        if (!key.thread.label)
+            key.thread.label = clf_profile_string(profile, label);
+        stack->thread = add_thread_key(profile, &key);
     }
+}
+
+void clf_profile_settle_thread_names(struct clf_profile *profile, size_t first)
+{
+    /* For each of the threads that these stacks have: the number that replaces it. */
+    uint32_t *settled = clf_alloc((size_t)profile->threads.count + 1, sizeof *settled);
+    const char **last_names = clf_alloc(profile->threads.count, sizeof *last_names);
+    struct clf_intern ids = {0};
+    for (size_t i = profile->stack_count; i-- > first;) {
+        uint32_t number = profile->stacks[i].thread;
+        if (number && !settled[number]) {
+            struct thread_key key = *thread_key(profile, number);
+            const int32_t id[] = {key.thread.pid, key.thread.tid};
+            const char **last = &last_names[clf_intern(&ids, id, sizeof id)];
+            *last = *last ? *last : key.thread.name;
+            if (key.thread.tid >= 0 && key.thread.name != *last) {
+                key.former_name = key.thread.name;
+                key.thread.name = *last;
+            }
+            settled[number] = add_thread_key(profile, &key);
+        }
+        profile->stacks[i].thread = settled[number];
+    }
+    clf_intern_deinit(&ids);
+    free(last_names);
+    free(settled);
 }
 
 void clf_profile_warn(struct clf_profile *profile, const char *format, ...)

@@ -14,6 +14,9 @@
 /* The object of the kernel's own frames. For a module it is the path, or the name in brackets. */
 #define CLF_KERNEL "[kernel.kallsyms]"
 
+/* A frame's `defined_in` if its function's name holds in the whole object. */
+#define CLF_WHOLE_OBJECT ""
+
 #define CLF_FIBER_ROOT "clf_fiber_root"
 /* A labelled fiber has one more frame beyond that root, named by this prefix and the label. */
 #define CLF_LABEL_PREFIX "fiber:"
@@ -29,12 +32,16 @@ struct clf_frame {
     const char *object;
     const char *build_id; /* in hex, if the input gives one */
     const char *symbol;   /* NULL if nameless; demangled */
-    const char *file;     /* or NULL */
+    const char *file;     /* of the line, or NULL */
+    /* The source file that defines a static function, and CLF_WHOLE_OBJECT for any other; or NULL
+     * if that is unknown. */
+    const char *defined_in;
     /* An offset into the object's file; or a plain address without one, in the kernel, and in code
      * made at run time. For a caller it is the return address minus one, which lies inside the
      * call. */
     uint64_t offset;
-    uint32_t line; /* or 0. For a caller, the line of the call */
+    uint64_t function_offset; /* where a nameless frame's function begins, or 0 if unknown */
+    uint32_t line;            /* or 0. For a caller, the line of the call */
     bool is_caller;
     bool is_kernel;
     bool is_inlined; /* into the next frame outward */
@@ -85,6 +92,7 @@ struct clf_stack {
     uint64_t bytes_wanted; /* with a short copy: the farthest read, from the stack pointer */
     uint64_t samples;
     uint64_t period; /* their sum, in the event's unit */
+    double squares;  /* the sum of the periods' squares, which the profile computes */
 };
 
 #define CLF_BATCH_SIZE 32
@@ -102,6 +110,7 @@ struct clf_event {
     const char *name;
     const char *unit;         /* of a period, such as "nanoseconds" or "cycles" */
     uint64_t samples, period; /* clf_profile_add_stack sums these */
+    bool lacks_counts; /* the input gave only weights, so `samples` tells nothing of their error */
 };
 
 struct clf_thread {
@@ -203,6 +212,10 @@ const uint32_t *clf_profile_expand(const struct clf_profile *profile, const uint
  * names, and add no stack afterwards. */
 void clf_profile_adopt_labels(struct clf_profile *profile);
 
+/* Gives each thread its last name, in the stacks from number `first` on. Those must be of one
+ * input, since another's ids may belong to other threads. */
+void clf_profile_settle_thread_names(struct clf_profile *profile, size_t first);
+
 void clf_profile_warn(struct clf_profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
@@ -212,6 +225,9 @@ void clf_profile_mark_partial(struct clf_profile *profile, const char *format, .
 
 const struct clf_frame *clf_profile_frame(const struct clf_profile *profile, uint32_t number);
 const struct clf_thread *clf_profile_thread(const struct clf_profile *profile, uint32_t number);
+
+/* The name that a renamed thread had in these samples, or NULL. */
+const char *clf_profile_former_name(const struct clf_profile *profile, uint32_t thread);
 
 /* Returns the build-id recorded for `object`, or NULL. */
 const char *clf_profile_build_id(const struct clf_profile *profile, const char *object);

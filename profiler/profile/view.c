@@ -1,5 +1,6 @@
 #include "profile/view.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
 #include "profile/namesakes.h"
 #include "profile/paths.h"
@@ -49,7 +50,7 @@ bool clf_choose_event(const struct clf_profile *profile, const char *name, uint3
     return false;
 }
 
-static void sum_functions(struct clf_view *view)
+void clf_view_sum_functions(struct clf_view *view)
 {
     uint32_t *seen_in =
         clf_alloc(view->function_count, sizeof *seen_in); /* a path's number plus one */
@@ -76,8 +77,8 @@ void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
                               .gaps = clf_alloc(profile->gap_count, sizeof *view->gaps)};
     view->unit = options->counts_samples ? "samples" : view->event->unit;
     clf_view_add_paths(view);
-    sum_functions(view);
-    clf_rename_namesakes(view);
+    clf_view_sum_functions(view);
+    clf_name_functions(view->functions, view->function_count, &view->names);
 }
 
 uint32_t clf_view_find_function(const struct clf_view *view, const char *name)
@@ -86,7 +87,7 @@ uint32_t clf_view_find_function(const struct clf_view *view, const char *name)
     size_t length = strlen(name);
     for (uint32_t i = 0; i < view->function_count; i++) {
         const struct clf_function *function = &view->functions[i];
-        if (strcmp(function->name, name) == 0)
+        if (clf_is_shown_as(function->name, name))
             return i;
         if (strncmp(function->name, name, length) == 0 && function->name[length] == '(' &&
             (best == view->function_count ||

@@ -8,16 +8,32 @@
 /* The root given to cut stacks, so that none is mistaken for a whole one. */
 #define CLF_TRUNCATED "[truncated]"
 
+#define CLF_NO_FRAMES "[no frames]"
+
 struct clf_weight {
     uint64_t samples, period;
+};
+
+enum clf_row_kind {
+    CLF_ROW_FUNCTION,
+    CLF_ROW_LINE,
+    CLF_ROW_FILE,
+    CLF_ROW_NO_SOURCE, /* in a view by file, an object's code that has none */
+    CLF_ROW_OBJECT,
+    CLF_ROW_THREAD,
+    CLF_ROW_LABEL,
+    CLF_ROW_MARKER, /* such as CLF_TRUNCATED */
 };
 
 /* A function's inlined copies count with it. No two functions have one name: see namesakes.h.
  * In a view by line, file, object or thread, each of those takes the place of a function. */
 struct clf_function {
-    const char *name;   /* a symbol, or "object+0x1234", or "[unknown]" */
-    const char *object; /* or NULL */
-    const char *file;   /* or NULL */
+    const char *name;       /* to show: the symbol, and what tells it from a namesake */
+    const char *symbol;     /* or "object+0x1234", or "[unknown]" */
+    const char *defined_in; /* as in clf_frame */
+    const char *object;     /* or NULL */
+    const char *file;       /* or NULL */
+    enum clf_row_kind kind;
     bool is_kernel;
     /* A sample counts once in a total, however deep it recurses. */
     struct clf_weight self, total;
@@ -36,6 +52,7 @@ struct clf_path {
     uint32_t depth;
     uint32_t thread;
     struct clf_weight weight;
+    double squares; /* the sum of the squares of its samples' periods */
 };
 
 enum clf_grouping {
@@ -65,6 +82,8 @@ struct clf_view {
     uint64_t bytes_wanted; /* the most that a stack needed, of those cut by too small a copy */
     /* For each of the profile's symbol gaps: the samples with a nameless frame in that object. */
     struct clf_weight *gaps;
+    /* One of the filter's patterns that is neither a regular expression nor a name; or NULL. */
+    const struct clf_pattern *bad_pattern;
 
     struct clf_function *functions;
     uint32_t function_count;
@@ -100,8 +119,8 @@ static inline bool clf_weight_is_zero(struct clf_weight weight)
     return weight.samples == 0 && weight.period == 0;
 }
 
-/* Such as "server 4242". For the caller to free. */
-char *clf_thread_title(const struct clf_thread *thread);
+/* Adds the weight of each path to its functions' self and total. */
+void clf_view_sum_functions(struct clf_view *view);
 
 /* Finds a function by its name, or else by its name without the parameters. Returns
  * function_count if there is none. */

@@ -1,6 +1,7 @@
 target_sources(clearfiber_profiler PRIVATE
     cfi.c
     debuginfod.c
+    definition.c
     demangle.c
     die_name.c
     elf_file.c

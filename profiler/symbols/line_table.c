@@ -143,6 +143,25 @@ void clf_line_table_init(struct clf_line_table *lines, const struct clf_line_sec
     }
 }
 
+void clf_line_table_init_unit(struct clf_line_table *lines,
+                              const struct clf_line_sections *sections, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+        offset = UINT64_MAX;
+    clf_line_table_init(lines, sections, offset,
+                        dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)));
+}
+
+struct clf_line_sections clf_line_sections_of(const struct clf_elf_file *file, uint64_t lowest,
+                                              struct clf_intern *paths)
+{
+    return (struct clf_line_sections){clf_elf_file_debug_section(file, "line"),
+                                      clf_elf_file_debug_section(file, "line_str"),
+                                      clf_elf_file_debug_section(file, "str"), lowest, paths};
+}
+
 void clf_line_table_deinit(struct clf_line_table *lines)
 {
     free(lines->directories.items);

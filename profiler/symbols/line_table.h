@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "symbols/elf_file.h"
 #include "symbols/query.h"
 
 struct clf_line_sections {
@@ -34,9 +35,16 @@ struct clf_line_table {
     int8_t line_base;
 };
 
+/* clf_elf_file_dwarf must have run. */
+struct clf_line_sections clf_line_sections_of(const struct clf_elf_file *file, uint64_t lowest,
+                                              struct clf_intern *paths);
+
 /* A table that cannot be read has no files and no rows. `unit_directory` may be NULL. */
 void clf_line_table_init(struct clf_line_table *lines, const struct clf_line_sections *sections,
                          uint64_t offset, const char *unit_directory);
+/* The same for the table of the unit whose root is `unit`. */
+void clf_line_table_init_unit(struct clf_line_table *lines,
+                              const struct clf_line_sections *sections, Dwarf_Die *unit);
 void clf_line_table_deinit(struct clf_line_table *lines);
 
 /* The path of a file by its number, or NULL. */

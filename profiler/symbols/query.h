@@ -13,6 +13,8 @@ struct clf_query {
     const char *name; /* of the function that is not inlined, or NULL */
     const char *file; /* in the innermost function, or NULL */
     uint32_t line;
+    const char *defined_in;  /* as in clf_frame, by the symbol table alone */
+    uint64_t function_start; /* of a nameless function, by its CFI; or 0 */
 };
 
 /* The index of the first query at or above `address`, or `count`. */

@@ -102,9 +102,7 @@ static void find_functions(struct walk *walk, Dwarf_Die *parent, int depth)
 static void walk_unit(struct walk *walk, struct clf_module *module,
                       const struct clf_line_sections *sections, Dwarf_Die *unit)
 {
-    Dwarf_Attribute attribute;
-    clf_line_table_init(&walk->lines, sections, number_of(unit, DW_AT_stmt_list, UINT64_MAX),
-                        dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)));
+    clf_line_table_init_unit(&walk->lines, sections, unit);
     clf_line_table_answer(&walk->lines, walk->queries, walk->count);
     uint8_t type = 0;
     Dwarf_Die split = {0}; /* asking for it opens the .dwo file */
@@ -149,9 +147,9 @@ void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
     struct clf_elf_file *file = count > 0 ? clf_module_dwarf(module) : NULL;
     if (!file)
         return;
-    const struct clf_line_sections sections = {
-        clf_elf_file_debug_section(file, "line"), clf_elf_file_debug_section(file, "line_str"),
-        clf_elf_file_debug_section(file, "str"), lowest_code(file->elf), &module->table.strings};
+    const struct clf_line_sections sections =
+        clf_line_sections_of(file, lowest_code(file->elf), &module->table.strings);
+    clf_definitions_init(&scopes->definitions, module, &sections);
     bool *taken = clf_alloc(count, sizeof *taken);
     size_t *indices = clf_alloc(count, sizeof *indices), left = count;
     struct clf_query *batch = clf_alloc(count, sizeof *batch);
@@ -196,8 +194,17 @@ const char *clf_scope_name(struct clf_scopes *scopes, uint32_t scope)
     return item->name;
 }
 
+const char *clf_scope_defined_in(struct clf_scopes *scopes, uint32_t scope)
+{
+    struct clf_scope *item = &scopes->items[scope];
+    if (scope && !item->defined_in)
+        item->defined_in = clf_defined_in(&scopes->definitions, &item->die);
+    return item->defined_in;
+}
+
 void clf_scopes_deinit(struct clf_scopes *scopes)
 {
     clf_die_names_deinit(&scopes->names);
+    clf_definitions_deinit(&scopes->definitions);
     free(scopes->items);
 }

@@ -2,6 +2,7 @@
 #include "symbols/finder.h"
 
 #include "base/memory.h"
+#include "symbols/cfi.h"
 #include "symbols/kernel.h"
 #include "symbols/scopes.h"
 #include "symbols/text.h"
@@ -46,6 +47,7 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
         if (!naming->plain && count < CLF_COUNT_OF(named) - 1) {
             const char *name = clf_scope_name(scopes, scope);
             frame.symbol = name ? name : "[inlined]";
+            frame.defined_in = clf_scope_defined_in(scopes, scope);
             named[count++] = clf_profile_add_frame(naming->profile, &frame);
         }
         frame.file = scopes->items[scope].call_file;
@@ -53,6 +55,9 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
     }
     frame.is_inlined = false;
     frame.symbol = query->name || !scopes ? query->name : clf_scope_name(scopes, scope);
+    frame.defined_in = scopes && scope ? clf_scope_defined_in(scopes, scope) : query->defined_in;
+    if (!frame.symbol && query->function_start)
+        frame.function_offset = frame.offset - (query->address - query->function_start);
     named[count++] = clf_profile_add_frame(naming->profile, &frame);
     if (named[0] != query->frame)
         clf_profile_set_expansion(naming->profile, query->frame, named, count);
@@ -74,8 +79,16 @@ static bool name_from_elf(const struct naming *naming, struct batch *batch)
     struct clf_table *table = clf_module_table(batch->module);
     struct clf_scopes scopes;
     sort(batch);
-    for (struct clf_query *query = batch->queries; query < batch->queries + batch->count; query++)
-        query->name = clf_table_name(table, clf_table_find(table, query->address));
+    for (struct clf_query *query = batch->queries; query < batch->queries + batch->count; query++) {
+        struct clf_symbol *symbol = clf_table_find(table, query->address);
+        struct clf_object *object = batch->module->object;
+        struct clf_range function;
+        query->name = clf_table_name(table, symbol);
+        if (symbol)
+            query->defined_in = symbol->defined_in;
+        else if (object && clf_cfi_function(object, query->address, &function))
+            query->function_start = function.start;
+    }
     clf_scopes_init(&scopes, batch->module, batch->queries, batch->count);
     bool all_named = expand_all(naming, batch, &scopes);
     clf_scopes_deinit(&scopes);

@@ -1,6 +1,8 @@
 #include "symbols/table.h"
 
 #include "base/memory.h"
+#include "base/path.h"
+#include "profile/profile.h"
 #include "symbols/demangle.h"
 #include "symbols/object.h"
 
@@ -28,14 +30,27 @@ static bool is_marker(const char *name)
            strncmp(name, ".annobin", 8) == 0;
 }
 
+/* `file` is the last STT_FILE symbol's name. A clone, such as work.cold, is local to its file even
+ * if its function is not. */
+static const char *defined_in(const GElf_Sym *entry, const char *name, const char *file)
+{
+    if (GELF_ST_BIND(entry->st_info) != STB_LOCAL ||
+        GELF_ST_VISIBILITY(entry->st_other) != STV_DEFAULT)
+        return CLF_WHOLE_OBJECT;
+    return clf_is_translation_unit(file) && !strchr(name, '.') ? file : NULL;
+}
+
 bool clf_table_add_elf(struct clf_table *table, Elf *elf, uint32_t type)
 {
     GElf_Shdr header, home;
     GElf_Sym entry;
     size_t before = table->count;
+    const char *file = NULL;
     Elf_Data *data = symbols_of(elf, type, &header);
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
         int kind = GELF_ST_TYPE(entry.st_info);
+        if (kind == STT_FILE)
+            file = elf_strptr(elf, header.sh_link, entry.st_name);
         if ((kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE) ||
             entry.st_shndx == SHN_UNDEF)
             continue;
@@ -56,6 +71,7 @@ bool clf_table_add_elf(struct clf_table *table, Elf *elf, uint32_t type)
                           (struct clf_symbol){.start = entry.st_value,
                                               .end = end,
                                               .name = name,
+                                              .defined_in = defined_in(&entry, name, file),
                                               .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
                                               .is_label = entry.st_size == 0,
                                               .is_indirect = kind == STT_GNU_IFUNC});

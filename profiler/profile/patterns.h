@@ -1,0 +1,24 @@
+/* Matches frames against --focus or --ignore. A pattern that is some frame's name as a report shows
+ * it, such as operator[](int), is taken as text, and any other as a regular expression. */
+#ifndef CLF_PROFILE_PATTERNS_H
+#define CLF_PROFILE_PATTERNS_H
+
+#include "profile/rows.h"
+
+struct clf_matcher {
+    const struct clf_patterns *patterns;
+    struct clf_rows *rows;
+    bool *is_text; /* for each pattern */
+};
+
+/* Sets the view's bad_pattern if it finds one. */
+void clf_matcher_init(struct clf_matcher *matcher, const struct clf_patterns *patterns,
+                      struct clf_rows *rows);
+void clf_matcher_deinit(struct clf_matcher *matcher);
+
+bool clf_matches_frame(const struct clf_matcher *matcher, uint32_t frame);
+
+/* A marker, such as CLF_TRUNCATED, is matched only by its whole name. */
+bool clf_matches_marker(const struct clf_matcher *matcher, const char *marker);
+
+#endif

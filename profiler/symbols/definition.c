@@ -1,0 +1,67 @@
+#include "symbols/definition.h"
+
+#include "base/memory.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+void clf_definitions_init(struct clf_definitions *definitions, const struct clf_module *module,
+                          const struct clf_line_sections *own)
+{
+    *definitions = (struct clf_definitions){.own = *own};
+    if (module->shared && module->shared->dwarf) {
+        definitions->shared_dwarf = module->shared->dwarf;
+        definitions->shared = clf_line_sections_of(module->shared, own->lowest, own->paths);
+    }
+}
+
+void clf_definitions_deinit(struct clf_definitions *definitions)
+{
+    for (uint32_t i = 0; i < definitions->units.count; i++)
+        clf_line_table_deinit(&definitions->tables[i]);
+    free(definitions->tables);
+    clf_intern_deinit(&definitions->units);
+}
+
+/* A file's number counts in the unit that holds the attribute. After link-time optimisation or
+ * dwz, that is not the unit that holds the code. */
+static struct clf_line_table *files_of(struct clf_definitions *definitions, Dwarf_CU *unit)
+{
+    uint32_t known = definitions->units.count;
+    uint32_t number = clf_intern(&definitions->units, &unit, sizeof(Dwarf_CU *));
+    if (number == known) {
+        uint8_t type = 0;
+        Dwarf_Die root = {0}, skeleton = {0};
+        dwarf_cu_info(unit, NULL, &type, &root, NULL, NULL, NULL, NULL);
+        if (type == DW_UT_split_compile)
+            dwarf_cu_info(unit, NULL, NULL, NULL, &skeleton, NULL, NULL, NULL);
+        definitions->tables = clf_grow(definitions->tables, known, sizeof *definitions->tables);
+        clf_line_table_init_unit(&definitions->tables[number],
+                                 dwarf_cu_getdwarf(unit) == definitions->shared_dwarf
+                                     ? &definitions->shared
+                                     : &definitions->own,
+                                 skeleton.addr ? &skeleton : &root);
+    }
+    return &definitions->tables[number];
+}
+
+/* In these languages a name includes its module, whatever its linkage. */
+static bool has_qualified_names(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    int language = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL));
+    return language == DW_LANG_Rust || language == DW_LANG_Go;
+}
+
+const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    bool is_external = false;
+    dwarf_formflag(dwarf_attr_integrate(function, DW_AT_external, &attribute), &is_external);
+    if (is_external || has_qualified_names(function))
+        return CLF_WHOLE_OBJECT;
+    Dwarf_Word file;
+    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) != 0)
+        return NULL;
+    return clf_line_table_file(files_of(definitions, attribute.cu), file);
+}
