@@ -30,12 +30,14 @@ add_library(clearfiber_objects OBJECT
     formats/tally/tally.c
     stack/os.c
     stack/pool.c
+    stack/residency.c
     stack/slab.c
     stack/trace.c
     coro/coro.c
     coro/detour.c
     coro/high_water.c
     coro/overflow.c
+    coro/shrink.c
     coro/thread.c
     coro/tools.c
     coro/unwind.c
@@ -52,6 +54,7 @@ add_library(clearfiber_objects OBJECT
     sched/runq_validate.c
     sched/runtime.c
     sched/spawn.c
+    sched/sweep.c
     sched/timers.c
     sched/wait.c
     sched/waitq.c

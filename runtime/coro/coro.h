@@ -46,6 +46,10 @@ clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const
 /* Zeroes the stack of a coroutine that is being made. */
 void clf__coro_clear_stack(clf_coro *coro);
 
+/* Remembers the high-water mark within part of a pooled stack, whose pages are about to be
+ * freed. */
+void clf__coro_keep_high_water(clf_coro *coro, const void *low, const void *high);
+
 /* The C half of the switch, for the cases that the assembly routes decline: see block.h. */
 extern CLF_HIDDEN const struct clf_detours clf__coro_detours;
 

@@ -29,6 +29,7 @@ struct clf_fiber {
     uint8_t size_class, coro_flags;
     bool ended;
     bool balances_children, was_assigned; /* see assign_to_least_loaded in spawn.c */
+    uint8_t swept_in;                     /* see clf__sweep_migratable */
     uint32_t forks;                       /* the value of clf__forks when it was spawned */
     struct clf_lock lock; /* guards `ended`, `references`, `joiners`, and clearing `coro` */
     uint32_t references;  /* one for each handle, and one more until it ends */

@@ -20,14 +20,12 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "sched/worker.h"
-#include "stack/pool.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define SEARCH_NS (30 * CLF_MICROSECOND)
 #define STEAL_INTERVAL_NS (2 * CLF_MICROSECOND)
-#define TRIM_INTERVAL_NS CLF_SECOND
 
 /* Marks a sleeping worker awake. If several threads try at once, the worker itself included, it
  * returns true for exactly one. */
@@ -188,28 +186,6 @@ static bool search(struct clf_worker *worker, int64_t start, int64_t until)
     return false;
 }
 
-/* Returns unused memory to the kernel, at most once a second. While fibers are still being spawned
- * and ending, it releases only the stacks that went unused; after a quiet second, all that is
- * cached. */
-static void trim_idle_memory(struct clf_worker *worker, int64_t now)
-{
-    static _Atomic int64_t decayed_at;
-    uint64_t activity = CLF_PEEK(worker->spawned) + CLF_PEEK(worker->ended);
-    bool is_quiet = activity == worker->activity_at_last_trim;
-    if (worker->trim_at == CLF_NEVER ? is_quiet : now < worker->trim_at)
-        return;
-    worker->activity_at_last_trim = activity;
-    worker->trim_at = is_quiet ? CLF_NEVER : now + TRIM_INTERVAL_NS;
-    if (is_quiet) {
-        clf_stack_trim();
-        clf__records_drain(&worker->records, 0);
-        clf__records_trim();
-    } else if (now - CLF_PEEK(decayed_at) >= TRIM_INTERVAL_NS) {
-        CLF_POKE(decayed_at, now);
-        clf__pool_decay();
-    }
-}
-
 static void block(struct clf_worker *worker, int64_t until)
 {
     struct clf_poller *poller = CLF_PEEK(worker->poller);
@@ -281,8 +257,7 @@ bool clf__worker_idle(struct clf_worker *worker)
             CLF_POKE(worker->is_busy, true);
             return true;
         }
-        trim_idle_memory(worker, now);
-        sleep_until(worker, earlier_of(next_timer, worker->trim_at));
+        sleep_until(worker, earlier_of(next_timer, clf__sweep_while_idle(worker, now)));
     }
     return false;
 }

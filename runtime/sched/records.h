@@ -18,9 +18,22 @@ struct clf_record_cache {
 
 struct clf_record_block {
     struct clf_link with_room, among_all;
-    struct clf_record_cache freed;
-    unsigned touched; /* records from this index on were never used, and so cost no memory */
+    uint64_t serial;        /* ascends along clf__record_blocks */
+    unsigned touched;       /* records from this index on were never used, and so cost no memory */
+    unsigned in_use;        /* which includes those in caches */
+    unsigned visitors;      /* while there are any, none of its memory is freed */
+    bool has_new_free;      /* records were freed since its pages were last released */
+    bool is_to_be_released; /* which falls to the last visitor to leave */
+    /* A bitmap and not a list, so that the pages of free records can go back to the kernel. */
+    uint64_t is_in_use[(CLF_RECORDS_PER_BLOCK + 63) / 64];
     clf_fiber records[CLF_RECORDS_PER_BLOCK];
+};
+
+/* A place in the sequence of all records. Zeroed, it is at the beginning. */
+struct clf_record_cursor {
+    struct clf_record_block *block; /* valid only while no block has been unmapped */
+    uint64_t serial, unmappings;
+    unsigned index;
 };
 
 extern CLF_HIDDEN struct clf_list clf__record_blocks;
@@ -28,6 +41,11 @@ extern CLF_HIDDEN struct clf_list clf__record_blocks;
 /* Calls `visit` on each record in use, with no lock held. The record stays mapped during the call,
  * but its fiber may end, and another fiber may reuse it. */
 void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *context);
+
+/* The same, in steps: visits the records from the cursor to the end of their block, and advances
+ * it. If `visit` returns false, the cursor stays at that record. Returns false if none was left. */
+bool clf__records_visit_some(struct clf_record_cursor *cursor,
+                             bool (*visit)(clf_fiber *fiber, void *context), void *context);
 
 /* Adds up to `count` records to a cache. Returns 0 if it added any, -ENOMEM or -CLF_EMAPLIMIT. */
 int clf__records_fill(struct clf_record_cache *cache, unsigned count);
@@ -37,6 +55,11 @@ void clf__records_drain(struct clf_record_cache *cache, unsigned keep);
 
 /* Unmaps the empty blocks that were kept for reuse. */
 void clf__records_trim(void);
+
+/* Freeing the pages of free records. The first call begins a round of all blocks. The second deals
+ * with the next block, and returns false if none was left. */
+void clf__records_plan_release(void);
+bool clf__records_release_some(void);
 
 /* The cache must not be empty. */
 static inline clf_fiber *clf__records_pop(struct clf_record_cache *cache)
@@ -50,6 +73,9 @@ static inline clf_fiber *clf__records_pop(struct clf_record_cache *cache)
 static inline void clf__records_push(struct clf_record_cache *cache, clf_fiber *fiber)
 {
     fiber->id = 0;
+    /* The sweep must not take the record's next fiber for one of this worker's. */
+    fiber->task.worker = NULL;
+    atomic_thread_fence(memory_order_release);
     fiber->task.link.next = cache->first;
     cache->first = &fiber->task.link;
     cache->count++;

@@ -233,7 +233,6 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
         clf__runq_init(&worker->queue);
         worker->runtime = runtime;
         worker->random = worker->index = i;
-        worker->trim_at = CLF_NEVER;
     }
     for (unsigned i = owned_by_run; i < chosen.workers; i++) {
         struct clf_worker *worker = &runtime->workers[i];

@@ -44,6 +44,7 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
  * fibers run. */
 static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
 {
+    clf__sweep_while_busy(worker);
     if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->poller)) {
         int64_t now = clf__now(), elapsed = now - CLF_PEEK(worker->polled_at);
         CLF_POKE(worker->polled_at, now);
@@ -110,6 +111,7 @@ static inline __attribute__((always_inline)) void *run_first_turn(struct clf_wor
 static __attribute__((noinline)) void requeue_migratable(struct clf_worker *worker,
                                                          clf_fiber *fiber, void *how)
 {
+    clf__sweep_migratable(fiber);
     if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
         clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
 }

@@ -14,6 +14,7 @@
 #include "sched/park_clock.h"
 #include "sched/records.h"
 #include "sched/runq.h"
+#include "sched/sweep.h"
 
 #include <pthread.h>
 
@@ -73,10 +74,9 @@ struct clf_worker {
     _Atomic int64_t polled_at;
     struct clf_park_clock park_clock;
     int64_t io_polled_at;
-    int io_backlog;  /* switches until all the fibers that I/O last woke have run */
-    int64_t trim_at; /* when to release idle memory; CLF_NEVER if there is none */
-    uint64_t activity_at_last_trim;
+    int io_backlog; /* switches until all the fibers that I/O last woke have run */
     struct clf_timers timers;
+    struct clf_sweep sweep;
 };
 
 struct clf_runtime {

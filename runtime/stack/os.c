@@ -13,10 +13,20 @@ size_t clf__os_page_size(void)
     return (size_t)getpagesize();
 }
 
-static void *map_inaccessible(size_t size)
+size_t clf__os_page_table_span(void)
 {
-    return mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1,
-                0);
+    return clf__os_page_size() / sizeof(uint64_t) * clf__os_page_size();
+}
+
+/* Replaces what is at `address`, unless that is NULL. */
+static void *map_inaccessible(void *address, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | (address ? MAP_FIXED : 0);
+    void *mapping = mmap(address, size, PROT_NONE, flags, -1, 0);
+    /* One touched byte must not cost 2 MiB. Kernels without huge pages refuse, harmlessly. */
+    if (mapping != MAP_FAILED)
+        madvise(mapping, size, MADV_NOHUGEPAGE);
+    return mapping;
 }
 
 /* mmap says ENOMEM for every limit. When even one page is refused, and no limit
@@ -24,7 +34,7 @@ static void *map_inaccessible(size_t size)
 static int explain_failed_mmap(void)
 {
     struct rlimit address_space;
-    void *page = map_inaccessible(1);
+    void *page = map_inaccessible(NULL, 1);
     if (page != MAP_FAILED) {
         munmap(page, 1);
         return -ENOMEM;
@@ -37,11 +47,9 @@ static int explain_failed_mmap(void)
 
 int clf__os_reserve(size_t size, char **memory)
 {
-    void *mapping = map_inaccessible(size);
+    void *mapping = map_inaccessible(NULL, size);
     if (mapping == MAP_FAILED)
         return explain_failed_mmap();
-    /* One touched byte must not cost 2 MiB. Kernels without huge pages refuse, harmlessly. */
-    madvise(mapping, size, MADV_NOHUGEPAGE);
     *memory = mapping;
     return 0;
 }
@@ -75,6 +83,18 @@ bool clf__os_install_guard(char *memory, size_t size)
 bool clf__os_discard(char *memory, size_t size)
 {
     return madvise(memory, size, MADV_DONTNEED) == 0;
+}
+
+bool clf__os_renew(char *memory, size_t size)
+{
+    if (!clf__os_discard(memory, clf__os_page_size()) ||
+        map_inaccessible(memory, size) == MAP_FAILED)
+        return false;
+    /* mlockall(MCL_FUTURE) locks the new mapping though the old one was not, and opening it would
+     * then fill all of it. */
+    if (!clf__os_discard(memory, clf__os_page_size()))
+        munlock(memory, size);
+    return true;
 }
 
 bool clf__os_unmap(char *memory, size_t size)

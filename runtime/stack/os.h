@@ -24,6 +24,14 @@ bool clf__os_install_guard(char *memory, size_t size);
  * locked. */
 bool clf__os_discard(char *memory, size_t size);
 
+/* Puts fresh address space, as from clf__os_reserve, in the place of part of a mapping. That frees
+ * its guard regions and page tables too. Returns false, and changes nothing, if the memory is
+ * locked or the process is at its limit on mappings. */
+bool clf__os_renew(char *memory, size_t size);
+
+/* How much address space one page of page tables covers. */
+size_t clf__os_page_table_span(void);
+
 /* Returns false if that would split a mapping while the process is at its limit on mappings. */
 bool clf__os_unmap(char *memory, size_t size);
 

@@ -20,6 +20,7 @@ static struct clf_stack_list shared_cache[CLF_SIZE_CLASSES];
 /* The fewest stacks that each shared list has held since it last shrank: so many were never
  * used. */
 static size_t unneeded[CLF_SIZE_CLASSES];
+static struct clf_stack_list expired; /* of every size class */
 
 static pthread_once_t pool_once = PTHREAD_ONCE_INIT;
 static pthread_key_t cache_key;
@@ -217,33 +218,88 @@ void clf__pool_give_uncached(struct clf_pooled_stack *stack)
     clf__stack_list_push(cache, stack);
 }
 
-/* Frees up to *most stacks of the shared cache, and unmaps unused slabs. `most` is a pointer so
- * that it is read under the lock. */
-static void shrink_shared(unsigned size_class, const size_t *most)
+/* Expires all but the `keep` most recently used stacks of a list. The caller holds the lock. */
+static void expire(struct clf_stack_list *list, size_t keep)
 {
-    struct clf_stack_list *shared = &shared_cache[size_class], idle = {0};
-    lock_pool();
-    CLF_VALIDATE(clf__pool_validate(shared, size_class, NULL));
-    while (shared->first && idle.count < *most)
-        clf__stack_list_push(&idle, clf__stack_list_pop(shared));
-    unneeded[size_class] = shared->count;
-    clf__slab_trim(size_class);
-    unlock_pool();
-    return_to_os(&idle);
+    struct clf_pooled_stack **cut = &list->first;
+    for (size_t i = 0; i < keep; i++)
+        cut = &(*cut)->next;
+    struct clf_stack_list rest = {.first = *cut, .count = list->count - keep};
+    if (!rest.first)
+        return; /* which also leaves `no_cache` unwritten */
+    *cut = NULL;
+    list->count = keep;
+    while (rest.first)
+        clf__stack_list_push(&expired, clf__stack_list_pop(&rest));
 }
 
-void clf__pool_decay(void)
+static void expire_shared(bool all)
 {
-    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++)
-        shrink_shared(size_class, &unneeded[size_class]);
+    pthread_once(&pool_once, set_up_pool);
+    lock_pool();
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
+        struct clf_stack_list *shared = &shared_cache[size_class];
+        CLF_VALIDATE(clf__pool_validate(shared, size_class, NULL));
+        expire(shared, all ? 0 : shared->count - unneeded[size_class]);
+        unneeded[size_class] = shared->count;
+        clf__slab_trim(size_class);
+    }
+    clf__slab_plan_stripping();
+    unlock_pool();
+}
+
+static void expire_own(bool all)
+{
+    pthread_once(&pool_once, set_up_pool);
+    lock_pool();
+    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
+        struct clf_stack_list *cache = &clf__stack_cache[size_class];
+        expire(cache, all ? 0 : (cache->count + 1) / 2);
+        if (cache->reservations > 0) {
+            clf__slab_unreserve(size_class, cache->reservations);
+            cache->reservations = 0;
+        }
+    }
+    unlock_pool();
+}
+
+void clf__pool_expire_half_of_own(void)
+{
+    expire_own(false);
+}
+
+void clf__pool_expire_unneeded(void)
+{
+    expire_shared(false);
+}
+
+void clf__pool_expire_all(void)
+{
+    expire_own(true);
+    expire_shared(true);
+}
+
+bool clf__pool_release_some(void)
+{
+    struct clf_stack_list one = {0};
+    lock_pool();
+    if (expired.first)
+        clf__stack_list_push(&one, clf__stack_list_pop(&expired));
+    bool is_last = one.first && !expired.first;
+    bool did_work = one.first || clf__slab_strip_some();
+    unlock_pool();
+    return_to_os(&one);
+    if (is_last) {
+        lock_pool();
+        clf__slab_plan_stripping();
+        unlock_pool();
+    }
+    return did_work;
 }
 
 CLF_USES_THREAD_LOCALS void clf_stack_trim(void)
 {
-    pthread_once(&pool_once, set_up_pool);
-    for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
-        return_reservations(&clf__stack_cache[size_class], size_class, 0, 0);
-        return_to_os(&clf__stack_cache[size_class]);
-        shrink_shared(size_class, &(size_t){SIZE_MAX});
-    }
+    clf__pool_expire_all();
+    while (clf__pool_release_some())
+        continue;
 }

@@ -51,8 +51,15 @@ int clf__pool_reserve_uncached(unsigned size_class);
 void clf__pool_unreserve_uncached(unsigned size_class);
 int clf__pool_take_reserved_uncached(unsigned size_class, struct clf_pooled_stack **stack);
 
-/* Frees the shared cache's stacks that no thread has needed since the last call. */
-void clf__pool_decay(void);
+/* Cached stacks go back to the OS in two steps, so that no call takes long. Each of these three
+ * *expires* some, which is quick: half of those in this thread's cache; those of the shared cache
+ * that no thread has needed since the last call; or all of both. */
+void clf__pool_expire_half_of_own(void);
+void clf__pool_expire_unneeded(void);
+void clf__pool_expire_all(void);
+
+/* Frees one expired stack, or else some page tables. Returns false once there is neither. */
+bool clf__pool_release_some(void);
 
 /* Takes a stack without a reservation. Returns 0, -ENOMEM or -CLF_EMAPLIMIT. */
 static inline int clf__pool_take(unsigned size_class, struct clf_pooled_stack **stack)

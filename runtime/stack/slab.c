@@ -19,6 +19,7 @@ enum {
     WIDE_SPREAD_LINES = 47,
     NARROW_SPREAD_LINES = 11,
     CACHE_LINE = 64,
+    SLOTS_STRIPPED_AT_ONCE = 256, /* bounds how long the pool's lock is held */
 };
 #define SLAB_BYTES_MAX ((size_t)2 << 30)
 #define SLABS "stack slabs"
@@ -32,10 +33,16 @@ struct clf_slab {
     size_t slot_size, guard_size;
     unsigned slots;
     unsigned spread_lines;
+    unsigned size_class;
     bool open;         /* mapped writable as a whole; otherwise each slot is, as it is prepared */
-    unsigned prepared; /* slots below this have their guard, and can be used */
+    bool has_new_free; /* slots were freed since stripping was last planned */
+    bool is_to_be_stripped;
+    unsigned prepared; /* how many slots are not bare */
+    unsigned lost;     /* how many of those the kernel refused to make accessible again */
     unsigned free_count;
-    uint16_t *free_slots; /* prepared and not in use */
+    /* Slot numbers. Below `free_count` are those that are prepared and not in use, and from
+     * `prepared` up those that are bare. */
+    uint16_t *idle_slots;
 };
 
 static struct clf_slab *_Atomic newest_slab;
@@ -58,6 +65,29 @@ static unsigned available_slots(const struct clf_slab *slab)
     return slab->free_count + (slab->open ? slab->slots - slab->prepared : 0);
 }
 
+struct slot_set {
+    uint64_t bits[SLOTS_MAX / 64];
+};
+
+static bool has_slot(const struct slot_set *set, unsigned slot)
+{
+    return set->bits[slot / 64] >> slot % 64 & 1;
+}
+
+static void add_slot(struct slot_set *set, unsigned slot)
+{
+    set->bits[slot / 64] |= UINT64_C(1) << slot % 64;
+}
+
+/* The slots that entries `first` up to `end` of `idle_slots` name. */
+static struct slot_set listed_slots(const struct clf_slab *slab, unsigned first, unsigned end)
+{
+    struct slot_set set = {0};
+    for (unsigned i = first; i < end; i++)
+        add_slot(&set, slab->idle_slots[i]);
+    return set;
+}
+
 /* Returns how many entries it visited. */
 static size_t walk_slab(const struct clf_slab *slab)
 {
@@ -67,14 +97,15 @@ static size_t walk_slab(const struct clf_slab *slab)
     CLF_INVARIANT(slab->free_count <= slab->prepared && slab->prepared <= slab->slots, SLABS,
                   "a slab's counts of free, prepared and all slots are out of order");
     CLF_INVARIANT(available_slots(slab) > 0, SLABS, "a full slab is listed as having room");
-    uint64_t is_free[SLOTS_MAX / 64] = {0};
+    struct slot_set bare = listed_slots(slab, slab->prepared, slab->slots), seen = {0};
     for (unsigned i = 0; i < slab->free_count; i++) {
-        unsigned slot = slab->free_slots[i];
-        CLF_INVARIANT(slot < slab->prepared, SLABS, "a free slot was never prepared");
-        CLF_INVARIANT(!(is_free[slot / 64] >> slot % 64 & 1), SLABS, "a slot is free twice");
-        is_free[slot / 64] |= UINT64_C(1) << slot % 64;
+        unsigned slot = slab->idle_slots[i];
+        CLF_INVARIANT(slot < slab->slots && !has_slot(&bare, slot), SLABS,
+                      "a free slot was never prepared");
+        CLF_INVARIANT(!has_slot(&seen, slot), SLABS, "a slot is free twice");
+        add_slot(&seen, slot);
     }
-    return 1 + slab->free_count;
+    return 1 + slab->free_count + slab->slots - slab->prepared;
 }
 
 /* The validator of a size class: see base/invariant.h. */
@@ -155,19 +186,22 @@ static int add_slab(unsigned size_class)
     unsigned slots = slots_to_add(class, slot_size);
 
     struct clf_slab *slab = unused_slab();
-    if (!slab || !(slab->free_slots = malloc(slots * sizeof *slab->free_slots)))
+    if (!slab || !(slab->idle_slots = malloc(slots * sizeof *slab->idle_slots)))
         return -ENOMEM;
     slab->slot_size = slot_size;
     slab->guard_size = guard_size;
     slab->slots = slots;
     slab->spread_lines =
         class->slots < SLOTS_SPREAD_WIDELY ? WIDE_SPREAD_LINES : NARROW_SPREAD_LINES;
-    slab->prepared = slab->free_count = 0;
+    slab->size_class = size_class;
+    slab->prepared = slab->lost = slab->free_count = 0;
+    for (unsigned slot = 0; slot < slots; slot++)
+        slab->idle_slots[slot] = (uint16_t)slot;
     int error;
     while ((error = map_slab(slab, class->slots >= SLOTS_WITH_OWN_MAPPING))) {
         slab->slots /= 2; /* a limit may still leave room for fewer */
         if (error != -ENOMEM || slab->slots == 0) {
-            free(slab->free_slots);
+            free(slab->idle_slots);
             return error;
         }
     }
@@ -182,7 +216,7 @@ static int add_slab(unsigned size_class)
 
 static void remove_if_unused(struct size_class *class, struct clf_slab *slab)
 {
-    if (slab->free_count < slab->prepared ||
+    if (slab->free_count + slab->lost < slab->prepared ||
         class->available - available_slots(slab) < class->reserved)
         return;
     slab->published = NULL;
@@ -196,20 +230,29 @@ static void remove_if_unused(struct size_class *class, struct clf_slab *slab)
         LIST_REMOVE(slab, with_room);
     if (class->growing == slab)
         class->growing = NULL;
-    free(slab->free_slots);
+    free(slab->idle_slots);
 }
 
 static int prepare_slot(struct clf_slab *slab)
 {
-    char *slot = slab->memory + slab->prepared * slab->slot_size;
+    char *slot = slab->memory + slab->idle_slots[slab->prepared] * slab->slot_size;
     int error = 0;
     if (!slab->open)
         error = clf__os_open(slot + slab->guard_size, slab->slot_size - slab->guard_size);
     else if (slab->guard_size && !clf__os_install_guard(slot, slab->guard_size))
         error = clf__os_close(slot, slab->guard_size); /* the program has locked its memory */
     if (!error)
-        slab->free_slots[slab->free_count++] = (uint16_t)slab->prepared++;
+        slab->idle_slots[slab->free_count++] = slab->idle_slots[slab->prepared++];
     return error;
+}
+
+static struct clf_slab *slab_to_grow(unsigned size_class)
+{
+    struct clf_slab *slab = newest_slab;
+    while (slab && !(slab->published && slab->size_class == size_class && !slab->open &&
+                     slab->prepared < slab->slots))
+        slab = slab->older;
+    return slab;
 }
 
 int clf__slab_reserve(unsigned size_class)
@@ -217,6 +260,8 @@ int clf__slab_reserve(unsigned size_class)
     struct size_class *class = &size_classes[size_class];
     CLF_VALIDATE(validate(class));
     while (class->available == class->reserved) {
+        if (!class->growing)
+            class->growing = slab_to_grow(size_class);
         struct clf_slab *slab = class->growing;
         int error = slab ? prepare_slot(slab) : add_slab(size_class);
         if (error && slab)
@@ -251,6 +296,82 @@ void clf__slab_trim(unsigned size_class)
     CLF_VALIDATE(validate(class));
 }
 
+/* Makes the slots from `first` up to `end` bare. None is in use, and at least one is free. */
+static void strip_run(struct clf_slab *slab, unsigned first, unsigned end)
+{
+    struct size_class *class = &size_classes[slab->size_class];
+    char *memory = slab->memory + first * slab->slot_size;
+    size_t size = (end - first) * slab->slot_size, span = clf__os_page_table_span();
+    bool spans_a_page_table = -(uintptr_t)memory % span + span <= size;
+    if (!spans_a_page_table || !clf__os_renew(memory, size))
+        return;
+    bool is_lost = slab->open && clf__os_open(memory, size) != 0;
+
+    class->available -= available_slots(slab);
+    LIST_REMOVE(slab, with_room);
+    /* Take the whole run off both lists, and then list it as bare. */
+    unsigned kept = 0, bare_from = slab->slots;
+    for (unsigned i = 0; i < slab->free_count; i++)
+        if (slab->idle_slots[i] < first || slab->idle_slots[i] >= end)
+            slab->idle_slots[kept++] = slab->idle_slots[i];
+    for (unsigned i = slab->slots; i-- > slab->prepared;)
+        if (slab->idle_slots[i] < first || slab->idle_slots[i] >= end)
+            slab->idle_slots[--bare_from] = slab->idle_slots[i];
+    for (unsigned slot = end; !is_lost && slot-- > first;)
+        slab->idle_slots[--bare_from] = (uint16_t)slot;
+    slab->free_count = kept;
+    slab->prepared = bare_from;
+    slab->lost += is_lost ? end - first : 0;
+    if (available_slots(slab) > 0)
+        count_available(class, slab, available_slots(slab));
+    CLF_VALIDATE(validate(class));
+}
+
+/* Returns false if it stopped before the end of the slab. */
+static bool strip_slab(struct clf_slab *slab)
+{
+    const struct size_class *class = &size_classes[slab->size_class];
+    struct slot_set is_free = listed_slots(slab, 0, slab->free_count);
+    struct slot_set is_bare = listed_slots(slab, slab->prepared, slab->slots);
+    unsigned prepared = slab->prepared;
+    for (unsigned first = 0, end; first < slab->slots; first = end + 1) {
+        /* The run may cease to be available, and must not be needed for reservations. */
+        size_t spare = class->available - class->reserved;
+        unsigned count = 0;
+        for (end = first; end < slab->slots && count < SLOTS_STRIPPED_AT_ONCE &&
+                          (slab->open ? end - first : count) < spare &&
+                          (has_slot(&is_free, end) || has_slot(&is_bare, end));
+             end++)
+            count += has_slot(&is_free, end);
+        if (count > 0)
+            strip_run(slab, first, end);
+        if (slab->prepared + SLOTS_STRIPPED_AT_ONCE <= prepared)
+            return false;
+    }
+    return true;
+}
+
+void clf__slab_plan_stripping(void)
+{
+    for (struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
+        slab->is_to_be_stripped |= slab->has_new_free;
+        slab->has_new_free = false;
+    }
+}
+
+bool clf__slab_strip_some(void)
+{
+    struct clf_slab *slab = newest_slab;
+    while (slab && !(slab->published && slab->is_to_be_stripped))
+        slab = slab->older;
+    if (!slab)
+        return false;
+    slab->is_to_be_stripped = !strip_slab(slab);
+    /* If no slot of it is left available, clf__slab_trim would never find it. */
+    remove_if_unused(&size_classes[slab->size_class], slab);
+    return true;
+}
+
 static struct clf_pooled_stack *record_address(const struct clf_slab *slab, char *slot)
 {
     size_t line = (uintptr_t)slot / slab->slot_size * 5 % slab->spread_lines;
@@ -269,7 +390,7 @@ int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
         error = slab->free_count > 0 ? 0 : error;
     if (error)
         return error;
-    char *slot = slab->memory + slab->free_slots[--slab->free_count] * slab->slot_size;
+    char *slot = slab->memory + slab->idle_slots[--slab->free_count] * slab->slot_size;
     if (available_slots(slab) == 0)
         LIST_REMOVE(slab, with_room);
     class->available--;
@@ -293,7 +414,8 @@ void clf__slab_give(const struct clf_pooled_stack *stack)
     CLF_INVARIANT(slab->free_count < slab->prepared, SLABS,
                   "a slot is given back to a slab that has none in use");
     size_t slot = (size_t)(stack->low - slab->memory) / slab->slot_size;
-    slab->free_slots[slab->free_count++] = (uint16_t)slot;
+    slab->idle_slots[slab->free_count++] = (uint16_t)slot;
+    slab->has_new_free = true;
     count_available(class, slab, 1);
     CLF_VALIDATE(validate(class));
     remove_if_unused(class, slab);
@@ -311,15 +433,26 @@ void clf__slab_validate_stack(const struct clf_pooled_stack *stack)
 }
 #endif
 
-const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp)
+static const struct clf_pooled_stack *find_stack(uintptr_t sp, bool needs_guard)
 {
     for (const struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
         char *memory = slab->published;
         size_t offset = sp - (uintptr_t)memory;
         /* A slab that holds a live stack cannot change. Any other may be unmapped and reused while
          * we read its fields, hence the second look at `published`. */
-        if (memory && offset < slab_bytes(slab) && slab->published == memory && slab->guard_size)
+        if (memory && offset < slab_bytes(slab) && slab->published == memory &&
+            (slab->guard_size || !needs_guard))
             return record_address(slab, memory + offset - offset % slab->slot_size);
     }
     return NULL;
+}
+
+const struct clf_pooled_stack *clf__slab_find(uintptr_t sp)
+{
+    return find_stack(sp, false);
+}
+
+const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp)
+{
+    return find_stack(sp, true);
 }

@@ -8,6 +8,9 @@
  * slot to slot (cache colouring), so that the hot ends of many stacks do not compete for the same
  * cache sets.
  *
+ * A slot is *bare* until it is *prepared*: given its guard, and made accessible. A guard costs page
+ * tables or mappings, so a long run of free slots is made bare again.
+ *
  * The pool's lock guards everything here. */
 #ifndef CLF_STACK_SLAB_H
 #define CLF_STACK_SLAB_H
@@ -22,6 +25,8 @@ struct clf_pooled_stack {
     struct clf_slab *slab;
     char *low;
     unsigned size_class;
+    bool is_locked;          /* the kernel has refused to free its pages */
+    size_t freed_high_water; /* the most bytes used, as far as pages since freed showed it */
 } __attribute__((aligned(64)));
 
 /* Sizes round up to a power of two. Each has two size classes: even without a guard, odd with. */
@@ -57,6 +62,12 @@ void clf__slab_unreserve(unsigned size_class, size_t reservations);
 /* Unmaps the unused slabs that were kept only for reservations since given back. */
 void clf__slab_trim(unsigned size_class);
 
+/* Stripping makes runs of free slots bare. The first call chooses the slabs in which slots have
+ * been freed, so that frees that go on meanwhile cannot prolong the work. The second does a bounded
+ * part of it, and returns false if none was left. */
+void clf__slab_plan_stripping(void);
+bool clf__slab_strip_some(void);
+
 /* Exchanges a reservation for a slot. Fills `stack`, and sets *destination to where that record
  * belongs. The caller copies it there after unlocking, since that may take a page fault. Fails only
  * if the kernel refuses a guard region while the process is at its limit on mappings; the
@@ -73,8 +84,11 @@ void clf__slab_give(const struct clf_pooled_stack *stack);
 /* Aborts unless the record describes the slot that it lies in. Needs no lock. */
 void clf__slab_validate_stack(const struct clf_pooled_stack *stack);
 
-/* The guarded stack that the caller runs on, given its stack pointer, which may be in the
- * guard; or NULL. Needs no lock, and a signal handler may call it. */
+/* The pooled stack that a stack pointer lies in, or in the guard of; or NULL. That stack must not
+ * be released meanwhile. Needs no lock, and a signal handler may call it. */
+const struct clf_pooled_stack *clf__slab_find(uintptr_t sp);
+
+/* The same, but NULL for a stack without a guard. */
 const struct clf_pooled_stack *clf__slab_find_guarded(uintptr_t sp);
 
 #endif

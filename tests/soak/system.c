@@ -130,7 +130,8 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
     if (refuses(FAILED_MAPPINGS))
         return MAP_FAILED;
     long memory = syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, offset);
-    mapped_bytes += memory == -1 ? 0 : (long)size;
+    /* The library asks for a fixed address only to replace memory of its own. */
+    mapped_bytes += memory == -1 || (flags & MAP_FIXED) ? 0 : (long)size;
     return (void *)memory;
 }
 

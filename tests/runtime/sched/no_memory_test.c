@@ -59,7 +59,8 @@ WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int fd
 {
     void *memory =
         is_refused() ? MAP_FAILED : __real_mmap(address, size, protection, flags, fd, offset);
-    mapped_bytes += memory == MAP_FAILED ? 0 : (long)size;
+    /* The library asks for a fixed address only to replace memory of its own. */
+    mapped_bytes += memory == MAP_FAILED || (flags & MAP_FIXED) ? 0 : (long)size;
     return memory;
 }
 

@@ -74,7 +74,7 @@ static void free_a_slot_twice(void)
     IN_CACHE(X, shared_on_spill, "the list is shorter than its count",                             \
              shared_cache[CLASS].count++; spill(own_cache, 0))                                     \
     IN_CACHE(X, shared_on_decay, "the count and the list disagree",                                \
-             shared_cache[CLASS].count++; clf__pool_decay())                                       \
+             shared_cache[CLASS].count++; clf__pool_expire_unneeded())                             \
                                                                                                    \
     IN_SLABS(X, wrong_slab, "a stack lies outside its slab", stacks[0]->slab = newest; take())     \
     IN_SLABS(X, wrong_low, "a stack's record does not match its slot",                             \
@@ -116,7 +116,7 @@ static void use_a_sound_pool(void)
     spill(own_cache, 0);
     for (int i = 2; i < TAKEN; i++)
         clf__pool_give(stacks[i]);
-    clf__pool_decay();
+    clf__pool_expire_unneeded();
     clf_stack_trim();
     REQUIRE(slabs->slots == 0);
 }

@@ -1,0 +1,74 @@
+/* mincore is the cheapest way to ask. But systemd's usual filter for services, @system-service,
+ * kills a process that calls it, and a thread cannot learn what its seccomp filter allows. So a
+ * thread that has any filter reads /proc's pagemap instead. */
+#include "stack/residency.h"
+
+#include "stack/os.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PAGES_PER_CALL = 128,
+    PAGEMAP_PRESENT_BIT = 63,
+};
+
+/* Each of these two returns how many of the `count` pages at `low` precede the first in memory. */
+
+static size_t absent_by_mincore(char *low, size_t count)
+{
+    unsigned char states[PAGES_PER_CALL];
+    size_t absent = 0;
+    if (mincore(low, count * clf__os_page_size(), states) == 0)
+        while (absent < count && !(states[absent] & 1))
+            absent++;
+    return absent;
+}
+
+static size_t absent_by_pagemap(int pagemap, const char *low, size_t count)
+{
+    uint64_t entries[PAGES_PER_CALL];
+    size_t absent = 0, size = count * sizeof *entries;
+    uintptr_t offset = (uintptr_t)low / clf__os_page_size() * sizeof *entries;
+    if (pagemap >= 0 && syscall(SYS_pread64, pagemap, entries, size, offset) == (long)size)
+        while (absent < count && !(entries[absent] >> PAGEMAP_PRESENT_BIT))
+            absent++;
+    return absent;
+}
+
+/* The calls on the file bypass libc's wrappers, which are cancellation points. */
+static void choose_method(struct clf_residency *residency)
+{
+    bool has_filter = prctl(PR_GET_SECCOMP) > 0;
+    residency->method = has_filter ? CLF_RESIDENCY_BY_PAGEMAP : CLF_RESIDENCY_BY_MINCORE;
+    if (has_filter)
+        residency->pagemap =
+            (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+}
+
+char *clf__residency_first(struct clf_residency *residency, char *low, char *high)
+{
+    size_t page = clf__os_page_size();
+    if (residency->method == CLF_RESIDENCY_UNDECIDED)
+        choose_method(residency);
+    while (low < high) {
+        size_t left = (size_t)(high - low) / page;
+        size_t count = left < PAGES_PER_CALL ? left : PAGES_PER_CALL;
+        size_t absent = residency->method == CLF_RESIDENCY_BY_MINCORE
+                            ? absent_by_mincore(low, count)
+                            : absent_by_pagemap(residency->pagemap, low, count);
+        low += absent * page;
+        if (absent < count)
+            break;
+    }
+    return low;
+}
+
+void clf__residency_deinit(struct clf_residency *residency)
+{
+    if (residency->method == CLF_RESIDENCY_BY_PAGEMAP && residency->pagemap >= 0)
+        syscall(SYS_close, residency->pagemap);
+}
