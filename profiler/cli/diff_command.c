@@ -1,4 +1,5 @@
-/* `clearfiber diff`. The work is in input/analysis.c, profile/diff.c and output/diff_output.c. */
+/* `clearfiber diff`. The work is in input/analysis.c, profile/diff.c, profile/gate.c and output/.
+ */
 #include "base/say.h"
 #include "cli/options.h"
 #include "output/formats.h"
@@ -35,10 +36,11 @@ static bool read_sides(const struct clf_options *options, struct clf_analysis si
 
 static bool write_diff(const struct clf_options *options, const struct clf_format *format,
                        const struct clf_analysis sides[CLF_SIDES], const struct clf_diff *diff,
-                       struct clf_error *error)
+                       const struct clf_gate *gate, struct clf_error *error)
 {
     const char *const *files = options->operands.items;
     struct clf_diff_report report = {diff,
+                                     gate,
                                      {files[CLF_BEFORE], files[CLF_AFTER]},
                                      {&sides[CLF_BEFORE].notes, &sides[CLF_AFTER].notes},
                                      options->layout.limit};
@@ -54,13 +56,16 @@ static bool write_diff(const struct clf_options *options, const struct clf_forma
     return true;
 }
 
-static bool grew_too_much(const struct clf_diff *diff, double limit)
+/* Returns the exit status. */
+static int announce(const struct clf_gate *gate, struct clf_error *error)
 {
-    const struct clf_change *worst = limit < 0 ? NULL : clf_diff_growth_above(diff, limit);
-    if (worst)
-        clf_say("%s grew by %.2f points, which is above %g", worst->name, clf_change_growth(worst),
-                limit);
-    return worst != NULL;
+    for (size_t i = 0; i < gate->warning_count; i++)
+        clf_say("warning: %s", gate->warnings[i]);
+    if (gate->verdict == CLF_GATE_UNJUDGED)
+        clf_fail(error, "missing_symbols", "%s", gate->reason);
+    else if (gate->reason)
+        clf_say("%s", gate->reason);
+    return gate->verdict == CLF_GATE_FAILED;
 }
 
 static int run(struct clf_options *options, struct clf_error *error)
@@ -72,9 +77,11 @@ static int run(struct clf_options *options, struct clf_error *error)
     if (format && suit_each_other(options, error) && read_sides(options, sides, error)) {
         struct clf_diff diff;
         clf_diff_init(&diff, &sides[CLF_BEFORE].view, &sides[CLF_AFTER].view);
-        if (write_diff(options, format, sides, &diff, error) &&
-            grew_too_much(&diff, options->fail_above))
-            status = 1;
+        struct clf_gate gate;
+        clf_gate_init(&gate, &diff, options->fail_above, options->operands.items);
+        if (write_diff(options, format, sides, &diff, &gate, error))
+            status = announce(&gate, error);
+        clf_gate_deinit(&gate);
         clf_diff_deinit(&diff);
     }
     for (size_t side = 0; side < CLF_SIDES; side++)
@@ -91,12 +98,13 @@ const struct clf_command clf_diff_command = {
                            "Compares each function's share of two recordings, of any kind that "
                            "`clearfiber report` reads.\n"
                            "\n",
-    .help_after_options = "\n"
-                          "Exit status: 0 done; 1 past --fail-above; 2 could not be done.\n"
-                          "\n"
-                          "Examples:\n"
-                          "  clearfiber diff old.data new.data -o change.svg\n"
-                          "  clearfiber diff --fail-above 5 main.data branch.data\n",
+    .help_after_options =
+        "\n"
+        "Exit status: 0 done; 1 past --fail-above; 2 could not be done, or judged.\n"
+        "\n"
+        "Examples:\n"
+        "  clearfiber diff old.data new.data -o change.svg\n"
+        "  clearfiber diff --fail-above 5 main.data branch.data\n",
     .operands = CLF_FILES,
     .reads_standard_input = true,
     .run = run,

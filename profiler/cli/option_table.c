@@ -106,7 +106,7 @@ const struct clf_option clf_option_table[] = {
     {CLF_REPORT, "title", "TEXT", "default: the file's name",
      TEXT(layout.title), .unlisted = CLF_DIFF},
     {CLF_DIFF, "fail-above", "POINTS",
-     "exit with 1 if a function's self or total share grew by more",
+     "exit with 1 if a share grew by more, and beyond the noise",
      PERCENT(fail_above), .unlisted = CLF_REPORT},
 
     {VIEWS, .help = "\nChoosing samples (each of the lists may be repeated):"},

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Tools write either counts of samples or their periods. This many samples would take hours. */
+#define PLAUSIBLE_SAMPLES 10000000
+
 struct folded {
     struct clf_lines lines;
     struct clf_profile *profile;
@@ -110,6 +113,9 @@ bool clf_read_folded(const struct clf_reading *reading, struct clf_error *error)
         clf_profile_warn(reading->profile,
                          "%s has weights with a decimal point, which were rounded to whole numbers",
                          clf_stream_name(reading->stream));
+    struct clf_event *event = &reading->profile->events[folded.event];
+    bool has_weights = folded.has_rounded || event->samples > PLAUSIBLE_SAMPLES;
+    event->counts = has_weights ? CLF_COUNTS_ABSENT : CLF_COUNTS_ASSUMED;
     clf_intern_deinit(&folded.names);
     free(folded.frame_of_name);
     free(folded.frames);

@@ -236,6 +236,8 @@ static void add_event(struct pprof *pprof, size_t index)
     char *name = is_unique ? clf_format("%s", type->name)
                            : clf_format("%s#%zu", type->name ? type->name : "type", index + 1);
     type->event = clf_profile_add_event(pprof->profile, name, type->unit);
+    if (pprof->counting_type == SIZE_MAX)
+        pprof->profile->events[type->event].counts = CLF_COUNTS_ABSENT;
     free(name);
 }
 

@@ -2,7 +2,9 @@ target_sources(clearfiber_profiler PRIVATE
     callgrind.c
     check_json.c
     check_text.c
-    diff_output.c
+    diff_json.c
+    diff_svg.c
+    diff_text.c
     dot.c
     dump_json.c
     flame.c

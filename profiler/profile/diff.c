@@ -7,61 +7,75 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double points(const double shares[CLF_SIDES])
-{
-    return shares[CLF_AFTER] - shares[CLF_BEFORE];
-}
-
-double clf_change_growth(const struct clf_change *change)
-{
-    return fmax(points(change->self), points(change->total));
-}
-
-const struct clf_change *clf_diff_growth_above(const struct clf_diff *diff, double limit)
-{
-    const double rounding = 1e-9; /* equal shares of different totals may differ by this */
-    const struct clf_change *worst = NULL;
-    for (uint32_t i = 0; i < diff->count; i++)
-        if (!worst || clf_change_growth(&diff->changes[i]) > clf_change_growth(worst))
-            worst = &diff->changes[i];
-    return worst && clf_change_growth(worst) > limit + rounding ? worst : NULL;
-}
-
 static int compare_changes(const void *left, const void *right)
 {
     const struct clf_change *a = left, *b = right;
-    double order = fabs(points(b->self)) - fabs(points(a->self));
-    if (order == 0)
-        order = fabs(points(b->total)) - fabs(points(a->total));
-    return order != 0 ? (order > 0) - (order < 0) : strcmp(a->name, b->name);
+    for (int measure = 0; measure < CLF_MEASURES; measure++) {
+        double order = fabs(b->shifts[measure].points) - fabs(a->shifts[measure].points);
+        if (order != 0)
+            return order > 0 ? 1 : -1;
+    }
+    return strcmp(a->function->name, b->function->name);
+}
+
+static struct clf_shift shift_of(const struct clf_view views[CLF_SIDES], uint32_t function,
+                                 int measure)
+{
+    struct clf_shift shift = {0};
+    for (int side = 0; side < CLF_SIDES; side++) {
+        const struct clf_function *own = &views[side].functions[function];
+        struct clf_weight weight = measure == CLF_SELF ? own->self : own->total;
+        shift.weights[side] = weight.period;
+        shift.shares[side] = clf_view_percent(&views[side], weight);
+    }
+    shift.points = shift.shares[CLF_AFTER] - shift.shares[CLF_BEFORE];
+    return shift;
+}
+
+static bool has_enough_samples(const struct clf_view *view)
+{
+    return view->event->counts != CLF_COUNTS_ABSENT && view->total.samples >= CLF_DIFF_SAMPLES_MIN;
+}
+
+/* The changes must still be in the order of the functions. */
+static void add_noise(struct clf_diff *diff)
+{
+    struct clf_noise noise;
+    clf_noise_init(&noise, diff->matching.views);
+    diff->visible_in_any = noise.visible_in_any;
+    diff->visible_in_new = noise.visible_in_new;
+    for (uint32_t i = 0; i < diff->count; i++) {
+        for (int measure = 0; measure < CLF_MEASURES; measure++) {
+            struct clf_shift *shift = &diff->changes[i].shifts[measure];
+            shift->uncertainty = noise.of[i][measure];
+            shift->is_beyond_noise = fabs(shift->points) > shift->uncertainty.noise + CLF_ROUNDING;
+        }
+    }
+    clf_noise_deinit(&noise);
 }
 
 void clf_diff_init(struct clf_diff *diff, const struct clf_view *before,
                    const struct clf_view *after)
 {
-    struct clf_intern names = {0};
-    *diff = (struct clf_diff){.views = {before, after},
-                              .changes =
-                                  clf_alloc((size_t)before->function_count + after->function_count,
-                                            sizeof *diff->changes)};
-    for (int side = 0; side < CLF_SIDES; side++) {
-        const struct clf_view *view = diff->views[side];
-        for (uint32_t i = 0; i < view->function_count; i++) {
-            const struct clf_function *function = &view->functions[i];
-            struct clf_change *change =
-                &diff->changes[clf_intern(&names, function->name, strlen(function->name))];
-            change->name = function->name;
-            change->self[side] = clf_view_percent(view, function->self);
-            change->total[side] = clf_view_percent(view, function->total);
-        }
-    }
-    diff->count = names.count;
+    *diff =
+        (struct clf_diff){.has_one_unit = strcmp(before->unit, after->unit) == 0,
+                          .knows_noise = has_enough_samples(before) && has_enough_samples(after)};
+    clf_matching_init(&diff->matching, (const struct clf_view *const[]){before, after});
+    const struct clf_view *views = diff->matching.views;
+    diff->count = views[CLF_AFTER].function_count;
+    diff->changes = clf_alloc(diff->count, sizeof *diff->changes);
+    for (uint32_t i = 0; i < diff->count; i++)
+        diff->changes[i] =
+            (struct clf_change){&views[CLF_AFTER].functions[i],
+                                {shift_of(views, i, CLF_SELF), shift_of(views, i, CLF_TOTAL)}};
+    if (diff->knows_noise)
+        add_noise(diff);
     qsort(diff->changes, diff->count, sizeof *diff->changes, compare_changes);
-    clf_intern_deinit(&names);
 }
 
 void clf_diff_deinit(struct clf_diff *diff)
 {
+    clf_matching_deinit(&diff->matching);
     free(diff->changes);
 }
 
@@ -69,21 +83,21 @@ void clf_diff_deinit(struct clf_diff *diff)
 void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
                     double *changes[CLF_SIDES])
 {
+    const struct clf_view *views = diff->matching.views;
     for (int side = 0; side < CLF_SIDES; side++) {
         changes[side] = clf_alloc(trees[side].count, sizeof *changes[side]);
         for (uint32_t i = 1; i < trees[side].count; i++)
             changes[side][i] = (side == CLF_AFTER ? 1 : -1) *
-                               clf_view_percent(diff->views[side], trees[side].nodes[i].total);
+                               clf_view_percent(&views[side], trees[side].nodes[i].total);
     }
     uint32_t old = trees[CLF_BEFORE].nodes[0].first_child,
              new = trees[CLF_AFTER].nodes[0].first_child;
     while (old && new) {
         const struct clf_tree_node *a = &trees[CLF_BEFORE].nodes[old],
                                    *b = &trees[CLF_AFTER].nodes[new];
-        int order = a->depth != b->depth
-                        ? (a->depth > b->depth ? -1 : 1)
-                        : strcmp(diff->views[CLF_BEFORE]->functions[a->function].name,
-                                 diff->views[CLF_AFTER]->functions[b->function].name);
+        int order = a->depth != b->depth ? (a->depth > b->depth ? -1 : 1)
+                                         : strcmp(views[CLF_BEFORE].functions[a->function].name,
+                                                  views[CLF_AFTER].functions[b->function].name);
         if (order == 0)
             changes[CLF_BEFORE][old] = changes[CLF_AFTER][new] += changes[CLF_BEFORE][old];
         if (order <= 0)

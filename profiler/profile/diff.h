@@ -2,36 +2,47 @@
 #ifndef CLF_PROFILE_DIFF_H
 #define CLF_PROFILE_DIFF_H
 
+#include "profile/matching.h"
+#include "profile/noise.h"
 #include "profile/tree.h"
 
-enum {
-    CLF_BEFORE,
-    CLF_AFTER,
-    CLF_SIDES
+/* With fewer samples on either side, the noise is not estimated. */
+#define CLF_DIFF_SAMPLES_MIN 100
+
+/* Equal shares of different totals may differ by this many points. */
+#define CLF_ROUNDING 1e-9
+
+/* How a function's self, or its total, changed. */
+struct clf_shift {
+    uint64_t weights[CLF_SIDES];
+    double shares[CLF_SIDES]; /* in percent */
+    double points;
+    struct clf_uncertainty uncertainty;
+    bool is_beyond_noise; /* up or down */
 };
 
 struct clf_change {
-    const char *name;
-    double self[CLF_SIDES], total[CLF_SIDES]; /* in percent */
+    const struct clf_function *function; /* for its name, object and file */
+    struct clf_shift shifts[CLF_MEASURES];
 };
 
 struct clf_diff {
-    const struct clf_view *views[CLF_SIDES];
+    struct clf_matching matching;
     struct clf_change *changes; /* of every function on either side, largest first */
     uint32_t count;
+    bool has_one_unit; /* so that weights can be subtracted */
+    /* If not, the inputs have too few samples or no counts, and all that tells of noise is 0. */
+    bool knows_noise;
+    double visible_in_any, visible_in_new; /* as in clf_noise */
 };
 
+/* Both views must have some weight. */
 void clf_diff_init(struct clf_diff *diff, const struct clf_view *before,
                    const struct clf_view *after);
 void clf_diff_deinit(struct clf_diff *diff);
 
-/* By how many percentage points the function's self or total share grew, whichever is more. */
-double clf_change_growth(const struct clf_change *change);
-
-/* Returns the function that grew most, if it grew by more than `limit` points; or NULL. */
-const struct clf_change *clf_diff_growth_above(const struct clf_diff *diff, double limit);
-
-/* Gives each node of both trees its stack's change in share. The caller frees both arrays. */
+/* Gives each node of both trees its stack's change in share. The trees are of the matching's views.
+ * The caller frees both arrays. */
 void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
                     double *changes[CLF_SIDES]);
 

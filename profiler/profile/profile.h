@@ -106,11 +106,18 @@ struct clf_stack_batch {
     size_t words_used, words_size;
 };
 
+/* Whether an event's numbers of samples are real, and so tell how exact its weights are. */
+enum clf_counts {
+    CLF_COUNTS_KNOWN,
+    CLF_COUNTS_ASSUMED, /* the input does not say whether its numbers are counts or weights */
+    CLF_COUNTS_ABSENT,
+};
+
 struct clf_event {
     const char *name;
     const char *unit;         /* of a period, such as "nanoseconds" or "cycles" */
     uint64_t samples, period; /* clf_profile_add_stack sums these */
-    bool lacks_counts; /* the input gave only weights, so `samples` tells nothing of their error */
+    enum clf_counts counts;
 };
 
 struct clf_thread {

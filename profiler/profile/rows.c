@@ -89,7 +89,7 @@ struct clf_function clf_row_of_frame(struct clf_rows *rows, uint32_t number)
         row.symbol = symbol(rows, "%s", row.file);
     } else if (options->by == CLF_BY_FILE) {
         row.kind = CLF_ROW_NO_SOURCE;
-        row.symbol = symbol(rows, "[no source] %s", basename(object));
+        row.symbol = symbol(rows, CLF_NO_SOURCE " %s", basename(object));
     } else if (options->by == CLF_BY_LINE && frame->file && frame->line) {
         row.kind = CLF_ROW_LINE;
         row.file = frame->file;

@@ -8,6 +8,7 @@
 /* The root given to cut stacks, so that none is mistaken for a whole one. */
 #define CLF_TRUNCATED "[truncated]"
 
+#define CLF_NO_SOURCE "[no source]"
 #define CLF_NO_FRAMES "[no frames]"
 
 struct clf_weight {

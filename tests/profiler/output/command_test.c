@@ -169,9 +169,9 @@ TEST(every_format_obeys_the_filters)
 TEST(diff_compares_shares)
 {
     assert_contains(output_of(DIFF "old new | tr -s ' '"),
-                    " 10.00% 0.00% -10.00 10.00% 0.00% -10.00 gone\n"
-                    " 0.00% 5.00% +5.00 0.00% 5.00% +5.00 new\n"
-                    " 40.00% 45.00% +5.00 40.00% 45.00% +5.00 slow\n");
+                    " 10.00% 0.00% -10.00 - -1 10.00% 0.00% -10.00 - -1 gone\n"
+                    " 0.00% 5.00% +5.00 - +5 0.00% 5.00% +5.00 - +5 new\n"
+                    " 40.00% 45.00% +5.00 - +41 40.00% 45.00% +5.00 - +41 slow\n");
     json_t *first =
         json_array_get(json_object_get(shell(DIFF "old new --format json").json, "functions"), 0);
     assert_string_equal(string(first, "name"), "gone");

@@ -1,0 +1,2 @@
+clf_add_test(profiler_matching SOURCES matching_test.c LIBRARIES check_test_support clearfiber_profiler)
+clf_add_test(profiler_noise SOURCES noise_test.c LIBRARIES clearfiber_profiler m)
