@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_FRAME = 1 << 16, /* bounds the joining of a name that holds newlines */
+    LONGEST_THREAD_NAME = 15,
 };
 
 struct reader {
@@ -60,16 +61,21 @@ static void add_kernel_frame(struct reader *reader, const char *symbol)
         reader->stack.phase = CLF_PHASE_EXIT;
 }
 
-/* Splits "SYMBOL+0xN (OBJECT)". Either name may hold spaces and brackets. */
+/* Splits "SYMBOL+0xN (OBJECT)". Either name may hold spaces and brackets, and a JIT compiler's
+ * symbol may hold anything, so the last offset that an object follows is the real one. */
 static char *split_names(char *text, struct clf_frame *frame)
 {
-    char *object = after(text, "[unknown] (");
-    for (char *plus = text; !object && (plus = strstr(plus, "+0x")); plus++) {
-        object = after(plus + 3 + strspn(plus + 3, HEX_DIGITS), " (");
-        if (object) {
-            *plus = '\0';
-            frame->symbol = text;
+    char *object = after(text, "[unknown] ("), *offset = NULL;
+    for (char *plus = text; (plus = strstr(plus, "+0x")); plus++) {
+        char *name = after(plus + 3 + strspn(plus + 3, HEX_DIGITS), " (");
+        if (name && (!object || *name == '/' || *name == '[')) {
+            object = name;
+            offset = plus;
         }
+    }
+    if (offset) {
+        *offset = '\0';
+        frame->symbol = text;
     }
     return object;
 }
@@ -187,16 +193,33 @@ static bool read_heading(struct reader *reader, char *line)
     return true;
 }
 
+/* The record of a thread's new name prints it unquoted, and it may hold newlines. Returns how many
+ * bytes after this line could still be that name's. No line of perf's own ends so soon. */
+static size_t room_left_in_name(char *line)
+{
+    char *rest = line + strspn(line, " -0123456789");
+    char *name = after(rest, "PERF_RECORD_COMM: ");
+    if (!name)
+        name = after(rest, "PERF_RECORD_COMM exec: ");
+    return name && strlen(name) < LONGEST_THREAD_NAME ? LONGEST_THREAD_NAME - strlen(name) - 1 : 0;
+}
+
 char *clf_read_perf_script(FILE *stream, const struct clf_event_filter *events,
                            struct clf_profile *profile)
 {
     struct reader reader = {.profile = profile, .events = events};
     char *complaint = clf_format("no message");
     char *line = NULL;
-    size_t capacity = 0;
+    size_t capacity = 0, name_room = 0;
     for (ssize_t length; (length = getline(&line, &capacity, stream)) > 0;) {
         if (line[length - 1] == '\n')
             line[length - 1] = '\0';
+
+        if ((size_t)length <= name_room) {
+            name_room -= (size_t)length;
+            continue;
+        }
+        name_room = room_left_in_name(line);
 
         char *miss = after(line, "unwind: access_mem ");
         if (reader.in_sample && read_frame_line(&reader, line))

@@ -88,11 +88,35 @@ TEST(a_failed_read_belongs_to_the_next_sample_only)
     clf_profile_deinit(&profile);
 }
 
+TEST(no_name_passes_for_syntax)
+{
+    struct clf_profile profile =
+        parse(CLF_MODE_FP, "    7 PERF_RECORD_COMM: \n1 cpu-clock:u:7/7\n"
+                           "    7 cpu-clock:u: \n"
+                           "\t 1010 [unknown] (a)+0x1 (/b)+0x10 (/tmp/perf-7.map)\n\n");
+    assert_int_equal(profile.stack_count, 1);
+    const struct clf_frame *leaf = clf_profile_frame(&profile, profile.stacks[0].frames[0]);
+    assert_string_equal(leaf->symbol, "[unknown] (a)+0x1 (/b)");
+    assert_string_equal(leaf->object, "/tmp/perf-7.map");
+    clf_profile_deinit(&profile);
+
+    char text[] =
+        "    7 PERF_RECORD_COMM exec: \n1 e:\n\n2 e:\n:7/7\n    7 e: \n\t 1 f+0x1 (/a)\n\n";
+    FILE *stream = fmemopen(text, strlen(text), "r");
+    free(clf_read_perf_script(stream, &(struct clf_event_filter){0}, &profile));
+    fclose(stream);
+    assert_int_equal(profile.execs, 1);
+    assert_int_equal(profile.stack_count, 1);
+    assert_int_equal(profile.stacks[0].depth, 1);
+    clf_profile_deinit(&profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_caller_from_the_link_register_is_the_same_frame),
         cmocka_unit_test(both_address_forms_give_one_stack),
+        cmocka_unit_test(no_name_passes_for_syntax),
         cmocka_unit_test(an_exec_is_told_without_kernel_symbols),
         cmocka_unit_test(a_failed_read_belongs_to_the_next_sample_only),
     };
