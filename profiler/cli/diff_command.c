@@ -21,8 +21,10 @@ static bool read_sides(const struct clf_options *options, struct clf_analysis si
                        struct clf_error *error)
 {
     const char *const *files = options->operands.items;
+    struct clf_analysis_options analysis = options->analysis;
+    analysis.in_base_units = true;
     for (size_t side = 0; side < CLF_SIDES; side++) {
-        if (!clf_analysis_init(&sides[side], &options->analysis, &files[side], 1, error))
+        if (!clf_analysis_init(&sides[side], &analysis, &files[side], 1, error))
             return false;
         if (sides[side].view.total.period == 0)
             return clf_fail(error, "bad_input", "%s has no samples to compare", files[side]);

@@ -110,7 +110,7 @@ const struct clf_option clf_option_table[] = {
      PERCENT(fail_above), .unlisted = CLF_REPORT},
 
     {VIEWS, .help = "\nChoosing samples (each of the lists may be repeated):"},
-    {VIEWS, "event", "NAME", "default: the first that has samples; events are never added up",
+    {VIEWS, "event", "NAME", "default: the first that has samples, on every kind of core",
      TEXT(analysis.event)},
     {VIEWS, "weight", "period|samples",
      "weigh each sample by its period (the default), or count it as 1",

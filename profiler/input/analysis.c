@@ -1,6 +1,7 @@
 #include "input/analysis.h"
 
 #include "base/say.h"
+#include "profile/events.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
             return false;
         clf_profile_settle_thread_names(&analysis->profile, first_stack);
     }
+    clf_reconcile_events(&analysis->profile, options->in_base_units);
     if (!clf_choose_event(&analysis->profile, options->event, &analysis->options.event, error))
         return false;
     clf_symbolize(analysis->finder, options->view.filter.without_inlines);

@@ -7,7 +7,8 @@
 #include "profile/notes.h"
 
 struct clf_analysis_options {
-    const char *event; /* NULL for the first that has samples */
+    const char *event;  /* NULL for the first that has samples */
+    bool in_base_units; /* nanoseconds and bytes, so that two analyses can be compared */
     struct clf_search search;
     struct clf_reading reading; /* only its range of time is used */
     struct clf_view_options view;

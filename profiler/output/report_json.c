@@ -26,6 +26,8 @@ static json_t *events_json(const struct clf_profile *profile)
         clf_json_set_count(object, "samples", event->samples);
         clf_json_set_count(object, "period", event->period);
         clf_json_set_text(object, "unit", event->unit);
+        if (event->sum)
+            clf_json_set_text(object, "part_of", profile->events[event->sum - 1].name);
         json_array_append_new(events, object);
     }
     return events;

@@ -1,6 +1,7 @@
 #include "profile/paths.h"
 
 #include "base/memory.h"
+#include "profile/events.h"
 #include "profile/patterns.h"
 #include "profile/rows.h"
 
@@ -197,7 +198,8 @@ static unsigned marks_of_marker(const struct builder *builder, const char *marke
 static bool is_kept(struct builder *builder, const struct clf_stack *stack)
 {
     const struct clf_view_options *options = builder->view->options;
-    if (stack->event != options->event || builder->threads[stack->thread].is_dropped)
+    if (!clf_event_has_stack(builder->view->profile, options->event, stack) ||
+        builder->threads[stack->thread].is_dropped)
         return false;
     if (options->filter.focus.count == 0 && options->filter.ignore.count == 0)
         return true;

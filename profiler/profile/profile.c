@@ -86,9 +86,8 @@ static uint64_t room_for(uint64_t sum, uint64_t amount)
     return amount < INT64_MAX - sum ? amount : INT64_MAX - sum;
 }
 
-/* Sums stop at INT64_MAX. */
-static void add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
-                       uint64_t period)
+void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
+                            uint64_t period)
 {
     struct clf_stack *known = &profile->stacks[stack];
     if (known->event < profile->event_count) {
@@ -143,7 +142,7 @@ static void count_stack(struct clf_profile *profile, uint32_t number, const stru
                profile->stacks[number].bytes_wanted < stack->bytes_wanted) {
         profile->stacks[number].bytes_wanted = stack->bytes_wanted;
     }
-    add_weight(profile, number, stack->samples, stack->period);
+    clf_profile_add_weight(profile, number, stack->samples, stack->period);
 }
 
 uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)

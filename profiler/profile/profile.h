@@ -118,6 +118,7 @@ struct clf_event {
     const char *unit;         /* of a period, such as "nanoseconds" or "cycles" */
     uint64_t samples, period; /* clf_profile_add_stack sums these */
     enum clf_counts counts;
+    uint32_t sum; /* the event that adds this to its like on other kinds of core, plus one; or 0 */
 };
 
 struct clf_thread {
@@ -199,6 +200,10 @@ uint32_t clf_profile_add_event(struct clf_profile *profile, const char *name, co
 uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack);
 void clf_profile_add_build_id(struct clf_profile *profile, const char *object, const char *hex);
 void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap);
+
+/* Adds to the weight of a stack, and of its event. Sums stop at INT64_MAX, with a warning. */
+void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
+                            uint64_t period);
 
 /* As clf_profile_add_stack, but faster among many distinct stacks, since it looks several up at
  * once. The profile lacks the last few until the batch is ended, which also frees it. */

@@ -22,34 +22,6 @@ const char *clf_stack_verdict_name(enum clf_stack_verdict verdict)
     return names[verdict];
 }
 
-/* "cycles" also names "cycles:u", unless an event is called just that. */
-static bool names_event(const char *name, const struct clf_event *event, bool exactly)
-{
-    size_t length = strlen(name);
-    return strncmp(event->name, name, length) == 0 &&
-           (event->name[length] == '\0' || (!exactly && strchr(":/", event->name[length])));
-}
-
-bool clf_choose_event(const struct clf_profile *profile, const char *name, uint32_t *event,
-                      struct clf_error *error)
-{
-    for (int exactly = 1; exactly >= 0; exactly--)
-        for (*event = 0; *event < profile->event_count; ++*event)
-            if (name ? names_event(name, &profile->events[*event], exactly)
-                     : !exactly || profile->events[*event].samples > 0)
-                return true;
-    if (!name)
-        return clf_fail(error, "bad_input", "there are no samples%s%s",
-                        profile->partial ? ": " : "", profile->partial ? profile->partial : "");
-    clf_fail(error, "bad_usage", "there is no event '%.200s'; there are:", name);
-    for (size_t i = 0, used; i < profile->event_count; i++) {
-        used = strlen(error->message);
-        snprintf(error->message + used, sizeof error->message - used, " %s",
-                 profile->events[i].name);
-    }
-    return false;
-}
-
 void clf_view_sum_functions(struct clf_view *view)
 {
     uint32_t *seen_in =

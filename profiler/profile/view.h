@@ -95,10 +95,6 @@ struct clf_view {
     struct clf_intern names, function_keys, locations, path_keys;
 };
 
-/* Finds the event with that name, or the first that has samples if `name` is NULL. */
-bool clf_choose_event(const struct clf_profile *profile, const char *name, uint32_t *event,
-                      struct clf_error *error);
-
 void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
                    const struct clf_view_options *options);
 void clf_view_deinit(struct clf_view *view);

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    OFF_CPU_MAX_DEPTH = 32 /* perf's BPF program keeps no more */
+};
+
 const struct clf_perf_event *clf_perf_track_event(struct clf_perf_profile_events *events,
                                                   const struct clf_perf_conversion *conversion)
 {
@@ -21,7 +25,8 @@ static void note_call_graph(const struct clf_perf_conversion *conversion,
                             const struct clf_perf_event *event, uint32_t max_depth)
 {
     struct clf_profile *profile = conversion->profile;
-    if (!(event->sample_type & CLF_SAMPLE_CALLCHAIN) && !event->copy_size)
+    if (!(event->sample_type & CLF_SAMPLE_CALLCHAIN) && !event->copy_size &&
+        !clf_perf_has_raw_samples(event))
         return;
     if (profile->max_depth == 0 || (event->copy_size && !profile->copy_size)) {
         profile->mode = event->copy_size ? CLF_MODE_DWARF : CLF_MODE_FP;
@@ -39,7 +44,7 @@ static void publish(struct clf_perf_profile_events *events,
                     const struct clf_perf_conversion *conversion, uint32_t index)
 {
     const struct clf_perf_event *event = &conversion->events->all[index];
-    char *name = clf_perf_event_name(event);
+    char *name = clf_perf_distinct_event_name(conversion->events, event);
     const char *unit = clf_perf_unit(event, name);
     /* The profile merges events by name, and two of one recording must never be summed. */
     uint32_t count = events->names.count;
@@ -50,6 +55,8 @@ static void publish(struct clf_perf_profile_events *events,
     }
     events->all[index].number = clf_profile_add_event(conversion->profile, name, unit);
     free(name);
+    if (event->is_off_cpu)
+        events->all[index].max_depth = OFF_CPU_MAX_DEPTH;
     note_call_graph(conversion, event, events->all[index].max_depth);
 }
 

@@ -114,7 +114,8 @@ static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *threa
         .machine = sample->is_32_bit ? NULL : samples->machine,
         .space = &thread->process->space,
         .chain = chain->user,
-        .has_call_graph = (event->sample_type & CLF_SAMPLE_CALLCHAIN) || event->copy_size,
+        .has_call_graph = (event->sample_type & CLF_SAMPLE_CALLCHAIN) || event->copy_size ||
+                          clf_perf_has_raw_samples(event),
         .chain_is_at_limit = is_at_limit,
         .is_in_kernel = stack->kernel_depth > 0,
         .register_mask = clf_cursor_left(&sample->registers) > 0 ? event->register_mask : 0,
@@ -244,6 +245,16 @@ static uint32_t thread_number(struct clf_profile *profile, struct clf_perf_threa
     return thread->number;
 }
 
+static struct clf_perf_thread *thread_of(struct clf_perf_tasks *tasks,
+                                         const struct clf_perf_event *event,
+                                         const struct clf_perf_sample *sample)
+{
+    /* Some versions of perf's BPF program write the two IDs the wrong way round. */
+    if (clf_perf_has_raw_samples(event) && clf_perf_is_thread_of(tasks, sample->tid, sample->pid))
+        return clf_perf_thread(tasks, sample->tid, sample->pid);
+    return clf_perf_thread(tasks, sample->pid, sample->tid);
+}
+
 bool clf_perf_add_sample(struct clf_perf_samples *samples, const struct clf_perf_sample *sample)
 {
     if (sample->event == CLF_PERF_NO_EVENT) {
@@ -263,7 +274,7 @@ bool clf_perf_add_sample(struct clf_perf_samples *samples, const struct clf_perf
         samples->first_time = sample->time;
     }
 
-    struct clf_perf_thread *thread = clf_perf_thread(samples->tasks, sample->pid, sample->tid);
+    struct clf_perf_thread *thread = thread_of(samples->tasks, event, sample);
     struct halves chain = split(sample->chain, sample->mode);
     uint64_t cookie = 0;
     if (chain.is_deferred) {

@@ -70,6 +70,15 @@ struct clf_perf_thread *clf_perf_look_up_thread(struct clf_perf_tasks *tasks, in
     return thread;
 }
 
+bool clf_perf_is_thread_of(const struct clf_perf_tasks *tasks, int32_t pid, int32_t tid)
+{
+    uint32_t number;
+    if (!clf_intern_find(&tasks->threads.keys, &tid, sizeof tid, &number))
+        return false;
+    const struct clf_perf_thread *thread = tasks->threads.values[number];
+    return thread->pid == pid;
+}
+
 void clf_perf_tasks_comm(struct clf_perf_tasks *tasks, const struct clf_perf_comm *comm)
 {
     struct clf_perf_thread *thread = clf_perf_thread(tasks, comm->pid, comm->tid);

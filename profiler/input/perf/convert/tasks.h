@@ -57,6 +57,9 @@ static inline struct clf_perf_thread *clf_perf_thread(struct clf_perf_tasks *tas
     return *cached;
 }
 
+/* Whether that process is known to have, or to have had, that thread. */
+bool clf_perf_is_thread_of(const struct clf_perf_tasks *tasks, int32_t pid, int32_t tid);
+
 /* comm->name and the mapping's strings are kept, so they must be interned in the profile. */
 void clf_perf_tasks_comm(struct clf_perf_tasks *tasks, const struct clf_perf_comm *comm);
 void clf_perf_tasks_map(struct clf_perf_tasks *tasks, int32_t pid, int32_t tid,

@@ -85,6 +85,32 @@ char *clf_perf_event_name(const struct clf_perf_event *event)
     return event->name ? clf_format("%s", event->name) : with_modifiers(plain_name(event), event);
 }
 
+/* The kind of core that a generic event was opened on, as the type of its PMU; or 0. */
+static uint32_t core_kind(const struct clf_perf_event *event)
+{
+    return event->type == TYPE_HARDWARE || event->type == TYPE_CACHE
+               ? (uint32_t)(event->config >> 32)
+               : 0;
+}
+
+char *clf_perf_distinct_event_name(const struct clf_perf_events *events,
+                                   const struct clf_perf_event *event)
+{
+    char *name = clf_perf_event_name(event);
+    if (!core_kind(event) || strchr(name, '/'))
+        return name;
+    for (const struct clf_perf_event *other = events->all; other < events->all + events->count;
+         other++) {
+        if (other->type == event->type && (uint32_t)other->config == (uint32_t)event->config &&
+            core_kind(other) && core_kind(other) != core_kind(event)) {
+            char *distinct = clf_format("cpu_type%" PRIu32 "/%s/", core_kind(event), name);
+            free(name);
+            return distinct;
+        }
+    }
+    return name;
+}
+
 char *clf_perf_script_event_name(const struct clf_perf_event *event)
 {
     if (event->name || event->type == TYPE_HARDWARE || event->type == TYPE_SOFTWARE ||

@@ -6,6 +6,11 @@
 
 /* The recorded name, or else one made from the attributes; for the caller to free. */
 char *clf_perf_event_name(const struct clf_perf_event *event);
+
+/* The same, but with the event's kind of core, as in "cpu_type8/cycles/", if it was opened on
+ * several kinds and the recording's name for it does not say which. */
+char *clf_perf_distinct_event_name(const struct clf_perf_events *events,
+                                   const struct clf_perf_event *event);
 /* Likewise, but as `perf script` prints it. Returns NULL if the recording gives no name and the
  * attributes do not decide perf's, as for a tracepoint. */
 char *clf_perf_script_event_name(const struct clf_perf_event *event);

@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+enum {
+    TYPE_SOFTWARE = 1,
+    BPF_OUTPUT = 10
+};
+
 static void locate_fields(struct clf_perf_event *event)
 {
     uint64_t type = event->sample_type;
@@ -86,8 +91,12 @@ bool clf_perf_add_event(struct clf_perf_events *events, const struct clf_perf_er
 
 void clf_perf_name_event(struct clf_perf_events *events, uint32_t event, const char *name)
 {
-    if (event != CLF_PERF_NO_EVENT && *name)
-        events->all[event].name = clf_intern_string(&events->names, name);
+    if (event == CLF_PERF_NO_EVENT || !*name)
+        return;
+    struct clf_perf_event *named = &events->all[event];
+    named->name = clf_intern_string(&events->names, name);
+    named->is_off_cpu = named->type == TYPE_SOFTWARE && named->config == BPF_OUTPUT &&
+                        strncmp(name, "offcpu-time", strlen("offcpu-time")) == 0;
 }
 
 uint32_t clf_perf_event_of_id(const struct clf_perf_events *events, uint64_t id)

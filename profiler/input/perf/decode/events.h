@@ -24,6 +24,7 @@ struct clf_perf_event {
     uint32_t register_count;
 
     const char *name; /* or NULL, if the recording has given none so far */
+    bool is_off_cpu;  /* it is that of `perf record --off-cpu`, which only its name shows */
 };
 
 /* A zeroed table is empty. An event has many ids: one for each CPU or thread it was opened on. */
@@ -50,6 +51,13 @@ void clf_perf_events_deinit(struct clf_perf_events *events);
 static inline int clf_perf_count_fields(uint64_t present, uint64_t fields)
 {
     return __builtin_popcountll(present & fields);
+}
+
+/* Whether its samples' thread, period and callchain are in their raw data. Newer perf emits off-CPU
+ * samples from BPF, and the usual fields then describe only that call. */
+static inline bool clf_perf_has_raw_samples(const struct clf_perf_event *event)
+{
+    return event->is_off_cpu && (event->sample_type & CLF_SAMPLE_RAW);
 }
 
 /* Whether its user stacks are in the processor's last branch records, and nowhere better. */

@@ -65,6 +65,20 @@ static struct clf_cursor next_stack(struct clf_cursor *body)
     return copied;
 }
 
+/* The raw data holds the thread, the time asleep, a user callchain and a cgroup. */
+static bool parse_off_cpu(struct clf_cursor raw, struct clf_perf_sample *sample)
+{
+    sample->mode = CLF_MISC_USER;
+    sample->pid = (int32_t)clf_cursor_u32(&raw);
+    sample->tid = (int32_t)clf_cursor_u32(&raw);
+    sample->period = clf_cursor_u64(&raw);
+    sample->chain = next_array(&raw, clf_cursor_u64(&raw), WORD);
+    sample->ip = 0;
+    sample->is_32_bit = false;
+    sample->counters = sample->registers = sample->stack = clf_cursor_over(NULL, 0, 0);
+    return !raw.failed;
+}
+
 /* Nothing after the user stack is of use here, so fields that later kernels add do no harm. */
 bool clf_perf_parse_sample(const struct clf_perf_event *event,
                            const struct clf_perf_raw_record *record, struct clf_perf_sample *sample)
@@ -83,8 +97,11 @@ bool clf_perf_parse_sample(const struct clf_perf_event *event,
     sample->counters = type & CLF_SAMPLE_READ ? next_counters(event, &body) : none;
     sample->chain =
         type & CLF_SAMPLE_CALLCHAIN ? next_array(&body, clf_cursor_u64(&body), WORD) : none;
-    if (type & CLF_SAMPLE_RAW)
-        clf_cursor_bytes(&body, clf_cursor_u32(&body));
+    if (type & CLF_SAMPLE_RAW) {
+        struct clf_cursor raw = clf_cursor_part(&body, clf_cursor_u32(&body));
+        if (event->is_off_cpu)
+            return !body.failed && parse_off_cpu(raw, sample);
+    }
     if (type & CLF_SAMPLE_BRANCH_STACK)
         skip_branches(event, &body);
     uint64_t abi = next_if(&body, type & CLF_SAMPLE_REGS_USER, 0);

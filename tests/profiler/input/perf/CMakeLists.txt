@@ -4,7 +4,7 @@ add_library(perf_data_generator STATIC generate.c)
 target_link_libraries(perf_data_generator
     PUBLIC check_test_support clearfiber_profiler PkgConfig::ZSTD)
 
-clf_add_test(profiler_perf_data SOURCES generated_test.c damage_test.c header_test.c
+clf_add_test(profiler_perf_data SOURCES generated_test.c damage_test.c events_test.c header_test.c
              LIBRARIES perf_data_generator)
 clf_add_test(profiler_perf_converter SOURCES converter_test.c
              LIBRARIES check_test_support clearfiber_profiler)

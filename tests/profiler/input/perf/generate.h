@@ -90,6 +90,7 @@ void expect_stacks(const char *lines);
 const char *warnings(void);
 
 int run_damage_tests(void);
+int run_event_tests(void);
 int run_header_tests(void);
 
 #endif

@@ -312,6 +312,7 @@ int main(void)
     if (enter_scratch(NULL) != 0)
         return 1;
     int failures = run_damage_tests();
+    failures += run_event_tests();
     failures += run_header_tests();
     failures += cmocka_run_group_tests(tests, NULL, NULL);
     return leave_scratch(NULL) != 0 || failures > 0;
