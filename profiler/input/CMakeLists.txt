@@ -27,6 +27,8 @@ target_sources(clearfiber_profiler PRIVATE
     perf/perf_data.c
     pprof.c
     reader.c
+    script/script_frame.c
+    script/script_layout.c
     script/script_line.c
     script/script_text.c
     stream.c)

@@ -7,6 +7,7 @@
 #include "input/lines.h"
 #include "input/perf/perf_data.h"
 #include "input/pprof.h"
+#include "input/script/script_frame.h"
 #include "input/script/script_line.h"
 #include "input/script/script_text.h"
 
@@ -34,52 +35,89 @@ static bool starts_as_text(const char *text, size_t size)
     return true;
 }
 
-/* The text formats have no signature, and one line may suit both. So they are judged together, by
- * the first line that can only be one of them, or else by the majority. This overwrites `text`. */
-static enum text_kind classify_lines(char *text, bool is_whole)
+/* What the lines of an input's head look like. Comments and blank lines are not counted. */
+struct tally {
+    int lines, folded;
+    enum text_kind first_sure; /* of the first line that seems to suit only one format */
+    bool starts_surely;        /* as only a profile in text does */
+    bool has_perf_columns;
+};
+
+static bool is_comment(const char *line, const struct clf_script_heading *heading)
 {
-    bool is_perf_header = strstr(text, "# ========") || strstr(text, "# captured on");
-    int count = 0, folded = 0;
-    for (char *line; count < LINES_TO_EXAMINE && (line = strsep(&text, "\r\n"));) {
-        for (size_t length = strlen(line); length > 0 && clf_is_blank(line[length - 1]);)
-            line[--length] = '\0';
-        char first = line[clf_count_blanks(line)];
-        if (!first || first == '#')
-            continue;
-        if (clf_is_script_line(line))
-            return TEXT_SCRIPT;
-        /* The head may end before a deep stack's weight. */
-        bool is_folded = clf_is_folded_line(line) || (!text && !is_whole && count == 0);
-        if (is_folded && strchr(line, ';'))
-            return TEXT_FOLDED;
-        folded += is_folded;
-        count++;
-    }
-    if (count > 0)
-        return 2 * folded >= count ? TEXT_FOLDED : TEXT_OTHER;
-    if (is_whole)
-        return TEXT_BLANK;
-    return is_perf_header ? TEXT_SCRIPT : TEXT_FOLDED;
+    const char *start = line + clf_count_blanks(line);
+    bool is_heading = heading->comm_length <= CLF_THREAD_NAME_MAX &&
+                      (heading->has_time || heading->frame) && clf_is_script_line(line);
+    return *start == '#' && !is_heading && !clf_is_hashed_stack(start);
 }
 
-static enum text_kind classify_text(struct clf_cursor head)
+/* `may_be_cut` is for the head's last line, which may end before a deep stack's weight. */
+static void count_line(struct tally *tally, const char *line, bool may_be_cut)
+{
+    struct clf_script_heading heading;
+    clf_parse_script_heading(line, &heading);
+    if (is_comment(line, &heading))
+        return;
+    bool is_script = clf_is_script_line(line), is_folded = clf_is_folded_line(line);
+    bool is_stack = (is_folded || (may_be_cut && tally->lines == 0)) && strchr(line, ';');
+    if (tally->first_sure == TEXT_OTHER && (is_script || is_stack))
+        tally->first_sure = is_script ? TEXT_SCRIPT : TEXT_FOLDED;
+    if (tally->lines == 0)
+        tally->starts_surely =
+            (is_folded && is_stack) ||
+            (is_script && heading.has_ids && heading.comm_length <= CLF_THREAD_NAME_MAX);
+    if (tally->lines <= 1 && clf_is_wide_script_frame(line, strlen(line))) {
+        tally->first_sure = TEXT_SCRIPT;
+        tally->starts_surely = true;
+    }
+    tally->has_perf_columns |=
+        is_script && (heading.frame || !heading.has_time || (heading.event && !strchr(line, ';')));
+    tally->folded += is_folded || (may_be_cut && tally->folded == tally->lines);
+    tally->lines++;
+}
+
+/* The text formats have no signature, and a name in one may look like the other's syntax. So they
+ * are judged together, over many lines. Sets *starts_surely if the first line shows the format. */
+static enum text_kind classify_text(struct clf_cursor head, bool *starts_surely)
 {
     size_t size;
     char *text = clf_head_as_text(head, &size);
     bool is_whole = clf_cursor_left(&head) < CLF_PEEK_SIZE;
-    enum text_kind kind = starts_as_text(text, size) ? classify_lines(text, is_whole) : NOT_TEXT;
+    bool is_perf_header = strstr(text, "# ========") || strstr(text, "# captured on");
+    bool is_text = starts_as_text(text, size), has_nul = strlen(text) < size;
+    struct tally tally = {.first_sure = TEXT_OTHER};
+    for (char *rest = text, *line;
+         tally.lines < LINES_TO_EXAMINE && (line = clf_next_head_line(&rest));)
+        if (*line)
+            count_line(&tally, line, !rest && !is_whole);
     free(text);
-    return kind;
+
+    *starts_surely = tally.starts_surely && !has_nul;
+    if (!is_text && !*starts_surely)
+        return NOT_TEXT;
+    if (tally.lines == 0)
+        return is_whole ? TEXT_BLANK : is_perf_header ? TEXT_SCRIPT : TEXT_FOLDED;
+    if (tally.folded == tally.lines && !tally.has_perf_columns)
+        return TEXT_FOLDED;
+    if (tally.first_sure != TEXT_OTHER)
+        return tally.first_sure;
+    return 2 * tally.folded >= tally.lines ? TEXT_FOLDED : TEXT_OTHER;
+}
+
+static enum text_kind text_kind(struct clf_cursor head)
+{
+    bool starts_surely;
+    return classify_text(head, &starts_surely);
 }
 
 static bool is_script_text(struct clf_cursor head)
 {
-    return classify_text(head) == TEXT_SCRIPT;
+    return text_kind(head) == TEXT_SCRIPT;
 }
 
 static bool is_folded_text(struct clf_cursor head)
 {
-    return classify_text(head) == TEXT_FOLDED;
+    return text_kind(head) == TEXT_FOLDED;
 }
 
 /* The first format that recognises an input reads it. */
@@ -126,7 +164,7 @@ static bool refuse(const struct clf_stream *stream, const char *foreign, struct 
     if (problem)
         return clf_fail(error, "bad_input", "cannot read %s: %s", name, problem);
     struct clf_cursor head = clf_stream_head(stream);
-    enum text_kind kind = classify_text(head);
+    enum text_kind kind = text_kind(head);
     if (kind == TEXT_BLANK)
         return clf_fail(error, "bad_input", "%s is empty%s", name,
                         clf_cursor_left(&head) > 0 ? ", but for blank lines and comments" : "");
@@ -140,10 +178,14 @@ static bool refuse(const struct clf_stream *stream, const char *foreign, struct 
 bool clf_read_any_format(const struct clf_reading *reading, struct clf_error *error)
 {
     struct clf_cursor head = clf_stream_head(reading->stream);
-    const char *foreign = clf_foreign_kind(head);
+    /* A text may begin with a name, and a name may look like any signature. */
+    bool is_surely_text;
+    classify_text(head, &is_surely_text);
+    const char *foreign = is_surely_text ? NULL : clf_foreign_kind(head);
     for (size_t i = 0; i < CLF_COUNT_OF(formats); i++) {
         const struct format *format = &formats[i];
-        if ((foreign && !format->has_signature) || !format->recognises(head))
+        if ((is_surely_text && !format->is_text) || (foreign && !format->has_signature) ||
+            !format->recognises(head))
             continue;
         if (reading->by_time && !format->has_times)
             return clf_fail(error, "bad_usage", "%s has no times, so a time range cannot apply",

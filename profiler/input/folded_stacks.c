@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "input/lines.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Tools write either counts of samples or their periods. This many samples would take hours. */
@@ -16,6 +17,8 @@ struct folded {
     uint32_t *frames; /* filled from the end, so that the leaf comes first */
     uint32_t event;
     bool has_rounded;
+    uint64_t stacks, with_two_numbers, hashed; /* lines */
+    uint64_t first_with_two_numbers, first_hashed;
 };
 
 /* The last word, or NULL if no blank comes before it. */
@@ -51,6 +54,28 @@ bool clf_is_folded_line(const char *line)
     return word && clf_is_digit(word[*word == '-']) && !word[strspn(word, "0123456789.,eE+-")];
 }
 
+/* Prose has a blank after a semicolon, and more words than a lone frame with its weight. */
+bool clf_is_hashed_stack(const char *line)
+{
+    if (!clf_is_folded_line(line))
+        return false;
+    const char *semicolon = strchr(line, ';');
+    if (semicolon)
+        return !clf_is_blank(semicolon[1]);
+    size_t first_word = strcspn(line, " \t");
+    return first_word > strspn(line, "#") &&
+           line + first_word + clf_count_blanks(line + first_word) == last_word(line, strlen(line));
+}
+
+/* Whether the stack, which ends at `end`, itself ends in a number that could be another column. A
+ * weight after a tab leaves no doubt about a number after a space. */
+static bool ends_in_column(const char *stack, const char *end)
+{
+    const char *word = last_word(stack, (size_t)(end - stack));
+    return word && word[-1] == *end && clf_is_digit(word[*word == '-']) &&
+           word + strspn(word, "0123456789.,eE+-%") == end;
+}
+
 static uint32_t frame_named(struct folded *folded, const char *name, size_t length)
 {
     uint32_t known = folded->names.count, number = clf_intern(&folded->names, name, length);
@@ -80,6 +105,11 @@ static void read_stack(struct folded *folded, char *name)
     char *end = name + (word - name);
     while (end > name && clf_is_blank(end[-1]))
         end--;
+    folded->stacks++;
+    if (ends_in_column(name, end) && folded->with_two_numbers++ == 0)
+        folded->first_with_two_numbers = lines->number;
+    if (*name == '#' && folded->hashed++ == 0)
+        folded->first_hashed = lines->number;
     struct clf_stack stack = {.event = folded->event, .samples = weight, .period = weight};
     for (char *stop; name <= end; name = stop + 1) {
         if (stack.depth == CLF_STACK_DEPTH_MAX) {
@@ -98,6 +128,29 @@ static void read_stack(struct folded *folded, char *name)
         clf_profile_add_stack(folded->profile, &stack);
 }
 
+/* One line cannot tell a second column from a name that ends in a number, but the file can. */
+static void judge_ambiguous_lines(struct folded *folded)
+{
+    const char *name = clf_stream_name(folded->lines.reading->stream);
+    if (folded->stacks > 0 && folded->with_two_numbers == folded->stacks) {
+        folded->lines.number = folded->first_with_two_numbers;
+        clf_lines_fail(&folded->lines,
+                       "every stack has two counts, as in a differential file; give `clearfiber "
+                       "diff` the two profiles, or keep one column. If the first number is part of "
+                       "a name, put a tab before the weight");
+    } else if (2 * folded->with_two_numbers > folded->stacks) {
+        clf_profile_warn(folded->profile,
+                         "%s, line %" PRIu64 ": most stacks end in two numbers, and the first is "
+                         "read as part of a name",
+                         name, folded->first_with_two_numbers);
+    }
+    if (folded->hashed > 0)
+        clf_profile_warn(folded->profile,
+                         "%s, line %" PRIu64 ": it begins with #, but is read as a stack (%" PRIu64
+                         " in all)",
+                         name, folded->first_hashed, folded->hashed);
+}
+
 bool clf_read_folded(const struct clf_reading *reading, struct clf_error *error)
 {
     struct folded folded = {.profile = reading->profile,
@@ -106,9 +159,10 @@ bool clf_read_folded(const struct clf_reading *reading, struct clf_error *error)
     clf_lines_init(&folded.lines, reading, error);
     while (clf_lines_next(&folded.lines)) {
         char *text = folded.lines.text + clf_count_blanks(folded.lines.text);
-        if (*text && *text != '#')
+        if (*text && (*text != '#' || clf_is_hashed_stack(text)))
             read_stack(&folded, text);
     }
+    judge_ambiguous_lines(&folded);
     if (folded.has_rounded)
         clf_profile_warn(reading->profile,
                          "%s has weights with a decimal point, which were rounded to whole numbers",

@@ -56,7 +56,7 @@ static const char *kind_by_content(const char *text, size_t size)
     for (size_t i = 0; i < CLF_COUNT_OF(foreign); i++)
         if (size >= foreign[i].size && memcmp(text, foreign[i].bytes, foreign[i].size) == 0)
             return foreign[i].kind;
-    if (size > 262 && memcmp(text + 257, "ustar", 5) == 0)
+    if (size > 262 && memcmp(text + 257, "ustar", 5) == 0 && strlen(text) < 257)
         return "a tar archive; unpack it first";
     text += strspn(text, " \t\r\n");
     if (starts_with(text, "<!doctype html") || starts_with(text, "<html"))

@@ -22,6 +22,14 @@ char *clf_head_as_text(struct clf_cursor head, size_t *size)
     return memcpy(clf_alloc(*size + 1, 1), head.at, *size);
 }
 
+char *clf_next_head_line(char **rest)
+{
+    char *line = *rest ? strsep(rest, strchr(*rest, '\n') ? "\n" : "\r") : NULL;
+    for (size_t length = line ? strlen(line) : 0; length > 0 && clf_is_blank(line[length - 1]);)
+        line[--length] = '\0';
+    return line;
+}
+
 void clf_lines_init(struct clf_lines *lines, const struct clf_reading *reading,
                     struct clf_error *error)
 {

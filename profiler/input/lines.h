@@ -44,6 +44,10 @@ bool clf_lines_deinit(struct clf_lines *lines);
  * For the caller to free. */
 char *clf_head_as_text(struct clf_cursor head, size_t *size);
 
+/* Takes the next line of such a copy, in place and without trailing blanks. Returns NULL at the
+ * end; *rest is NULL after the last line. */
+char *clf_next_head_line(char **rest);
+
 static inline bool clf_is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\r';

@@ -2,11 +2,13 @@
 
 #include "input/folded_stacks.h"
 #include "input/lines.h"
+#include "input/script/script_frame.h"
 
 enum {
-    WORDS_MAX = 24,     /* before the event: a thread's name has at most 15 bytes */
-    PERIOD_WIDTH = 10,  /* perf prints "%10lu " */
-    ADDRESS_WIDTH = 17, /* and " %16lx" */
+    WORDS_MAX = 24,    /* before the event: a thread's name has at most 8 */
+    PERIOD_WIDTH = 10, /* perf prints "%10lu " */
+    ID_WIDTH = 6,      /* and at least " %5d" */
+    CPU_WIDTH = 4,     /* and, with -L, " %3d" */
 };
 
 struct word {
@@ -35,9 +37,11 @@ static bool is_hex(struct word word)
     return clf_scan_hex(&word.start, &value) && word.start == word.end;
 }
 
+/* perf pads an address with blanks, never with zeros. */
 static bool is_address(struct word word)
 {
-    return word.width >= ADDRESS_WIDTH && is_hex(word);
+    return word.width >= CLF_ADDRESS_WIDTH && is_hex(word) &&
+           (*word.start != '0' || word.end == word.start + 1);
 }
 
 static bool is_time(struct word word, uint64_t *time)
@@ -95,16 +99,43 @@ static bool is_field(struct word word)
     return is_number(word, &value) || is_cpu(word) || is_ids(word, &id, &id);
 }
 
-/* Reads "COMM PID/TID [CPU] MISC" from the right. */
+static bool is_made_of(struct word word, const char *characters)
+{
+    return word.start + strspn(word.start, characters) >= word.end;
+}
+
+static bool is_misc(struct word word)
+{
+    return is_made_of(word, "KUHGgMESp");
+}
+
+/* The field `tod` is two such words: "2024-05-01 12:00:00.000000". */
+static bool is_date_or_clock(struct word word)
+{
+    return word.end - word.start >= 10 && (word.start[4] == '-' || word.start[2] == ':') &&
+           is_made_of(word, "0123456789-:.");
+}
+
+/* Whether the word could be part of a thread's name, which perf may pad to 16 columns. */
+static bool is_in_name_columns(const char *line, struct word word)
+{
+    return word.end - line <= CLF_THREAD_NAME_MAX + (*line == ' ');
+}
+
+/* Reads "COMM PID/TID [CPU] MISC DATE" from the right. */
 static void parse_thread(const struct word *words, size_t count, struct clf_script_heading *heading)
 {
-    if (count > 1 && is_field(words[count - 2]) &&
-        words[count - 1].start + strspn(words[count - 1].start, "KUHGgMESp") ==
-            words[count - 1].end)
+    int32_t id;
+    if (count > 1 && is_date_or_clock(words[count - 2]) && is_date_or_clock(words[count - 1]))
+        count -= 2;
+    if (count > 1 && is_field(words[count - 2]) && is_misc(words[count - 1]))
         count--;
     if (count > 0 && is_cpu(words[count - 1]))
         count--;
-    if (count > 0 && is_ids(words[count - 1], &heading->pid, &heading->tid))
+    else if (count > 2 && words[count - 1].width == CPU_WIDTH && is_field(words[count - 1]) &&
+             words[count - 2].width >= ID_WIDTH && is_ids(words[count - 2], &id, &id))
+        count--;
+    if (count > 0 && (heading->has_ids = is_ids(words[count - 1], &heading->pid, &heading->tid)))
         count--;
     if (count > 0) {
         heading->comm = words[0].start;
@@ -112,14 +143,19 @@ static void parse_thread(const struct word *words, size_t count, struct clf_scri
     }
 }
 
-/* The sampled address is the last on the line: `-F +addr` puts a data address before it. */
+/* The sampled address is the last before any trailing field: `-F +addr` and `+weight` put numbers
+ * of the same width before it. */
 static const char *find_frame(const char *at)
 {
     const char *frame = NULL;
     struct word word;
-    for (bool first = true; next_word(&at, &word); first = false)
-        if (is_address(word) || (first && is_hex(word) && *at && at[strlen(at) - 1] == ')'))
+    for (bool first = true; next_word(&at, &word); first = false) {
+        if (frame && (clf_is_trailing_field(word.start) ||
+                      clf_has_branch_flags(word.start, (size_t)(word.end - word.start))))
+            break;
+        if (is_address(word) || (first && is_hex(word) && strstr(at, " (")))
             frame = word.start;
+    }
     return frame;
 }
 
@@ -130,158 +166,146 @@ static bool is_record(struct word word, struct clf_script_heading *heading)
     return heading->record;
 }
 
-static void set_event(struct word word, struct clf_script_heading *heading)
+static bool is_event(struct word word)
+{
+    return word.end[-1] == ':' && !is_made_of(word, "0123456789.:") &&
+           !clf_is_trailing_field(word.start);
+}
+
+static void set_event(const char *line, struct word word, struct clf_script_heading *heading)
 {
     heading->event = word.start;
     heading->event_length = (size_t)(word.end - word.start) - 1;
+    heading->is_metric = word.start > line && strncmp(word.start - 1, "\tmetric:", 8) == 0;
 }
 
-static void parse_after_time(const char *rest, struct clf_script_heading *heading)
+static void parse_after_time(const char *line, const char *rest, struct clf_script_heading *heading)
 {
     const char *at = rest;
     struct word word;
     if (!next_word(&at, &word) || is_record(word, heading))
         return;
-    if (word.width < ADDRESS_WIDTH && is_number(word, &heading->period)) {
+    if (word.width < CLF_ADDRESS_WIDTH && is_number(word, &heading->period)) {
         heading->has_period = true;
         rest = at;
         if (!next_word(&at, &word))
             return;
     }
-    if (word.end[-1] == ':') {
-        set_event(word, heading);
+    if (is_event(word)) {
+        set_event(line, word, heading);
         rest = at;
     }
     heading->frame = find_frame(rest);
 }
 
 /* Sets the heading's period, event and frame. Returns how many words come before them. */
-static size_t parse_untimed(const struct word *words, size_t count,
+static size_t parse_untimed(const char *line, const struct word *words, size_t count,
                             struct clf_script_heading *heading)
 {
     size_t end = 0, event = count;
+    bool follows_field = false;
     for (; end < count && !is_address(words[end]); end++) {
-        if (is_record(words[end], heading))
+        bool may_be_name = is_in_name_columns(line, words[end]);
+        if (!may_be_name && is_record(words[end], heading))
             return 0;
-        if (words[end].end[-1] != ':')
-            continue;
-        event = end;
-        if (end > 0 && is_field(words[end - 1]))
+        bool is_after_field = end > 0 && is_field(words[end - 1]);
+        if (is_event(words[end]) && (is_after_field || !follows_field)) {
+            event = end;
+            follows_field = is_after_field;
+        }
+        if (!may_be_name && follows_field && (event == end || !is_field(words[end])))
             break;
     }
+    /* A name such as "db: writer", in a layout without events, is followed by fields alone. */
+    if (event + 1 < end && is_in_name_columns(line, words[event]) && is_field(words[end - 1]) &&
+        (end == count || is_address(words[end])))
+        event = count;
     if (event < count) {
-        set_event(words[event], heading);
+        set_event(line, words[event], heading);
         heading->frame = find_frame(words[event].end);
         end = event;
     } else if (end < count) {
-        heading->frame = words[end].start;
+        heading->frame = find_frame(words[end].end - words[end].width);
     }
     heading->has_period = end > 0 && words[end - 1].width >= PERIOD_WIDTH + (size_t)(end > 1) &&
                           is_number(words[end - 1], &heading->period);
     return end - heading->has_period;
 }
 
+/* Whether the word is a thread ID in perf's own columns, after a name. */
+static bool ends_name(const char *line, const struct word *words, size_t count, size_t at)
+{
+    int32_t id;
+    if (!is_in_name_columns(line, words[at - 1]) || !is_ids(words[at], &id, &id) ||
+        words[at].width < ID_WIDTH)
+        return false;
+    bool is_padded = words[at].width > 1 + (size_t)(words[at].end - words[at].start);
+    if (is_padded)
+        return words[at].width < PERIOD_WIDTH ||
+               memchr(words[at].start, '/', (size_t)(words[at].end - words[at].start));
+    /* With its spaces collapsed, a period follows a time, and an address follows an event. */
+    uint64_t time;
+    return words[at - 1].end[-1] != ':' || at + 1 == count || is_field(words[at + 1]) ||
+           is_address(words[at + 1]) || (is_event(words[at + 1]) && !is_time(words[at - 1], &time));
+}
+
+/* Whether a time in the columns of a thread's name, with no later one, is part of that name. A real
+ * time has six or nine decimals, or else follows an ID; and no ID follows it. */
+static bool is_time_in_name(const char *line, const struct word *words, size_t count, size_t at)
+{
+    for (size_t later = at + 1; later < count; later++)
+        if (ends_name(line, words, count, later))
+            return true;
+    return words[at].end - strchr(words[at].start, '.') < 8 &&
+           (at == 0 || !(is_field(words[at - 1]) || is_misc(words[at - 1])));
+}
+
 void clf_parse_script_heading(const char *line, struct clf_script_heading *heading)
 {
     *heading = (struct clf_script_heading){.pid = -1, .tid = -1};
     struct word words[WORDS_MAX];
-    size_t count = 0;
-    while (count < WORDS_MAX && next_word(&line, &words[count]) &&
-           !(heading->has_time = is_time(words[count], &heading->time)))
-        count++;
+    size_t count = 0, time_at = 0;
+    bool is_past_fields = false;
+    for (const char *at = line; count < WORDS_MAX && next_word(&at, &words[count]);) {
+        struct word word = words[count++];
+        bool may_be_name = is_in_name_columns(line, word);
+        uint64_t time;
+        if (!is_past_fields && is_time(word, &time)) {
+            heading->has_time = true;
+            heading->time = time;
+            time_at = count - 1;
+            if (!may_be_name)
+                break;
+        } else if (!may_be_name && !is_field(word) && !is_misc(word) && !is_date_or_clock(word)) {
+            /* Other tools write this format too, with longer names. */
+            is_past_fields |= heading->has_time || is_address(word);
+        }
+    }
+    if (heading->has_time && is_in_name_columns(line, words[time_at]))
+        heading->has_time = !is_time_in_name(line, words, count, time_at);
     if (heading->has_time)
-        parse_after_time(line, heading);
-    else
-        count = parse_untimed(words, count, heading);
-    parse_thread(words, count, heading);
+        parse_after_time(line, words[time_at].end, heading);
+    parse_thread(words, heading->has_time ? time_at : parse_untimed(line, words, count, heading),
+                 heading);
 }
 
-bool clf_is_script_frame(const char *line, size_t length)
+bool clf_is_trace_error(const char *line)
 {
-    const char *at = line;
-    struct word word;
-    return next_word(&at, &word) && is_hex(word) &&
-           (*line == '\t' || word.width >= ADDRESS_WIDTH - 1 || line[length - 1] == ')');
+    static const char start[] = " instruction trace error type ";
+    return strncmp(line, start, sizeof start - 1) == 0;
 }
 
 bool clf_is_script_line(const char *line)
 {
     struct clf_script_heading heading;
     clf_parse_script_heading(line, &heading);
-    if (heading.has_time && (heading.event || heading.frame || heading.tid >= 0))
+    if (clf_is_trace_error(line) ||
+        (heading.has_time && (heading.event || heading.frame || heading.has_ids)))
         return true;
     /* A folded stack's weight may stand in a wide column too. */
-    if (clf_is_folded_line(line) && (strchr(line, ';') || (heading.comm && heading.tid < 0)))
+    if (clf_is_folded_line(line) && (strchr(line, ';') || (heading.comm && !heading.has_ids)) &&
+        (!heading.frame || !strchr(heading.frame, ' ')))
         return false;
-    return heading.frame || (heading.event && heading.tid >= 0 && line[strlen(line) - 1] == ':') ||
+    return heading.frame || (heading.event && heading.has_ids && line[strlen(line) - 1] == ':') ||
            (clf_is_blank(*line) && clf_is_script_frame(line, strlen(line)));
-}
-
-bool clf_strip_inlined(char *text)
-{
-    static const char mark[] = " (inlined)";
-    size_t length = strlen(text), size = sizeof mark - 1;
-    if (length < size || strcmp(text + length - size, mark) != 0)
-        return false;
-    text[length - size] = '\0';
-    return true;
-}
-
-static void strip_offset(char *text)
-{
-    char *plus = strrchr(text, '+');
-    if (plus && plus > text && strncmp(plus, "+0x", 3) == 0 &&
-        !plus[3 + strspn(plus + 3, "0123456789abcdef")])
-        *plus = '\0';
-}
-
-/* Both a symbol and a path may contain parentheses, and those in a path need not be balanced. */
-static char *find_object(char *text)
-{
-    size_t length = strlen(text), open = 0;
-    if (length == 0 || text[length - 1] != ')')
-        return NULL;
-    char *path = strstr(text, " (/");
-    if (path)
-        return path + 1;
-    for (size_t i = length; i-- > 1;)
-        if ((open += (size_t)(text[i] == ')') - (text[i] == '(')) == 0)
-            return text[i - 1] == ' ' ? text + i : NULL;
-    return NULL;
-}
-
-bool clf_ends_with_object(char *text)
-{
-    const char *object = find_object(text);
-    int open = 0;
-    for (const char *at = object; at && *at; at++)
-        open += (*at == '(') - (*at == ')');
-    return object && open == 0;
-}
-
-/* Older perf prints kernel addresses as offsets, so a kernel frame is also known by its object. */
-static bool is_kernel_object(const char *object)
-{
-    const char *name = basename(object), *suffix = strstr(name, ".ko");
-    return strncmp(name, "[kernel.", 8) == 0 || strncmp(name, "vmlinux", 7) == 0 ||
-           (suffix && (suffix[3] == '\0' || suffix[3] == '.'));
-}
-
-struct clf_frame clf_parse_script_frame(char *text)
-{
-    struct clf_frame frame = {.is_inlined = clf_strip_inlined(text)};
-    const char *at = text + clf_count_blanks(text);
-    clf_scan_hex(&at, &frame.offset);
-    text += at - text;
-    char *object = find_object(text);
-    if (object) {
-        object[strlen(object) - 1] = object[-1] = '\0';
-        strip_offset(++object);
-        frame.object = object;
-    }
-    text += clf_count_blanks(text);
-    strip_offset(text);
-    frame.symbol = *text ? text : NULL;
-    frame.is_kernel = frame.offset >> 56 == 0xff || (object && is_kernel_object(object));
-    return frame;
 }

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 #include "input/lines.h"
-#include "input/script/script_line.h"
+#include "input/script/script_frame.h"
+#include "input/script/script_layout.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
@@ -15,11 +16,13 @@ struct site {
     uint64_t address;
     uint32_t frame;
     bool was_root, was_callee;
+    bool has_object, is_inlined;
 };
 
 /* A frame of the sample being read. */
 struct entry {
     uint32_t site, frame;
+    bool has_source;
 };
 
 struct script {
@@ -35,13 +38,17 @@ struct script {
     uint32_t depth;
     bool is_open, is_wanted;
     bool is_flat;     /* its one frame came from the heading */
-    bool after_blank; /* the last line was blank */
+    bool is_indented; /* its heading began with a blank, as those without a call graph do */
+    bool is_hashed;   /* its heading began with # */
+    bool after_blank; /* the last line, comments aside, was blank or had only trailing fields */
     bool after_frame; /* the last line that was not blank gave a frame */
+    char *comment;    /* the last line, if it is a comment that frames would make a heading */
 
-    /* The layout, as seen so far. */
-    bool has_headings, has_times, has_events, has_objects, has_graphs;
+    struct clf_script_layout layout;
+    bool has_headings, has_times, has_objects, has_graphs, has_wide_frames; /* as seen so far */
     uint64_t first_time;
     uint64_t understood, skipped, first_skipped; /* lines */
+    uint64_t messages; /* of the skipped lines, those that are known to be perf's own */
 };
 
 static uint32_t find_site(struct script *script, char *text, size_t length)
@@ -50,9 +57,11 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
     uint32_t number = clf_intern(&script->site_lines, text, length);
     if (number < known)
         return number;
-    struct clf_frame frame = clf_parse_script_frame(text);
+    struct clf_frame frame = clf_parse_script_frame(text, !script->layout.lacks_objects);
     uint64_t address = frame.offset;
-    script->has_objects |= frame.object != NULL;
+    struct site site = {
+        .address = address, .has_object = frame.object != NULL, .is_inlined = frame.is_inlined};
+    script->has_objects |= site.has_object;
     if (frame.object && strcmp(frame.object, "[unknown]") == 0)
         frame.object = NULL;
     /* Text has no build-ids, and an address may be an offset or not. So a nameless frame gets
@@ -67,8 +76,8 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
         frame.symbol = name = clf_demangle(frame.symbol);
     frame.offset = 0;
     script->sites = clf_grow(script->sites, known, sizeof *script->sites);
-    script->sites[number] =
-        (struct site){.address = address, .frame = clf_profile_add_frame(script->profile, &frame)};
+    site.frame = clf_profile_add_frame(script->profile, &frame);
+    script->sites[number] = site;
     free(name);
     return number;
 }
@@ -81,7 +90,7 @@ static void push_frame(struct script *script, char *text, size_t length)
         return;
     }
     uint32_t site = find_site(script, text, length);
-    script->entries[script->depth++] = (struct entry){site, script->sites[site].frame};
+    script->entries[script->depth++] = (struct entry){site, script->sites[site].frame, false};
     script->after_frame = true;
 }
 
@@ -102,9 +111,40 @@ static uint32_t place_inlined(struct script *script, uint32_t index, struct clf_
     return clf_profile_add_frame(script->profile, &frame);
 }
 
+static void skip_line(struct script *script)
+{
+    if (script->skipped++ == 0)
+        script->first_skipped = script->lines.number;
+}
+
+/* A frame that lacks an object, among frames that have one, was broken by a message of perf's or by
+ * a newline in its name. What is left of it names no function. */
+static void drop_broken_names(struct script *script)
+{
+    uint32_t objects = 0;
+    for (uint32_t i = 0; i < script->depth; i++)
+        objects += script->sites[script->entries[i].site].has_object;
+    for (uint32_t i = 0; objects > 0 && objects < script->depth && i < script->depth; i++) {
+        struct entry *entry = &script->entries[i];
+        const struct site *site = &script->sites[entry->site];
+        if (site->has_object || site->is_inlined || entry->has_source)
+            continue;
+        entry->frame =
+            clf_profile_add_frame(script->profile, &(struct clf_frame){.symbol = "[unknown]"});
+        clf_profile_warn(script->profile,
+                         "%s has frames whose lines are broken; they show as [unknown]",
+                         clf_stream_name(script->reading->stream));
+    }
+}
+
 static void close_sample(struct script *script)
 {
     if (script->is_open && script->is_wanted) {
+        /* The heading of an empty call graph has no frame, but may have a data address. */
+        if (script->is_flat && script->layout.has_tabs && !script->is_indented &&
+            script->after_blank)
+            script->depth = 0;
+        drop_broken_names(script);
         uint32_t kernel_depth = 0;
         for (uint32_t i = script->depth; i-- > 0;) {
             const struct entry *entry = &script->entries[i];
@@ -128,17 +168,25 @@ static void close_sample(struct script *script)
 
 static const char *unit_of(const char *event)
 {
-    if (strncmp(event, "cpu-clock", 9) == 0 || strncmp(event, "task-clock", 10) == 0)
+    if (strncmp(event, "cpu-clock", 9) == 0 || strncmp(event, "task-clock", 10) == 0 ||
+        strncmp(event, "offcpu-time", 11) == 0)
         return "nanoseconds";
     return strstr(event, "cycles") ? "cycles" : "events";
 }
 
-/* Ends a part of the current line with a NUL. */
-static const char *cut_out(struct script *script, const char *part, size_t length)
+/* Ends a part of `line` with a NUL. */
+static const char *cut_out(char *line, const char *part, size_t length)
 {
     if (part)
-        script->lines.text[(size_t)(part - script->lines.text) + length] = '\0';
+        line[(size_t)(part - line) + length] = '\0';
     return part;
+}
+
+static void strip_trailing_fields(struct script *script, char *text)
+{
+    if (!clf_strip_trailing_fields(text))
+        clf_lines_fail(&script->lines, "the field `brstacksym` runs into the function's name; "
+                                       "leave it out, or add the field `dso`");
 }
 
 static bool is_in_range(struct script *script, const struct clf_script_heading *heading)
@@ -155,15 +203,17 @@ static bool is_in_range(struct script *script, const struct clf_script_heading *
     return time >= reading->from && time < reading->until;
 }
 
-static void open_sample(struct script *script, const struct clf_script_heading *heading)
+static void open_sample(struct script *script, char *line, const struct clf_script_heading *heading)
 {
     close_sample(script);
     script->is_open = true;
+    script->is_indented = *line == ' ';
+    script->is_hashed = *line == '#';
     script->is_wanted = is_in_range(script, heading);
     script->has_times |= heading->has_time;
-    script->has_events |= heading->event != NULL;
-    const char *event = cut_out(script, heading->event, heading->event_length);
-    struct clf_thread thread = {.name = cut_out(script, heading->comm, heading->comm_length),
+    script->layout.has_times |= heading->has_time;
+    const char *event = cut_out(line, heading->event, heading->event_length);
+    struct clf_thread thread = {.name = cut_out(line, heading->comm, heading->comm_length),
                                 .pid = heading->pid,
                                 .tid = heading->tid};
     const char *unit = !heading->has_period ? "samples" : event ? unit_of(event) : "events";
@@ -177,22 +227,31 @@ static void open_sample(struct script *script, const struct clf_script_heading *
         clf_lines_fail(&script->lines, "there are more events than the limit of %d",
                        CLF_EVENTS_MAX);
     if (heading->frame) {
-        size_t start = (size_t)(heading->frame - script->lines.text);
-        push_frame(script, script->lines.text + start, script->lines.length - start);
+        char *frame = line + (heading->frame - line);
+        strip_trailing_fields(script, frame);
+        push_frame(script, frame, strlen(frame));
         script->is_flat = true;
     }
 }
 
-static void skip_line(struct script *script)
+static void read_heading(struct script *script, char *line,
+                         const struct clf_script_heading *heading)
 {
-    if (script->skipped++ == 0)
-        script->first_skipped = script->lines.number;
+    if (script->understood++ == 0)
+        script->messages = script->skipped; /* perf warns before it prints a sample */
+    script->has_headings = true;
+    open_sample(script, line, heading);
 }
 
 static void read_frame(struct script *script)
 {
-    if (!script->has_headings && (script->after_blank || !script->is_open))
-        open_sample(script, &(struct clf_script_heading){.pid = -1, .tid = -1});
+    struct clf_script_heading heading = {.pid = -1, .tid = -1};
+    if (script->comment) {
+        clf_parse_script_heading(script->comment, &heading);
+        read_heading(script, script->comment, &heading);
+    } else if (!script->has_headings && (script->after_blank || !script->is_open)) {
+        open_sample(script, script->lines.text, &heading);
+    }
     if (!script->is_open) {
         skip_line(script);
         return;
@@ -210,7 +269,10 @@ static void read_source(struct script *script, char *text)
 {
     struct entry *entry = &script->entries[script->depth - 1];
     struct clf_frame frame = *clf_profile_frame(script->profile, entry->frame);
+    if (script->is_flat)
+        strip_trailing_fields(script, text);
     frame.is_inlined |= clf_strip_inlined(text);
+    entry->has_source = true;
     char *colon = strrchr(text, ':');
     const char *at = colon ? colon + 1 : "";
     uint64_t line;
@@ -236,72 +298,144 @@ static void read_record(struct script *script, const char *record)
     script->profile->throttled += strncmp(record, "THROTTLE", 8) == 0;
 }
 
-/* Where headings have no times, a line must have the fields that the earlier headings had. */
+/* A heading that has nothing but a name can only be known by its place. */
+static bool has_fields(const struct clf_script_heading *heading)
+{
+    return heading->has_time || heading->has_ids || heading->has_period || heading->frame;
+}
+
 static bool is_heading(const struct script *script, const struct clf_script_heading *heading)
 {
-    if (heading->has_time || script->has_times)
-        return heading->has_time;
-    bool has_fields = heading->tid >= 0 || heading->has_period || heading->frame;
     bool ends_in_event = heading->event && !heading->event[heading->event_length + 1];
-    if (script->has_events)
-        return heading->event && (has_fields || ends_in_event);
-    return has_fields || script->after_blank || !script->is_open;
+    return clf_fits_script_layout(&script->layout, heading) &&
+           (has_fields(heading) || script->after_blank || !script->is_open ||
+            (script->layout.has_events && ends_in_event));
+}
+
+/* Whether the line is a heading, even if it begins as another kind of line does. */
+static bool is_surely_heading(const struct script *script, const struct clf_script_heading *heading)
+{
+    const struct clf_script_layout *layout = &script->layout;
+    return heading->comm_length <= CLF_THREAD_NAME_MAX && clf_fits_script_layout(layout, heading) &&
+           (heading->has_time || (heading->frame && layout->has_lone_frames) ||
+            (heading->has_ids && heading->event && layout->has_events &&
+             (script->has_headings || !heading->event[heading->event_length + 1])) ||
+            (layout->has_ids && layout->has_tabs && (script->after_blank || !script->is_open) &&
+             *script->lines.text != '#'));
 }
 
 static bool is_source(const struct script *script, const struct clf_script_heading *heading)
 {
-    return script->after_frame && strncmp(script->lines.text, "  ", 2) == 0 &&
-           script->lines.text[2] != ' ' && !heading->has_time && !heading->frame;
+    const char *text = script->lines.text;
+    return script->after_frame && strncmp(text, "  ", 2) == 0 && text[2] != ' ' &&
+           !heading->has_time &&
+           !((heading->frame || script->after_blank) && is_surely_heading(script, heading));
 }
 
 /* A frame whose leading tab an editor or a web page has removed. */
 static bool is_loose_frame(const struct script *script, const struct clf_script_heading *heading)
 {
+    const char *text = script->lines.text;
     return !heading->has_time && script->is_open && !script->is_flat &&
            !(script->after_blank && heading->event && !script->has_times) &&
-           clf_is_script_frame(script->lines.text, script->lines.length);
+           clf_is_script_frame(text, script->lines.length) &&
+           (!script->layout.has_tabs || clf_ends_with_object(text));
 }
 
 static void read_odd_line(struct script *script)
 {
-    char unknown[] = "0 [unknown]";
+    char unknown[] = "0 [unknown] ([unknown])";
     skip_line(script);
-    if (script->is_open && !script->after_blank && *script->lines.text == '\t')
+    if (!script->has_objects)
+        unknown[strlen("0 [unknown]")] = '\0';
+    const char *text = script->lines.text;
+    bool is_indented_as_frame = *text == '\t' || (clf_count_blanks(text) > 2 &&
+                                                  script->has_graphs && !script->layout.has_tabs);
+    if (script->is_open && !script->is_flat && !script->after_blank && is_indented_as_frame)
         push_frame(script, unknown,
-                   sizeof unknown - 1); /* or a false call would join its neighbours */
+                   strlen(unknown)); /* or a false call would join its neighbours */
     else if (script->after_blank)
         close_sample(script); /* it may be a heading, whose frames must not join the last sample */
 }
 
+/* A thread's name may begin with # too. If its heading has too few fields to show that, the frames
+ * after it do. Returns a copy of a line that may be such a heading, or NULL. */
+static char *read_comment(struct script *script, const struct clf_script_heading *heading)
+{
+    const char *text = script->lines.text;
+    if (script->is_open && script->is_hashed && script->depth == 0 && !script->after_blank &&
+        text[1] && clf_is_script_frame(text + 1, script->lines.length - 1))
+        script->is_open = false; /* a whole sample was commented out */
+    bool is_between_samples = script->is_open ? script->after_blank && script->has_headings : true;
+    return is_between_samples && clf_fits_script_layout(&script->layout, heading)
+               ? clf_format("%s", text)
+               : NULL;
+}
+
 static void read_line(struct script *script)
 {
-    char *text = script->lines.text;
-    if (*text == '\t' && clf_is_script_frame(text, script->lines.length)) {
-        read_frame(script);
-        return;
-    }
-    struct clf_script_heading heading;
-    clf_parse_script_heading(text, &heading);
-    if (text[clf_count_blanks(text)] == '#' &&
-        !(heading.has_time && heading.tid >= 0 && !clf_is_blank(text[clf_count_blanks(text) + 1])))
-        return; /* a comment, unless a thread's name begins so */
-    if (heading.record) {
+    char *text = script->lines.text, *comment = NULL;
+    bool is_wide = clf_is_wide_script_frame(text, script->lines.length);
+    bool is_frame = is_wide || (*text == '\t' && clf_is_script_frame(text, script->lines.length));
+    bool ends_graph = false;
+    struct clf_script_heading heading = {0};
+    if (!is_wide)
+        clf_parse_script_heading(text, &heading);
+    bool is_sure = !is_wide && (!is_frame || heading.has_time || heading.has_ids) &&
+                   is_surely_heading(script, &heading);
+    script->has_wide_frames |= is_wide;
+
+    if (is_frame && !is_sure) {
+        /* A short line between samples is the start of a thread's name that holds a newline. */
+        if (script->has_wide_frames && script->after_blank && !is_wide &&
+            script->lines.length < CLF_THREAD_NAME_MAX)
+            read_odd_line(script);
+        else
+            read_frame(script);
+    } else if (heading.record) {
         read_record(script, heading.record);
-    } else if (is_loose_frame(script, &heading)) {
-        read_frame(script);
+    } else if (heading.is_metric) {
+        ends_graph = true;
     } else if (is_source(script, &heading)) {
         read_source(script, text + 2);
+    } else if (is_sure) {
+        read_heading(script, text, &heading);
+    } else if (text[clf_count_blanks(text)] == '#') {
+        comment = read_comment(script, &heading);
+        ends_graph = script->after_blank;
+    } else if (clf_is_trace_error(text)) {
+        script->messages++;
+        read_odd_line(script);
+    } else if (script->is_open && clf_is_trailing_line(text) &&
+               (script->layout.has_tabs || !is_loose_frame(script, &heading))) {
+        script->after_frame = false;
+        ends_graph = true;
+    } else if (is_loose_frame(script, &heading)) {
+        read_frame(script);
     } else if ((*text != '\t' || heading.has_time) && is_heading(script, &heading)) {
-        /* What came before the first time or event was perf's warnings. */
-        if (script->is_open && script->depth == 0 && !script->has_times &&
-            (heading.has_time || (heading.event && !script->has_events)))
-            script->is_open = false;
-        script->has_headings = true;
-        script->understood++;
-        open_sample(script, &heading);
+        read_heading(script, text, &heading);
     } else {
         read_odd_line(script);
     }
+    free(script->comment);
+    script->comment = comment;
+    script->after_blank = ends_graph;
+}
+
+static void read_blank_line(struct script *script)
+{
+    free(script->comment);
+    script->comment = NULL;
+    script->after_blank = true;
+}
+
+static bool has_whole_frame(const char *frame)
+{
+    char *copy = clf_format("%s", frame);
+    /* A cut within the object's path leaves a bracket open. */
+    bool is_whole = clf_strip_trailing_fields(copy) && clf_ends_with_object(copy);
+    free(copy);
+    return is_whole;
 }
 
 /* A last line with no newline is whole if it ends as the earlier ones did. */
@@ -311,8 +445,11 @@ static void read_unended_line(struct script *script)
     struct clf_script_heading heading;
     clf_parse_script_heading(lines->text, &heading);
     bool is_frame = !script->is_flat && !script->after_blank;
-    bool is_whole = !script->has_objects || clf_ends_with_object(lines->text) ||
-                    lines->text[0] == '#' || heading.record ||
+    bool is_comment = lines->text[0] == '#' && !is_surely_heading(script, &heading);
+    bool is_whole = !script->has_objects || clf_ends_with_object(lines->text) || is_comment ||
+                    heading.record || heading.is_metric || clf_is_trace_error(lines->text) ||
+                    (heading.frame && *lines->text != '\t' && has_whole_frame(heading.frame)) ||
+                    (*lines->text != '\t' && clf_is_trailing_line(lines->text)) ||
                     (is_source(script, &heading) && strpbrk(lines->text, ":]") &&
                      !clf_is_script_frame(lines->text, lines->length));
     if (is_whole) {
@@ -322,6 +459,7 @@ static void read_unended_line(struct script *script)
     if (!is_frame)
         close_sample(script);
     clf_lines_mark_cut(lines);
+    script->after_blank = false;
 }
 
 /* perf ends each call graph with a blank line, but editors drop the last. So a graph without one
@@ -342,7 +480,7 @@ static void finish(struct script *script)
         clf_lines_mark_cut(&script->lines);
     else if (!script->lines.is_cut || script->after_blank || script->is_flat)
         close_sample(script);
-    if (script->skipped > script->understood) {
+    if (script->skipped - script->messages > script->understood) {
         script->lines.number = script->first_skipped;
         clf_lines_fail(&script->lines, "this and most other lines are not `perf script` output");
     } else if (script->skipped > 0) {
@@ -357,6 +495,7 @@ bool clf_read_script_text(const struct clf_reading *reading, struct clf_error *e
 {
     struct script script = {.reading = reading,
                             .profile = reading->profile,
+                            .layout = clf_find_script_layout(clf_stream_head(reading->stream)),
                             .entries = clf_resize(NULL, CLF_STACK_DEPTH_MAX, sizeof(struct entry)),
                             .frames = clf_resize(NULL, CLF_STACK_DEPTH_MAX, sizeof(uint32_t))};
     struct clf_lines *lines = &script.lines;
@@ -366,11 +505,12 @@ bool clf_read_script_text(const struct clf_reading *reading, struct clf_error *e
             read_unended_line(&script);
         else if (lines->length > 0)
             read_line(&script);
-        if (lines->length > 0 || !lines->is_unended)
-            script.after_blank = lines->length == 0;
+        else if (!lines->is_unended)
+            read_blank_line(&script);
     }
     finish(&script);
     clf_intern_deinit(&script.site_lines);
+    free(script.comment);
     free(script.sites);
     free(script.entries);
     free(script.frames);

@@ -28,7 +28,7 @@ function(clf_add_fuzzer name)
 endfunction()
 file(REMOVE ${PROJECT_BINARY_DIR}/fuzzers.txt)
 
-clf_add_fuzzer(script_text SEEDS profiler_inputs)
+clf_add_fuzzer(script_text SEEDS profiler_script_fields)
 clf_add_fuzzer(folded SEEDS profiler_inputs)
 clf_add_fuzzer(pprof SEEDS profiler_inputs)
 clf_add_fuzzer(gperftools SEEDS profiler_inputs)

@@ -5,6 +5,7 @@ add_executable(inputs_spin spin.c)
 target_compile_options(inputs_spin PRIVATE -O1 -g ${CLF_FRAME_POINTER_FLAGS})
 
 clf_add_test(profiler_inputs SOURCES formats_test.c LIBRARIES inputs_test_support z)
+clf_add_test(profiler_script_fields SOURCES script_fields_test.c LIBRARIES inputs_test_support)
 clf_add_test(profiler_inputs_real SOURCES real_test.c
     LIBRARIES inputs_test_support check_test_support LABELS perf)
 target_compile_definitions(test_profiler_inputs_real PRIVATE SPIN="$<TARGET_FILE:inputs_spin>")

@@ -80,6 +80,9 @@ TEST(script_layouts)
          "e a -1/1 [unknown];b.so+0x30;alias;f;in[i] 1 1\n"},
         {"a 1 0.5: PERF_RECORD_EXIT(1:1)\na 1 1.0: e:\n\t 10 _ZN1a1bEv+0x1 (/a)\n\n",
          "e a -1/1 a::b() 1 1\n"},
+        {"a 1 e:\n            1136 f (/a)\n            1153 main (/a)\n\n"
+         "a 1 e:\n                    1136 f (/a)\n                    1153 main (/a)\n\n",
+         "e a -1/1 main;f 2 2\n"},
         {"Warning:\n5 out of order events recorded.\na 1 1.0: 2 e:" FLAT, "e a -1/1 f 1 2\n"},
     };
     for (size_t i = 0; i < CLF_COUNT_OF(cases); i++)
@@ -154,6 +157,33 @@ TEST(folded_stacks)
     assert_non_null(profile.partial);
     packed[size - 6] ^= 1;
     assert_false(read_bytes(packed, size));
+}
+
+TEST(a_second_count_never_joins_a_name)
+{
+    expect_refusal(read_text("main;parse 30 50\nmain;draw 5 0\n"), "line 1: every stack has two");
+    expect_refusal(read_text("# c\nmain;parse\t30\t50\nmain\t1.5\t2"),
+                   "line 2: every stack has two");
+    expect_text("folded", "main;shard 1\t50\n", "samples - -1/-1 main;shard 1 50 50\n");
+    assert_true(read_text("a;b 1 2\na;c 3 4\na;d 5\n"));
+    assert_non_null(strstr(profile.warnings.entries[0].key, "most stacks end in two numbers"));
+}
+
+TEST(a_folded_name_never_passes_for_syntax)
+{
+    static const char *const lines[] = {"#_io;pump",       "# io;pump",   "#1",
+                                        "#!/bin/sh;f",     "PERFILE2;f",  "{\"a\"};f",
+                                        "<html>;f",        "BZh9;f",      "a 1 2.0: e: x;f",
+                                        "heap profile:;f", "a 1 2.0: [7]"};
+    for (size_t i = 0; i < CLF_COUNT_OF(lines); i++) {
+        char *text = clf_format("%s 3\nmain;g 1\n", lines[i]);
+        char *expected =
+            clf_format("samples - -1/-1 %s 3 3\nsamples - -1/-1 main;g 1 1\n", lines[i]);
+        expect_text("folded", text, expected);
+        assert_int_equal(profile.warnings.count, *text == '#');
+        free(expected);
+        free(text);
+    }
 }
 
 static bool read_repeated(const char *start, const char *part, size_t count, const char *end)
@@ -286,6 +316,8 @@ int main(void)
         cmocka_unit_test(time_ranges),
         cmocka_unit_test(a_cut_script_never_gives_half_a_stack),
         cmocka_unit_test(folded_stacks),
+        cmocka_unit_test(a_second_count_never_joins_a_name),
+        cmocka_unit_test(a_folded_name_never_passes_for_syntax),
         cmocka_unit_test(text_limits),
         cmocka_unit_test(foreign_files_are_named),
         cmocka_unit_test(gperftools_of_both_sizes),

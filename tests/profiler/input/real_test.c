@@ -41,6 +41,35 @@ TEST(perf_script_layouts)
     assert_contains(stacks(), "cpu-clock:u my spin 2 -1/");
 }
 
+TEST(perf_script_s_other_fields_and_an_awkward_thread)
+{
+    assert_int_equal(shell("cp " SPIN " '# 1 2.5: e:' && record='perf record -qN -F 200 -d -W -k "
+                           "monotonic --no-bpf-event --user-regs=ip,sp --code-page-size "
+                           "--data-page-size -e cpu-clock:u' && "
+                           "$record -o flat './# 1 2.5: e:' && "
+                           "$record -o graph -g --user-callchains './# 1 2.5: e:'")
+                         .status,
+                     0);
+    static const char *const layouts[] = {
+        "-F +insn,+insnlen,+uregs,+addr,+weight,+data_src,+tod,+misc,+flags",
+        "-F +code_page_size,+data_page_size,+srccode", "-F comm,tid,event,ip,sym,insn,uregs"};
+    for (size_t i = 0; i < CLF_COUNT_OF(layouts); i++) {
+        read_layout("flat", layouts[i], " work ");
+        assert_int_equal(profile.threads.count, 1);
+        assert_contains(stacks(), "cpu-clock:u # 1 2.5: e: -1/");
+        read_layout("graph", layouts[i], "main;work ");
+        assert_int_equal(profile.threads.count, 1);
+    }
+}
+
+TEST(folded_stacks_are_read_as_they_were_written)
+{
+    struct outcome outcome =
+        shell("printf '#a;shard 1\\t50\\n' >in && clearfiber report --format folded in >out && "
+              "clearfiber report --format folded out | cmp - out && cat out");
+    assert_string_equal(outcome.out, "\\x23a;shard\\x201 50\n");
+}
+
 TEST(gperftools_profile)
 {
     shell("CPUPROFILE=cpu.prof CPUPROFILE_FREQUENCY=500 LD_PRELOAD=libprofiler.so.0 " SPIN);
@@ -57,6 +86,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(perf_script_layouts),
+        cmocka_unit_test(perf_script_s_other_fields_and_an_awkward_thread),
+        cmocka_unit_test(folded_stacks_are_read_as_they_were_written),
         cmocka_unit_test(gperftools_profile),
     };
     if (!perf_works())
