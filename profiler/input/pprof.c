@@ -65,6 +65,7 @@ struct pprof {
 
     const char **strings;
     size_t string_count;
+    bool has_distinct_names;
     const char **names; /* demangled */
     size_t name_count;
     struct type *types;
@@ -184,8 +185,11 @@ static void read_default_type(struct pprof *pprof, const struct field *field)
 
 static void read_comment(struct pprof *pprof, const struct field *field)
 {
-    if (field->value < pprof->string_count && field->wire == WIRE_VARINT &&
-        equals(pprof->strings[field->value], "Gathered in the process by clearfiber."))
+    if (field->value >= pprof->string_count || field->wire != WIRE_VARINT)
+        return;
+    const char *comment = pprof->strings[field->value];
+    pprof->has_distinct_names |= equals(comment, CLF_PPROF_DISTINCT_NAMES);
+    if (equals(comment, "Gathered in the process by clearfiber."))
         pprof->is_ours = pprof->profile->is_from_process = true;
 }
 
@@ -293,6 +297,7 @@ static void name_frame(struct pprof *pprof, struct clf_cursor bytes, struct clf_
         refuse(pprof, "a location's function is missing, so the file is corrupt or cut");
     frame->symbol = function.at[ROW_NAME] ? pprof->names[function.at[ROW_NAME] - 1] : NULL;
     frame->file = string_at(pprof, function.at[FUNCTION_FILE]);
+    frame->defined_in = pprof->has_distinct_names ? CLF_WHOLE_OBJECT : NULL;
     frame->line = line.at[LINE_NUMBER] <= UINT32_MAX ? (uint32_t)line.at[LINE_NUMBER] : 0;
 }
 

@@ -241,6 +241,7 @@ void clf_write_pprof(const struct clf_report *report, FILE *stream)
         write_sample_type(&writer, view->event->name, view->unit);
     put_number(&writer.top, PROFILE_DEFAULT_TYPE,
                string_number(&writer, has_two_types ? view->event->name : "samples"));
+    put_number(&writer.top, PROFILE_COMMENT, string_number(&writer, CLF_PPROF_DISTINCT_NAMES));
     for (size_t i = 0; i < report->notes->count; i++)
         put_number(&writer.top, PROFILE_COMMENT, string_number(&writer, report->notes->lines[i]));
     for (uint32_t i = 0; i < view->path_count; i++) {

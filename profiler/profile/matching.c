@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define UNKNOWN_FILE UINT32_MAX
+#define THREAD_NAME_MAX 15 /* the kernel keeps no more */
 
 /* A function of one side. */
 struct member {
@@ -154,6 +155,24 @@ static void find_unsettled_names(const struct matcher *matcher, struct clf_inter
     }
 }
 
+/* The title without the id, for the caller to free. A thread has its program's name unless it sets
+ * one, so it follows a renamed program. */
+static char *common_thread_name(const struct clf_path_pairs *objects, const char *title)
+{
+    size_t length = clf_untagged_length(title);
+    bool has_id = strspn(title + length, " [0123456789]") == strlen(title + length);
+    char *name = clf_format("%.*s", (int)(has_id ? length : strlen(title)), title);
+    for (uint32_t i = 0; i < objects->count; i++) {
+        const struct clf_paired_path *path = &objects->paths[i];
+        if (path->same_as != i && strncmp(basename(path->clean), name, THREAD_NAME_MAX) == 0) {
+            free(name);
+            return clf_format("%.*s", THREAD_NAME_MAX,
+                              basename(objects->paths[path->same_as].clean));
+        }
+    }
+    return name;
+}
+
 /* For the caller to free. Paths are as the later side has them. */
 static char *common_symbol(struct matcher *matcher, const struct member *member,
                            const struct clf_intern *unsettled)
@@ -177,13 +196,8 @@ static char *common_symbol(struct matcher *matcher, const struct member *member,
         if (matcher->views[member->side]->options->by == CLF_BY_OBJECT || *path == '[')
             return clf_format("%s", path);
         return clf_format("[%s]", basename(path));
-    case CLF_ROW_THREAD: /* without its id */
-        return clf_format(
-            "%.*s",
-            (int)(strspn(symbol + untagged, " [0123456789]") == strlen(symbol + untagged)
-                      ? untagged
-                      : strlen(symbol)),
-            symbol);
+    case CLF_ROW_THREAD:
+        return common_thread_name(&matcher->matching->objects.paths, symbol);
     default:
         break;
     }

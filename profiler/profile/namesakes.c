@@ -69,35 +69,77 @@ static const char *cleaned(struct cleaner *cleaner, const char *path)
     return cleaner->clean[number];
 }
 
-/* An input that has only lines does not say where a function is defined, and the file of the line
- * stands in. Lines from a header or a generated table may lie in any function, and do not. */
-static const char *stated_definition(const struct clf_frame *frame)
+/* Sets of one name's source files and start addresses that are known to be of one function. */
+struct evidence {
+    struct clf_intern keys;
+    struct clue {
+        uint32_t parent;
+        const char *file; /* the first in the set, by name; valid at its root */
+    } * clues;
+};
+
+static uint32_t find_set(struct evidence *evidence, uint32_t name, const char *file, uint64_t start)
 {
-    return frame->defined_in                      ? frame->defined_in
-           : clf_is_translation_unit(frame->file) ? frame->file
-                                                  : NULL;
+    const uint64_t key[] = {name, (uintptr_t)file, start};
+    uint32_t known = evidence->keys.count, at = clf_intern(&evidence->keys, key, sizeof key);
+    if (at == known) {
+        evidence->clues = clf_grow(evidence->clues, known, sizeof *evidence->clues);
+        evidence->clues[at] = (struct clue){at, file};
+    }
+    struct clue *clues = evidence->clues;
+    while (clues[at].parent != at)
+        at = clues[at].parent = clues[clues[at].parent].parent;
+    return at;
 }
 
+static void link_file(struct evidence *evidence, uint32_t name, const char *file, uint64_t start)
+{
+    uint32_t a = find_set(evidence, name, file, 0), b = find_set(evidence, name, NULL, start);
+    struct clue *clues = evidence->clues;
+    if (clues[b].file && strcmp(clues[b].file, clues[a].file) < 0)
+        clues[a].parent = b;
+    else
+        clues[b].parent = a;
+}
+
+/* An input that has only lines does not say where a function is defined, and the file of the line
+ * stands in, unless it is a header. Files that share a function's start address are one function's.
+ */
 static void find_definitions(const struct clf_profile *profile, struct clf_origin *origins,
                              struct clf_intern *paths)
 {
     uint32_t count = profile->frames.count;
     uint32_t *name_of = clf_alloc(count, sizeof *name_of); /* a key's number plus one */
-    struct testimony *files = clf_alloc(count + 1, sizeof *files);
     struct clf_intern keys = {0};
     struct cleaner cleaner = {.paths = paths};
+    struct evidence evidence = {.clues = clf_alloc(1, sizeof *evidence.clues)};
     for (uint32_t i = 0; i < count; i++) {
         const struct clf_frame *frame = clf_profile_frame(profile, i);
         if (!frame->symbol)
             continue;
-        const char *key[] = {frame->symbol, origins[i].object}, *file = stated_definition(frame);
+        const char *key[] = {frame->symbol, origins[i].object};
         name_of[i] = clf_intern(&keys, key, sizeof key) + 1;
-        origins[i].defined_in = file ? cleaned(&cleaner, file) : NULL;
+        if (frame->defined_in || clf_is_translation_unit(frame->file))
+            origins[i].defined_in =
+                cleaned(&cleaner, frame->defined_in ? frame->defined_in : frame->file);
+        if (origins[i].defined_in && frame->function_offset)
+            link_file(&evidence, name_of[i], origins[i].defined_in, frame->function_offset);
+    }
+    struct testimony *files = clf_alloc(keys.count + 1, sizeof *files);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t start = clf_profile_frame(profile, i)->function_offset;
+        const char *file = origins[i].defined_in;
+        if (name_of[i] && evidence.keys.count > 0 && (file || start)) {
+            uint32_t set = find_set(&evidence, name_of[i], file, file ? 0 : start);
+            origins[i].defined_in = evidence.clues[set].file;
+        }
         testify(&files[name_of[i]], origins[i].defined_in);
     }
     for (uint32_t i = 0; i < count; i++)
         if (!origins[i].defined_in)
             origins[i].defined_in = agreed(files[name_of[i]]);
+    clf_intern_deinit(&evidence.keys);
+    free(evidence.clues);
     clf_intern_deinit(&cleaner.raw);
     free(cleaner.clean);
     clf_intern_deinit(&keys);

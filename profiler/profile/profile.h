@@ -17,6 +17,10 @@
 /* A frame's `defined_in` if its function's name holds in the whole object. */
 #define CLF_WHOLE_OBJECT ""
 
+/* The comment in a pprof file whose namesakes already have names of their own. pprof does not show
+ * a comment that begins with #. */
+#define CLF_PPROF_DISTINCT_NAMES "# No two functions have one name."
+
 #define CLF_FIBER_ROOT "clf_fiber_root"
 /* A labelled fiber has one more frame beyond that root, named by this prefix and the label. */
 #define CLF_LABEL_PREFIX "fiber:"
@@ -40,7 +44,7 @@ struct clf_frame {
      * made at run time. For a caller it is the return address minus one, which lies inside the
      * call. */
     uint64_t offset;
-    uint64_t function_offset; /* where a nameless frame's function begins, or 0 if unknown */
+    uint64_t function_offset; /* where its function begins, if only that identifies it; or 0 */
     uint32_t line;            /* or 0. For a caller, the line of the call */
     bool is_caller;
     bool is_kernel;

@@ -23,26 +23,25 @@ void clf_definitions_deinit(struct clf_definitions *definitions)
     clf_intern_deinit(&definitions->units);
 }
 
-/* A file's number counts in the unit that holds the attribute. After link-time optimisation or
- * dwz, that is not the unit that holds the code. */
-static struct clf_line_table *files_of(struct clf_definitions *definitions, Dwarf_CU *unit)
+/* `root` is the entry that points to the unit's line table. */
+static struct clf_line_table *files_of(struct clf_definitions *definitions, Dwarf_CU *unit,
+                                       Dwarf_Die *root)
 {
     uint32_t known = definitions->units.count;
     uint32_t number = clf_intern(&definitions->units, &unit, sizeof(Dwarf_CU *));
     if (number == known) {
-        uint8_t type = 0;
-        Dwarf_Die root = {0}, skeleton = {0};
-        dwarf_cu_info(unit, NULL, &type, &root, NULL, NULL, NULL, NULL);
-        if (type == DW_UT_split_compile)
-            dwarf_cu_info(unit, NULL, NULL, NULL, &skeleton, NULL, NULL, NULL);
+        bool is_shared = dwarf_cu_getdwarf(unit) == definitions->shared_dwarf;
         definitions->tables = clf_grow(definitions->tables, known, sizeof *definitions->tables);
         clf_line_table_init_unit(&definitions->tables[number],
-                                 dwarf_cu_getdwarf(unit) == definitions->shared_dwarf
-                                     ? &definitions->shared
-                                     : &definitions->own,
-                                 skeleton.addr ? &skeleton : &root);
+                                 is_shared ? &definitions->shared : &definitions->own, root);
     }
     return &definitions->tables[number];
+}
+
+void clf_definitions_add_split(struct clf_definitions *definitions, Dwarf_Die *split,
+                               Dwarf_Die *skeleton)
+{
+    files_of(definitions, split->cu, skeleton);
 }
 
 /* In these languages a name includes its module, whatever its linkage. */
@@ -63,5 +62,9 @@ const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *funct
     Dwarf_Word file;
     if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) != 0)
         return NULL;
-    return clf_line_table_file(files_of(definitions, attribute.cu), file);
+    /* The number counts in the unit that holds the attribute. After link-time optimisation or dwz,
+     * that is not the unit that holds the code. */
+    Dwarf_Die root = {0};
+    dwarf_cu_info(attribute.cu, NULL, NULL, &root, NULL, NULL, NULL, NULL);
+    return clf_line_table_file(files_of(definitions, attribute.cu, &root), file);
 }

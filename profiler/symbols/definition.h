@@ -19,6 +19,10 @@ void clf_definitions_init(struct clf_definitions *definitions, const struct clf_
                           const struct clf_line_sections *own);
 void clf_definitions_deinit(struct clf_definitions *definitions);
 
+/* A .dwo file's unit uses its skeleton's files, and libdw does not lead from it to the skeleton. */
+void clf_definitions_add_split(struct clf_definitions *definitions, Dwarf_Die *split,
+                               Dwarf_Die *skeleton);
+
 /* For a function or an inlined copy of one, gives what clf_frame calls `defined_in`. */
 const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *function);
 

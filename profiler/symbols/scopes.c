@@ -114,6 +114,8 @@ static void walk_unit(struct walk *walk, struct clf_module *module,
                          module->path);
     } else {
         Dwarf_Die *root = type == DW_UT_skeleton ? &split : unit;
+        if (root == &split)
+            clf_definitions_add_split(&walk->scopes->definitions, &split, unit);
         walk->is_cxx = clf_die_is_cxx(root);
         find_functions(walk, root, 0);
         walk->is_thorough = true;

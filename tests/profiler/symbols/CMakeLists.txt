@@ -6,9 +6,9 @@ target_link_libraries(name_addresses PRIVATE clearfiber_profiler)
 
 # The scripts compile their own programs, in each way that they test.
 if(NOT CMAKE_CROSSCOMPILING)
-    foreach(script files chains)
+    foreach(script files chains identity)
         clf_register_test(profiler_names_${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}_test
             $<TARGET_FILE_DIR:name_addresses> $<TARGET_FILE_DIR:clearfiber_cli>)
     endforeach()
-    set_tests_properties(profiler_names_chains PROPERTIES LABELS perf)
+    set_tests_properties(profiler_names_chains profiler_names_identity PROPERTIES LABELS perf)
 endif()
