@@ -130,6 +130,8 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
         return diagnosis->origin->system;
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
+    case CLF_BEYOND_GO_ROOT:
+    case CLF_GO_ASSEMBLY:
         return true;
     default:
         return clf_is_c_library_cfi(diagnosis);

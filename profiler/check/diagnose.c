@@ -51,8 +51,7 @@ static struct walk begin_walk(const struct judge *judge, const struct clf_stack 
     while (walk.good < stack->depth && clf_site_is_code(site_at(&walk, walk.good))) {
         uint32_t index = walk.good++;
         const struct clf_site *site = site_at(&walk, index);
-        if (site->root == CLF_ROOT_FINAL || site->traits & CLF_TRAMPOLINE ||
-            is_planted(&walk, index))
+        if (clf_site_has_no_caller(site) || is_planted(&walk, index))
             break;
     }
     return walk;
@@ -123,6 +122,12 @@ static bool is_complete(const struct walk *walk)
     const struct clf_site *last = walk->good > 0 ? site_at(walk, walk->good - 1) : NULL;
     if (!last || last->root == CLF_ROOT_NONE)
         return false;
+    /* A DWARF unwinder does not look at the frame pointer. Only the CFI stops it, unless it finds
+     * nothing more by luck, which the user may accept by naming the root. */
+    if (walk->judge->profile->mode == CLF_MODE_DWARF &&
+        (last->root == CLF_ROOT_ZEROED_FP ||
+         (last->root == CLF_ROOT_NAMED && walk->stack->verdict == CLF_CUT_BAD_ROOT)))
+        return false;
     return walk->good == walk->stack->depth || (walk->good + 1 == walk->stack->depth &&
                                                 clf_site_is_label(site_at(walk, walk->good), last));
 }
@@ -133,21 +138,28 @@ static enum clf_finding find_bad_root(const struct walk *walk)
 {
     uint32_t index = walk->good - 1;
     const struct clf_site *last = site_at(walk, index);
-    /* Our own unwinder drops the junk, and records that in the verdict. */
+    /* Some unwinders drop the junk, which the verdict then records. */
     bool junk_follows = walk->good < walk->stack->depth || walk->stack->verdict == CLF_CUT_BAD_ROOT;
     bool dwarf = walk->judge->profile->mode == CLF_MODE_DWARF;
     if (last->root == CLF_ROOT_THREAD)
         return CLF_COMPLETE;
 
-    if (last->root == CLF_ROOT_FINAL || last->traits & CLF_TRAMPOLINE) {
+    if (last->root == CLF_ROOT_GO)
+        return CLF_BEYOND_GO_ROOT;
+    if (dwarf && last->traits & CLF_FP_IS_ZERO && !(last->traits & CLF_EH_FRAME))
+        return CLF_ROOT_WITHOUT_CFI;
+
+    if (clf_site_has_no_caller(last)) {
         /* Such a frame is proof enough, unless the walk had already gone wrong before it got there.
          */
         for (uint32_t i = 0; i < index; i++)
             if (dwarf ? !steps_surely(walk, i) : site_at(walk, i)->traits & CLF_FP_IS_DATA)
                 return CLF_COMPLETE;
-        return last->root == CLF_ROOT_FINAL ? CLF_FRAMES_BEYOND_ROOT : CLF_UNMARKED_ROOT;
+        return last->traits & CLF_ENDS_STACK || (!dwarf && junk_follows) ? CLF_FRAMES_BEYOND_ROOT
+                                                                         : CLF_UNMARKED_ROOT;
     }
-    if (!first_steps_are_sure(walk, index))
+    /* Go has no fibers but its own, and its runtime forges frames. */
+    if (!first_steps_are_sure(walk, index) || last->traits & CLF_GO)
         return CLF_COMPLETE;
 
     enum clf_overrun overrun = walk->stack->overrun;
@@ -171,6 +183,8 @@ static enum clf_finding find_bad_root(const struct walk *walk)
 static struct clf_diagnosis explain_our_dwarf(const struct walk *walk)
 {
     const struct clf_site *last = site_at(walk, walk->good - 1);
+    if (last->traits & CLF_LEFT_STACK)
+        return blame(CLF_NO_CFI, last);
     switch (walk->stack->verdict) {
     case CLF_CUT_STACK_COPY:
         return blame(walk->stack->overrun == CLF_OVERRUN_HOLE ? CLF_COPY_STOPS_AT_HOLE
@@ -240,7 +254,10 @@ static struct clf_diagnosis explain_dwarf(const struct walk *walk)
 static bool lacks_frame_pointer(const struct clf_site *site)
 {
     if (site->cfi.fp_use == CLF_FP_FRAME || site->traits & CLF_PLANTED ||
-        site->root == CLF_ROOT_FINAL)
+        clf_site_has_no_caller(site))
+        return false;
+    /* Go leaves the record out only of a function that has no frame at all. */
+    if (site->traits & CLF_GO)
         return false;
     /* A signal's trampoline needs no record. A leaf just past its CFI is treated as libc's other
      * code without CFI. */
@@ -274,8 +291,16 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
         return blame(CLF_NO_FRAME_POINTERS, passive);
 
     const struct clf_site *last = site_at(walk, walk->good - 1);
-    if (last->origin->problem)
-        return blame(CLF_OBJECT_UNREADABLE, last);
+    for (uint32_t i = walk->good; i-- > 0;) {
+        if (site_at(walk, i)->origin->problem)
+            return blame(CLF_OBJECT_UNREADABLE, site_at(walk, i));
+        if (site_at(walk, i)->traits & CLF_GO_LIBRARY_ASSEMBLY)
+            return blame(CLF_GO_ASSEMBLY, site_at(walk, i));
+    }
+
+    /* The first function on the scheduler's stack starts with a frame pointer of zero. */
+    if (walk->stack->depth == 1 && last->traits & CLF_GO && !has_record(last))
+        return blame(CLF_GO_ASSEMBLY, last);
 
     /* Where a frame has no record of its own, the frame pointer came from a caller that the walk
      * does not show, such as qsort under its callback. */
@@ -309,7 +334,7 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
         return blame(CLF_DEPTH_LIMIT, last);
     if (judge->profile->mode == CLF_MODE_FP)
         return explain_fp(&walk);
-    return stack->verdict == CLF_STACK_UNJUDGED ? explain_dwarf(&walk) : explain_our_dwarf(&walk);
+    return judge->profile->is_unwound_by_perf ? explain_dwarf(&walk) : explain_our_dwarf(&walk);
 }
 
 /* The program's own objects come first, so that a system library is never blamed for their fault.
@@ -397,7 +422,8 @@ bool clf_stack_is_judged(const struct clf_stack *stack)
 bool clf_is_unterminated(enum clf_finding finding)
 {
     return finding == CLF_FRAMES_BEYOND_ROOT || finding == CLF_UNMARKED_ROOT ||
-           finding == CLF_PLANTED_RETURN || finding == CLF_NO_RETURN_ADDRESS;
+           finding == CLF_PLANTED_RETURN || finding == CLF_NO_RETURN_ADDRESS ||
+           finding == CLF_BEYOND_GO_ROOT;
 }
 
 bool clf_is_c_library_cfi(const struct clf_diagnosis *diagnosis)

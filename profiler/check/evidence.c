@@ -1,6 +1,7 @@
 #include "check/evidence.h"
 
 #include "base/memory.h"
+#include "unwind/base_votes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,44 @@ static const struct clf_origin *find_origin(struct clf_evidence *evidence, const
     return origin;
 }
 
+/* Adds the stack's vote on the first candidate for a root that it reaches, if any. */
+static void add_base_vote(const struct clf_evidence *evidence, const struct clf_stack *stack,
+                          uint8_t *votes)
+{
+    unsigned passed = 0, callee = 0;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        unsigned traits = evidence->sites[stack->frames[i]].traits;
+        if (i > 0 && (traits & CLF_ENTRY_STUB || clf_lacks_call(traits, callee))) {
+            bool is_last = i + 1 == stack->depth;
+            if (!is_last || stack->depth + stack->kernel_depth < evidence->profile->max_depth)
+                votes[stack->frames[i]] |= (uint8_t)clf_base_vote(traits, callee, passed, is_last);
+            return;
+        }
+        if (traits & CLF_ENDS_STACK)
+            return;
+        passed |= callee = traits;
+    }
+}
+
+static void find_bases(struct clf_evidence *evidence, const struct clf_classifier *classifier)
+{
+    const struct clf_profile *profile = evidence->profile;
+    uint8_t *votes = clf_alloc(profile->frames.count, sizeof *votes);
+    for (const struct clf_stack *stack = profile->stacks;
+         stack < profile->stacks + profile->stack_count; stack++) {
+        if (profile->is_unwound_by_perf)
+            add_base_vote(evidence, stack, votes);
+        else if (stack->root == CLF_ROOT_BASE) /* our unwinder has counted the votes */
+            evidence->sites[stack->frames[stack->depth - 1]].root = CLF_ROOT_BASE;
+    }
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        struct clf_site *site = &evidence->sites[i];
+        if (site->root == CLF_ROOT_NONE && clf_is_base(classifier, site, votes[i]))
+            site->root = CLF_ROOT_BASE;
+    }
+    free(votes);
+}
+
 void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
                        const char *const *roots, size_t root_count)
 {
@@ -49,8 +88,8 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
 
     /* The finder's warnings are advice for `report`, so they go to a profile that is discarded. */
     struct clf_profile discarded = {0};
-    struct clf_search search = {0};
-    struct clf_classifier classifier = {clf_finder_create(&search, &discarded), roots, root_count};
+    struct clf_search search = {.roots = roots, .root_count = root_count};
+    struct clf_classifier classifier = {clf_finder_create(&search, &discarded)};
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         struct clf_site *site = &evidence->sites[i];
         site->frame = clf_profile_frame(profile, i);
@@ -59,6 +98,8 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
         if (clf_site_is_code(site))
             clf_classify_function(&classifier, site);
     }
+    if (profile->mode == CLF_MODE_FP)
+        find_bases(evidence, &classifier);
     clf_finder_destroy(classifier.finder);
     clf_profile_deinit(&discarded);
 }

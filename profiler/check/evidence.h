@@ -25,4 +25,10 @@ static inline bool clf_site_is_code(const struct clf_site *site)
     return !(site->traits & CLF_ABSENT) || (site->origin && site->origin->problem);
 }
 
+/* A thread's root is known by its name or its code alone, so a walk may go on from it. */
+static inline bool clf_site_has_no_caller(const struct clf_site *site)
+{
+    return site->traits & CLF_HAS_NO_CALLER && site->root != CLF_ROOT_THREAD;
+}
+
 #endif

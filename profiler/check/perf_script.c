@@ -19,7 +19,8 @@ struct reader {
     bool in_sample;
     bool wanted;
     bool kernel_named;
-    bool missed; /* a read outside the copied stack is noted; later ones only follow from it */
+    bool missed;    /* a read outside the copied stack is noted; later ones only follow from it */
+    bool read_zero; /* the last word that perf's unwinder read from the stack */
     struct clf_stack stack;
     uint32_t *frames;
     char *unfinished; /* the current frame's text so far */
@@ -42,6 +43,10 @@ static void end_sample(struct reader *reader)
     if (stack->kernel_depth && stack->depth && !reader->kernel_named &&
         !clf_profile_frame(reader->profile, reader->frames[0])->object)
         stack->phase = CLF_PHASE_EXEC;
+    /* A frame's return address is read last. If it is null, libunwind prints a junk frame for it,
+     * and libdw prints nothing. */
+    if (reader->read_zero && !reader->missed && reader->profile->mode == CLF_MODE_DWARF)
+        stack->verdict = CLF_CUT_BAD_ROOT;
     if (reader->wanted)
         clf_profile_add_stack(reader->profile, stack);
     free(reader->frames);
@@ -137,9 +142,11 @@ static bool read_frame_line(struct reader *reader, const char *line)
     return reader->unfinished != NULL;
 }
 
-/* Reads "ADDRESS not inside range START-END", where the range is the copied stack. */
-static void read_miss(struct reader *reader, char *text)
+/* Reads "addr ADDRESS, val VALUE, offset N"; or "ADDRESS not inside range START-END", where the
+ * range is the copied stack. */
+static void read_access(struct reader *reader, char *text)
 {
+    reader->read_zero = strstr(text, ", val 0,") != NULL;
     char *range = strstr(text, " not inside range ");
     if (!range || reader->missed)
         return;
@@ -208,6 +215,7 @@ char *clf_read_perf_script(FILE *stream, const struct clf_event_filter *events,
                            struct clf_profile *profile)
 {
     struct reader reader = {.profile = profile, .events = events};
+    profile->is_unwound_by_perf = true;
     char *complaint = clf_format("no message");
     char *line = NULL;
     size_t capacity = 0, name_room = 0;
@@ -221,13 +229,13 @@ char *clf_read_perf_script(FILE *stream, const struct clf_event_filter *events,
         }
         name_room = room_left_in_name(line);
 
-        char *miss = after(line, "unwind: access_mem ");
+        char *access = after(line, "unwind: access_mem ");
         if (reader.in_sample && read_frame_line(&reader, line))
             continue;
         if (line[0] == '\0') {
             end_sample(&reader);
-        } else if (miss) {
-            read_miss(&reader, miss);
+        } else if (access) {
+            read_access(&reader, access);
         } else if (!after(line, "unwind: ") && !read_heading(&reader, line)) {
             free(complaint);
             complaint = clf_format("%s", line);

@@ -18,6 +18,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
         return (struct clf_cause){"unterminated_fiber_stack", "unterminated fiber stack"};
     switch (finding) {
     case CLF_NO_CFI:
+    case CLF_ROOT_WITHOUT_CFI:
     case CLF_UNINDEXED_CFI:
     case CLF_STALE_ASSEMBLY_CFI:
     case CLF_PUSH_WITHOUT_CFI:
@@ -26,6 +27,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
         return (struct clf_cause){"no_cfi", "no CFI"};
     case CLF_NO_FRAME_POINTERS:
     case CLF_UNSEEN_CALLER:
+    case CLF_GO_ASSEMBLY:
         return (struct clf_cause){"no_frame_pointers", "no frame pointers"};
     case CLF_COPY_TOO_SMALL:
     case CLF_COPY_STOPS_AT_HOLE:
@@ -77,6 +79,18 @@ static const char *fixed_remedy(enum clf_finding finding)
                "call, and give its return address `.cfi_undefined`.";
     case CLF_UNMARKED_ROOT:
         return "This code starts a stack, but its CFI does not end the stack. " END_THE_STACK;
+    case CLF_ROOT_WITHOUT_CFI:
+        return "This root zeroes the frame pointer, which ends a -g walk, but it has no CFI to end "
+               "a DWARF one. Put it between `.cfi_startproc` and `.cfi_endproc`, and give its "
+               "return address `.cfi_undefined`.";
+    case CLF_BEYOND_GO_ROOT:
+        return "Every real frame is here, but this Go leaves a stale frame pointer in a new "
+               "thread. "
+               "A newer Go zeroes it.";
+    case CLF_GO_ASSEMBLY:
+        return "Assembly in Go's runtime or library had reused the frame pointer here. Only "
+               "another "
+               "version of Go can mend that.";
     case CLF_PLANTED_RETURN:
         return "This return address follows no call: it was planted on a new stack, and nothing "
                "ends the stack there. " END_THE_STACK;

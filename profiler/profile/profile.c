@@ -10,6 +10,29 @@ const char *clf_mode_name(enum clf_mode mode)
     return mode == CLF_MODE_FP ? "fp" : "dwarf";
 }
 
+static const struct {
+    const char *code, *reason;
+} roots[CLF_ROOT_KINDS] = {
+    [CLF_ROOT_THREAD] = {"thread_start", "the C library or the loader starts a thread there"},
+    [CLF_ROOT_FIBER] = {"clearfiber", "clearfiber starts every fiber there"},
+    [CLF_ROOT_CFI] = {"cfi", "its CFI gives it no return address"},
+    [CLF_ROOT_GO] = {"go_runtime", "Go's runtime starts a stack there"},
+    [CLF_ROOT_ZEROED_FP] = {"zeroed_frame_pointer",
+                            "it zeroes the frame pointer, and never returns"},
+    [CLF_ROOT_BASE] = {"always_outermost", "nothing calls it, and no frame ever lies beyond it"},
+    [CLF_ROOT_NAMED] = {"named", "--root names it"},
+};
+
+const char *clf_root_code(enum clf_root root)
+{
+    return roots[root].code;
+}
+
+const char *clf_root_reason(enum clf_root root)
+{
+    return roots[root].reason;
+}
+
 const char *clf_profile_string(struct clf_profile *profile, const char *text)
 {
     return text ? clf_intern_string(&profile->strings, text) : NULL;

@@ -83,6 +83,19 @@ enum clf_stack_verdict {
     CLF_STACK_VERDICTS
 };
 
+/* The evidence that a frame is a root: the outermost frame of a thread's or a fiber's stack. */
+enum clf_root {
+    CLF_ROOT_NONE,
+    CLF_ROOT_THREAD,    /* the C library or the loader starts a thread there */
+    CLF_ROOT_FIBER,     /* it is CLF_FIBER_ROOT */
+    CLF_ROOT_CFI,       /* its CFI gives it no return address */
+    CLF_ROOT_GO,        /* Go's table of functions says so */
+    CLF_ROOT_ZEROED_FP, /* an entry stub that zeroes the frame pointer */
+    CLF_ROOT_BASE,      /* nothing calls it, and no sample has a frame beyond it */
+    CLF_ROOT_NAMED,     /* by --root */
+    CLF_ROOT_KINDS
+};
+
 struct clf_stack {
     const uint32_t *frames;        /* the user frames, leaf first */
     const uint32_t *kernel_frames; /* likewise; NULL if they were only counted */
@@ -91,6 +104,7 @@ struct clf_stack {
     uint32_t event;  /* from clf_profile_add_event, if the profile has any */
     uint32_t thread; /* from clf_profile_add_thread, or 0 if the input has none */
     enum clf_stack_verdict verdict;
+    enum clf_root root; /* that our unwinder found it to end in */
     enum clf_phase phase;
     enum clf_overrun overrun;
     uint64_t bytes_wanted; /* with a short copy: the farthest read, from the stack pointer */
@@ -155,7 +169,8 @@ struct clf_profile {
     uint64_t lost;      /* samples */
     uint64_t throttled; /* times that the kernel held sampling back */
     uint64_t execs;
-    bool is_from_process; /* gathered by our sampler or wait profiler, and not by perf */
+    bool is_unwound_by_perf; /* and so may hold junk beyond a stack's last real frame */
+    bool is_from_process;    /* gathered by our sampler or wait profiler, and not by perf */
 
     /* These tell whether the running kernel is the recorded one. Each is NULL or 0 if unknown. */
     const char *kernel_release;
@@ -188,6 +203,10 @@ struct clf_profile {
 };
 
 const char *clf_mode_name(enum clf_mode mode);
+
+/* The evidence as a word for JSON, such as "zeroed_frame_pointer", and as a phrase. */
+const char *clf_root_code(enum clf_root root);
+const char *clf_root_reason(enum clf_root root);
 
 static inline bool clf_stack_is_cut(const struct clf_stack *stack)
 {

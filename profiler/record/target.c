@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/cfi.h"
+#include "symbols/go_table.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -90,13 +91,26 @@ bool clf_examine_command(const char *name, bool *is_static, struct clf_error *er
     return can_run;
 }
 
-static bool keeps_frame_pointers(const char *path)
+static bool is_compiled_with_them(struct clf_object *object)
+{
+    return object->cfi && !clf_cfi_omits_frame_pointers(object);
+}
+
+/* Go always keeps frame pointers, and hardly uses libc. It moves between stacks, which only a walk
+ * by frame pointers can follow. */
+static bool is_go(struct clf_object *object)
+{
+    return clf_go_function_count(object) > 0 ||
+           clf_object_section(object, ".gopclntab", &(GElf_Shdr){0});
+}
+
+static bool holds_for(const char *path, bool (*test)(struct clf_object *object))
 {
     const char *problem;
     struct clf_object *object = path ? clf_object_open(path, NULL, &problem) : NULL;
-    bool keeps = object && object->cfi && !clf_cfi_omits_frame_pointers(object);
+    bool holds = object && test(object);
     clf_object_close(object);
-    return keeps;
+    return holds;
 }
 
 bool clf_target_keeps_frame_pointers(const char *name, pid_t pid)
@@ -105,7 +119,8 @@ bool clf_target_keeps_frame_pointers(const char *name, pid_t pid)
     Dl_info libc = {0};
     dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc);
     char *program = name ? clf_find_program(name) : clf_format("/proc/%d/exe", pid);
-    bool both_keep = keeps_frame_pointers(libc.dli_fname) && keeps_frame_pointers(program);
+    bool keeps = holds_for(program, is_go) || (holds_for(libc.dli_fname, is_compiled_with_them) &&
+                                               holds_for(program, is_compiled_with_them));
     free(program);
-    return both_keep;
+    return keeps;
 }

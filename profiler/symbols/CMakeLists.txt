@@ -6,6 +6,7 @@ target_sources(clearfiber_profiler PRIVATE
     die_name.c
     elf_file.c
     finder.c
+    go_table.c
     kernel.c
     line_table.c
     machine.c

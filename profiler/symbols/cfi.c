@@ -144,6 +144,23 @@ bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_ra
     return found != NULL;
 }
 
+struct clf_range clf_cfi_gap(struct clf_object *object, uint64_t address)
+{
+    read_functions(object);
+    size_t after = 0;
+    for (size_t high = object->function_count; after < high;) {
+        size_t middle = after + (high - after) / 2;
+        if (object->functions[middle].start <= address)
+            after = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t start = after > 0 ? object->functions[after - 1].end : 0;
+    return (struct clf_range){start < address ? start : address,
+                              after < object->function_count ? object->functions[after].start
+                                                             : UINT64_MAX};
+}
+
 /* Returns -1 if the function makes a frame record, 1 if it uses the stack without one, else 0. */
 static int omission_vote(const struct clf_object *object, struct clf_range function)
 {

@@ -34,6 +34,9 @@ void clf_cfi_describe(const struct clf_machine *machine, Dwarf_Frame *frame,
 /* Finds the function around `address` by its CFI, so that stripped objects will do. */
 bool clf_cfi_function(struct clf_object *object, uint64_t address, struct clf_range *function);
 
+/* For an address without CFI: from the end of the function before it to the start of the next. */
+struct clf_range clf_cfi_gap(struct clf_object *object, uint64_t address);
+
 /* Whether most of the object's functions that use the stack make no frame record. */
 bool clf_cfi_omits_frame_pointers(struct clf_object *object);
 

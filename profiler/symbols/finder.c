@@ -36,6 +36,11 @@ struct clf_profile *clf_finder_profile(const struct clf_finder *finder)
     return finder->profile;
 }
 
+const struct clf_search *clf_finder_search(const struct clf_finder *finder)
+{
+    return finder->search;
+}
+
 /* A build-id becomes part of paths and URLs, so it must be plain hex digits. */
 static bool is_build_id(const char *text)
 {
@@ -79,4 +84,18 @@ const char *clf_finder_symbol(struct clf_finder *finder, const char *path, const
     const struct clf_symbol *symbol =
         clf_table_find(clf_module_table(clf_finder_module(finder, path, build_id)), address);
     return symbol ? symbol->name : NULL;
+}
+
+const char *clf_finder_name(struct clf_finder *finder, const char *path, const char *build_id,
+                            uint64_t address)
+{
+    struct clf_table *table = clf_module_table(clf_finder_module(finder, path, build_id));
+    return clf_table_name(table, clf_table_find(table, address));
+}
+
+bool clf_finder_extent(struct clf_finder *finder, const char *path, const char *build_id,
+                       uint64_t address, struct clf_range *extent)
+{
+    return clf_table_extent(clf_module_table(clf_finder_module(finder, path, build_id)), address,
+                            extent);
 }

@@ -54,12 +54,6 @@ static bool x86_follows_call(struct clf_code code, size_t at)
     return false;
 }
 
-static bool x86_is_trap(struct clf_code code, size_t at)
-{
-    /* ud2, hlt, int3 */
-    return matches(code, at, "\x0f\x0b") || matches(code, at, "\xf4") || matches(code, at, "\xcc");
-}
-
 static bool x86_is_return(struct clf_code code, size_t at)
 {
     return matches(code, at, "\xc3");
@@ -101,11 +95,6 @@ static bool a64_follows_call(struct clf_code code, size_t at)
     return a64_call_target(code, at) || (a64_instruction(code, at - 4) & 0xfefff000) == 0xd63f0000;
 }
 
-static bool a64_is_trap(struct clf_code code, size_t at)
-{
-    return (a64_instruction(code, at) & 0xffe0001f) == 0xd4200000; /* brk */
-}
-
 static bool a64_is_return(struct clf_code code, size_t at)
 {
     return a64_instruction(code, at) == 0xd65f03c0;
@@ -137,7 +126,6 @@ static const struct clf_machine machines[] = {
         .fp_defines_cfa = true,
         .follows_call = x86_follows_call,
         .call_target = x86_call_target,
-        .is_trap = x86_is_trap,
         .is_return = x86_is_return,
         .is_push = x86_is_push,
         .exits_thread = x86_exits_thread,
@@ -151,7 +139,6 @@ static const struct clf_machine machines[] = {
         .fp_defines_cfa = false,
         .follows_call = a64_follows_call,
         .call_target = a64_call_target,
-        .is_trap = a64_is_trap,
         .is_return = a64_is_return,
         .is_push = a64_is_push,
         .exits_thread = a64_exits_thread,

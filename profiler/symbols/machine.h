@@ -1,4 +1,4 @@
-/* Recognises a processor's calls, returns and traps. It is chosen by an object's ELF machine, not
+/* Recognises a processor's calls and returns. It is chosen by an object's ELF machine, not
  * by the host. */
 #ifndef CLF_SYMBOLS_MACHINE_H
 #define CLF_SYMBOLS_MACHINE_H
@@ -25,7 +25,6 @@ struct clf_machine {
     bool (*follows_call)(struct clf_code code, size_t at);
     /* The target of a direct call that ends at `at`, or 0. */
     uint64_t (*call_target)(struct clf_code code, size_t at);
-    bool (*is_trap)(struct clf_code code, size_t at);
     bool (*is_return)(struct clf_code code, size_t at);
     /* Whether the instruction saves a register on the stack and moves the stack pointer. */
     bool (*is_push)(struct clf_code code, size_t at);

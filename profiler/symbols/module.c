@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/debuginfod.h"
+#include "symbols/go_table.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
@@ -370,6 +371,18 @@ struct clf_elf_file *clf_module_dwarf(struct clf_module *module)
     return file;
 }
 
+/* Returns whether the object has any. */
+static bool add_go_functions(struct clf_table *table, struct clf_object *object)
+{
+    struct clf_go_function function;
+    for (size_t i = 0; i < clf_go_function_count(object); i++)
+        if (clf_go_function_at(object, i, &function))
+            clf_table_add(table, (struct clf_symbol){.start = function.range.start,
+                                                     .end = function.range.end,
+                                                     .name = function.name});
+    return clf_go_function_count(object) > 0;
+}
+
 struct clf_table *clf_module_table(struct clf_module *module)
 {
     struct clf_table *table = &module->table;
@@ -382,6 +395,8 @@ struct clf_table *clf_module_table(struct clf_module *module)
                      (elf && clf_table_add_elf(table, elf, SHT_SYMTAB));
     if (elf && !table->is_full && (module->embedded = clf_elf_file_open_embedded(elf)))
         table->is_full = clf_table_add_elf(table, module->embedded->elf, SHT_SYMTAB);
+    if (elf && !table->is_full)
+        table->is_full = add_go_functions(table, module->object);
     if (elf)
         clf_table_add_elf(table, elf, SHT_DYNSYM);
     clf_table_sort(table);

@@ -121,6 +121,7 @@ void clf_object_close(struct clf_object *object)
         close(object->fd);
     free(object->image);
     free(object->functions);
+    free(object->go_table);
     free(object);
 }
 

@@ -23,10 +23,11 @@ struct clf_object {
     void *image; /* the vDSO's bytes, which have no file */
 
     /* Read on first use. */
-    bool debug_info_read, functions_read;
+    bool debug_info_read, functions_read, go_table_sought;
     Dwarf *debug_info;
     struct clf_range *functions;
     size_t function_count;
+    struct clf_go_table *go_table;
 };
 
 /* Opens the build that was recorded: `path`, or failing that the copy in perf's build-id cache.

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "profile/profile.h"
 #include "symbols/demangle.h"
-#include "symbols/object.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +73,7 @@ bool clf_table_add_elf(struct clf_table *table, Elf *elf, uint32_t type)
                                               .defined_in = defined_in(&entry, name, file),
                                               .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
                                               .is_label = entry.st_size == 0,
+                                              .is_untyped = kind == STT_NOTYPE,
                                               .is_indirect = kind == STT_GNU_IFUNC});
     }
     return table->count > before;
@@ -155,7 +155,8 @@ void clf_table_sort(struct clf_table *table)
     table->count = kept;
 }
 
-struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address)
+/* The index of the first symbol that starts above the address. */
+static size_t first_after(const struct clf_table *table, uint64_t address)
 {
     size_t after = 0;
     for (size_t high = table->count; after < high;) {
@@ -165,9 +166,38 @@ struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t addres
         else
             high = middle;
     }
+    return after;
+}
+
+struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address)
+{
+    size_t after = first_after(table, address);
     while (after && table->symbols[after - 1].end <= address)
         after = table->symbols[after - 1].outer;
     return after ? &table->symbols[after - 1] : NULL;
+}
+
+static bool starts_function(const struct clf_symbol *symbol)
+{
+    return !(symbol->is_label && symbol->is_untyped && symbol->is_local);
+}
+
+bool clf_table_extent(const struct clf_table *table, uint64_t address, struct clf_range *extent)
+{
+    const struct clf_symbol *around = clf_table_find(table, address);
+    if (around && !around->is_label) {
+        *extent = (struct clf_range){around->start, around->end};
+        return true;
+    }
+    size_t after = first_after(table, address), before = after;
+    while (after < table->count && !starts_function(&table->symbols[after]))
+        after++;
+    while (before > 0 && !starts_function(&table->symbols[before - 1]))
+        before--;
+    const struct clf_symbol *last = before ? &table->symbols[before - 1] : NULL;
+    extent->start = !last ? 0 : last->is_label ? last->start : last->end;
+    extent->end = after < table->count ? table->symbols[after].start : UINT64_MAX;
+    return last && last == around;
 }
 
 /* Whether `raw` is a library's internal alias of `winner`, as __libc_malloc and _IO_puts are. */

@@ -4,6 +4,7 @@
 #define CLF_SYMBOLS_TABLE_H
 
 #include "base/intern.h"
+#include "symbols/object.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -17,6 +18,7 @@ struct clf_symbol {
     uint32_t outer;         /* the index plus one of an earlier symbol that reaches past `start` */
     bool is_local;
     bool is_label;    /* it has no size: `end` is only a bound, and the next symbol ends it */
+    bool is_untyped;  /* nothing says that a function starts here */
     bool is_indirect; /* an ifunc, at its resolver's address */
 };
 
@@ -43,6 +45,10 @@ void clf_table_add_plt(struct clf_table *table, Elf *elf);
 
 /* The innermost symbol around the address, or NULL. */
 struct clf_symbol *clf_table_find(const struct clf_table *table, uint64_t address);
+
+/* Gives the extent of the function around the address, and returns true; or else that of the gap
+ * between two functions. A local label without a type may lie in mid-function, so it is ignored. */
+bool clf_table_extent(const struct clf_table *table, uint64_t address, struct clf_range *extent);
 
 /* The name to show for a raw name, demangled. All of a function's aliases, versions and clones give
  * the same name. Symbols also share an address when identical functions were folded into one. DWARF

@@ -3,8 +3,12 @@ target_sources(clearfiber_profiler PRIVATE
     calls.c
     chain.c
     classify.c
+    decode_aarch64.c
+    decode_x86_64.c
+    entry_stub.c
     expression.c
     frame_cache.c
+    go.c
     origin.c
     roots.c
     rule.c

@@ -117,4 +117,6 @@ const struct clf_abi clf_abi_aarch64 = {
     .return_rule = return_rule,
     .stub_rule = stub_rule,
     .awaits_frame_pointer = awaits_frame_pointer,
+    .decode = clf_decode_aarch64,
+    .enters = clf_enters_aarch64,
 };

@@ -2,7 +2,7 @@
 #ifndef CLF_UNWIND_ABI_H
 #define CLF_UNWIND_ABI_H
 
-#include "symbols/machine.h"
+#include "unwind/instruction.h"
 #include "unwind/rule.h"
 
 #include <elf.h>
@@ -29,6 +29,10 @@ struct clf_abi {
     /* Whether this is a prologue that has saved the frame record, as the CFI declares, but has not
      * yet pointed the frame pointer at it. */
     bool (*awaits_frame_pointer)(struct clf_code code, size_t at);
+
+    /* See instruction.h. */
+    struct clf_instruction (*decode)(struct clf_code code, size_t at);
+    bool (*enters)(struct clf_code code, uint64_t low, uint64_t high);
 };
 
 extern const struct clf_abi clf_abi_x86_64, clf_abi_aarch64;

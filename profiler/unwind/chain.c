@@ -3,6 +3,8 @@
  * because it is not the address after a call. */
 #include "unwind/walks.h"
 
+#include "unwind/base_votes.h"
+
 struct chain {
     struct clf_frame_cache *cache;
     struct clf_cursor rest;
@@ -36,26 +38,12 @@ static void add_link_register(struct chain *chain, const struct clf_user_sample 
     chain->last = traits;
 }
 
-/* Whether the CFI shows that a stack starts in a trampoline. One that does not clear the frame
- * pointer leads the kernel on into the frames of whoever made the stack. */
-static inline bool is_unmarked_root(unsigned traits)
-{
-    return traits & CLF_TRAMPOLINE && traits & (CLF_EH_FRAME | CLF_DEBUG_FRAME);
-}
-
-/* The first test settles nearly every frame with one branch. */
-static inline bool ends_chain(unsigned traits)
-{
-    return __builtin_expect((traits & (CLF_ENDS_STACK | CLF_TRAMPOLINE)) != 0, 0) &&
-           (traits & CLF_ENDS_STACK || is_unmarked_root(traits));
-}
-
 /* Takes frames while each could be real. It works on a copy of `chain`, so that the compiler can
  * keep the fields in registers. */
 static void take_callers(struct chain *chain)
 {
     struct chain local = *chain;
-    while (!ends_chain(local.last) && local.depth < CLF_STACK_DEPTH_MAX) {
+    while (!(local.last & CLF_HAS_NO_CALLER) && local.depth < CLF_STACK_DEPTH_MAX) {
         struct clf_cursor rest = local.rest;
         uint64_t address = clf_cursor_u64(&rest);
         uint32_t frame;
@@ -80,29 +68,68 @@ static void take_the_rest(struct chain *chain)
     }
 }
 
-static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit)
+/* If the chain has stopped at a candidate for a root, casts its vote. Returns whether the chain
+ * ends there; it then has the candidate as its last frame, until clf_unwinder_settle decides. */
+static bool ends_at_candidate(struct chain *chain, bool is_at_limit)
 {
-    unsigned all = chain->passed | chain->last;
-    if (clf_cache_is_root(chain->cache, chain->frames[chain->depth - 1])) {
-        if (all & CLF_UNREADABLE)
-            return CLF_STACK_UNJUDGED;
-        return chain->passed & CLF_NO_RECORD ? CLF_STACK_GAPPED : CLF_STACK_WHOLE;
+    struct clf_frame_cache *cache = chain->cache;
+    struct clf_cursor rest = chain->rest;
+    uint32_t caller = chain->frames[chain->depth - 1], shown = caller;
+    unsigned passed = chain->passed;
+    bool is_planted = !(chain->last & CLF_ENTRY_STUB);
+    if (is_planted) {
+        uint64_t address = clf_cursor_u64(&rest) & chain->address_mask;
+        if (rest.failed || chain->depth == CLF_STACK_DEPTH_MAX ||
+            !clf_cache_find_return(cache, address, chain->address_mask, &caller))
+            return false;
+        /* No call precedes the address, so the byte before it may be another function's. */
+        shown = clf_cache_find(cache, address, false);
+        passed |= chain->last;
     }
-    if (all & CLF_UNREADABLE)
+    bool is_last = clf_cursor_left(&rest) < 8;
+    if (is_last && is_at_limit)
+        return false;
+    unsigned vote = clf_base_vote(clf_cache_traits(cache, caller), chain->last, passed, is_last);
+    cache->roots[shown].votes |= (uint8_t)vote;
+    if (!is_last || passed & (CLF_FP_IS_DATA | CLF_UNREADABLE))
+        return false;
+    cache->roots[shown].is_candidate = true;
+    cache->roots[shown].caller = caller;
+    if (is_planted)
+        chain->frames[chain->depth++] = shown;
+    chain->passed = passed;
+    return true;
+}
+
+/* Generated code has no CFI to show that it keeps a frame record, so a chain through it may have
+ * gaps. But it is there, unlike a missing object's, so a chain that ends in it is cut. */
+static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit, enum clf_root *root)
+{
+    const unsigned doubtful = CLF_NO_RECORD | CLF_GENERATED;
+    unsigned all = chain->passed | chain->last;
+    *root = clf_cache_root(chain->cache, chain->frames[chain->depth - 1]);
+    if (*root == CLF_ROOT_NONE && ends_at_candidate(chain, is_at_limit))
+        *root = CLF_ROOT_BASE;
+    if (*root != CLF_ROOT_NONE) {
+        if (all & CLF_ABSENT)
+            return CLF_STACK_UNJUDGED;
+        return chain->passed & doubtful ? CLF_STACK_GAPPED : CLF_STACK_WHOLE;
+    }
+    if (all & CLF_ABSENT)
         take_the_rest(chain);
     if (is_at_limit && clf_cursor_left(&chain->rest) < 8)
         return CLF_CUT_DEPTH_LIMIT;
-    if (all & CLF_UNREADABLE)
+    if (all & CLF_ABSENT)
         return CLF_STACK_UNJUDGED;
 
-    if (is_unmarked_root(chain->last) && !(chain->passed & CLF_FP_IS_DATA))
+    if (chain->last & CLF_ENTRY_STUB && !(chain->passed & CLF_FP_IS_DATA))
         return CLF_CUT_BAD_ROOT;
 
     /* Data in the frame pointer register can point at a stale return address, so the frame that it
      * led to is dropped. It is unlikely to point at a longer chain. */
     if (chain->depth > 1 && chain->cache->traits[chain->frames[chain->depth - 2]] & CLF_FP_IS_DATA)
         chain->depth--;
-    return all & CLF_NO_RECORD ? CLF_CUT_NO_FRAME_POINTERS : CLF_CUT_BAD_ROOT;
+    return all & doubtful ? CLF_CUT_NO_FRAME_POINTERS : CLF_CUT_BAD_ROOT;
 }
 
 void clf_follow_chain(struct clf_frame_cache *cache, const struct clf_user_sample *sample,
@@ -121,7 +148,7 @@ void clf_follow_chain(struct clf_frame_cache *cache, const struct clf_user_sampl
         if (chain.last & CLF_IN_LINK && sample->machine)
             add_link_register(&chain, sample);
         take_callers(&chain);
-        stack->verdict = judge(&chain, sample->chain_is_at_limit);
+        stack->verdict = judge(&chain, sample->chain_is_at_limit, &stack->root);
         if (chain.last & CLF_HAS_LABEL && chain.depth < CLF_STACK_DEPTH_MAX)
             chain.depth +=
                 clf_cache_find_label(cache, clf_cursor_u64(&chain.rest), &frames[chain.depth]);

@@ -56,7 +56,8 @@ static Dwarf_Frame *read_debug_frame(const struct clf_classifier *classifier, st
     const struct clf_origin *origin = site->origin;
     Dwarf_CFI *cfi = clf_finder_debug_frame(classifier->finder, origin->path, origin->build_id);
     Dwarf_Frame *row = read_row(site, cfi, CLF_DEBUG_FRAME);
-    /* Go writes this section, and leaves out the frame pointer that its functions do save. */
+    /* Go writes this section, and leaves out the frame pointer that its functions do save. Before
+     * version 1.18 it has no table from which we could learn that. */
     if (site->cfi.fp_use == CLF_FP_INHERITED)
         site->cfi.fp_use = CLF_FP_UNKNOWN;
     return row;
@@ -105,15 +106,18 @@ static unsigned traits_of_leaf(const struct clf_abi *abi, const struct clf_site 
            (!site->cfi.ends_stack && (in_prologue || in_link) ? CLF_IN_LINK : 0);
 }
 
-static unsigned traits_of_caller(const struct clf_site *site)
+static unsigned traits_of_caller(const struct clf_classifier *classifier,
+                                 const struct clf_site *site)
 {
     struct clf_object *object = site->origin->object;
     size_t next = clf_site_next(site);
     if (site->cfi.signal_frame)
         return 0; /* the kernel plants a signal handler's return address, as it should */
     if (object->machine->follows_call(site->segment, next)) {
-        bool shows_no_frame = !site->cfi.present || site->cfi.frameless;
-        return shows_no_frame && object->machine->is_trap(site->segment, next) ? CLF_TRAMPOLINE : 0;
+        bool saves_fp = site->cfi.fp_use == CLF_FP_FRAME || site->cfi.fp_use == CLF_FP_SCRATCH;
+        return saves_fp || site->cfi.ends_stack || site->traits & CLF_GO
+                   ? 0
+                   : clf_entry_stub_traits(classifier, site);
     }
     if (!site->cfi.ends_stack && clf_is_labelled_root(object, site->address))
         return CLF_PLANTED | CLF_ENDS_STACK | CLF_HAS_LABEL;
@@ -143,6 +147,7 @@ bool clf_classify_frame(const struct clf_classifier *classifier, struct clf_site
                   abi->stub_rule(site->segment, clf_site_next(site), rule);
     if (!row && !in_plt)
         row = read_debug_frame(classifier, site);
+    clf_classify_go(site);
     bool returning = !in_plt && is_returning(abi, site, rule);
     bool has_rule = in_plt || returning ||
                     (site->cfi.present && needs_rule && clf_rule_compile(abi, row, rule));
@@ -150,7 +155,7 @@ bool clf_classify_frame(const struct clf_classifier *classifier, struct clf_site
 
     site->traits |= traits_of_row(&site->cfi);
     site->traits |= is_leaf ? traits_of_leaf(abi, site, returning, has_rule ? rule : NULL)
-                            : traits_of_caller(site);
+                            : traits_of_caller(classifier, site);
     return has_rule;
 }
 

@@ -6,6 +6,8 @@
  *
  *     classify.c   how a frame leads to its caller: CFI, frame record, prologue, epilogue, signal
  *     roots.c      where stacks start, and every function name that is known in advance
+ *     entry_stub.c the code with which a fiber library starts a stack
+ *     go.c         what Go's table of functions says
  *     origin.c     whose code it is: the program's, the system's, or generated at run time
  *     calls.c      whether one frame's call instruction leads to another frame's function
  *
@@ -27,41 +29,38 @@ enum clf_trait {
     CLF_DEBUG_FRAME = 1 << 4,
 
     /* How the frame leads to its caller. */
-    CLF_NO_RECORD = 1 << 5,  /* the frame pointer is not known to point at this frame's record */
-    CLF_FP_IS_DATA = 1 << 6, /* the function uses the frame pointer as a general register */
-    CLF_EPILOGUE = 1 << 7,   /* the frame record has been popped, and the CFI does not say so */
-    CLF_IN_LINK = 1 << 8,    /* the return address is still in the link register */
-    CLF_SIGNAL = 1 << 9,     /* a signal's trampoline, so the next frame was interrupted */
-    CLF_JUMPED_TO = 1 << 10, /* entered by a jump, with its return address in a register */
+    CLF_NO_RECORD = 1 << 5,   /* the frame pointer is not known to point at this frame's record */
+    CLF_FP_IS_DATA = 1 << 6,  /* the function uses the frame pointer as a general register */
+    CLF_EPILOGUE = 1 << 7,    /* the frame record has been popped, and the CFI does not say so */
+    CLF_IN_LINK = 1 << 8,     /* the return address is still in the link register */
+    CLF_SIGNAL = 1 << 9,      /* a signal's trampoline, so the next frame was interrupted */
+    CLF_JUMPED_TO = 1 << 10,  /* entered by a jump, with its return address in a register */
+    CLF_LEFT_STACK = 1 << 11, /* it has moved to another stack, and its CFI does not say so */
 
     /* Signs that a stack starts here. */
-    CLF_PLANTED = 1 << 11,    /* a return address with no call instruction before it */
-    CLF_TRAMPOLINE = 1 << 12, /* a call, and then a trap, in code that shows no frame */
-    CLF_ENDS_STACK = 1 << 13, /* a root that has no caller, as its CFI declares */
-    CLF_HAS_LABEL = 1 << 14,  /* our root, at the address whose CFI leads on to a fiber's label */
+    CLF_PLANTED = 1 << 12,    /* a return address with no call instruction before it */
+    CLF_ENTRY_STUB = 1 << 13, /* code that starts a stack: see entry_stub.c */
+    CLF_FP_IS_ZERO = 1 << 14, /* an entry stub that has zeroed the frame pointer */
+    CLF_ENDS_STACK = 1 << 15, /* a root that has no caller, as its CFI or Go's table declares */
+    CLF_HAS_LABEL = 1 << 16,  /* our root, at the address whose CFI leads on to a fiber's label */
+
+    CLF_GO = 1 << 17,
+    CLF_GO_LIBRARY_ASSEMBLY = 1 << 18, /* which may keep data in the frame pointer */
 
     /* These are known only after clf_classify_function. */
-    CLF_ROOT = 1 << 15,
-    CLF_STUB = 1 << 16,            /* in the PLT or the start-up files, which the toolchain adds */
-    CLF_IN_CLONE = 1 << 17,        /* in the call that makes a thread, by its name */
-    CLF_UNDECLARED_PUSH = 1 << 18, /* the function began with a push that its CFI omits */
-    CLF_PROLOGUE = 1 << 19, /* CLF_FP_IS_DATA only in passing: the frame record is made next */
+    CLF_ROOT = 1 << 19,
+    CLF_STUB = 1 << 20,            /* in the PLT or the start-up files, which the toolchain adds */
+    CLF_IN_CLONE = 1 << 21,        /* in the call that makes a thread, by its name */
+    CLF_UNDECLARED_PUSH = 1 << 22, /* the function began with a push that its CFI omits */
+    CLF_PROLOGUE = 1 << 23, /* CLF_FP_IS_DATA only in passing: the frame record is made next */
 
     CLF_LAST_TRAIT = CLF_PROLOGUE,
     CLF_UNREADABLE = CLF_ABSENT | CLF_GENERATED,
-};
-
-enum clf_root {
-    CLF_ROOT_NONE,
-    CLF_ROOT_THREAD, /* where the C library or the loader starts a thread */
-    CLF_ROOT_FINAL,  /* ours, or a function whose CFI ends the stack: nothing may lie beyond */
-    CLF_ROOT_NAMED,  /* by --root */
+    CLF_HAS_NO_CALLER = CLF_ENDS_STACK | CLF_ENTRY_STUB, /* whatever lies beyond is junk */
 };
 
 struct clf_classifier {
-    struct clf_finder *finder; /* for symbols and .debug_frame */
-    const char *const *roots;  /* the names given with --root */
-    size_t root_count;
+    struct clf_finder *finder; /* for symbols, .debug_frame and the names given with --root */
 };
 
 /* The file or anonymous memory from which a frame's code was mapped. */

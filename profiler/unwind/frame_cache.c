@@ -1,6 +1,7 @@
 #include "unwind/frame_cache.h"
 
 #include "base/memory.h"
+#include "unwind/base_votes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ void clf_cache_deinit(struct clf_frame_cache *cache)
     free(cache->slots);
     free(cache->traits);
     free(cache->rules);
+    free(cache->roots);
     clf_intern_deinit(&cache->distinct_rules);
 }
 
@@ -61,9 +63,11 @@ static void make_room_for_frame(struct clf_frame_cache *cache, uint32_t frame)
     cache->capacity = 2 * ((size_t)frame + 1);
     cache->traits = clf_resize(cache->traits, cache->capacity, sizeof *cache->traits);
     cache->rules = clf_resize(cache->rules, cache->capacity, sizeof(struct clf_rule *));
+    cache->roots = clf_resize(cache->roots, cache->capacity, sizeof *cache->roots);
     for (size_t i = old; i < cache->capacity; i++) {
         cache->traits[i] = 0;
         cache->rules[i] = NULL;
+        cache->roots[i] = (struct clf_root_notes){0};
     }
 }
 
@@ -138,8 +142,10 @@ static unsigned ask(struct clf_frame_cache *cache, uint32_t frame, unsigned ques
     /* A walk accepts a planted address only if it is a root, so it must know at once. */
     if (site.traits & CLF_PLANTED && !(site.traits & CLF_ENDS_STACK))
         questions |= FUNCTION_KNOWN;
-    if (questions & FUNCTION_KNOWN)
+    if (questions & FUNCTION_KNOWN) {
         clf_classify_function(&cache->classifier, &site);
+        cache->roots[frame].root = (uint8_t)site.root;
+    }
     return cache->traits[frame] |= site.traits | questions | FRAME_KNOWN;
 }
 
@@ -155,12 +161,22 @@ const struct clf_rule *clf_cache_compile(struct clf_frame_cache *cache, uint32_t
     return cache->rules[frame];
 }
 
-bool clf_cache_is_root(struct clf_frame_cache *cache, uint32_t frame)
+enum clf_root clf_cache_root(struct clf_frame_cache *cache, uint32_t frame)
 {
-    unsigned traits = clf_cache_traits(cache, frame);
-    if (!(traits & (CLF_ENDS_STACK | FUNCTION_KNOWN)))
-        traits = ask(cache, frame, FUNCTION_KNOWN);
-    return traits & (CLF_ENDS_STACK | CLF_ROOT);
+    if (!(cache->traits[frame] & FUNCTION_KNOWN))
+        ask(cache, frame, FUNCTION_KNOWN);
+    return cache->roots[frame].root;
+}
+
+bool clf_cache_is_base(struct clf_frame_cache *cache, uint32_t frame)
+{
+    const struct clf_root_notes *notes = &cache->roots[frame];
+    const struct clf_frame *caller = clf_profile_frame(cache->profile, notes->caller);
+    struct clf_origin origin = {.path = caller->object, .build_id = caller->build_id};
+    origin.object = clf_finder_object(cache->classifier.finder, origin.path, origin.build_id);
+    struct clf_site site = {
+        .frame = caller, .origin = &origin, .traits = cache->traits[notes->caller]};
+    return clf_is_base(&cache->classifier, &site, notes->votes);
 }
 
 bool clf_cache_find_label(struct clf_frame_cache *cache, uint64_t address, uint32_t *frame)

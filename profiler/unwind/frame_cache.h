@@ -16,6 +16,14 @@ struct clf_cache_entry {
     uint32_t frame;
 };
 
+struct clf_root_notes {
+    uint8_t root;  /* an enum clf_root */
+    uint8_t votes; /* see base_votes.h */
+    bool is_candidate;
+    /* A candidate's frame as a caller. A planted one is in stacks as a leaf: see chain.c. */
+    uint32_t caller;
+};
+
 struct clf_frame_cache {
     struct clf_classifier classifier;
     struct clf_profile *profile;
@@ -25,8 +33,9 @@ struct clf_frame_cache {
     struct clf_cache_entry *slots;
     size_t slot_mask, slots_used;
 
-    uint32_t *traits; /* these two have an element for each frame; 0 until it is classified */
+    uint32_t *traits; /* these three have an element for each frame; 0 until it is classified */
     const struct clf_rule **rules;
+    struct clf_root_notes *roots;
     size_t capacity;
     struct clf_intern distinct_rules;
 };
@@ -82,7 +91,10 @@ static inline bool clf_cache_find_return(struct clf_frame_cache *cache, uint64_t
 /* These three ask the classifier, which is slow, the first time that they see a frame. */
 unsigned clf_cache_classify(struct clf_frame_cache *cache, uint32_t frame);
 const struct clf_rule *clf_cache_compile(struct clf_frame_cache *cache, uint32_t frame);
-bool clf_cache_is_root(struct clf_frame_cache *cache, uint32_t frame);
+enum clf_root clf_cache_root(struct clf_frame_cache *cache, uint32_t frame);
+
+/* Once every chain has voted: whether a candidate is a root. */
+bool clf_cache_is_base(struct clf_frame_cache *cache, uint32_t frame);
 
 static inline unsigned clf_cache_traits(struct clf_frame_cache *cache, uint32_t frame)
 {

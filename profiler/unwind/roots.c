@@ -3,7 +3,10 @@
 #include "unwind/site.h"
 
 #include "base/memory.h"
+#include "unwind/base_votes.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -90,18 +93,67 @@ static bool starts_thread(const struct clf_site *site, const char *symbol)
            ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
 }
 
+/* Whether --root gives "OBJECT+0xADDRESS", as nameless code is shown. */
+static bool has_named_address(const struct clf_search *search, const struct clf_site *site,
+                              uint64_t address)
+{
+    char *name = clf_format("%s+0x%" PRIx64, basename(site->origin->path), address);
+    bool is_given = is_among(name, search->roots, search->root_count);
+    free(name);
+    return is_given;
+}
+
+/* A user gives the name that was printed, by us or by perf. */
+static bool is_named_by_user(const struct clf_classifier *classifier, const struct clf_site *site,
+                             const char *symbol)
+{
+    const struct clf_search *search = clf_finder_search(classifier->finder);
+    const struct clf_origin *origin = site->origin;
+    if (search->root_count == 0 || !origin)
+        return false;
+    if (is_among(symbol, search->roots, search->root_count) ||
+        is_among(site->frame->symbol, search->roots, search->root_count) ||
+        has_named_address(search, site, site->frame->offset))
+        return true;
+    if (site->traits & CLF_UNREADABLE)
+        return false;
+    struct clf_range function = {site->address, 0};
+    clf_cfi_function(origin->object, site->address, &function);
+    return has_named_address(search, site, function.start) ||
+           is_among(
+               clf_finder_name(classifier->finder, origin->path, origin->build_id, site->address),
+               search->roots, search->root_count);
+}
+
+static bool is_fiber_root(const struct clf_site *site)
+{
+    return site->traits & CLF_HAS_LABEL || is_named(site->frame->symbol, CLF_FIBER_ROOT) ||
+           (site->cfi.ends_stack && clf_is_labelled_root(site->origin->object, site->cfi.end));
+}
+
+/* Each step of a walk looks for entry stubs only among callers without a frame. This also finds a
+ * leaf in one, and the inline assembly of a function that has a frame. */
+static unsigned find_zeroed_fp(const struct clf_classifier *classifier, const struct clf_site *site)
+{
+    if (site->traits & (CLF_HAS_NO_CALLER | CLF_UNREADABLE | CLF_PLANTED | CLF_SIGNAL | CLF_GO))
+        return 0;
+    unsigned traits = clf_entry_stub_traits(classifier, site);
+    return traits & CLF_FP_IS_ZERO ? traits : 0;
+}
+
 static enum clf_root root_kind(const struct clf_classifier *classifier, const struct clf_site *site,
                                const char *symbol)
 {
-    if (starts_thread(site, symbol))
+    bool is_go = site->traits & CLF_GO;
+    if (!is_go && starts_thread(site, symbol))
         return CLF_ROOT_THREAD;
-    if (site->traits & CLF_ENDS_STACK || is_named(symbol, CLF_FIBER_ROOT))
-        return CLF_ROOT_FINAL;
-    /* A user gives the name that was printed, which may be demangled or another alias. */
-    if (is_among(symbol, classifier->roots, classifier->root_count) ||
-        is_among(site->frame->symbol, classifier->roots, classifier->root_count))
+    if (!is_go && (is_named(symbol, CLF_FIBER_ROOT) || is_fiber_root(site)))
+        return CLF_ROOT_FIBER;
+    if (site->traits & CLF_ENDS_STACK)
+        return is_go ? CLF_ROOT_GO : CLF_ROOT_CFI;
+    if (is_named_by_user(classifier, site, symbol))
         return CLF_ROOT_NAMED;
-    return CLF_ROOT_NONE;
+    return site->traits & CLF_FP_IS_ZERO ? CLF_ROOT_ZEROED_FP : CLF_ROOT_NONE;
 }
 
 static bool is_stub(const struct clf_site *site, const char *symbol)
@@ -121,9 +173,10 @@ void clf_classify_root(const struct clf_classifier *classifier, struct clf_site 
     const char *symbol = site->traits & CLF_UNREADABLE
                              ? site->frame->symbol
                              : clf_site_symbol(classifier, site, site->address);
+    site->traits |= find_zeroed_fp(classifier, site);
     site->root = root_kind(classifier, site, symbol);
     site->traits |= (site->root != CLF_ROOT_NONE ? CLF_ROOT : 0) |
-                    (site->root == CLF_ROOT_FINAL ? CLF_ENDS_STACK : 0) |
+                    (site->root == CLF_ROOT_FIBER ? CLF_ENDS_STACK : 0) |
                     (is_stub(site, symbol) ? CLF_STUB : 0) |
                     (clf_is_clone(symbol) ? CLF_IN_CLONE : 0);
 }
@@ -140,15 +193,19 @@ bool clf_is_labelled_root(struct clf_object *object, uint64_t address)
 }
 
 /* While a label is being set or cleared, a frame-pointer walk can find it beyond either half. */
-static bool is_fiber_root(const struct clf_site *site)
-{
-    return site->traits & CLF_HAS_LABEL || is_named(site->frame->symbol, CLF_FIBER_ROOT) ||
-           (site->cfi.ends_stack && clf_is_labelled_root(site->origin->object, site->cfi.end));
-}
-
 bool clf_site_is_label(const struct clf_site *site, const struct clf_site *root)
 {
     const char *symbol = site->frame->symbol; /* NULL without the perf map file */
     return site->traits & CLF_GENERATED && (!symbol || starts_with(symbol, CLF_LABEL_PREFIX)) &&
-           is_fiber_root(root);
+           root->root == CLF_ROOT_FIBER;
+}
+
+bool clf_is_base(const struct clf_classifier *classifier, const struct clf_site *site,
+                 unsigned votes)
+{
+    if (votes != CLF_CHAIN_ENDS || !(site->traits & CLF_PLANTED))
+        return votes == CLF_CHAIN_ENDS;
+    struct clf_frame frame = {.offset = site->frame->offset + 1};
+    struct clf_site target = {.frame = &frame, .origin = site->origin};
+    return clf_site_locate(&target) && clf_is_planted_base(classifier, &target);
 }

@@ -35,6 +35,20 @@ static inline bool clf_site_function(const struct clf_site *site, uint64_t addre
 /* Sets the site's `root` and the traits that depend on its function's name. */
 void clf_classify_root(const struct clf_classifier *classifier, struct clf_site *site);
 
+/* Returns CLF_ENTRY_STUB if the site is in one, with CLF_FP_IS_ZERO if that holds too; or 0. */
+unsigned clf_entry_stub_traits(const struct clf_classifier *classifier,
+                               const struct clf_site *site);
+
+/* Whether the frame pointer is zero at the site, on every path from its function's start. */
+bool clf_has_zeroed_fp(const struct clf_site *site, struct clf_range function);
+
+/* Whether code to which a planted address returns is never called, and is no middle of a function
+ * that returns. The site is a leaf at that address. */
+bool clf_is_planted_base(const struct clf_classifier *classifier, const struct clf_site *site);
+
+/* If the site is Go's, adds its traits and corrects its `cfi`. */
+void clf_classify_go(struct clf_site *site);
+
 /* Whether the address is in the half of clf_fiber_root whose CFI leads on to a label. */
 bool clf_is_labelled_root(struct clf_object *object, uint64_t address);
 

@@ -48,6 +48,7 @@ void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sam
     stack->frames = unwinder->frames;
     stack->depth = 0;
     stack->verdict = CLF_STACK_UNJUDGED;
+    stack->root = CLF_ROOT_NONE;
     stack->overrun = CLF_OVERRUN_NONE;
     stack->bytes_wanted = 0;
     if (sample->stack_size_asked && sample->machine &&
@@ -55,4 +56,26 @@ void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sam
         return;
     if (clf_cursor_left(&sample->chain) >= 8)
         clf_follow_chain(cache, sample, unwinder->frames, stack);
+}
+
+void clf_unwinder_settle(struct clf_unwinder *unwinder)
+{
+    struct clf_frame_cache *cache = &unwinder->cache;
+    struct clf_profile *profile = cache->profile;
+    bool *is_refuted = clf_alloc(profile->frames.count, sizeof *is_refuted);
+    for (uint32_t frame = 0; frame < cache->capacity; frame++)
+        if (cache->roots[frame].is_candidate)
+            is_refuted[frame] = !clf_cache_is_base(cache, frame);
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        struct clf_stack *stack = &profile->stacks[i];
+        if (stack->root != CLF_ROOT_BASE || !is_refuted[stack->frames[stack->depth - 1]])
+            continue;
+        bool is_planted = !clf_profile_frame(profile, stack->frames[stack->depth - 1])->is_caller;
+        stack->depth -= is_planted;
+        stack->verdict = is_planted && stack->verdict == CLF_STACK_GAPPED
+                             ? CLF_CUT_NO_FRAME_POINTERS
+                             : CLF_CUT_BAD_ROOT;
+        stack->root = CLF_ROOT_NONE;
+    }
+    free(is_refuted);
 }

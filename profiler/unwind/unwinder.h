@@ -29,9 +29,13 @@ struct clf_unwinder;
 struct clf_unwinder *clf_unwinder_create(struct clf_finder *finder, struct clf_profile *profile);
 void clf_unwinder_destroy(struct clf_unwinder *unwinder);
 
-/* Sets the stack's `frames`, which last until the next call, `depth`, `verdict`, `overrun`
+/* Sets the stack's `frames`, which last until the next call, `depth`, `verdict`, `root`, `overrun`
  * and `bytes_wanted`. It unwinds by CFI if the event copies stacks, and else judges the chain. */
 void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
                 struct clf_stack *stack);
+
+/* Some roots are known only from all the samples, so a stack that may end in one is complete for
+ * the time being. Call this once the profile has all the stacks: it cuts those that do not. */
+void clf_unwinder_settle(struct clf_unwinder *unwinder);
 
 #endif

@@ -192,9 +192,13 @@ static enum clf_stack_verdict run(struct walk *walk)
         uint64_t pc;
         if (traits & CLF_ENDS_STACK)
             return CLF_STACK_WHOLE;
+        if (traits & CLF_ENTRY_STUB)
+            return CLF_CUT_BAD_ROOT;
+        if (traits & CLF_LEFT_STACK)
+            return CLF_CUT_OTHER_STACK;
         if (!rule) {
             enum clf_stack_verdict why = why_no_rule(walk, frame, traits);
-            if (traits & CLF_NOT_CODE || clf_cache_is_root(walk->cache, frame) ||
+            if (traits & CLF_NOT_CODE || clf_cache_root(walk->cache, frame) ||
                 !step_without_rule(walk, why, &pc) || !add_caller(walk, pc, traits, false))
                 return why;
             continue;
@@ -214,7 +218,8 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
     const struct clf_state *state = &walk->state;
     uint32_t last = walk->frames[walk->depth - 1];
     size_t copied = clf_cursor_left(&state->copy);
-    if (clf_cache_is_root(walk->cache, last))
+    stack->root = clf_cache_root(walk->cache, last);
+    if (stack->root != CLF_ROOT_NONE)
         return walk->first_guess == CLF_STACK_WHOLE ? CLF_STACK_WHOLE : CLF_STACK_GAPPED;
     if (copied == 0)
         return CLF_CUT_NO_USER_STACK;

@@ -105,4 +105,6 @@ const struct clf_abi clf_abi_x86_64 = {
     .return_rule = return_rule,
     .stub_rule = stub_rule,
     .awaits_frame_pointer = awaits_frame_pointer,
+    .decode = clf_decode_x86_64,
+    .enters = clf_enters_x86_64,
 };

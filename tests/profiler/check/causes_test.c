@@ -26,14 +26,12 @@ TEST(code_in_the_frame_pointer_is_unterminated)
     expect_cause(mode, UNTERMINATED, "tiny_root");
 }
 
-TEST(a_root_must_end_the_stack_or_be_named)
+TEST(a_zeroed_frame_pointer_ends_no_dwarf_walk)
 {
     struct outcome outcome = check(1, "--keep kept -- $FIXTURES/fiber_root_without_undefined");
-    expect_cause(mode_of(outcome, "fp"), UNTERMINATED, "tiny_root");
+    assert_string_equal(string(mode_of(outcome, "fp"), "verdict"), "sound");
+    assert_true(root_samples(mode_of(outcome, "fp"), "tiny_root") > 0);
     expect_cause(mode_of(outcome, "dwarf"), UNTERMINATED, "tiny_root");
-
-    json_t *mode = mode_of(check(0, "--root other --root tiny_root kept/fp.data"), "fp");
-    assert_true(root_samples(mode, "tiny_root") > 0);
     /* Naming it does not excuse what perf finds beyond it. */
     check(1, "--root tiny_root kept/dwarf.data");
 }
@@ -167,7 +165,7 @@ int main(void)
         cmocka_unit_test(a_sound_fiber_passes),
         cmocka_unit_test(data_in_the_frame_pointer_gives_towers_of_unknown),
         cmocka_unit_test(code_in_the_frame_pointer_is_unterminated),
-        cmocka_unit_test(a_root_must_end_the_stack_or_be_named),
+        cmocka_unit_test(a_zeroed_frame_pointer_ends_no_dwarf_walk),
         cmocka_unit_test(a_fiber_entered_without_a_return_address_is_unterminated),
         cmocka_unit_test(a_switch_without_cfi_is_named),
         cmocka_unit_test(boost_context_is_never_excused),

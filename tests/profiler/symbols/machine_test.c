@@ -27,7 +27,6 @@ TEST(aarch64_calls_and_exits)
     assert_false(ENDS_IN_CALL(a64, "\x60\x02\x1f\xd6")); /* br x19 */
     assert_false(ENDS_IN_CALL(a64, ""));
     assert_int_equal(a64->call_target(CODE("\xfe\xff\xff\x97"), 4), 0xff8); /* bl .-8 */
-    assert_true(a64->is_trap(CODE("\x00\x7d\x20\xd4"), 0));                 /* brk #1000 */
     assert_true(a64->is_return(CODE("\xc0\x03\x5f\xd6"), 0));
     assert_true(a64->exits_thread(CODE("\xa8\x0b\x80\xd2\x01\x00\x00\xd4"), 0));
     assert_false(a64->exits_thread(CODE("\xa8\x0b\x80\xd2"), 0));

@@ -125,9 +125,9 @@ TEST(a_root_may_be_planted)
     expect_complete("fp", "roots planted", "thread_start");
 }
 
-TEST(a_trampoline_that_does_not_end_its_stack_is_a_bad_root)
+TEST(a_stub_that_zeroes_the_frame_pointer_is_a_root)
 {
-    expect_broken("fp", "roots unmarked", "unterminated_fiber_stack", "bad_root");
+    expect_complete("fp", "roots unmarked", "unmarked_root");
 }
 
 TEST(the_creators_frames_do_not_complete_a_fibers_stack)
@@ -154,7 +154,7 @@ int main(void)
         cmocka_unit_test(debug_frame_can_show_missing_frame_pointers),
         cmocka_unit_test(a_signal_trampoline_without_cfi_is_no_fiber),
         cmocka_unit_test(a_root_may_be_planted),
-        cmocka_unit_test(a_trampoline_that_does_not_end_its_stack_is_a_bad_root),
+        cmocka_unit_test(a_stub_that_zeroes_the_frame_pointer_is_a_root),
         cmocka_unit_test(the_creators_frames_do_not_complete_a_fibers_stack),
         cmocka_unit_test(a_demangled_name_is_not_the_c_librarys),
 #endif

@@ -96,7 +96,7 @@ TEST(a_label_may_lie_beyond_either_half_of_our_root_and_no_other)
     for (size_t i = 0; i < 2; i++) {
         struct clf_frame frame = frame_at((uintptr_t)halves[i], true);
         struct clf_site root = classify(&frame, &self.origin);
-        assert_int_equal(root.root, CLF_ROOT_FINAL);
+        assert_int_equal(root.root, CLF_ROOT_FIBER);
         assert_true(clf_site_is_label(&label, &root));
         assert_false(clf_site_is_label(&not_label, &root));
     }

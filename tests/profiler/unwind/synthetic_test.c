@@ -206,8 +206,10 @@ TEST(unreadable_code_is_bridged_or_blamed)
         expect(by_copy(ELSEWHERE, 0, INNER - 2, INNER), CLF_STACK_GAPPED, "in_outer in_start");
         expect(by_copy(ELSEWHERE, 0, INNER, 0), cases[i].verdict, "");
         struct clf_stack stack = BY_CHAIN(0, ELSEWHERE, ELSEWHERE + 8, 42, 43);
-        assert_int_equal(stack.verdict, CLF_STACK_UNJUDGED);
-        assert_int_equal(stack.depth, 4);
+        bool is_missing = cases[i].verdict != CLF_CUT_NO_CFI;
+        assert_int_equal(stack.verdict,
+                         is_missing ? CLF_STACK_UNJUDGED : CLF_CUT_NO_FRAME_POINTERS);
+        assert_int_equal(stack.depth, is_missing ? 4 : 2);
     }
     end();
 }

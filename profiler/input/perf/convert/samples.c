@@ -315,7 +315,8 @@ void clf_perf_samples_deinit(struct clf_perf_samples *samples)
 {
     clf_perf_samples_flush(samples);
     if (samples->unwinder)
-        clf_unwinder_destroy(samples->unwinder);
+        clf_unwinder_settle(samples->unwinder);
+    clf_unwinder_destroy(samples->unwinder);
     free(samples->kernel_frames);
     free(samples->counter_values);
     clf_intern_deinit(&samples->counters);
