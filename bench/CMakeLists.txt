@@ -36,6 +36,7 @@ add_subdirectory(coro)
 if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
     add_subdirectory(io)
+    add_subdirectory(memory)
     if(TARGET clearfiber_sampler)
         add_subdirectory(sampler)
     endif()

@@ -21,4 +21,7 @@ bool kernel_has_guard_regions(void);
 /* From now on this process sees a kernel that has none. */
 void kernel_hide_guard_regions(void);
 
+/* From now on that system call meets `action`, a SECCOMP_RET_ value. */
+void kernel_filter_call(unsigned number, unsigned action);
+
 #endif

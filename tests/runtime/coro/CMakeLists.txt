@@ -5,6 +5,9 @@ endforeach()
 target_compile_options(test_coro_fp PRIVATE -frounding-math)
 target_compile_options(test_coro_cleanup PRIVATE -fexceptions -frounding-math)
 
+clf_add_test(coro_shrink SOURCES shrink_test.c LIBRARIES clearfiber clearfiber_internals test_support
+             LABELS unit)
+
 clf_add_test(coro_switch_shared SOURCES switch_test.c LIBRARIES clearfiber_shared test_support
              LABELS unit)
 

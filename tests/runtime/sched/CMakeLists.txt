@@ -35,6 +35,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
     set_target_properties(test_sched_lto PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 
+clf_add_test(sched_sweep SOURCES sweep_test.c LIBRARIES clearfiber clearfiber_internals test_support
+             LABELS scale)
 clf_add_test(sched_crowd SOURCES crowd_test.c LIBRARIES clearfiber test_support LABELS scale)
 foreach(topic map_limit million)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c parked.c LIBRARIES clearfiber test_support

@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -148,6 +149,125 @@ IN_CHILD(idle_memory_goes_back)
     REQUIRE(process_bytes("VmSize") < address_space + (1 << 20));
 }
 
+enum {
+    ONE_IN = 100
+};
+
+/* Gives back all but one stack in ONE_IN, which must keep its contents and its guard. */
+static void thin_out_and_refill(size_t size, bool guarded, void (*check)(void))
+{
+    for (size_t i = 0; i < MANY; i++) {
+        stacks[i]->low[0] = 1;
+        if (i % ONE_IN != 0)
+            clf__pool_give(stacks[i]);
+    }
+    clf_stack_trim();
+    check();
+    for (size_t i = 0; i < MANY; i++) {
+        if (i % ONE_IN != 0)
+            REQUIRE(clf__pool_take(clf__size_class(size, guarded), &stacks[i]) == 0);
+        REQUIRE(stacks[i]->low[0] == (i % ONE_IN == 0));
+        stacks[i]->low[0] = 1;
+    }
+    if (guarded)
+        require_guards(MANY);
+}
+
+static size_t tables_before, mappings_before, resident_before;
+
+static void note_usage(void)
+{
+    tables_before = process_bytes("VmPTE");
+    resident_before = process_bytes("RssAnon");
+    mappings_before = process_mapping_count();
+}
+
+static void require_little_usage(void)
+{
+    size_t survivors = MANY / ONE_IN, page = (size_t)getpagesize();
+    REQUIRE(process_bytes("VmPTE") <= tables_before + (2 * survivors + 30) * page);
+    REQUIRE(process_bytes("RssAnon") <= resident_before + (2 * survivors + 100) * page);
+    REQUIRE(process_mapping_count() <= mappings_before + 2 * survivors + 30);
+}
+
+/* Large enough for the stacks between two survivors to span several page tables. */
+static size_t sparse_size(void)
+{
+    return CLF_STACK_SIZE_DEFAULT * (size_t)(getpagesize() / 4096) * (size_t)(getpagesize() / 4096);
+}
+
+static void require_survivors_pin_little(void)
+{
+    for (int guarded = 0; guarded < 2; guarded++) {
+        note_usage();
+        take_all(sparse_size(), guarded);
+        size_t address_space = process_bytes("VmSize");
+        for (int round = 0; round < 2; round++)
+            thin_out_and_refill(sparse_size(), guarded, require_little_usage);
+        REQUIRE(process_bytes("VmSize") < address_space + address_space / 2);
+        give_many(MANY);
+        clf_stack_trim();
+        REQUIRE(process_mapping_count() <= mappings_before + 1);
+    }
+}
+
+IN_CHILD(survivors_pin_no_page_tables_or_mappings)
+{
+    require_survivors_pin_little();
+}
+
+IN_CHILD(nor_do_they_on_an_old_kernel)
+{
+    kernel_hide_guard_regions();
+    require_survivors_pin_little();
+}
+
+IN_CHILD(locking_future_mappings_fills_no_free_slot)
+{
+    note_usage();
+    take_all(sparse_size(), true);
+    /* Without the privilege, the limit on locked memory refuses to renew any slot. */
+    REQUIRE(mlockall(MCL_FUTURE) == 0);
+    for (size_t i = 0; i < MANY; i++)
+        if (i % ONE_IN != 0)
+            clf__pool_give(stacks[i]);
+    clf_stack_trim();
+    REQUIRE(process_bytes("RssAnon") < resident_before + MANY / 10 * (size_t)getpagesize());
+}
+
+static void lift_data_limit(void)
+{
+    REQUIRE(setrlimit(RLIMIT_DATA, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) == 0);
+}
+
+IN_CHILD(slots_that_cannot_be_reopened_are_not_used_or_leaked)
+{
+    size_t address_space = process_bytes("VmSize");
+    take_all(sparse_size(), false);
+    REQUIRE(setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 20, RLIM_INFINITY}) == 0);
+    thin_out_and_refill(sparse_size(), false, lift_data_limit);
+    give_many(MANY);
+    clf_stack_trim();
+    REQUIRE(process_bytes("VmSize") < address_space + (1 << 20));
+}
+
+IN_CHILD(a_reservation_outlasts_stripping_and_the_mapping_limit)
+{
+    unsigned size_class = clf__size_class(sparse_size(), true);
+    kernel_hide_guard_regions();
+    take_all(sparse_size(), true);
+    for (size_t i = 0; i < MANY; i++)
+        if (i % ONE_IN != 0)
+            clf__pool_give(stacks[i]);
+    for (size_t i = 0; i < MANY / 2; i++)
+        REQUIRE(clf__pool_reserve(size_class) == 0);
+    clf_stack_trim();
+    REQUIRE(process_use_up_mappings(2));
+    for (size_t i = 0; i < MANY / 2; i++)
+        REQUIRE(clf__pool_take_reserved(size_class, &stacks[i]) == 0);
+    require_guards(MANY / 2);
+}
+
 static void *churn(void *first_seed)
 {
     enum {
@@ -218,6 +338,11 @@ int main(void)
         cmocka_unit_test(running_out_of_address_space_leaks_nothing),
         cmocka_unit_test(running_out_of_writable_memory_leaks_nothing),
         cmocka_unit_test(idle_memory_goes_back),
+        cmocka_unit_test(survivors_pin_no_page_tables_or_mappings),
+        cmocka_unit_test(nor_do_they_on_an_old_kernel),
+        cmocka_unit_test(locking_future_mappings_fills_no_free_slot),
+        cmocka_unit_test(slots_that_cannot_be_reopened_are_not_used_or_leaked),
+        cmocka_unit_test(a_reservation_outlasts_stripping_and_the_mapping_limit),
         cmocka_unit_test(threads_share_the_pool_and_leave_nothing),
         cmocka_unit_test(a_released_stack_is_the_next_one_taken),
     };
