@@ -88,6 +88,25 @@ clf_register_test(stress_tsan_counter LABELS stress tools
 clf_register_test(stress_tsan_race LABELS stress tools
     COMMAND ${expect} fails "data race.*('left'.*'right'|'right'.*'left')"
             $<TARGET_FILE:stress_tsan> race 2 10000)
+# The sweep reads and frees parts of stacks that these tools watch.
+foreach(tool asan tsan valgrind)
+    add_executable(sweep_${tool} ../sweep_test.c)
+    set_target_properties(sweep_${tool} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(sweep_${tool} PRIVATE test_support PkgConfig::CMOCKA)
+endforeach()
+target_link_libraries(sweep_asan PRIVATE clearfiber_checked_asan -fsanitize=address)
+target_link_libraries(sweep_tsan PRIVATE clearfiber_checked_tsan -fsanitize=thread)
+target_compile_options(sweep_tsan PRIVATE -fsanitize=thread)
+target_link_libraries(sweep_valgrind PRIVATE clearfiber_checked)
+set(scene a_fiber_that_goes_deep_again_shrinks_again)
+foreach(tool asan tsan)
+    clf_register_test(sweep_${tool} LABELS tools
+        COMMAND ${expect} says "OK . ${scene}" $<TARGET_FILE:sweep_${tool}> ${scene})
+endforeach()
+clf_register_test(sweep_valgrind LABELS tools
+    COMMAND ${expect} says "OK . ${scene}" valgrind -q --error-exitcode=1
+            $<TARGET_FILE:sweep_valgrind> ${scene})
+
 # Valgrind runs one thread at a time, and by default may never leave one that spins.
 clf_register_test(stress_valgrind LABELS tools
     COMMAND ${expect} silent valgrind -q --error-exitcode=1 --leak-check=full --fair-sched=yes
