@@ -37,6 +37,7 @@ endif()
 
 clf_add_test(sched_sweep SOURCES sweep_test.c LIBRARIES clearfiber clearfiber_internals test_support
              LABELS scale)
+target_link_options(test_sched_sweep PRIVATE LINKER:--wrap=madvise)
 clf_add_test(sched_crowd SOURCES crowd_test.c LIBRARIES clearfiber test_support LABELS scale)
 foreach(topic map_limit million)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c parked.c LIBRARIES clearfiber test_support

@@ -3,6 +3,7 @@
 #include "runtime/sched/fibers.h"
 #include "sched/wait.h"
 #include "support/process.h"
+#include "support/wrap.h"
 
 #include <sched.h>
 
@@ -144,6 +145,7 @@ TEST(every_kind_of_fiber_shrinks_unprompted)
             spawn_subject(&subjects[count++], habits[k / 2],
                           (clf_spawn_options){.runtime = runtimes[i],
                                               .flags = k % 2 ? CLF_SPAWN_MIGRATABLE : 0});
+    join(spawn_with(identity, NULL, (clf_spawn_options){.runtime = runtimes[0]})); /* for a trim */
     for (size_t i = 0; i < count; i++) {
         AWAIT(has_shrunk(&subjects[i]), NAP)
         assert_string_equal(subjects[i].live, "live");
@@ -179,6 +181,53 @@ FIBER_TEST_ON(a_fiber_that_goes_deep_again_shrinks_again, 1)
         AWAIT(is_shrunk_to(fiber->coro, 0), hurry())
     }
     cancel_and_join(fiber);
+}
+
+static clf_fiber *_Atomic to_wake_in_madvise;
+static atomic_uint depths_reached;
+
+/* Wakes the fiber just as its pages are freed, and gives the other worker time to run it. */
+WRAP(int, madvise, void *address, size_t size, int advice)
+{
+    const clf_fiber *fiber = to_wake_in_madvise;
+    if (fiber && size >= DEEP / 2 && (char *)address >= fiber->coro->stack &&
+        address < (void *)fiber->coro) {
+        to_wake_in_madvise = NULL;
+        unsigned before = depths_reached;
+        clf_semaphore_release(&wakes);
+        usleep(50000);
+        REQUIRE(depths_reached == before);
+    }
+    return __real_madvise(address, size, advice);
+}
+
+static void *wake_during_a_shrink(void *arg)
+{
+    clf_spawn_options options = {.flags = CLF_SPAWN_MIGRATABLE};
+    clf_fiber *fiber = spawn_with(go_deep_when_woken, &depths_reached, options);
+    /* Several times, since the first shrinking may be at the end of a turn and not in a pass. */
+    for (unsigned round = 1; round <= 3; round++) {
+        to_wake_in_madvise = fiber;
+        clf_semaphore_release(&wakes);
+        AWAIT(depths_reached >= 2 * round - 1 && clf_wait_reason(fiber), NAP)
+        /* Only the worker that it parked on is kept busy, so the other is free to steal it. */
+        is_over = false;
+        unsigned home = fiber->task.worker->index;
+        clf_fiber *first = spawn_on(home, keep_hurrying, NULL);
+        AWAIT(depths_reached == 2 * round, NAP)
+        clf_fiber *second = spawn_on(!home, keep_hurrying, NULL);
+        AWAIT(clf_wait_reason(fiber) && is_shrunk_to(fiber->coro, 0), NAP)
+        is_over = true;
+        join(first);
+        join(second);
+    }
+    cancel_and_join(fiber);
+    return arg;
+}
+
+TEST(a_migratable_fiber_that_is_woken_waits_for_its_shrinking_to_end)
+{
+    run_on(2, wake_during_a_shrink, NULL);
 }
 
 enum {
@@ -326,6 +375,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_survivors_of_a_burst_pin_little),
         cmocka_unit_test(every_kind_of_fiber_shrinks_unprompted),
         cmocka_unit_test(a_fiber_that_goes_deep_again_shrinks_again),
+        cmocka_unit_test(a_migratable_fiber_that_is_woken_waits_for_its_shrinking_to_end),
         cmocka_unit_test(migratable_fibers_may_be_woken_while_they_are_shrunk),
         cmocka_unit_test(fibers_run_and_fork_and_end_during_a_pass),
     };
