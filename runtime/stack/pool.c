@@ -222,7 +222,7 @@ void clf__pool_give_uncached(struct clf_pooled_stack *stack)
 static void expire(struct clf_stack_list *list, size_t keep)
 {
     struct clf_pooled_stack **cut = &list->first;
-    for (size_t i = 0; i < keep; i++)
+    for (size_t i = 0; i < keep && *cut; i++)
         cut = &(*cut)->next;
     struct clf_stack_list rest = {.first = *cut, .count = list->count - keep};
     if (!rest.first)

@@ -8,11 +8,14 @@
 #include <sched.h>
 
 /* The limit only ends a hang. */
-#define AWAIT(condition, meanwhile)                                       \
-    for (int64_t limit_ = clf__now() + 300 * CLF_SECOND; !(condition);) { \
-        REQUIRE(clf__now() < limit_);                                     \
-        meanwhile;                                                        \
-    }
+#define AWAIT(condition, meanwhile)                     \
+    do {                                                \
+        int64_t limit_ = clf__now() + 300 * CLF_SECOND; \
+        while (!(condition)) {                          \
+            REQUIRE(clf__now() < limit_);               \
+            meanwhile;                                  \
+        }                                               \
+    } while (0)
 #define NAP clf_sleep(clf_after(20 * CLF_MILLISECOND))
 
 /* Makes the calling fiber's worker begin a trim and a pass at its next poll. */
@@ -147,11 +150,11 @@ TEST(every_kind_of_fiber_shrinks_unprompted)
                                               .flags = k % 2 ? CLF_SPAWN_MIGRATABLE : 0});
     join(spawn_with(identity, NULL, (clf_spawn_options){.runtime = runtimes[0]})); /* for a trim */
     for (size_t i = 0; i < count; i++) {
-        AWAIT(has_shrunk(&subjects[i]), NAP)
+        AWAIT(has_shrunk(&subjects[i]), NAP);
         assert_string_equal(subjects[i].live, "live");
     }
-    AWAIT(has_shrunk(&nested_stacks[0]) && has_shrunk(&nested_stacks[1]), NAP)
-    AWAIT(has_nothing_planned(runtimes[0]) && stays_asleep(runtimes[0]), NAP)
+    AWAIT(has_shrunk(&nested_stacks[0]) && has_shrunk(&nested_stacks[1]), NAP);
+    AWAIT(has_nothing_planned(runtimes[0]) && stays_asleep(runtimes[0]), NAP);
 
     is_over = true;
     for (size_t i = 0; i < count; i++)
@@ -177,8 +180,8 @@ FIBER_TEST_ON(a_fiber_that_goes_deep_again_shrinks_again, 1)
     clf_fiber *fiber = spawn(go_deep_when_woken, &count);
     for (unsigned round = 1; round <= 3; round++) {
         clf_semaphore_release(&wakes);
-        AWAIT(count == round, clf_yield())
-        AWAIT(is_shrunk_to(fiber->coro, 0), hurry())
+        AWAIT(count == round, clf_yield());
+        AWAIT(is_shrunk_to(fiber->coro, 0), hurry());
     }
     cancel_and_join(fiber);
 }
@@ -209,14 +212,14 @@ static void *wake_during_a_shrink(void *arg)
     for (unsigned round = 1; round <= 3; round++) {
         to_wake_in_madvise = fiber;
         clf_semaphore_release(&wakes);
-        AWAIT(depths_reached >= 2 * round - 1 && clf_wait_reason(fiber), NAP)
+        AWAIT(depths_reached >= 2 * round - 1 && clf_wait_reason(fiber), NAP);
         /* Only the worker that it parked on is kept busy, so the other is free to steal it. */
         is_over = false;
         unsigned home = fiber->task.worker->index;
         clf_fiber *first = spawn_on(home, keep_hurrying, NULL);
-        AWAIT(depths_reached == 2 * round, NAP)
+        AWAIT(depths_reached == 2 * round, NAP);
         clf_fiber *second = spawn_on(!home, keep_hurrying, NULL);
-        AWAIT(clf_wait_reason(fiber) && is_shrunk_to(fiber->coro, 0), NAP)
+        AWAIT(clf_wait_reason(fiber) && is_shrunk_to(fiber->coro, 0), NAP);
         is_over = true;
         join(first);
         join(second);
@@ -246,9 +249,9 @@ TEST(migratable_fibers_may_be_woken_while_they_are_shrunk)
     clf_fiber *hurrier = spawn_on(0, keep_hurrying, NULL);
     for (unsigned i = 1; i <= WAKES; i++) {
         clf_semaphore_release(&wakes);
-        AWAIT(count + 3 > i, sched_yield())
+        AWAIT(count + 3 > i, sched_yield());
     }
-    AWAIT(count == WAKES, NAP)
+    AWAIT(count == WAKES, NAP);
     is_over = true;
     join(hurrier);
     clf_group_cancel(&group);
@@ -277,13 +280,13 @@ static void spawn_burst(clf_group *group)
     burst_ends = (clf_future){0};
     for (uintptr_t i = 0; i < BURST; i++)
         spawn_into(group, be_in_burst, NUMBER(i), 0);
-    AWAIT(arrived == BURST, clf_yield())
+    AWAIT(arrived == BURST, clf_yield());
 }
 
 static void end_burst(void)
 {
     REQUIRE(clf_future_set(&burst_ends, NULL) == 0);
-    AWAIT(arrived == 0, clf_yield())
+    AWAIT(arrived == 0, clf_yield());
 }
 
 static void spawn_and_hurry(void)
@@ -309,7 +312,7 @@ static void *survive_bursts(void *arg)
         AWAIT(process_bytes("RssAnon") < resident + (5 * survivors + 200) * page &&
                   process_bytes("VmPTE") < tables + (3 * survivors + 100) * page &&
                   process_mapping_count() < mappings + 4 * survivors + 200,
-              spawn_and_hurry())
+              spawn_and_hurry());
     }
     clf_group_cancel(&group);
     join_group(&group);
@@ -343,7 +346,7 @@ static void *shrink_a_new_fiber(void *arg)
 {
     struct subject subject;
     spawn_subject(&subject, park, (clf_spawn_options){0});
-    AWAIT(has_shrunk(&subject), hurry())
+    AWAIT(has_shrunk(&subject), hurry());
     is_over = true;
     cancel_and_join(subject.fiber);
     return arg;
@@ -360,13 +363,13 @@ FIBER_TEST_ON(fibers_run_and_fork_and_end_during_a_pass, 1)
     clf_group group = {0};
     spawn_burst(&group);
     /* A fiber that has been parked since long before the last pass would be skipped. */
-    AWAIT(is_partway_through_a_pass(), (clf__here()->sweep.began_at = 0, hurry()))
+    AWAIT(is_partway_through_a_pass(), (clf__here()->sweep.began_at = 0, hurry()));
     REQUIRE(child_run(run_a_runtime_of_its_own).exit_status == 0);
     end_burst();
     clf_group_cancel(&group);
     join_group(&group);
     clf__records_trim();
-    AWAIT(!clf__here()->sweep.is_in_pass, clf_yield())
+    AWAIT(!clf__here()->sweep.is_in_pass, clf_yield());
 }
 
 int main(int argc, char **argv)
