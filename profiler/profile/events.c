@@ -81,13 +81,15 @@ static void merge_units(struct clf_profile *profile, bool in_base_units)
     for (uint32_t i = 0; is_changed && i < profile->stack_count; i++) {
         struct clf_stack *stack = &profile->stacks[i];
         const struct conversion *conversion = &conversions[stack->event];
-        uint64_t samples = stack->samples, period;
-        if (__builtin_mul_overflow(stack->period, conversion->from.factor / factors[conversion->to],
-                                   &period))
+        uint64_t samples = stack->samples,
+                 factor = conversion->from.factor / factors[conversion->to], period;
+        double squares = stack->squares * (double)factor * (double)factor;
+        if (__builtin_mul_overflow(stack->period, factor, &period))
             period = UINT64_MAX;
         stack->event = conversion->to;
         stack->samples = stack->period = 0;
         clf_profile_add_weight(profile, i, samples, period);
+        stack->squares = squares;
     }
     clf_intern_deinit(&quantities);
     free(factors);

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "input/lines.h"
 
+#include <stdlib.h>
+
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 
@@ -137,7 +139,11 @@ struct clf_frame clf_parse_script_frame(char *text, bool expects_object)
         frame.object = object;
     }
     text += clf_count_blanks(text);
-    strip_offset(text);
+    const char *plus = final_offset(text);
+    if (plus) {
+        frame.function_offset = frame.offset - strtoull(plus + 1, NULL, 16);
+        text[plus - text] = '\0';
+    }
     frame.symbol = *text ? text : NULL;
     frame.is_kernel =
         frame.offset >> 56 == 0xff || (frame.object && is_kernel_object(frame.object));

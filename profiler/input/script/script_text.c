@@ -13,7 +13,7 @@
 
 /* A distinct frame line, parsed. */
 struct site {
-    uint64_t address;
+    uint64_t address, function_address;
     uint32_t frame;
     bool was_root, was_callee;
     bool has_object, is_inlined;
@@ -59,8 +59,10 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
         return number;
     struct clf_frame frame = clf_parse_script_frame(text, !script->layout.lacks_objects);
     uint64_t address = frame.offset;
-    struct site site = {
-        .address = address, .has_object = frame.object != NULL, .is_inlined = frame.is_inlined};
+    struct site site = {.address = address,
+                        .function_address = frame.function_offset,
+                        .has_object = frame.object != NULL,
+                        .is_inlined = frame.is_inlined};
     script->has_objects |= site.has_object;
     if (frame.object && strcmp(frame.object, "[unknown]") == 0)
         frame.object = NULL;
@@ -74,7 +76,7 @@ static uint32_t find_site(struct script *script, char *text, size_t length)
         frame.symbol = name = clf_format("0x%" PRIx64, address);
     else if (clf_is_mangled(frame.symbol))
         frame.symbol = name = clf_demangle(frame.symbol);
-    frame.offset = 0;
+    frame.offset = frame.function_offset = 0;
     script->sites = clf_grow(script->sites, known, sizeof *script->sites);
     site.frame = clf_profile_add_frame(script->profile, &frame);
     script->sites[number] = site;
@@ -281,6 +283,7 @@ static void read_source(struct script *script, char *text)
         *colon = '\0';
         frame.file = text;
         frame.line = (uint32_t)line;
+        frame.function_offset = script->sites[entry->site].function_address;
     }
     entry->frame = clf_profile_add_frame(script->profile, &frame);
     script->after_frame = false;

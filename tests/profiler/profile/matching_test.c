@@ -193,6 +193,20 @@ TEST(the_gate_needs_both_the_threshold_and_the_noise)
     assert_int_equal(with_sides(before, after, "clearfiber diff a b --fail-above 10").status, 0);
 }
 
+/* A pprof of two stacks with 100 samples each, whose time is in microseconds. */
+TEST(a_change_of_unit_leaves_the_noise_as_it_was)
+{
+    struct outcome outcome = shell(
+        "printf '\\012\\004\\010\\001\\020\\002\\012\\004\\010\\003\\020\\004'"
+        "'\\062\\000\\062\\007samples\\062\\005count\\062\\003cpu\\062\\002us\\062\\001f\\052\\004"
+        "\\010\\001\\020\\005'"
+        "'\\042\\006\\010\\001\\042\\002\\010\\001\\042\\002\\010\\002'"
+        "'\\022\\006\\010\\001\\020\\144\\020\\144\\022\\006\\010\\002\\020\\144\\020\\144' >a; "
+        "for weight in period samples; do clearfiber diff a a --weight $weight | grep smallest; "
+        "done | uniq -c");
+    assert_contains(outcome.out, "2 The smallest change");
+}
+
 TEST(without_enough_samples_the_threshold_alone_decides)
 {
     const char *before = "50 t/1 slow@/app|50 t/1 rest@/app";
@@ -247,6 +261,14 @@ TEST(a_frame_without_an_object_joins_its_function)
     expect_folded(samples, "--by object", "/app 3\n");
 }
 
+TEST(lines_from_several_files_are_one_function_by_its_address)
+{
+    expect_folded(
+        "1 t/1 f+0x1@/app@eval.c:1@17|2 t/1 f+0x2@/app@cases.c:1@18|4 t/1 f+0x3@/app@cases.h:1@19|"
+        "3 t/1 f+0x1@/app@other.c:1@33|2 t/1 f+0x2@/app@cases.h:1@34",
+        "", "f 7\nf [other.c] 5\n");
+}
+
 TEST(whatever_a_report_shows_can_be_chosen)
 {
     const char *samples = "1 sh/5 init@/liba.so main@/app|2 server/5 init@/libb.so main@/app|"
@@ -287,9 +309,11 @@ int main(void)
         cmocka_unit_test(addresses_match_only_within_a_build),
         cmocka_unit_test(lost_symbols_leave_the_gate_unjudged),
         cmocka_unit_test(the_gate_needs_both_the_threshold_and_the_noise),
+        cmocka_unit_test(a_change_of_unit_leaves_the_noise_as_it_was),
         cmocka_unit_test(without_enough_samples_the_threshold_alone_decides),
         cmocka_unit_test(a_program_that_is_slower_everywhere_shows_in_the_weights),
         cmocka_unit_test(a_frame_without_an_object_joins_its_function),
+        cmocka_unit_test(lines_from_several_files_are_one_function_by_its_address),
         cmocka_unit_test(whatever_a_report_shows_can_be_chosen),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
