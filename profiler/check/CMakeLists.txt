@@ -2,6 +2,7 @@ target_sources(clearfiber_profiler PRIVATE
     check.c
     diagnose.c
     evidence.c
+    generated.c
     load.c
     perf_script.c
     recovery.c

@@ -1,6 +1,8 @@
 #include "check/check.h"
 
 #include "base/memory.h"
+#include "check/generated.h"
+#include "symbols/runtime.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,15 +12,19 @@
  * alone gives a few complete stacks, which say nothing of the rest. */
 #define FEWEST_ROOTS_PERCENT 2.0
 
+/* Where a smaller share is complete, a flame graph misleads more than it informs. */
+#define USEFUL_PERCENT 50.0
+
 struct group {
     struct clf_diagnosis diagnosis;
-    const char *name;
-    const struct clf_stack *example;
+    enum clf_runtime runtime;
+    const struct clf_stack *example; /* the commonest; `diagnosis` has its site */
     uint64_t samples, stacked_unknown, bytes_wanted;
 };
 
 struct totals {
     const struct clf_evidence *evidence;
+    const struct clf_jits *jits;
     const struct clf_policy *policy;
     struct clf_mode_result *result;
     struct group *groups;
@@ -51,27 +57,47 @@ static const char *site_name(struct clf_mode_result *result, const struct clf_si
     return keep(result, clf_format("%s+0x%" PRIx64, basename(site->origin->path), function.start));
 }
 
-static void add_tally(struct clf_tally **list, size_t *count, const char *name, uint64_t samples)
+static struct clf_tally *add_tally(struct clf_tally **list, size_t *count, const char *name,
+                                   uint64_t samples)
 {
     size_t i = 0;
     while (i < *count && (*list)[i].name != name)
         i++;
     if (i == *count) {
         *list = clf_grow(*list, (*count)++, sizeof **list);
-        (*list)[i] = (struct clf_tally){name, 0};
+        (*list)[i] = (struct clf_tally){.name = name};
     }
     (*list)[i].samples += samples;
+    return &(*list)[i];
 }
 
+static enum clf_runtime runtime_at_fault(const struct totals *totals,
+                                         const struct clf_diagnosis *diagnosis)
+{
+    const struct clf_origin *origin = diagnosis->origin;
+    if (!origin)
+        return CLF_RUNTIME_NATIVE;
+    const struct clf_frame unseen = {.object = origin->path};
+    return clf_frame_runtime(diagnosis->site->origin == origin ? diagnosis->site->frame : &unseen,
+                             origin->object, totals->jits);
+}
+
+/* A JIT compiler treats all of its code alike, so the losses in that make one group a process. */
 static struct group *find_group(struct totals *totals, const struct clf_diagnosis *diagnosis)
 {
-    const char *name = site_name(totals->result, diagnosis->site);
-    const uintptr_t key[] = {diagnosis->finding, (uintptr_t)name, (uintptr_t)diagnosis->origin};
+    enum clf_runtime runtime = runtime_at_fault(totals, diagnosis);
+    bool is_jit = clf_runtime_is_jit(runtime);
+    const uintptr_t key[] = {
+        diagnosis->finding,
+        runtime,
+        is_jit ? (uintptr_t)clf_jit_pid(diagnosis->origin->path) : (uintptr_t)diagnosis->origin,
+        is_jit ? 0 : (uintptr_t)site_name(totals->result, diagnosis->site),
+    };
     uint32_t known = totals->group_keys.count;
     uint32_t number = clf_intern(&totals->group_keys, key, sizeof key);
     if (number == known) {
         totals->groups = clf_grow(totals->groups, known, sizeof *totals->groups);
-        totals->groups[number] = (struct group){.diagnosis = *diagnosis, .name = name};
+        totals->groups[number] = (struct group){.diagnosis = *diagnosis, .runtime = runtime};
     }
     return &totals->groups[number];
 }
@@ -85,13 +111,16 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     bool stacked = false;
     bool previous_unknown = false;
     const struct clf_origin *nameless = NULL;
+    bool generated = false;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const struct clf_site *site = &totals->evidence->sites[stack->frames[i]];
         stacked |= !clf_site_is_code(site) && previous_unknown;
         previous_unknown = !clf_site_is_code(site);
         unknown |= !clf_site_is_code(site);
-        if (clf_site_is_code(site) && !site->frame->symbol && !nameless)
-            nameless = site->origin;
+        if (!clf_site_is_code(site) || site->frame->symbol)
+            continue;
+        nameless = nameless ? nameless : site->origin;
+        generated |= (site->traits & CLF_GENERATED) != 0;
     }
 
     result->samples += samples;
@@ -100,8 +129,12 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     result->stacked_unknown += stacked ? samples : 0;
     if (nameless) {
         result->missing_symbols += samples;
-        add_tally(&result->nameless_objects, &result->nameless_object_count,
-                  clf_intern_string(&result->strings, nameless->path), samples);
+        result->nameless_generated += generated ? samples : 0;
+        struct clf_tally *tally =
+            add_tally(&result->nameless_objects, &result->nameless_object_count,
+                      clf_intern_string(&result->strings, nameless->path), samples);
+        if (!tally->remedy)
+            tally->remedy = keep(result, clf_names_remedy(nameless, totals->jits));
     }
     if (diagnosis->finding == CLF_COMPLETE) {
         result->complete += samples;
@@ -114,8 +147,11 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     struct group *group = find_group(totals, diagnosis);
     group->samples += samples;
     group->stacked_unknown += stacked ? samples : 0;
-    if (!group->example || group->example->samples < samples)
+    if (!group->example || group->example->samples < samples) {
         group->example = stack;
+        group->diagnosis.site = diagnosis->site;
+        group->diagnosis.origin = diagnosis->origin;
+    }
     if (group->bytes_wanted < stack->bytes_wanted)
         group->bytes_wanted = stack->bytes_wanted;
 }
@@ -146,13 +182,14 @@ static struct clf_breakage close_group(struct totals *totals, const struct group
         .cause = clf_cause_of(diagnosis->finding),
         .samples = group->samples,
         .system = is_system_loss(diagnosis),
-        .last_good_frame = group->name,
+        .last_good_frame = site_name(result, diagnosis->site),
         .object =
             clf_intern_string(&result->strings, diagnosis->origin ? diagnosis->origin->path : ""),
         .example = clf_alloc(group->example->depth, sizeof *breakage.example),
         .example_depth = group->example->depth,
-        .remedy =
-            keep(result, clf_remedy(diagnosis, totals->evidence->profile, group->bytes_wanted)),
+        .runtime = group->runtime,
+        .remedy = keep(result, clf_remedy(diagnosis, group->runtime, totals->evidence->profile,
+                                          group->bytes_wanted)),
     };
     for (size_t i = 0; i < breakage.example_depth; i++)
         breakage.example[i] =
@@ -210,6 +247,12 @@ static enum clf_verdict decide(const struct totals *totals)
         clf_fail(why, "missing_object", "stacks end in %s, which cannot be examined: %s",
                  totals->unreadable_origin->path, totals->unreadable_origin->problem);
         return CLF_UNJUDGED;
+    } else if (clf_percent(result->complete, result->samples) < policy->min_complete) {
+        clf_fail(why, "under_min_complete",
+                 "%" PRIu64 " of %" PRIu64 " stacks are complete with `%s`, and --min-complete "
+                 "asks for %g%%",
+                 result->complete, result->samples, clf_mode_command(result->mode),
+                 policy->min_complete);
     } else if (result->mode == CLF_MODE_FP && clf_percent(result->complete + result->counted,
                                                           result->samples) < FEWEST_ROOTS_PERCENT) {
         result->blind = true;
@@ -235,8 +278,8 @@ static int compare_breakages(const void *a, const void *b)
 {
     const struct clf_breakage *left = a;
     const struct clf_breakage *right = b;
-    return compare_tallies(&(struct clf_tally){left->last_good_frame, left->samples},
-                           &(struct clf_tally){right->last_good_frame, right->samples});
+    return compare_tallies(&(struct clf_tally){left->last_good_frame, left->samples, NULL},
+                           &(struct clf_tally){right->last_good_frame, right->samples, NULL});
 }
 
 static void sort_tallies(struct clf_tally *list, size_t count)
@@ -245,17 +288,21 @@ static void sort_tallies(struct clf_tally *list, size_t count)
         qsort(list, count, sizeof *list, compare_tallies);
 }
 
-void clf_check(const struct clf_profile *profile, const struct clf_policy *policy,
-               struct clf_mode_result *result)
+void clf_check(const struct clf_profile *profile, const struct clf_recovery *recovery,
+               const struct clf_policy *policy, struct clf_mode_result *result)
 {
-    *result = (struct clf_mode_result){.mode = profile->mode, .lost = profile->lost};
+    *result = (struct clf_mode_result){
+        .mode = profile->mode, .lost = profile->lost, .recovery = *recovery};
+    result->recovery.jits = (struct clf_jits){0};
     struct clf_evidence evidence;
     clf_evidence_init(&evidence, profile, policy->roots, policy->root_count);
     struct clf_diagnosis *diagnoses = clf_diagnose(&evidence);
-    struct totals totals = {.evidence = &evidence, .policy = policy, .result = result};
+    struct totals totals = {
+        .evidence = &evidence, .jits = &recovery->jits, .policy = policy, .result = result};
 
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct clf_stack *stack = &profile->stacks[i];
+        clf_blame_generated_code(&evidence, stack, &diagnoses[i]);
         if (clf_stack_is_judged(stack))
             add_stack(&totals, stack, &diagnoses[i]);
         else if (stack->phase == CLF_PHASE_EXEC)
@@ -274,6 +321,8 @@ void clf_check(const struct clf_profile *profile, const struct clf_policy *polic
     sort_tallies(result->roots, result->root_count);
     sort_tallies(result->nameless_objects, result->nameless_object_count);
     result->verdict = decide(&totals);
+    result->useless = (result->verdict == CLF_SOUND || result->blind) &&
+                      clf_percent(result->complete, result->samples) < USEFUL_PERCENT;
 
     free(totals.groups);
     clf_intern_deinit(&totals.group_keys);
@@ -318,6 +367,11 @@ const char *clf_verdict_name(enum clf_verdict verdict)
 {
     static const char *const names[] = {"sound", "broken", "unjudged"};
     return names[verdict];
+}
+
+const char *clf_mode_command(enum clf_mode mode)
+{
+    return mode == CLF_MODE_FP ? "perf record -g" : "perf record --call-graph dwarf";
 }
 
 double clf_percent(uint64_t part, uint64_t whole)

@@ -14,8 +14,9 @@ enum clf_verdict {
 };
 
 struct clf_policy {
-    double tolerance; /* percent of the samples */
-    double max_lost;  /* percent of the samples taken */
+    double tolerance;    /* percent of the samples */
+    double max_lost;     /* percent of the samples taken */
+    double min_complete; /* percent of the samples, whatever broke the rest */
     bool strict;
     uint64_t min_samples;
     const char **roots;
@@ -25,6 +26,7 @@ struct clf_policy {
 struct clf_tally {
     const char *name;
     uint64_t samples;
+    const char *remedy; /* only for an object that lacks names */
 };
 
 /* The broken samples that share a finding and a last good frame. */
@@ -37,6 +39,7 @@ struct clf_breakage {
     const char *object;
     const char **example; /* leaf first */
     size_t example_depth;
+    enum clf_runtime runtime; /* that made the object at fault */
     const char *remedy;
 };
 
@@ -45,13 +48,15 @@ struct clf_mode_result {
     enum clf_verdict verdict;
     struct clf_error why; /* unless sound */
     bool blind;           /* unjudged, since system libraries cut nearly every stack short */
+    bool useless;         /* it is not broken, yet most of its stacks are incomplete */
 
     uint64_t samples; /* those judged: `complete` plus every breakage */
     uint64_t complete, counted;
     uint64_t unknown, stacked_unknown, truncated, missing_symbols, kernel;
+    uint64_t nameless_generated;               /* with a frame of generated code that has no name */
     uint64_t lost, exec, exiting, kernel_only; /* outside `samples` */
 
-    struct clf_recovery recovery; /* clf_check does not fill this */
+    struct clf_recovery recovery; /* without its `jits` */
 
     /* Each list has the most samples first. */
     struct clf_tally *roots;
@@ -71,14 +76,15 @@ struct clf_result {
     struct clf_error error; /* what stopped the check, if anything did */
 };
 
-void clf_check(const struct clf_profile *profile, const struct clf_policy *policy,
-               struct clf_mode_result *result);
+void clf_check(const struct clf_profile *profile, const struct clf_recovery *recovery,
+               const struct clf_policy *policy, struct clf_mode_result *result);
 
 /* Gives the verdict over all modes, and its reason unless that is sound. */
 enum clf_verdict clf_result_verdict(const struct clf_result *result, const struct clf_error **why);
 void clf_result_deinit(struct clf_result *result);
 
 const char *clf_verdict_name(enum clf_verdict verdict);
+const char *clf_mode_command(enum clf_mode mode);
 double clf_percent(uint64_t part, uint64_t whole);
 
 #endif

@@ -105,6 +105,8 @@ bool clf_recover(const char *path, const char *name, struct clf_recovery *recove
     if (ours.mode == CLF_MODE_FP && 2 * recovery->by_verdict[CLF_STACK_GAPPED] > recovery->samples)
         name_gapped_leaf(&reading, recovery);
     free(wanted);
+    recovery->jits = ours.jits;
+    ours.jits = (struct clf_jits){0};
     clf_finder_destroy(reading.finder);
     clf_profile_deinit(&ours);
     return recovery->is_known;

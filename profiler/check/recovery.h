@@ -14,6 +14,7 @@ struct clf_recovery {
     uint64_t by_verdict[CLF_STACK_VERDICTS];
     /* If most stacks may lack callers, the commonest leaf among them: "NAME in OBJECT". */
     char gapped_leaf[512];
+    struct clf_jits jits; /* the caller frees its `items` */
 };
 
 /* Reads a perf.data file without perf. If `view` is not NULL, it also gets the stacks, with names,

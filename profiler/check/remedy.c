@@ -1,8 +1,11 @@
 #include "check/remedy.h"
 
 #include "base/memory.h"
+#include "symbols/runtime.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     LARGEST_COPY = 65528
@@ -41,6 +44,38 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
     }
 }
 
+static char *restore_object(const struct clf_origin *origin)
+{
+    return clf_format("%s cannot be examined: %s. Put the recorded build back, or record again.",
+                      origin->path, origin->problem);
+}
+
+/* Makes a sentence of a clause of advice and its alternative, which may be NULL. */
+static char *sentence(const char *preamble, const char *clause, const char *alternative)
+{
+    return clf_format("%s%c%s%s%s.", preamble, toupper((unsigned char)clause[0]), clause + 1,
+                      alternative ? ", or " : "", alternative ? alternative : "");
+}
+
+static char *add_cfi(enum clf_runtime runtime)
+{
+    if (runtime == CLF_RUNTIME_NATIVE || runtime == CLF_RUNTIME_PYTHON)
+        return clf_format(".eh_frame does not cover this code. Give assembly its .cfi directives, "
+                          "and compile with -fasynchronous-unwind-tables.");
+    char *advice = sentence("", clf_runtime_advice(runtime)->cfi, NULL);
+    char *text = clf_format("%s%s", advice,
+                            runtime == CLF_RUNTIME_RUST ? "" : " Here, -g is --call-graph fp.");
+    free(advice);
+    return text;
+}
+
+char *clf_names_remedy(const struct clf_origin *origin, const struct clf_jits *jits)
+{
+    if (origin->problem)
+        return restore_object(origin);
+    return sentence("", clf_names_advice(origin->path, origin->object, jits), NULL);
+}
+
 static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
 {
     if (bytes_wanted > LARGEST_COPY || copy_size >= LARGEST_COPY)
@@ -58,8 +93,14 @@ static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
                       copy_size, bytes_wanted, size, size);
 }
 
-static char *add_frame_pointers(const struct clf_origin *origin, const char *preamble)
+static char *add_frame_pointers(const struct clf_origin *origin, enum clf_runtime runtime,
+                                const char *preamble)
 {
+    const struct clf_advice *advice = clf_runtime_advice(runtime);
+    if (runtime == CLF_RUNTIME_NODE)
+        return clf_format("%sCompile %s with -fno-omit-frame-pointer.", preamble, origin->path);
+    if (runtime != CLF_RUNTIME_NATIVE)
+        return sentence(preamble, advice->frame_pointers, advice->other_mode);
     if (origin->static_program)
         return clf_format("%s%s is linked statically, so its C library needs frame pointers too. "
                           "Compile with -fno-omit-frame-pointer and link dynamically, or record "
@@ -96,9 +137,6 @@ static const char *fixed_remedy(enum clf_finding finding)
                "ends the stack there. " END_THE_STACK;
     case CLF_NO_RETURN_ADDRESS:
         return "This function was entered without a return address. " END_THE_STACK;
-    case CLF_NO_CFI:
-        return ".eh_frame does not cover this code. Give assembly its .cfi directives, and compile "
-               "with -fasynchronous-unwind-tables. Generated code needs frame pointers and -g.";
     case CLF_STALE_ASSEMBLY_CFI:
         return "This assembly restores the frame pointer without telling the CFI. Follow each pop "
                "with `.cfi_restore`.";
@@ -129,18 +167,14 @@ static const char *fixed_remedy(enum clf_finding finding)
         return "The CFI here shows no fault, but a recorded process called exec, after which perf "
                "6.1 can lose its libraries' CFI. Record the program without a wrapper such as sh "
                "or env, or attach with -p.";
-    case CLF_COMPILER_EPILOGUE:
-        return "The compiler's CFI still points at a frame pointer that has been popped, outside "
-               "perf's copy of the stack. Record with frame pointers (-g), or compile with "
-               "-fomit-frame-pointer for DWARF recordings.";
     default:
         return "The code and CFI here show no cause. If this function does start its stack, name "
                "it with --root.";
     }
 }
 
-char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
-                 uint64_t bytes_wanted)
+char *clf_remedy(const struct clf_diagnosis *diagnosis, enum clf_runtime runtime,
+                 const struct clf_profile *profile, uint64_t bytes_wanted)
 {
     if (diagnosis->finding == CLF_NOTHING_COPIED)
         return clf_format("%s", fixed_remedy(diagnosis->finding));
@@ -152,12 +186,20 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
                           "build of %s can mend that.",
                           diagnosis->origin->path);
     switch (diagnosis->finding) {
+    case CLF_NO_CFI:
+        return add_cfi(runtime);
     case CLF_NO_FRAME_POINTERS:
-        return add_frame_pointers(diagnosis->origin, "");
+        return add_frame_pointers(diagnosis->origin, runtime, "");
     case CLF_UNSEEN_CALLER:
-        return add_frame_pointers(diagnosis->origin,
+        return add_frame_pointers(diagnosis->origin, runtime,
                                   "This function had no frame of its own, and a caller that the "
                                   "walk cannot show had reused the frame pointer. ");
+    case CLF_COMPILER_EPILOGUE:
+        return clf_format(
+            "The compiler's CFI still points at a frame pointer that has been popped, "
+            "outside perf's copy of the stack. Record with frame pointers (-g), or "
+            "compile with %s for DWARF recordings.",
+            runtime == CLF_RUNTIME_RUST ? "-C force-frame-pointers=no" : "-fomit-frame-pointer");
     case CLF_COPY_TOO_SMALL:
         return larger_copy(profile->copy_size, bytes_wanted);
     case CLF_DEPTH_LIMIT:
@@ -165,9 +207,7 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
                           "kernel.perf_event_max_stack, and any limit given to perf itself.",
                           profile->max_depth);
     case CLF_OBJECT_UNREADABLE:
-        return clf_format(
-            "%s cannot be examined: %s. Put the recorded build back, or record again.",
-            diagnosis->origin->path, diagnosis->origin->problem);
+        return restore_object(diagnosis->origin);
     default:
         return clf_format("%s", fixed_remedy(diagnosis->finding));
     }

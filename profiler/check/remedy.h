@@ -11,8 +11,11 @@ struct clf_cause {
 
 struct clf_cause clf_cause_of(enum clf_finding finding);
 
-/* Returns advice, for the caller to free. `bytes_wanted` is the largest among the stacks. */
-char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
-                 uint64_t bytes_wanted);
+/* Returns advice for frames without names, for the caller to free. */
+char *clf_names_remedy(const struct clf_origin *origin, const struct clf_jits *jits);
+
+/* Likewise for a broken stack. `bytes_wanted` is the largest among the stacks. */
+char *clf_remedy(const struct clf_diagnosis *diagnosis, enum clf_runtime runtime,
+                 const struct clf_profile *profile, uint64_t bytes_wanted);
 
 #endif

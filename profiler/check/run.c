@@ -15,18 +15,17 @@ static void judge_file(const char *name, const struct clf_check_request *request
                        struct clf_result *result)
 {
     struct clf_profile profile = {0};
-    struct clf_recovery recovery;
+    struct clf_recovery recovery = {0};
     if (clf_load_recording(name, &profile, &recovery, &result->error)) {
         if (is_asked_for(request, profile.mode)) {
-            struct clf_mode_result *mode = &result->modes[result->mode_count++];
-            clf_check(&profile, &request->policy, mode);
-            mode->recovery = recovery;
+            clf_check(&profile, &recovery, &request->policy, &result->modes[result->mode_count++]);
         } else {
             clf_fail(&result->error, "bad_input",
                      "%s was recorded with --call-graph %s, which is not the mode asked for", name,
                      clf_mode_name(profile.mode));
         }
     }
+    free(recovery.jits.items);
     clf_profile_deinit(&profile);
 }
 

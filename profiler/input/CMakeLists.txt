@@ -13,6 +13,7 @@ target_sources(clearfiber_profiler PRIVATE
     perf/container/order.c
     perf/container/zstd.c
     perf/convert/converter.c
+    perf/convert/jits.c
     perf/convert/kernel.c
     perf/convert/profile_events.c
     perf/convert/samples.c

@@ -2,6 +2,7 @@
 
 #include "base/say.h"
 #include "profile/events.h"
+#include "symbols/runtime.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
     if (!clf_choose_event(&analysis->profile, options->event, &analysis->options.event, error))
         return false;
     clf_symbolize(analysis->finder, options->view.filter.without_inlines);
+    clf_find_cutting_runtimes(analysis->finder);
     clf_profile_adopt_labels(&analysis->profile);
     clf_view_init(&analysis->view, &analysis->profile, &analysis->options);
     if (analysis->view.bad_pattern)

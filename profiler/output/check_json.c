@@ -24,9 +24,14 @@ static void set_verdict(json_t *object, enum clf_verdict verdict, const struct c
 static json_t *tallies(const struct clf_tally *list, size_t count)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, json_pack("{so sI}", "name", text(list[i].name), "samples",
-                                               (json_int_t)list[i].samples));
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = json_object();
+        json_object_set_new(object, "name", text(list[i].name));
+        set_count(object, "samples", list[i].samples);
+        if (list[i].remedy)
+            json_object_set_new(object, "remedy", text(list[i].remedy));
+        json_array_append_new(array, object);
+    }
     return array;
 }
 
@@ -43,6 +48,7 @@ static json_t *breakage_json(const struct clf_breakage *breakage)
     json_object_set_new(object, "system", json_boolean(breakage->system));
     json_object_set_new(object, "last_good_frame", text(breakage->last_good_frame));
     json_object_set_new(object, "object", text(breakage->object));
+    json_object_set_new(object, "runtime", text(clf_runtime_advice(breakage->runtime)->language));
     json_object_set_new(object, "example", example);
     json_object_set_new(object, "remedy", text(breakage->remedy));
     return object;
@@ -68,6 +74,7 @@ static json_t *mode_json(const struct clf_mode_result *mode)
     json_t *object = json_object();
     json_object_set_new(object, "mode", text(clf_mode_name(mode->mode)));
     set_verdict(object, mode->verdict, &mode->why);
+    json_object_set_new(object, "useless", json_boolean(mode->useless));
     json_object_set_new(object, "unwinder", text(mode->recovery.is_judged ? "clearfiber" : "perf"));
     set_count(object, "samples", mode->samples);
     set_count(object, "complete", mode->complete);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_USE "of no use for this program"
+
 enum {
     WIDTH = 96,
     VALUE_COLUMN = 13,
@@ -12,6 +14,7 @@ enum {
     SHOWN_COUNTED = 8,
     SHOWN_EXCUSED = 3,
     SHOWN_AT_EACH_END = 4, /* of an example stack */
+    NOTABLE_PERCENT = 10,  /* of the stacks: a flaw in so many qualifies the verdict */
 };
 
 /* Never rounds to either extreme, so 0.0% means none and 100.0% means all. */
@@ -101,6 +104,27 @@ static void write_breakages(const struct clf_mode_result *mode, bool counts, FIL
                 share(left_out, mode->samples), counts ? "" : " counted only with --strict");
 }
 
+static bool is_notable(uint64_t samples, const struct clf_mode_result *mode)
+{
+    return clf_percent(samples, mode->samples) >= NOTABLE_PERCENT;
+}
+
+static void write_nameless(const struct clf_mode_result *mode, FILE *stream)
+{
+    for (size_t i = 0; i < mode->nameless_object_count; i++) {
+        const struct clf_tally *object = &mode->nameless_objects[i];
+        if (!is_notable(object->samples, mode))
+            break;
+        fprintf(stream,
+                "\n  missing symbols: %" PRIu64 " sample%s (%.1f%%), never counted\n    object   ",
+                object->samples, object->samples == 1 ? "" : "s",
+                share(object->samples, mode->samples));
+        clf_put_escaped(object->name, stream);
+        fputc('\n', stream);
+        write_wrapped("remedy", object->remedy, stream);
+    }
+}
+
 static void write_count(const char *label, uint64_t count, const struct clf_tally *parts,
                         size_t part_count, FILE *stream)
 {
@@ -148,9 +172,9 @@ static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
 
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
 {
-    fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n",
-            mode->mode == CLF_MODE_FP ? "perf record -g" : "perf record --call-graph dwarf",
-            clf_verdict_name(mode->verdict), share(mode->complete, mode->samples), mode->samples);
+    fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n", clf_mode_command(mode->mode),
+            mode->useless ? NO_USE : clf_verdict_name(mode->verdict),
+            share(mode->complete, mode->samples), mode->samples);
     write_count("complete", mode->complete, mode->roots, mode->root_count, stream);
     write_count("truncated", mode->truncated, NULL, 0, stream);
     write_count("with [unknown]", mode->unknown, NULL, 0, stream);
@@ -160,14 +184,88 @@ static void write_mode(const struct clf_mode_result *mode, FILE *stream)
     write_count("with kernel frames", mode->kernel, NULL, 0, stream);
     write_count("lost", mode->lost, NULL, 0, stream);
 
-    const struct clf_tally apart[] = {
-        {"exec", mode->exec}, {"exit", mode->exiting}, {"kernel only", mode->kernel_only}};
+    const struct clf_tally apart[] = {{"exec", mode->exec, NULL},
+                                      {"exit", mode->exiting, NULL},
+                                      {"kernel only", mode->kernel_only, NULL}};
     uint64_t total = mode->exec + mode->exiting + mode->kernel_only;
     write_count("set apart", total, apart, total ? 3 : 0, stream);
     write_recovery(&mode->recovery, stream);
     write_gaps(mode, stream);
     write_breakages(mode, true, stream);
     write_breakages(mode, false, stream);
+    write_nameless(mode, stream);
+    fputc('\n', stream);
+}
+
+static bool is_usable(const struct clf_mode_result *mode)
+{
+    return mode->verdict == CLF_SOUND && !mode->useless;
+}
+
+/* Names the modes that are of no use, and says whether there were any. */
+static bool write_useless(const struct clf_result *result, const char *before, FILE *stream)
+{
+    bool any = false;
+    for (const struct clf_mode_result *mode = result->modes;
+         mode < result->modes + result->mode_count; mode++) {
+        if (!mode->useless)
+            continue;
+        fprintf(stream, "%s`%s` is " NO_USE ", with %.1f%% of its stacks complete",
+                any ? "; " : before, clf_mode_command(mode->mode),
+                share(mode->complete, mode->samples));
+        any = true;
+    }
+    return any;
+}
+
+/* What a reader of the word "sound" alone would wrongly assume. */
+static void write_reservations(const struct clf_result *result, FILE *stream)
+{
+    const char *joint = write_useless(result, ", but ", stream) ? ", and " : ", but ";
+    bool lacks_names = false;
+    for (const struct clf_mode_result *mode = result->modes;
+         mode < result->modes + result->mode_count; mode++) {
+        if (!is_usable(mode))
+            continue;
+        lacks_names |= is_notable(mode->nameless_generated, mode);
+        if (is_notable(mode->samples - mode->complete, mode)) {
+            fprintf(stream, "%s`%s` completes only %.1f%% of its stacks", joint,
+                    clf_mode_command(mode->mode), share(mode->complete, mode->samples));
+            joint = ", and ";
+        }
+        if (*mode->recovery.gapped_leaf) {
+            fprintf(stream, "%smost stacks by frame pointers may lack callers", joint);
+            joint = ", and ";
+        }
+    }
+    if (lacks_names)
+        fprintf(stream, "%sthe code made at run time has no names", joint);
+}
+
+static void write_verdict(const struct clf_result *result, FILE *stream)
+{
+    const struct clf_error *why;
+    enum clf_verdict verdict = clf_result_verdict(result, &why);
+    const struct clf_mode_result *usable = NULL;
+    for (size_t i = 0; i < result->mode_count; i++)
+        usable = is_usable(&result->modes[i]) ? &result->modes[i] : usable;
+
+    fputs("Verdict: ", stream);
+    if (verdict == CLF_SOUND && !usable) {
+        write_useless(result, "", stream);
+    } else if (verdict == CLF_SOUND) {
+        fputs("sound", stream);
+        write_reservations(result, stream);
+    } else if (verdict == CLF_UNJUDGED) {
+        fputs("unjudged", stream);
+        write_useless(result, ": ", stream);
+    } else {
+        fputs("broken: ", stream);
+        clf_put_escaped(why->message, stream);
+        if (usable)
+            fprintf(stream, "; `%s` works, with %.1f%% of its stacks complete",
+                    clf_mode_command(usable->mode), share(usable->complete, usable->samples));
+    }
     fputc('\n', stream);
 }
 
@@ -175,17 +273,6 @@ void clf_write_check_text(const struct clf_result *result, FILE *stream)
 {
     for (size_t i = 0; i < result->mode_count; i++)
         write_mode(&result->modes[i], stream);
-    if (result->mode_count == 0)
-        return;
-    const struct clf_error *why;
-    enum clf_verdict verdict = clf_result_verdict(result, &why);
-    fprintf(stream, "Verdict: %s", clf_verdict_name(verdict));
-    if (verdict == CLF_BROKEN) {
-        fputs(": ", stream);
-        clf_put_escaped(why->message, stream);
-    }
-    for (size_t i = 0; verdict == CLF_SOUND && i < result->mode_count; i++)
-        if (*result->modes[i].recovery.gapped_leaf)
-            fputs(", but most stacks by frame pointers may lack callers", stream);
-    fputc('\n', stream);
+    if (result->mode_count > 0)
+        write_verdict(result, stream);
 }

@@ -15,5 +15,6 @@ target_sources(clearfiber_profiler PRIVATE
     patterns.c
     profile.c
     rows.c
+    runtime.c
     tree.c
     view.c)

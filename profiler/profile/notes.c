@@ -42,16 +42,37 @@ static char *copy_remedy(const struct clf_view *view)
         size > 0 && size < STACK_COPY_MAX ? size : STACK_COPY_MAX);
 }
 
+/* Gives the advice of each runtime in whose code a tenth or more of these stacks end. */
+static char *runtimes_remedy(const struct clf_profile *profile, enum clf_stack_verdict verdict)
+{
+    const uint64_t *samples = profile->cut_in[verdict];
+    uint64_t all = 0;
+    for (enum clf_runtime runtime = 0; runtime < CLF_RUNTIMES; runtime++)
+        all += samples[runtime];
+
+    bool by_fp = verdict == CLF_CUT_NO_FRAME_POINTERS;
+    char *text = clf_format("some code has no %s", by_fp ? "frame pointers" : "unwind tables");
+    for (enum clf_runtime runtime = 0; runtime < CLF_RUNTIMES; runtime++) {
+        const struct clf_advice *advice = clf_runtime_advice(runtime);
+        const char *clause = by_fp ? advice->frame_pointers : advice->cfi;
+        bool matters = all ? samples[runtime] > (all - 1) / 10 : runtime == CLF_RUNTIME_NATIVE;
+        if (!matters || strstr(text, clause))
+            continue;
+        const char *other = by_fp ? advice->other_mode : NULL;
+        char *longer = other ? clf_format("%s; %s, or %s", text, other, clause)
+                             : clf_format("%s; %s", text, clause);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
 static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
 {
     static const char *const texts[CLF_STACK_VERDICTS] = {
         [CLF_CUT_DEPTH_LIMIT] =
             "they reach the kernel's depth limit; raise the sysctl kernel.perf_event_max_stack, or "
             "record with --call-graph dwarf,65528",
-        [CLF_CUT_NO_FRAME_POINTERS] = "some code has no frame pointers; record with --call-graph "
-                                      "dwarf, or compile with -fno-omit-frame-pointer",
-        [CLF_CUT_NO_CFI] = "some code has no unwind tables; compile with "
-                           "-fasynchronous-unwind-tables, or record with -g",
         [CLF_CUT_NO_OBJECT] =
             "a recorded object was not found; supply it with --sysroot or --debug-dir",
         [CLF_CUT_NO_VDSO] =
@@ -75,6 +96,8 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
     };
     if (view->profile->is_from_process && in_process[verdict])
         return clf_format("%s", in_process[verdict]);
+    if (verdict == CLF_CUT_NO_FRAME_POINTERS || verdict == CLF_CUT_NO_CFI)
+        return runtimes_remedy(view->profile, verdict);
     return verdict == CLF_CUT_STACK_COPY ? copy_remedy(view) : clf_format("%s", texts[verdict]);
 }
 
@@ -105,8 +128,9 @@ static void note_gap(struct clf_notes *notes, const struct clf_view *view, size_
     char *places = clf_format("%s", gap->looked_in);
     for (char *end = places; (end = strchr(end, '\n'));)
         *end = end[1] ? ' ' : '\0';
-    add(notes, "%.2f%% have frames without names in %s: %s.",
-        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem);
+    add(notes, "%.2f%% have frames without names in %s: %s%s%s.",
+        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem,
+        gap->advice ? "; " : "", gap->advice ? gap->advice : "");
     if (*places) {
         const char *caption = notes->captions[notes->count - 1];
         free(notes->lines[notes->count - 1]);

@@ -213,7 +213,7 @@ void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_ga
     profile->gaps = clf_grow(profile->gaps, profile->gap_count, sizeof *gap);
     profile->gaps[profile->gap_count++] = (struct clf_symbol_gap){
         clf_profile_string(profile, gap->object), clf_profile_string(profile, gap->problem),
-        clf_profile_string(profile, gap->looked_in ? gap->looked_in : "")};
+        clf_profile_string(profile, gap->looked_in ? gap->looked_in : ""), gap->advice};
 }
 
 void clf_profile_set_expansion(struct clf_profile *profile, uint32_t frame, const uint32_t *named,
@@ -350,6 +350,7 @@ void clf_profile_deinit(struct clf_profile *profile)
     free(profile->stacks);
     free(profile->events);
     free(profile->gaps);
+    free(profile->jits.items);
     free(profile->expansions);
     free(profile->expanded);
     free(profile->scratch);

@@ -5,6 +5,7 @@
 #define CLF_PROFILE_PROFILE_H
 
 #include "base/intern.h"
+#include "profile/runtime.h"
 
 #include <stdbool.h>
 
@@ -155,6 +156,7 @@ struct clf_symbol_gap {
     const char *object;
     const char *problem;
     const char *looked_in; /* paths, each ended by a newline */
+    const char *advice;    /* a static clause, or NULL */
 };
 
 struct clf_expansion {
@@ -188,6 +190,9 @@ struct clf_profile {
     size_t stack_count;
     struct clf_symbol_gap *gaps;
     size_t gap_count;
+    struct clf_jits jits;
+    /* Of the samples cut for lack of frame pointers or CFI, how many end in each runtime's code. */
+    uint64_t cut_in[CLF_STACK_VERDICTS][CLF_RUNTIMES];
     struct clf_expansion *expansions; /* for the first `expansion_count` frames */
     size_t expansion_count;
     uint32_t *expanded;

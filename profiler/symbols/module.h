@@ -17,6 +17,7 @@ struct clf_module {
     struct clf_elf_file *own; /* the same file, opened for symbols; NULL for this kernel's vDSO */
     struct clf_elf_file *debug, *shared, *embedded; /* separate, dwz and MiniDebugInfo */
     struct clf_table table;
+    enum clf_runtime jit_compiler; /* no JIT, until clf_finder_jit_compiler has looked */
 
     const char *problem; /* why there is no object */
     char *looked_in;     /* the paths tried, one a line; or NULL */

@@ -2,6 +2,7 @@
 #ifndef CLF_SYMBOLS_OBJECT_H
 #define CLF_SYMBOLS_OBJECT_H
 
+#include "profile/runtime.h"
 #include "symbols/machine.h"
 
 #include <elfutils/libdw.h>
@@ -23,7 +24,8 @@ struct clf_object {
     void *image; /* the vDSO's bytes, which have no file */
 
     /* Read on first use. */
-    bool debug_info_read, functions_read, go_table_sought;
+    bool debug_info_read, functions_read, go_table_sought, runtime_read;
+    enum clf_runtime runtime;
     Dwarf *debug_info;
     struct clf_range *functions;
     size_t function_count;

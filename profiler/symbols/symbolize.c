@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "symbols/cfi.h"
 #include "symbols/kernel.h"
+#include "symbols/runtime.h"
 #include "symbols/scopes.h"
 #include "symbols/text.h"
 
@@ -200,6 +201,17 @@ static const char *name_jit(const struct naming *naming, struct batch *batch)
                                            : "no line of the perf map file covers some addresses";
 }
 
+static void add_gap(struct clf_profile *profile, const struct batch *batch, const char *problem)
+{
+    const struct clf_module *module = batch->module;
+    struct clf_symbol_gap gap = {module->path, problem, module->looked_in, NULL};
+    /* For any other, the problem says what to do. */
+    if (clf_is_generated_code(module->path) ||
+        (!batch->is_kernel && module->object && !module->table.is_full))
+        gap.advice = clf_names_advice(module->path, module->object, &profile->jits);
+    clf_profile_add_gap(profile, &gap);
+}
+
 void clf_symbolize(struct clf_finder *finder, bool plain)
 {
     struct clf_profile *profile = clf_finder_profile(finder);
@@ -227,8 +239,7 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
                               : clf_is_generated_code(module->path) ? name_jit(&naming, batch)
                                                                     : name_object(&naming, batch);
         if (problem)
-            clf_profile_add_gap(profile,
-                                &(struct clf_symbol_gap){module->path, problem, module->looked_in});
+            add_gap(profile, batch, problem);
         free(batch->queries);
     }
     clf_table_deinit(&naming.kernel.table);

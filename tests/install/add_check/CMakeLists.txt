@@ -8,7 +8,8 @@ target_link_libraries(app PRIVATE clearfiber::clearfiber)
 
 enable_testing()
 clearfiber_add_check(NAME sound COMMAND app spin)
-clearfiber_add_check(NAME required REQUIRE_PERF OPTIONS --call-graph fp COMMAND app spin)
+clearfiber_add_check(NAME required REQUIRE_PERF OPTIONS --call-graph fp --min-complete 50
+                     COMMAND app spin)
 
 # These two must fail.
 clearfiber_add_check(NAME broken OPTIONS --call-graph dwarf COMMAND broken)

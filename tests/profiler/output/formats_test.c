@@ -397,7 +397,7 @@ TEST(pictures_leave_out_where_symbols_were_sought)
     clf_profile_add_stack(
         &profile, &(struct clf_stack){.frames = &nameless, .depth = 1, .samples = 1, .period = 3});
     clf_profile_add_gap(&profile,
-                        &(struct clf_symbol_gap){"/bin/bare", "stripped", "/one\n/two\n"});
+                        &(struct clf_symbol_gap){"/bin/bare", "stripped", "/one\n/two\n", NULL});
     for (size_t i = 0; i < CLF_COUNT_OF(formats); i++)
         write_file(&formats[i]);
     assert_contains(

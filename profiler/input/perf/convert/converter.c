@@ -1,6 +1,7 @@
 #include "input/perf/convert/converter.h"
 
 #include "base/memory.h"
+#include "input/perf/convert/jits.h"
 #include "input/perf/convert/samples.h"
 #include "symbols/machine.h"
 
@@ -148,6 +149,9 @@ static void add_mapping(struct clf_perf_converter *converter, const struct clf_p
         converter->knows_architecture ? NULL : architecture_of_loader(mapping.path);
     if (architecture)
         set_architecture(converter, architecture);
+    clf_perf_watch_for_jit(&converter->conversion,
+                           clf_perf_thread(&converter->tasks, mmap->pid, mmap->tid)->process,
+                           &mapping);
     clf_perf_tasks_map(&converter->tasks, mmap->pid, mmap->tid, &mapping);
 }
 

@@ -24,6 +24,7 @@ static void clear_mappings(struct clf_perf_tasks *tasks, struct clf_perf_process
 {
     tasks->mapping_count -= process->space.count;
     clf_space_clear(&process->space);
+    process->jit_pid = 0;
 }
 
 static void flush(struct clf_perf_tasks *tasks, struct clf_perf_thread *thread)

@@ -10,6 +10,7 @@ struct clf_perf_process {
     struct clf_space space;
     size_t live_threads;
     uint64_t exit_number; /* among the exits of processes, from 1; 0 while it lives */
+    int32_t jit_pid;      /* in the name of its generated code, once it has any; else 0 */
     bool is_starting;     /* it has called exec, and no sample has seen the new program run */
 };
 
