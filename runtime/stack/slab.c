@@ -372,9 +372,11 @@ bool clf__slab_strip_some(void)
     return true;
 }
 
+/* Neighbouring slots differ by one line. Fibers tend to run in the order in which they took their
+ * stacks, and a constant stride measures faster than one that wraps every few slots. */
 static struct clf_pooled_stack *record_address(const struct clf_slab *slab, char *slot)
 {
-    size_t line = (uintptr_t)slot / slab->slot_size * 5 % slab->spread_lines;
+    size_t line = (uintptr_t)slot / slab->slot_size % slab->spread_lines;
     return (struct clf_pooled_stack *)(void *)(slot + slab->slot_size - line * CACHE_LINE) - 1;
 }
 
