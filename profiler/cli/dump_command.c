@@ -1,4 +1,5 @@
 /* `clearfiber dump`. The work is in dump/dump.c. */
+#include "base/escape.h"
 #include "base/say.h"
 #include "cli/options.h"
 #include "output/dump_json.h"
@@ -39,12 +40,32 @@ static bool choose_target(const struct clf_texts *operands, struct target *targe
                     "an executable goes with a core file, not with a process id");
 }
 
+/* Our own root speaks for itself, as the last frame of nearly every stack. */
+static void write_other_roots(const struct clf_dump *dump)
+{
+    struct clf_intern told = {0};
+    for (size_t i = 0; i < dump->census.group_count; i++) {
+        struct clf_dump_root root = clf_dump_root_of(dump, dump->census.groups[i].members[0]);
+        uint32_t known = told.count;
+        if (root.kind == CLF_ROOT_NONE || root.kind == CLF_ROOT_FIBER ||
+            clf_intern(&told, &root.name, sizeof(uintptr_t)) < known)
+            continue;
+        fputs("\nA stack starts in another library's root, ", stdout);
+        clf_put_escaped(root.name->function ? root.name->function : "?", stdout);
+        printf(": %s.\nThe fiber's own frames beyond it cannot be found.\n",
+               clf_root_reason(root.kind));
+    }
+    clf_intern_deinit(&told);
+}
+
 static void write_dump(const struct clf_dump *dump, bool as_json)
 {
-    if (as_json)
+    if (as_json) {
         clf_dump_write_json(dump, stdout);
-    else
+    } else {
         clf__census_write_text(&dump->census, stdout);
+        write_other_roots(dump);
+    }
     fflush(stdout);
     for (uint32_t i = 0; i < dump->profile.warnings.count; i++)
         clf_say("warning: %s", (const char *)dump->profile.warnings.entries[i].key);

@@ -146,6 +146,8 @@ const struct clf_option clf_option_table[] = {
      FLAG(analysis.view.filter.without_kernel)},
     {VIEWS, "no-inline", NULL, "leave out inlined functions",
      FLAG(analysis.view.filter.without_inlines)},
+    {VIEWS, "root", "NAME", "accept this function as a stack's start; may be repeated",
+     TEXT(roots), .since = 1},
 
     {VIEWS, .help = "\nFinding symbols:"},
     {VIEWS, "sysroot", "DIR", "look for the recorded paths under DIR",

@@ -190,6 +190,8 @@ bool clf_options_init(struct clf_options *options, const struct clf_command *com
     clf_intern_deinit(&parser.spellings);
     options->policy.roots = options->roots.items;
     options->policy.root_count = options->roots.count;
+    options->analysis.search.roots = options->roots.items;
+    options->analysis.search.root_count = options->roots.count;
     options->analysis.search.debug_directories = options->debug_directories.items;
     options->analysis.search.debug_directory_count = options->debug_directories.count;
     return !error->code;

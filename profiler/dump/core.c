@@ -84,6 +84,8 @@ static void read_note(struct reading *reading, struct clf_note note)
     struct clf_cursor *bytes = &description;
     if (strcmp(note.owner, "LINUX") == 0 && note.type == NT_ARM_TLS && target->thread_count)
         target->threads[target->thread_count - 1].thread_pointer = clf_cursor_u64(bytes);
+    if (strcmp(note.owner, "LINUX") == 0 && note.type == NT_ARM_SVE)
+        clf_target_read_sve(target, *bytes);
     if (strcmp(note.owner, "CORE") != 0)
         return;
     if (note.type == NT_PRSTATUS) {

@@ -1,6 +1,7 @@
 #include "dump/dump.h"
 
 #include "base/memory.h"
+#include "unwind/classify.h"
 
 #include <stdlib.h>
 
@@ -49,6 +50,43 @@ static void name_sites(struct clf_dump *dump)
                          dump->profile.gaps[i].object, dump->profile.gaps[i].problem);
 }
 
+static const struct clf_census_site *last_site(const struct clf_census *census,
+                                               const struct clf_census_task *fiber)
+{
+    return clf__census_site(census, census->frames[fiber->first_frame + fiber->depth - 1]);
+}
+
+static void find_roots(struct clf_dump *dump)
+{
+    const struct clf_census *census = &dump->census;
+    struct clf_classifier classifier = {dump->finder};
+    dump->site_roots = clf_alloc(census->site_map.count, sizeof *dump->site_roots);
+    for (size_t i = 0; i < census->group_count; i++) {
+        const struct clf_census_task *fiber = census->groups[i].members[0];
+        if (fiber->depth == 0)
+            continue;
+        size_t number = (size_t)(last_site(census, fiber) - census->sites);
+        if (dump->site_roots[number] != CLF_ROOT_NONE)
+            continue;
+        uint64_t address = census->site_map.addresses[number];
+        struct clf_frame frame = *clf_profile_frame(&dump->profile, frame_at(dump, address));
+        frame.is_caller = fiber->depth > 1;
+        /* The library publishes its root's address, so that needs no file. */
+        dump->site_roots[number] =
+            address + 1 == dump->roots[0] ? CLF_ROOT_FIBER : clf_root_of(&classifier, &frame);
+    }
+}
+
+struct clf_dump_root clf_dump_root_of(const struct clf_dump *dump,
+                                      const struct clf_census_task *fiber)
+{
+    if (fiber->depth == 0)
+        return (struct clf_dump_root){0};
+    const struct clf_census_site *site = last_site(&dump->census, fiber);
+    enum clf_root kind = dump->site_roots[site - dump->census.sites];
+    return (struct clf_dump_root){kind, kind ? &site->names[site->count - 1] : NULL};
+}
+
 static bool fail_if_cut(const struct clf_target *target, struct clf_error *error)
 {
     return target->cut && clf_fail(error, "cut_core", "%s: %s", target->name, target->cut);
@@ -80,12 +118,14 @@ bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const cha
     if (census->lacks_memory)
         clf_out_of_memory();
     name_sites(dump);
+    find_roots(dump);
     return true;
 }
 
 void clf_dump_deinit(struct clf_dump *dump)
 {
     clf__census_deinit(&dump->census);
+    free(dump->site_roots);
     clf_space_clear(&dump->space);
     clf_target_deinit(&dump->target);
     clf_finder_destroy(dump->finder);

@@ -14,13 +14,24 @@ struct clf_dump {
     struct clf_target target;
     struct clf_space space; /* its code */
     struct clf_census census;
-    uint64_t roots[2]; /* the return addresses in clf_fiber_root: plain, and labelled */
+    enum clf_root *site_roots; /* for each of the census's sites that ends a stack */
+    uint64_t roots[2];         /* the return addresses in clf_fiber_root: plain, and labelled */
 };
 
 /* Takes `pid`, or if that is 0 `core`. `executable` may be NULL. Call deinit in any case. */
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
                    struct clf_search search, struct clf_error *error);
 void clf_dump_deinit(struct clf_dump *dump);
+
+struct clf_dump_root {
+    enum clf_root kind;
+    const struct clf_code_name *name; /* NULL if there is none */
+};
+
+/* The root in which a fiber's stack ends. It is another library's if the fiber has moved to one of
+ * that library's stacks. */
+struct clf_dump_root clf_dump_root_of(const struct clf_dump *dump,
+                                      const struct clf_census_task *fiber);
 
 /* The steps of clf_dump_init. */
 

@@ -117,6 +117,9 @@ static void collect(struct clf_target *target, pid_t tid, int64_t since)
                          status.state == 'D' ? ", being in uninterruptible sleep" : "");
     } else if (target->machine->elf_machine == EM_AARCH64) {
         read_set(tid, NT_ARM_TLS, &thread->thread_pointer, sizeof thread->thread_pointer);
+        uint64_t sve[2];
+        clf_target_read_sve(target,
+                            clf_cursor_over(sve, read_set(tid, NT_ARM_SVE, sve, sizeof sve), 0));
     }
 }
 

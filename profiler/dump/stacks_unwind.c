@@ -4,6 +4,7 @@
 #include "dump/segments.h"
 
 #include "base/memory.h"
+#include "unwind/state.h"
 
 static uint64_t address_of(struct clf_stacks *stacks, uint32_t number)
 {
@@ -37,14 +38,15 @@ static void unwind_segment(struct clf_stacks *stacks, const struct segment *segm
     clf_registers_set(&saved, numbers.fp, segment->saved.fp);
     clf_registers_set(&saved, numbers.base, segment->saved.base);
     const struct clf_registers *registers = segment->registers ? segment->registers : &saved;
-    uint64_t values[CLF_COUNT_OF(saved.values)];
+    uint64_t values[CLF_COUNT_OF(saved.values) + 1];
     size_t count = 0;
     for (uint64_t mask = registers->mask; mask; mask &= mask - 1)
         values[count++] = registers->values[__builtin_ctzll(mask)];
+    values[count++] = dump->target.vector_granule;
     struct clf_user_sample sample = {
         .machine = dump->target.machine,
         .space = &dump->space,
-        .register_mask = registers->mask,
+        .register_mask = registers->mask | UINT64_C(1) << CLF_VECTOR_GRANULE,
         .registers = clf_cursor_over(values, count * sizeof *values, 0),
         .stack = clf_cursor_over(stacks->bytes + segment->offset, segment->size, 0),
         .stack_size_asked = (uint32_t)segment->size + 1,
@@ -81,9 +83,11 @@ static bool add_frames(struct clf_stacks *stacks, const struct segment *segment,
             return true;
         }
     }
-    /* The walk reached some other root, so these are not the fiber's frames: a worker's own stack
-     * can lie where the fiber's guard would be. */
-    if (!clf_stack_is_cut(&stack) && trace->depth < CLF_CENSUS_DEPTH_MAX)
+    /* A walk that reaches a thread's root, or ours elsewhere, has not found the fiber's frames: a
+     * worker's own stack can lie where the fiber's guard would be. Any other root is another
+     * library's, on whose stack the fiber is. */
+    if ((stack.root == CLF_ROOT_THREAD || stack.root == CLF_ROOT_FIBER) &&
+        trace->depth < CLF_CENSUS_DEPTH_MAX)
         trace->depth = depth_before;
     return false;
 }

@@ -71,6 +71,12 @@ struct clf_target_thread *clf_target_add_thread(struct clf_target *target, uint3
     return thread;
 }
 
+void clf_target_read_sve(struct clf_target *target, struct clf_cursor set)
+{
+    clf_cursor_array(&set, 2, sizeof(uint32_t)); /* the set's size, now and at most */
+    target->vector_granule = clf_cursor_u16(&set) / sizeof(uint64_t);
+}
+
 void clf_target_deinit(struct clf_target *target)
 {
     if (target->core >= 0)

@@ -48,6 +48,7 @@ struct clf_target {
     size_t region_count;
     struct clf_target_thread *threads;
     size_t thread_count;
+    uint64_t vector_granule; /* of aarch64's SVE, as its threads have it; or 0 */
 
     pid_t pid;           /* the id of one of its live threads; 0 for a core */
     const char *sysroot; /* its root directory, or NULL if it sees the same files as we do */
@@ -75,6 +76,9 @@ void clf_target_add_region(struct clf_target *target, uint64_t start, uint64_t e
 /* `set` is the kernel's NT_PRSTATUS register set. The result lasts until the next is added. */
 struct clf_target_thread *clf_target_add_thread(struct clf_target *target, uint32_t tid,
                                                 struct clf_cursor set);
+
+/* `set` is the start of a thread's NT_ARM_SVE register set. */
+void clf_target_read_sve(struct clf_target *target, struct clf_cursor set);
 
 struct clf_context_numbers clf_context_numbers(const struct clf_machine *machine);
 

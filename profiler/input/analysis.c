@@ -8,6 +8,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* A misspelt name would otherwise leave the stacks truncated, with no hint of why. */
+static void warn_of_unused_roots(struct clf_analysis *analysis, const struct clf_search *search)
+{
+    for (uint32_t i = 0; i < analysis->view.root_count; i++)
+        if (analysis->view.roots[i].kind == CLF_ROOT_NAMED)
+            return;
+    if (search->root_count > 0)
+        clf_profile_warn(&analysis->profile,
+                         "--root changed nothing: no stack that we unwound ends in %s%s without "
+                         "other evidence of a root",
+                         search->roots[0], search->root_count > 1 ? " or the others" : "");
+}
+
 bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_options *options,
                        const char *const *files, size_t count, struct clf_error *error)
 {
@@ -30,6 +43,7 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
     clf_view_init(&analysis->view, &analysis->profile, &analysis->options);
     if (analysis->view.bad_pattern)
         return clf_pattern_fail(analysis->view.bad_pattern, error);
+    warn_of_unused_roots(analysis, &options->search);
     clf_notes_init(&analysis->notes, &analysis->view);
     const struct clf_event *event = analysis->view.event;
     if (reading.by_time && event->samples == 0)

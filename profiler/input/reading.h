@@ -11,6 +11,7 @@
 #include "input/stream.h"
 #include "profile/profile.h"
 #include "symbols/finder.h"
+#include "symbols/replaced.h"
 
 /* Of the events in one text, or the sample types of one pprof profile. */
 #define CLF_EVENTS_MAX 4096
@@ -19,6 +20,7 @@ struct clf_reading {
     struct clf_stream *stream;
     struct clf_profile *profile;
     struct clf_finder *finder;
+    struct clf_period writing; /* of the input file; clf_read_input sets it */
     /* If `by_time`, keeps only the samples from `from` up to `until`, in nanoseconds after the
      * input's first sample. An input without times then fails. */
     bool by_time;

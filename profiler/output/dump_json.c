@@ -83,8 +83,20 @@ static json_t *describe_fiber(const struct clf_census *census, const struct clf_
     return object;
 }
 
-static json_t *describe_group(const struct clf_census *census, const struct clf_census_group *group)
+static json_t *describe_root(struct clf_dump_root root)
 {
+    if (root.kind == CLF_ROOT_NONE)
+        return json_null();
+    json_t *object = json_object();
+    clf_json_set_text(object, "name", root.name->function);
+    clf_json_set_text(object, "object", root.name->object);
+    clf_json_set_text(object, "evidence", clf_root_code(root.kind));
+    return object;
+}
+
+static json_t *describe_group(const struct clf_dump *dump, const struct clf_census_group *group)
+{
+    const struct clf_census *census = &dump->census;
     const struct clf_census_task *first = group->members[0];
     json_t *object = json_object(), *frames = json_array();
     for (uint32_t i = 0; i < first->depth; i++) {
@@ -99,6 +111,7 @@ static json_t *describe_group(const struct clf_census *census, const struct clf_
     clf_json_set_count(object, "count", group->count);
     clf_json_set_text(object, "function", clf__census_function(census, first)->function);
     set(object, "whole", json_boolean(first->is_whole || first->state == CLF_FIBER_NEW));
+    set(object, "root", describe_root(clf_dump_root_of(dump, first)));
     set(object, "frames", frames);
     return object;
 }
@@ -155,7 +168,7 @@ void clf_dump_write_json(const struct clf_dump *dump, FILE *stream)
     clf_json_end_list(&writer);
     clf_json_begin_list(&writer, "groups");
     for (size_t i = 0; i < census->group_count; i++)
-        clf_json_add_item(&writer, describe_group(census, &census->groups[i]));
+        clf_json_add_item(&writer, describe_group(dump, &census->groups[i]));
     clf_json_end_list(&writer);
     write_fibers(&writer, census);
     clf_json_end(&writer);

@@ -42,6 +42,19 @@ static json_t *verdicts_json(const struct clf_view *view)
     return verdicts;
 }
 
+static json_t *roots_json(const struct clf_view *view)
+{
+    json_t *roots = json_array();
+    for (uint32_t i = 0; i < view->root_count; i++) {
+        json_t *object = weight_json(view->roots[i].weight);
+        clf_json_set_text(object, "name", view->roots[i].name);
+        clf_json_set_text(object, "object", view->roots[i].object);
+        clf_json_set_text(object, "evidence", clf_root_code(view->roots[i].kind));
+        json_array_append_new(roots, object);
+    }
+    return roots;
+}
+
 static json_t *gaps_json(const struct clf_view *view)
 {
     json_t *gaps = json_array();
@@ -114,6 +127,7 @@ void clf_write_json(const struct clf_report *report, FILE *stream)
     json_object_set_new(top, "total", weight_json(view->total));
     json_object_set_new(top, "truncated", weight_json(clf_view_cut(view)));
     json_object_set_new(top, "stacks", verdicts_json(view));
+    json_object_set_new(top, "roots", roots_json(view));
     json_object_set_new(top, "partial", json_boolean(view->profile->partial));
     clf_json_set_count(top, "lost", view->profile->lost);
     clf_json_set_count(top, "throttled", view->profile->throttled);

@@ -19,6 +19,23 @@ static void put_line(FILE *stream, const char *before, const char *text)
     fputc('\n', stream);
 }
 
+static void write_roots(const struct clf_view *view, FILE *stream)
+{
+    enum {
+        SHOWN = 5
+    };
+    for (uint32_t i = 0; i < view->root_count && i < SHOWN; i++) {
+        const struct clf_view_root *root = &view->roots[i];
+        char *line =
+            clf_format("%.2f%% start in the root %s: %s.", clf_view_percent(view, root->weight),
+                       root->name, clf_root_reason(root->kind));
+        put_line(stream, "  * ", line);
+        free(line);
+    }
+    if (view->root_count > SHOWN)
+        fprintf(stream, "  * --format json lists all %u roots.\n", view->root_count);
+}
+
 static void write_header(const struct clf_report *report, FILE *stream)
 {
     const struct clf_view *view = report->view;
@@ -26,6 +43,7 @@ static void write_header(const struct clf_report *report, FILE *stream)
                                clf_describe_weight(view, view->total).text);
     put_line(stream, "", summary);
     free(summary);
+    write_roots(view, stream);
     for (size_t i = 0; i < report->notes->count; i++)
         put_line(stream, "  * ", report->notes->lines[i]);
     fputc('\n', stream);

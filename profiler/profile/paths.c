@@ -6,6 +6,7 @@
 #include "profile/rows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define NO_GAP UINT32_MAX
 #define MERGES 0x80000000U /* on a location: consecutive frames that get it are shown as one */
@@ -22,6 +23,7 @@ enum {
 struct layout {
     uint32_t first, count; /* its locations, outermost first */
     uint32_t gap;
+    uint32_t root; /* its index among the view's roots plus one, once it has ended a stack */
     unsigned marks;
 };
 
@@ -233,6 +235,42 @@ static void build_path(struct builder *builder, size_t number, struct clf_weight
         append_marker(builder, &builder->frameless, CLF_ROW_MARKER, CLF_NO_FRAMES);
 }
 
+static uint32_t find_root(struct builder *builder, uint32_t frame, enum clf_root kind)
+{
+    struct clf_view *view = builder->view;
+    uint32_t count, number = 0;
+    const uint32_t *named = clf_profile_expand(view->profile, &frame, &count);
+    struct clf_function function = clf_function_of_frame(&builder->rows, named[count - 1]);
+    for (const struct clf_view_root *root = view->roots; number < view->root_count; number++)
+        if (root[number].name == function.symbol && root[number].object == function.object &&
+            root[number].kind == kind)
+            return number;
+    view->roots = clf_grow(view->roots, view->root_count++, sizeof *view->roots);
+    view->roots[number] =
+        (struct clf_view_root){.name = function.symbol, .object = function.object, .kind = kind};
+    return number;
+}
+
+static void add_to_root(struct builder *builder, const struct clf_stack *stack,
+                        struct clf_weight weight)
+{
+    if (stack->root == CLF_ROOT_NONE)
+        return;
+    uint32_t frame = stack->root_frame;
+    struct layout *layout = &builder->layouts[frame];
+    if (!layout->root)
+        layout->root = find_root(builder, frame, stack->root) + 1;
+    clf_weight_add(&builder->view->roots[layout->root - 1].weight, weight);
+}
+
+static int compare_roots(const void *left, const void *right)
+{
+    const struct clf_view_root *a = left, *b = right;
+    if (a->weight.period != b->weight.period)
+        return a->weight.period > b->weight.period ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
 static void add_stack(struct builder *builder, size_t number)
 {
     struct clf_view *view = builder->view;
@@ -258,6 +296,7 @@ static void add_stack(struct builder *builder, size_t number)
         view->options->counts_samples ? (double)stack->samples : stack->squares;
     clf_weight_add(&view->total, weight);
     clf_weight_add(&view->by_verdict[stack->verdict], weight);
+    add_to_root(builder, stack, weight);
     if (stack->verdict == CLF_CUT_STACK_COPY && stack->bytes_wanted > view->bytes_wanted)
         view->bytes_wanted = stack->bytes_wanted;
 }
@@ -281,6 +320,8 @@ void clf_view_add_paths(struct clf_view *view)
     for (size_t i = 0; i < profile->stack_count; i++)
         if (is_kept(&builder, &profile->stacks[i]))
             add_stack(&builder, i);
+    if (view->root_count)
+        qsort(view->roots, view->root_count, sizeof *view->roots, compare_roots);
     clf_matcher_deinit(&builder.focus);
     clf_matcher_deinit(&builder.ignore);
     clf_rows_deinit(&builder.rows);

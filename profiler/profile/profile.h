@@ -105,7 +105,8 @@ struct clf_stack {
     uint32_t event;  /* from clf_profile_add_event, if the profile has any */
     uint32_t thread; /* from clf_profile_add_thread, or 0 if the input has none */
     enum clf_stack_verdict verdict;
-    enum clf_root root; /* that our unwinder found it to end in */
+    enum clf_root root;  /* that our unwinder found it to end in */
+    uint32_t root_frame; /* if so: the last frame, or the one before a label */
     enum clf_phase phase;
     enum clf_overrun overrun;
     uint64_t bytes_wanted; /* with a short copy: the farthest read, from the stack pointer */

@@ -100,6 +100,7 @@ struct clf_weight clf_view_cut(const struct clf_view *view)
 void clf_view_deinit(struct clf_view *view)
 {
     free(view->gaps);
+    free(view->roots);
     free(view->functions);
     free(view->function_at);
     free(view->paths);

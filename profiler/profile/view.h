@@ -73,6 +73,13 @@ struct clf_view_options {
     struct clf_filter filter;
 };
 
+/* The stacks that end in one root. */
+struct clf_view_root {
+    const char *name, *object;
+    enum clf_root kind;
+    struct clf_weight weight;
+};
+
 struct clf_view {
     const struct clf_profile *profile;
     const struct clf_event *event;
@@ -80,6 +87,8 @@ struct clf_view {
     const char *unit;        /* of the periods here */
     struct clf_weight total; /* of what the filter kept, which is 100% */
     struct clf_weight by_verdict[CLF_STACK_VERDICTS];
+    struct clf_view_root *roots; /* heaviest first */
+    uint32_t root_count;
     uint64_t bytes_wanted; /* the most that a stack needed, of those cut by too small a copy */
     /* For each of the profile's symbol gaps: the samples with a nameless frame in that object. */
     struct clf_weight *gaps;

@@ -14,6 +14,7 @@ target_sources(clearfiber_profiler PRIVATE
     object.c
     perf_map.c
     plt.c
+    replaced.c
     runtime.c
     scopes.c
     symbolize.c

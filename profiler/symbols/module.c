@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/debuginfod.h"
 #include "symbols/go_table.h"
+#include "symbols/replaced.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define DELETED " (deleted)"
 #define SYSTEM_DEBUG "/usr/lib/debug"
 
 /* One search for a file. It tries paths until `accept` takes one, and then ignores the rest. */
@@ -116,8 +116,8 @@ static char *directory_of(const char *path)
 
 static char *without_deleted(const char *path)
 {
-    size_t length = strlen(path), mark = strlen(DELETED);
-    bool is_deleted = length > mark && strcmp(path + length - mark, DELETED) == 0;
+    size_t length = strlen(path), mark = strlen(CLF_DELETED);
+    bool is_deleted = length > mark && strcmp(path + length - mark, CLF_DELETED) == 0;
     return clf_format("%.*s", (int)(is_deleted ? length - mark : length), path);
 }
 

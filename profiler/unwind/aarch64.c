@@ -1,6 +1,7 @@
 #include "unwind/abi.h"
 
 #include "base/cursor.h"
+#include "unwind/state.h"
 
 enum {
     FP = 29,
@@ -16,7 +17,7 @@ enum {
 
 static unsigned register_of(unsigned perf_number)
 {
-    return perf_number <= PC ? perf_number : CLF_NO_REGISTER;
+    return perf_number <= PC || perf_number == CLF_VECTOR_GRANULE ? perf_number : CLF_NO_REGISTER;
 }
 
 /* 0, which is no instruction, outside the code. */

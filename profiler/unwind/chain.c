@@ -149,6 +149,7 @@ void clf_follow_chain(struct clf_frame_cache *cache, const struct clf_user_sampl
             add_link_register(&chain, sample);
         take_callers(&chain);
         stack->verdict = judge(&chain, sample->chain_is_at_limit, &stack->root);
+        stack->root_frame = frames[chain.depth - 1];
         if (chain.last & CLF_HAS_LABEL && chain.depth < CLF_STACK_DEPTH_MAX)
             chain.depth +=
                 clf_cache_find_label(cache, clf_cursor_u64(&chain.rest), &frames[chain.depth]);

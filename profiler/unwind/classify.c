@@ -192,3 +192,15 @@ void clf_classify_function(const struct clf_classifier *classifier, struct clf_s
         site->traits |= (follows_undeclared_push(site) ? CLF_UNDECLARED_PUSH : 0) |
                         (makes_record_next(classifier, site) ? CLF_PROLOGUE : 0);
 }
+
+enum clf_root clf_root_of(const struct clf_classifier *classifier, const struct clf_frame *frame)
+{
+    if (!frame->object)
+        return CLF_ROOT_NONE;
+    struct clf_origin origin = {.path = frame->object, .build_id = frame->build_id};
+    origin.object = clf_finder_object(classifier->finder, origin.path, origin.build_id);
+    struct clf_site site = {.frame = frame, .origin = &origin};
+    clf_classify_frame(classifier, &site, NULL);
+    clf_classify_function(classifier, &site);
+    return site.root;
+}

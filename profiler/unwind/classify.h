@@ -105,6 +105,9 @@ bool clf_classify_frame(const struct clf_classifier *classifier, struct clf_site
  * unwinder asks only where a walk may end. */
 void clf_classify_function(const struct clf_classifier *classifier, struct clf_site *site);
 
+/* Both of those, for one frame whose object the finder has. */
+enum clf_root clf_root_of(const struct clf_classifier *classifier, const struct clf_frame *frame);
+
 /* Whether a call instruction should precede the caller's address, and does not. A signal may
  * interrupt any instruction, and code that is jumped to, as our switch is, had no call. */
 static inline bool clf_lacks_call(unsigned caller_traits, unsigned callee_traits)

@@ -84,8 +84,9 @@ static uint64_t combine(uint8_t atom, uint64_t a, uint64_t b, bool *failed)
 static void push_register(struct machine *machine, const struct clf_state *state, uint64_t number,
                           uint64_t offset)
 {
-    uint64_t value = 0;
-    machine->failed |= !clf_state_get(state, number, &value);
+    uint64_t value = state->vector_granule;
+    if (number != CLF_VECTOR_GRANULE || value == 0)
+        machine->failed |= !clf_state_get(state, number, &value);
     push(machine, value + offset);
 }
 

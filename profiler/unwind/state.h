@@ -5,9 +5,14 @@
 #include "base/cursor.h"
 #include "unwind/rule.h"
 
+/* aarch64's VG: the size of an SVE vector in 64-bit words, by which CFI measures a frame that holds
+ * vectors. perf and DWARF give it the same number. */
+#define CLF_VECTOR_GRANULE 46
+
 struct clf_state {
     uint64_t registers[CLF_REGISTERS];
-    uint64_t known; /* a bit for each register */
+    uint64_t known;          /* a bit for each register */
+    uint64_t vector_granule; /* the same in every frame; 0 if unknown */
     struct clf_cursor copy;
     uint64_t copy_address;
     uint64_t missed; /* the address of the latest read outside the copy, or 0 */

@@ -28,13 +28,15 @@ void clf_state_init(struct clf_state *state, const struct clf_user_sample *sampl
 {
     const struct clf_abi *abi = clf_abi_of(sample->machine);
     struct clf_cursor values = sample->registers;
-    state->known = state->missed = state->copy_address = 0;
+    state->known = state->missed = state->copy_address = state->vector_granule = 0;
     state->copy = clf_cursor_over(NULL, 0, 0);
     for (uint64_t mask = sample->register_mask; mask && clf_cursor_left(&values) >= 8;
          mask &= mask - 1) {
         unsigned number = abi->register_of((unsigned)__builtin_ctzll(mask));
         uint64_t value = clf_cursor_u64(&values);
-        if (number != CLF_NO_REGISTER)
+        if (number == CLF_VECTOR_GRANULE)
+            state->vector_granule = value;
+        else if (number != CLF_NO_REGISTER)
             clf_state_set(state, number, value);
     }
 }
@@ -68,9 +70,9 @@ void clf_unwinder_settle(struct clf_unwinder *unwinder)
             is_refuted[frame] = !clf_cache_is_base(cache, frame);
     for (size_t i = 0; i < profile->stack_count; i++) {
         struct clf_stack *stack = &profile->stacks[i];
-        if (stack->root != CLF_ROOT_BASE || !is_refuted[stack->frames[stack->depth - 1]])
+        if (stack->root != CLF_ROOT_BASE || !is_refuted[stack->root_frame])
             continue;
-        bool is_planted = !clf_profile_frame(profile, stack->frames[stack->depth - 1])->is_caller;
+        bool is_planted = !clf_profile_frame(profile, stack->root_frame)->is_caller;
         stack->depth -= is_planted;
         stack->verdict = is_planted && stack->verdict == CLF_STACK_GAPPED
                              ? CLF_CUT_NO_FRAME_POINTERS

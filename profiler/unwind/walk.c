@@ -46,7 +46,8 @@ static bool find_cfa_by_record(struct walk *walk, const struct clf_rule *rule, u
 {
     for (uint32_t i = 0; i < rule->count && !(traits & CLF_NO_RECORD); i++) {
         const struct clf_recipe *recipe = &rule->saved[i];
-        if (recipe->target == walk->abi->fp && clf_state_get(&walk->state, recipe->target, cfa)) {
+        if (recipe->target == walk->abi->fp && recipe->source == CLF_SAVED_AT_CFA &&
+            clf_state_get(&walk->state, recipe->target, cfa)) {
             *cfa -= (uint64_t)(int64_t)recipe->offset;
             return true;
         }
@@ -219,6 +220,7 @@ static enum clf_stack_verdict explain(struct walk *walk, enum clf_stack_verdict 
     uint32_t last = walk->frames[walk->depth - 1];
     size_t copied = clf_cursor_left(&state->copy);
     stack->root = clf_cache_root(walk->cache, last);
+    stack->root_frame = last;
     if (stack->root != CLF_ROOT_NONE)
         return walk->first_guess == CLF_STACK_WHOLE ? CLF_STACK_WHOLE : CLF_STACK_GAPPED;
     if (copied == 0)

@@ -38,6 +38,7 @@ bool clf_read_perf_data(const struct clf_reading *reading, struct clf_error *err
     struct clf_perf_errors errors = {clf_stream_name(stream), error};
     struct clf_perf_events events = {0};
     struct clf_perf_conversion conversion = {.events = &events,
+                                             .writing = reading->writing,
                                              .profile = reading->profile,
                                              .finder = reading->finder,
                                              .errors = errors,

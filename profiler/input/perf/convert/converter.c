@@ -26,6 +26,8 @@ struct clf_perf_converter {
     bool knows_architecture;
     struct clf_intern objects; /* the paths that have a build-id; a key is an interned pointer */
     const char **build_ids;    /* by the path's number in `objects` */
+    struct clf_intern files;   /* each path and inode that was mapped */
+    bool *is_replaced;         /* by the number in `files` */
     uint64_t lost[CLF_PERF_LOSS_KINDS];
 };
 
@@ -51,6 +53,8 @@ void clf_perf_converter_destroy(struct clf_perf_converter *converter)
     clf_perf_profile_events_deinit(&converter->events);
     clf_intern_deinit(&converter->objects);
     free(converter->build_ids);
+    clf_intern_deinit(&converter->files);
+    free(converter->is_replaced);
     free(converter);
 }
 
@@ -122,6 +126,27 @@ static bool has_no_file(const struct clf_mapping *mapping)
     return *mapping->path == '\0';
 }
 
+/* A file that was replaced during the recording is treated as one replaced before it. Its build-id
+ * is dropped, since perf read that from the new file. */
+static void disown_if_replaced(struct clf_perf_converter *converter, uint64_t inode,
+                               struct clf_mapping *mapping)
+{
+    const uint64_t key[] = {(uintptr_t)mapping->path, inode};
+    uint32_t known = converter->files.count;
+    uint32_t number = clf_intern(&converter->files, key, sizeof key);
+    if (number == known) {
+        converter->is_replaced = clf_grow(converter->is_replaced, known, sizeof(bool));
+        converter->is_replaced[number] =
+            clf_was_replaced(mapping->path, inode, converter->conversion.writing);
+    }
+    if (!converter->is_replaced[number])
+        return;
+    char *path = clf_format("%s" CLF_DELETED, mapping->path);
+    mapping->path = clf_profile_string(converter->conversion.profile, path);
+    mapping->build_id = NULL;
+    free(path);
+}
+
 static void add_mapping(struct clf_perf_converter *converter, const struct clf_perf_mmap *mmap)
 {
     if (clf_perf_is_guest(mmap->mode))
@@ -144,6 +169,8 @@ static void add_mapping(struct clf_perf_converter *converter, const struct clf_p
         snprintf(path, sizeof path, "/tmp/perf-%d.map", mmap->pid);
         mapping.path = clf_profile_string(profile, path);
         mapping.offset = mapping.start;
+    } else if (mapping.is_executable) {
+        disown_if_replaced(converter, mmap->inode, &mapping);
     }
     const char *architecture =
         converter->knows_architecture ? NULL : architecture_of_loader(mapping.path);

@@ -49,12 +49,15 @@ void clf_perf_parse_mmap(struct clf_perf_raw_record *raw, struct clf_perf_mmap *
         mmap->end = UINT64_MAX;
     mmap->offset = clf_cursor_u64(&raw->body);
     mmap->build_id[0] = '\0';
+    mmap->inode = 0;
     if (raw->type == CLF_RECORD_MMAP2) {
         /* These bytes hold either a build-id, or the file's device and inode. */
         size_t size = clf_cursor_u32(&raw->body) & 0xff;
         struct clf_cursor id = clf_cursor_part(&raw->body, CLF_PERF_BUILD_ID_MAX);
         if (raw->misc & CLF_MISC_MMAP_BUILD_ID)
             clf_perf_build_id_to_hex(clf_cursor_part(&id, size), mmap->build_id);
+        else if (clf_cursor_bytes(&id, sizeof(uint32_t))) /* the device's minor number */
+            mmap->inode = clf_cursor_u64(&id);
         clf_cursor_u64(&raw->body); /* protection and flags; `misc` tells what is executable */
     }
     mmap->path = clf_cursor_string(&raw->body);

@@ -53,6 +53,7 @@ struct clf_perf_mmap {
     uint8_t mode;
     bool is_executable;
     uint64_t start, end, offset;
+    uint64_t inode; /* 0 unless recorded, which it is not with a build-id */
     const char *path;
     char build_id[CLF_PERF_HEX_SIZE]; /* empty unless recorded with --buildid-mmap */
 };
