@@ -35,6 +35,8 @@ static void describe_branch(uint32_t word, uint64_t address, struct clf_instruct
         unsigned kind = field(word, 21, 3);
         instruction->flow = kind == 0 ? CLF_FLOW_JUMP : kind == 1 ? CLF_FLOW_CALL : CLF_FLOW_RETURN;
         instruction->uses = kind == 1 ? 1U << field(word, 5, 5) : 0;
+    } else if (word >> 21 == 0x6a0) { /* svc */
+        instruction->flow = CLF_FLOW_CALL;
     } else if (word >> 21 == 0x6a1 || word >> 21 == 0x6a2) { /* brk, hlt */
         instruction->flow = CLF_FLOW_TRAP;
     } else if (word >> 21 == 0x6a9) { /* mrs */

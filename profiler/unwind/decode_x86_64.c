@@ -142,6 +142,7 @@ static enum clf_flow flow_of(const struct fields *fields, char letter)
 {
     switch (fields->opcode) {
     case 0xe8:
+    case MAP_0F | 0x05:
         return CLF_FLOW_CALL;
     case 0xe9:
     case 0xeb:
@@ -286,14 +287,15 @@ struct clf_instruction clf_decode_x86_64(struct clf_code code, size_t at)
 /* It tries every byte, since an object's instructions cannot all be told from its data. */
 bool clf_enters_x86_64(struct clf_code code, uint64_t low, uint64_t high)
 {
-    for (size_t at = 1; at + 5 <= code.size; at++) {
+    for (size_t at = 0; at + 5 <= code.size; at++) {
         int32_t displacement;
         memcpy(&displacement, code.bytes + at + 1, sizeof displacement);
         uint64_t here = code.address + at;
         if (here + 5 + (uint64_t)(int64_t)displacement - low > high - low ||
             here - low <= high - low)
             continue;
-        if (code.bytes[at] == 0xe8 || (code.bytes[at - 1] == 0x0f && code.bytes[at] >> 4 == 8))
+        if (code.bytes[at] == 0xe8 ||
+            (at > 0 && code.bytes[at - 1] == 0x0f && code.bytes[at] >> 4 == 8))
             return true;
     }
     return false;

@@ -78,7 +78,8 @@ static bool find_extent(const struct clf_classifier *classifier, const struct cl
 /* `is_bypassed` says that an earlier branch leads past the instruction. */
 static void add_to_prefix(struct prefix *prefix, struct clf_instruction step, bool is_bypassed)
 {
-    prefix->saves_fp |= step.effects & CLF_SAVES_FP && !prefix->changes_fp;
+    prefix->saves_fp |=
+        (step.effects & CLF_SAVES_FP && !prefix->changes_fp) || step.effects & CLF_LINKS_FP;
     prefix->moves_sp |= step.effects & CLF_MOVES_SP && !prefix->switches_stack;
     prefix->switches_stack |= step.effects & CLF_LOADS_SP && !is_bypassed;
     if (step.effects & CLF_CHANGES_FP) {
@@ -125,8 +126,18 @@ static bool read_prefix(const struct clf_site *site, struct extent extent, bool 
     return at == next && prefix->has_start;
 }
 
-/* Follows every path from the frame's address. A jump to other code may be a tail call, which
- * returns, unless `may_jump_out`. */
+/* As opposed to more assembly, such as the next handler of an interpreter. */
+static bool is_compiled_function(const struct clf_site *site, uint64_t address)
+{
+    struct clf_object *object = site->origin->object;
+    struct clf_range function;
+    return clf_object_in_stubs(object, address) ||
+           (clf_cfi_function(object, address, &function) && function.start == address);
+}
+
+/* Follows every path from the frame's address. Each must end in a trap, in a loop, or with the code
+ * itself just after a call. A jump to a function may be a tail call, which returns, unless
+ * `may_jump_out`. */
 static bool may_return(const struct clf_site *site, struct extent extent, bool may_jump_out)
 {
     bool seen[2 * REACH] = {false};
@@ -134,7 +145,8 @@ static bool may_return(const struct clf_site *site, struct extent extent, bool m
     pending[count++] = clf_site_next(site);
     while (count > 0) {
         size_t at = pending[--count];
-        for (; at < extent.end && !seen[at - extent.start];) {
+        bool follows_call = at == clf_site_next(site);
+        while (at < extent.end && !seen[at - extent.start]) {
             seen[at - extent.start] = true;
             struct clf_instruction step = abi_of(site)->decode(site->segment, at);
             if (step.size == 0 || step.flow == CLF_FLOW_RETURN ||
@@ -144,14 +156,16 @@ static bool may_return(const struct clf_site *site, struct extent extent, bool m
                 size_t target = step.target - site->segment.address;
                 if (step.target && target >= extent.start && target < extent.end)
                     pending[count++] = target;
-                else if (!step.target || !may_jump_out)
+                else if (!step.target || !may_jump_out || !is_compiled_function(site, step.target))
                     return true;
             }
             if (step.flow >= CLF_FLOW_JUMP)
                 break;
+            if (!(step.effects & CLF_IS_PADDING))
+                follows_call = step.flow == CLF_FLOW_CALL;
             at += step.size;
         }
-        if (at >= extent.end && !extent.has_end)
+        if (at >= extent.end && !(extent.has_end && follows_call))
             return true;
     }
     return false;

@@ -6,7 +6,7 @@
 
 enum clf_flow {
     CLF_FLOW_NEXT,
-    CLF_FLOW_CALL,
+    CLF_FLOW_CALL,   /* of a function, or of the kernel */
     CLF_FLOW_BRANCH, /* conditional */
     CLF_FLOW_JUMP,   /* from here on, the next instruction does not run */
     CLF_FLOW_RETURN,

@@ -52,6 +52,28 @@ leaf:
     ret
     .cfi_endproc
 
+// As gcc describes a frame that holds one SVE vector: CFA = sp + 16 + 8 * VG.
+scalable:
+    .cfi_startproc
+    .cfi_escape 0x0f, 0x0a, 0x8f, 0x00, 0x92, 0x2e, 0x00, 0x38, 0x1e, 0x23, 0x10, 0x22
+    .cfi_offset x30, -8
+    bl leaf
+in_scalable:
+    ret
+    .cfi_endproc
+
+// Entry stubs that leave the frame pointer as they were given it.
+    .type entry_stub, %function
+entry_stub:
+    blr x19
+in_entry_stub:
+    brk #0
+
+    .type fiber_exit, %function
+fiber_exit:
+    brk #0
+
+    .type without_cfi, %function
 without_cfi:
     nop
     b without_cfi

@@ -176,6 +176,80 @@ TEST(link_register_completes_a_chain)
     end();
 }
 
+static struct clf_stack with_vector_granule(uint64_t granule, size_t sp)
+{
+    uint64_t registers[REGISTERS + 1] = {[FP] = STACK(INNER),
+                                         [LR] = at("in_scalable"),
+                                         [SP] = STACK(sp),
+                                         [PC] = at("leaf"),
+                                         [REGISTERS] = granule};
+    return unwind((struct clf_user_sample){
+        .register_mask = ((UINT64_C(1) << REGISTERS) - 1) | (granule ? UINT64_C(1) << 46 : 0),
+        .registers = clf_cursor_over(registers, sizeof registers, 0),
+        .stack = clf_cursor_over(world.stack + sp, 8 * (STACK_WORDS - sp), 0),
+        .stack_size_asked = 8192,
+    });
+}
+
+TEST(a_frame_is_measured_by_the_vector_length)
+{
+    begin();
+    world.stack[INNER - 1] = at("in_inner");
+    for (uint64_t granule = 2; granule <= 32; granule *= 2)
+        expect(with_vector_granule(granule, INNER - 2 - granule), CLF_STACK_WHOLE,
+               "in_scalable in_inner in_outer in_start");
+    /* The length is never guessed. */
+    expect(with_vector_granule(0, INNER - 4), CLF_CUT_BAD_ROOT, "in_scalable");
+    end();
+}
+
+/* Adds a chain that ends in `base`, and then in `junk` unless that is 0. Returns its number. */
+static uint32_t add_chain(const char *leaf, const char *base, uint64_t junk)
+{
+    uint64_t chain[] = {at(leaf), at(base), junk};
+    struct clf_stack stack = by_chain(0, chain, sizeof chain - (junk ? 0 : sizeof junk));
+    return clf_profile_add_stack(&world.profile, &stack);
+}
+
+static void expect_settled(uint32_t number, enum clf_stack_verdict verdict, const char *callers)
+{
+    clf_unwinder_settle(world.unwinder);
+    struct clf_stack stack = world.profile.stacks[number];
+    expect(stack, verdict, callers);
+    assert_int_equal(stack.root, clf_stack_is_cut(&stack) ? CLF_ROOT_NONE : CLF_ROOT_BASE);
+    end();
+}
+
+TEST(what_only_ever_stands_at_the_base_is_a_root)
+{
+    begin();
+    expect_settled(add_chain("in_inner", "in_entry_stub", 0), CLF_STACK_WHOLE, "in_entry_stub");
+    begin();
+    expect_settled(add_chain("in_inner", "fiber_exit", 0), CLF_STACK_WHOLE, "fiber_exit");
+    /* One sure walk vouches for the others. */
+    begin();
+    add_chain("in_inner", "fiber_exit", 0);
+    expect_settled(add_chain("without_cfi", "fiber_exit", 0), CLF_STACK_GAPPED, "fiber_exit");
+}
+
+TEST(standing_at_the_base_is_not_enough)
+{
+    /* Another sample goes on beyond it. */
+    begin();
+    uint32_t first = add_chain("in_inner", "in_entry_stub", 0);
+    add_chain("in_inner", "in_entry_stub", 42);
+    expect_settled(first, CLF_CUT_BAD_ROOT, "in_entry_stub");
+    /* The address came from no frame record, so it may be any function pointer. */
+    begin();
+    expect_settled(add_chain("without_cfi", "fiber_exit", 0), CLF_CUT_NO_FRAME_POINTERS, "");
+    /* Something calls it. */
+    begin();
+    expect_settled(add_chain("in_inner", "leaf", 0), CLF_CUT_BAD_ROOT, "");
+    /* It is an ordinary function. */
+    begin();
+    expect_settled(add_chain("in_inner", "in_outer", 0), CLF_CUT_BAD_ROOT, "in_outer");
+}
+
 TEST(junk_is_never_a_frame)
 {
     begin();
@@ -220,6 +294,9 @@ int main(void)
         cmocka_unit_test(every_stage_of_a_signing_function),
         cmocka_unit_test(signal_frame_without_cfi),
         cmocka_unit_test(link_register_completes_a_chain),
+        cmocka_unit_test(a_frame_is_measured_by_the_vector_length),
+        cmocka_unit_test(what_only_ever_stands_at_the_base_is_a_root),
+        cmocka_unit_test(standing_at_the_base_is_not_enough),
         cmocka_unit_test(junk_is_never_a_frame),
         cmocka_unit_test(unreadable_code_is_bridged_or_blamed),
     };
