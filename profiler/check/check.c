@@ -48,8 +48,8 @@ static const char *site_name(struct clf_mode_result *result, const struct clf_si
 {
     if (!site || !clf_site_is_code(site))
         return clf_intern_string(&result->strings, "[unknown]");
-    if (site->frame->symbol)
-        return clf_intern_string(&result->strings, site->frame->symbol);
+    if (site->name)
+        return clf_intern_string(&result->strings, site->name);
     bool is_readable = !(site->traits & CLF_UNREADABLE);
     struct clf_range function = {is_readable ? site->address : site->frame->offset, 0};
     if (is_readable)
@@ -138,7 +138,8 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     }
     if (diagnosis->finding == CLF_COMPLETE) {
         result->complete += samples;
-        add_tally(&result->roots, &result->root_count, site_name(result, diagnosis->site), samples);
+        add_tally(&result->roots, &result->root_count, site_name(result, diagnosis->site), samples)
+            ->root = diagnosis->site->root;
         return;
     }
 
@@ -265,6 +266,20 @@ static enum clf_verdict decide(const struct totals *totals)
     return why->code ? CLF_BROKEN : CLF_SOUND;
 }
 
+static bool is_foiled_by_go(const struct clf_mode_result *result, const struct clf_policy *policy)
+{
+    if (result->mode != CLF_MODE_DWARF || result->verdict != CLF_BROKEN || policy->strict ||
+        strcmp(result->why.code, "unterminated_fiber_stack") == 0 ||
+        clf_percent(result->lost, result->lost + result->samples) > policy->max_lost ||
+        clf_percent(result->complete, result->samples) < policy->min_complete)
+        return false;
+    uint64_t in_go = 0;
+    for (const struct clf_breakage *loss = result->broken;
+         loss < result->broken + result->broken_count; loss++)
+        in_go += loss->counts && loss->runtime == CLF_RUNTIME_GO ? loss->samples : 0;
+    return in_go > 0 && clf_percent(result->counted - in_go, result->samples) <= policy->tolerance;
+}
+
 static int compare_tallies(const void *a, const void *b)
 {
     const struct clf_tally *left = a;
@@ -278,8 +293,9 @@ static int compare_breakages(const void *a, const void *b)
 {
     const struct clf_breakage *left = a;
     const struct clf_breakage *right = b;
-    return compare_tallies(&(struct clf_tally){left->last_good_frame, left->samples, NULL},
-                           &(struct clf_tally){right->last_good_frame, right->samples, NULL});
+    return compare_tallies(
+        &(struct clf_tally){.name = left->last_good_frame, .samples = left->samples},
+        &(struct clf_tally){.name = right->last_good_frame, .samples = right->samples});
 }
 
 static void sort_tallies(struct clf_tally *list, size_t count)
@@ -295,7 +311,7 @@ void clf_check(const struct clf_profile *profile, const struct clf_recovery *rec
         .mode = profile->mode, .lost = profile->lost, .recovery = *recovery};
     result->recovery.jits = (struct clf_jits){0};
     struct clf_evidence evidence;
-    clf_evidence_init(&evidence, profile, policy->roots, policy->root_count);
+    clf_evidence_init(&evidence, profile, policy->search);
     struct clf_diagnosis *diagnoses = clf_diagnose(&evidence);
     struct totals totals = {
         .evidence = &evidence, .jits = &recovery->jits, .policy = policy, .result = result};
@@ -321,7 +337,8 @@ void clf_check(const struct clf_profile *profile, const struct clf_recovery *rec
     sort_tallies(result->roots, result->root_count);
     sort_tallies(result->nameless_objects, result->nameless_object_count);
     result->verdict = decide(&totals);
-    result->useless = (result->verdict == CLF_SOUND || result->blind) &&
+    result->foiled_by_go = is_foiled_by_go(result, policy);
+    result->useless = (result->verdict == CLF_SOUND || result->blind || result->foiled_by_go) &&
                       clf_percent(result->complete, result->samples) < USEFUL_PERCENT;
 
     free(totals.groups);
@@ -341,6 +358,9 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
         /* The DWARF recording is not stopped by libraries without frame pointers, so it decides
          * alone. */
         if (result->modes[i].blind && result->mode_count > 1)
+            continue;
+        /* Nobody can mend that for a Go program, so `-g` decides alone. It is recorded first. */
+        if (result->modes[i].foiled_by_go && i > 0 && !result->modes[0].blind)
             continue;
         if (result->modes[i].verdict != CLF_SOUND) {
             verdict = result->modes[i].verdict;

@@ -19,14 +19,14 @@ struct clf_policy {
     double min_complete; /* percent of the samples, whatever broke the rest */
     bool strict;
     uint64_t min_samples;
-    const char **roots;
-    size_t root_count;
+    const struct clf_search *search; /* for objects, and with the roots that the user names */
 };
 
 struct clf_tally {
     const char *name;
     uint64_t samples;
     const char *remedy; /* only for an object that lacks names */
+    enum clf_root root; /* only for a root */
 };
 
 /* The broken samples that share a finding and a last good frame. */
@@ -48,7 +48,8 @@ struct clf_mode_result {
     enum clf_verdict verdict;
     struct clf_error why; /* unless sound */
     bool blind;           /* unjudged, since system libraries cut nearly every stack short */
-    bool useless;         /* it is not broken, yet most of its stacks are incomplete */
+    bool useless;         /* most of its stacks are incomplete, through no fault of the program */
+    bool foiled_by_go;    /* broken only because perf's DWARF unwinder cannot follow Go code */
 
     uint64_t samples; /* those judged: `complete` plus every breakage */
     uint64_t complete, counted;

@@ -1,6 +1,7 @@
 #include "check/evidence.h"
 
 #include "base/memory.h"
+#include "symbols/replaced.h"
 #include "unwind/base_votes.h"
 
 #include <stdlib.h>
@@ -17,6 +18,49 @@ static bool names_a_file(const char *path)
            !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
 }
 
+/* A frame-pointer walk reads no object, so any copy of the recorded build serves to judge it.
+ * perf's DWARF unwinder is at a loss unless the object is where perf seeks it. */
+static void find_object(struct clf_evidence *evidence, struct clf_origin *origin, bool is_vdso)
+{
+    struct clf_finder *finder = evidence->classifier.finder;
+    const char *sysroot = clf_finder_search(finder)->sysroot;
+    char *path = clf_format("%s%s", sysroot && !is_vdso ? sysroot : "", origin->path);
+    origin->object = clf_object_open(path, origin->build_id, &origin->problem);
+    free(path);
+    if (origin->object) {
+        evidence->opened =
+            clf_grow(evidence->opened, evidence->opened_count, sizeof(struct clf_object *));
+        evidence->opened[evidence->opened_count++] = origin->object;
+        origin->problem = NULL;
+        return;
+    }
+    const struct clf_profile *profile = evidence->profile;
+    if (strstr(origin->path, CLF_DELETED))
+        origin->problem = "it was deleted or replaced while it ran";
+    if (profile->mode == CLF_MODE_FP || !profile->is_unwound_by_perf)
+        origin->object = clf_finder_object(finder, origin->path, origin->build_id);
+    if (origin->object)
+        origin->problem = NULL;
+}
+
+/* perf names a frame of a replaced file from the new build, so that name is dropped. */
+static const struct clf_frame *correct_frame(struct clf_evidence *evidence,
+                                             const struct clf_frame *frame)
+{
+    const struct clf_profile *profile = evidence->profile;
+    for (size_t i = 0; i < profile->gap_count; i++) {
+        if (profile->gaps[i].object != frame->object)
+            continue;
+        char *path = clf_format("%s" CLF_DELETED, frame->object);
+        struct clf_frame corrected = {
+            .object = path, .offset = frame->offset, .is_caller = frame->is_caller};
+        uint32_t number = clf_profile_add_frame(&evidence->own, &corrected);
+        free(path);
+        return clf_profile_frame(&evidence->own, number);
+    }
+    return frame;
+}
+
 static const struct clf_origin *find_origin(struct clf_evidence *evidence, const char *path)
 {
     uint32_t known = evidence->origin_paths.count;
@@ -30,12 +74,9 @@ static const struct clf_origin *find_origin(struct clf_evidence *evidence, const
     origin->path = path;
     origin->build_id = clf_profile_build_id(evidence->profile, path);
 
-    /* The object is sought only where perf seeks it, since perf's unwinder is what is judged. */
     bool is_vdso = strcmp(path, CLF_VDSO) == 0;
     if (is_vdso || (names_a_file(path) && !clf_is_generated_code(path)))
-        origin->object = clf_object_open(path, origin->build_id, &origin->problem);
-    if (origin->object)
-        origin->problem = NULL;
+        find_object(evidence, origin, is_vdso);
     if (is_vdso && origin->build_id && !clf_vdso_is_cached(origin->build_id))
         evidence->uncached_vdso = origin;
     clf_classify_origin(origin);
@@ -61,7 +102,7 @@ static void add_base_vote(const struct clf_evidence *evidence, const struct clf_
     }
 }
 
-static void find_bases(struct clf_evidence *evidence, const struct clf_classifier *classifier)
+static void find_bases(struct clf_evidence *evidence)
 {
     const struct clf_profile *profile = evidence->profile;
     uint8_t *votes = clf_alloc(profile->frames.count, sizeof *votes);
@@ -74,43 +115,50 @@ static void find_bases(struct clf_evidence *evidence, const struct clf_classifie
     }
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         struct clf_site *site = &evidence->sites[i];
-        if (site->root == CLF_ROOT_NONE && clf_is_base(classifier, site, votes[i]))
+        if (site->root == CLF_ROOT_NONE && clf_is_base(&evidence->classifier, site, votes[i]))
             site->root = CLF_ROOT_BASE;
     }
     free(votes);
 }
 
+static void classify(struct clf_evidence *evidence, struct clf_site *site)
+{
+    const struct clf_classifier *classifier = &evidence->classifier;
+    const struct clf_origin *origin = site->origin =
+        site->frame->object ? find_origin(evidence, site->frame->object) : NULL;
+    clf_classify_frame(classifier, site, NULL);
+    if (clf_site_is_code(site))
+        clf_classify_function(classifier, site);
+    site->name = site->frame->symbol;
+    if (!site->name && origin && !(site->traits & CLF_UNREADABLE))
+        site->name =
+            clf_finder_name(classifier->finder, origin->path, origin->build_id, site->address);
+}
+
 void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
-                       const char *const *roots, size_t root_count)
+                       const struct clf_search *search)
 {
     *evidence = (struct clf_evidence){.profile = profile};
     evidence->sites = clf_alloc(profile->frames.count, sizeof *evidence->sites);
-
-    /* The finder's warnings are advice for `report`, so they go to a profile that is discarded. */
-    struct clf_profile discarded = {0};
-    struct clf_search search = {.roots = roots, .root_count = root_count};
-    struct clf_classifier classifier = {clf_finder_create(&search, &discarded)};
+    evidence->classifier.finder = clf_finder_create(search, &evidence->own);
     for (uint32_t i = 0; i < profile->frames.count; i++) {
-        struct clf_site *site = &evidence->sites[i];
-        site->frame = clf_profile_frame(profile, i);
-        site->origin = site->frame->object ? find_origin(evidence, site->frame->object) : NULL;
-        clf_classify_frame(&classifier, site, NULL);
-        if (clf_site_is_code(site))
-            clf_classify_function(&classifier, site);
+        evidence->sites[i].frame = correct_frame(evidence, clf_profile_frame(profile, i));
+        classify(evidence, &evidence->sites[i]);
     }
     if (profile->mode == CLF_MODE_FP)
-        find_bases(evidence, &classifier);
-    clf_finder_destroy(classifier.finder);
-    clf_profile_deinit(&discarded);
+        find_bases(evidence);
 }
 
 void clf_evidence_deinit(struct clf_evidence *evidence)
 {
-    for (uint32_t i = 0; i < evidence->origin_paths.count; i++) {
-        clf_object_close(evidence->origins[i]->object);
+    for (uint32_t i = 0; i < evidence->origin_paths.count; i++)
         free(evidence->origins[i]);
-    }
+    for (size_t i = 0; i < evidence->opened_count; i++)
+        clf_object_close(evidence->opened[i]);
+    free(evidence->opened);
     free(evidence->origins);
     free(evidence->sites);
     clf_intern_deinit(&evidence->origin_paths);
+    clf_finder_destroy(evidence->classifier.finder);
+    clf_profile_deinit(&evidence->own);
 }

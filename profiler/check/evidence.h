@@ -11,10 +11,15 @@ struct clf_evidence {
     struct clf_intern origin_paths; /* maps a path to its index in `origins` */
     /* The vDSO, if perf looks for it in its build-id cache and will not find it; or NULL. */
     const struct clf_origin *uncached_vdso;
+
+    struct clf_classifier classifier;
+    struct clf_profile own;     /* for the finder's warnings, and the frames that we correct */
+    struct clf_object **opened; /* the objects that the finder does not own */
+    size_t opened_count;
 };
 
 void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *profile,
-                       const char *const *roots, size_t root_count);
+                       const struct clf_search *search);
 void clf_evidence_deinit(struct clf_evidence *evidence);
 
 /* Whether the frame is code, or may be; if not, it is a true [unknown]. perf's text does not say

@@ -10,6 +10,7 @@
 #include "record/scratch.h"
 #include "record/stop_signals.h"
 #include "symbols/machine.h"
+#include "symbols/replaced.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -25,6 +26,8 @@ enum {
 struct recording {
     const char *path; /* of a regular file */
     const char *name; /* for messages */
+    bool is_fresh;
+    const struct clf_search *search;
     struct clf_perf_header header;
 };
 
@@ -216,6 +219,8 @@ static bool run_perf_script(const struct recording *recording,
         clf_arguments_add_words(&arguments, CLF_PERF_SCRIPT_ARGUMENTS);
         clf_arguments_add(&arguments, "--force"); /* the file may be another user's */
         clf_arguments_add(&arguments, "--input=%s", recording->path);
+        if (recording->search->sysroot)
+            clf_arguments_add(&arguments, "--symfs=%s", recording->search->sysroot);
         clf_arguments_add(&arguments, "--fields=%s%s", CLF_PERF_SCRIPT_FIELDS,
                           lacks_dsoff ? "" : ",dsoff");
         pid_t pid;
@@ -234,6 +239,46 @@ static bool run_perf_script(const struct recording *recording,
     }
 }
 
+/* For an event of a PMU that this machine lacks, perf prints each sample without its stack. */
+static bool has_printed_stacks(const struct recording *recording, const struct clf_profile *profile,
+                               struct clf_error *error)
+{
+    bool may_be_unknown = false;
+    for (size_t i = 0; i < recording->header.event_count; i++)
+        may_be_unknown |= recording->header.events[i].has_own_pmu;
+    for (uint32_t event = 0; may_be_unknown && event < profile->event_count; event++) {
+        bool has_frames = false;
+        for (const struct clf_stack *stack = profile->stacks;
+             stack < profile->stacks + profile->stack_count && !has_frames; stack++)
+            has_frames = stack->event == event && stack->depth + stack->kernel_depth > 0;
+        if (!has_frames)
+            return clf_fail(error, "bad_input",
+                            "perf prints no stacks for the event '%.200s' in %s, whose PMU it does "
+                            "not know; check the file where it was recorded, or record cpu-clock. "
+                            "`clearfiber report` can read it",
+                            profile->events[event].name, recording->name);
+    }
+    return true;
+}
+
+/* perf's text gives only a frame's path, so one with two builds cannot be judged by either. */
+static void note_replaced_files(const struct recording *recording, struct clf_profile *profile)
+{
+    const struct clf_perf_header *header = &recording->header;
+    struct clf_period period = clf_period_of_writing(recording->path);
+    for (const struct clf_perf_header_file *file = header->files;
+         file < header->files + header->file_count; file++) {
+        const char *build_id = clf_profile_build_id(profile, file->path);
+        struct clf_period unguarded = period;
+        /* Without a build-id, nothing would show that it changed while perf was reading. */
+        if (recording->is_fresh && !build_id)
+            unguarded.until = INT64_MAX;
+        if (clf_was_replaced(file->path, file->inode, unguarded) ||
+            (file->build_id && build_id && strcmp(file->build_id, build_id) != 0))
+            clf_profile_add_gap(profile, &(struct clf_symbol_gap){.object = file->path});
+    }
+}
+
 static bool read_by_perf(const struct recording *recording, struct clf_profile *profile,
                          struct clf_error *error)
 {
@@ -244,7 +289,10 @@ static bool read_by_perf(const struct recording *recording, struct clf_profile *
     struct clf_event_filter events = {0};
     bool ok = check_architecture(profile, error) &&
               choose_events(&recording->header, leader, &events, error) &&
-              run_perf_script(recording, &events, profile, error);
+              run_perf_script(recording, &events, profile, error) &&
+              has_printed_stacks(recording, profile, error);
+    if (ok)
+        note_replaced_files(recording, profile);
     clf_intern_deinit(&events.names);
     return ok;
 }
@@ -253,28 +301,34 @@ static bool read_stacks(const struct recording *recording, struct clf_profile *p
                         struct clf_recovery *recovery, struct clf_error *error)
 {
     if (!clf_perf_is_installed())
-        return clf_recover(recording->path, recording->name, recovery, profile, error);
+        return clf_recover(recording->path, recording->name, recording->search, recovery, profile,
+                           error);
     if (read_by_perf(recording, profile, error)) {
         struct clf_error ignored = {0}; /* the verdict is perf's, whatever we make of the file */
-        clf_recover(recording->path, recording->name, recovery, NULL, &ignored);
+        clf_recover(recording->path, recording->name, recording->search, recovery, NULL, &ignored);
         if (profile->lost < recovery->lost)
             profile->lost = recovery->lost;
         return true;
     }
-    if (strcmp(error->code, "no_perf") != 0)
+    /* Ubuntu's perf is a script, which fails if the running kernel's own perf is not installed.
+     * That counts as none, as does one that cannot be started. */
+    if (strcmp(error->code, "no_perf") != 0 && clf_perf_runs())
         return false;
-    /* A perf that cannot be started counts as none. */
     *error = (struct clf_error){0};
     clf_profile_deinit(profile);
     *profile = (struct clf_profile){0};
-    return clf_recover(recording->path, recording->name, recovery, profile, error);
+    return clf_recover(recording->path, recording->name, recording->search, recovery, profile,
+                       error);
 }
 
-bool clf_load_recording(const char *name, struct clf_profile *profile,
-                        struct clf_recovery *recovery, struct clf_error *error)
+bool clf_load_recording(const char *name, bool is_fresh, const struct clf_search *search,
+                        struct clf_profile *profile, struct clf_recovery *recovery,
+                        struct clf_error *error)
 {
     char *path = seekable_path(name, error);
     struct recording recording = {.path = path,
+                                  .is_fresh = is_fresh,
+                                  .search = search,
                                   .name = strcmp(name, "-") == 0 ? "standard input" : name};
     bool ok =
         path && read_header(&recording, error) && read_stacks(&recording, profile, recovery, error);

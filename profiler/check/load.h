@@ -5,8 +5,11 @@
 #include "check/recovery.h"
 
 /* `name` is a perf.data file, or "-" for standard input. `profile` starts empty. `recovery` gets
- * what our own unwinder makes of the same file. */
-bool clf_load_recording(const char *name, struct clf_profile *profile,
-                        struct clf_recovery *recovery, struct clf_error *error);
+ * what our own unwinder makes of the same file. `is_fresh` says that it was made here just now.
+ * The profile's `gaps` are the objects that perf has read in another build than the one that ran.
+ */
+bool clf_load_recording(const char *name, bool is_fresh, const struct clf_search *search,
+                        struct clf_profile *profile, struct clf_recovery *recovery,
+                        struct clf_error *error);
 
 #endif

@@ -9,6 +9,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 
 enum {
+    MOST_EVENTS = 4096,      /* bounds the search for one; any more count as the first */
     LONGEST_FRAME = 1 << 16, /* bounds the joining of a name that holds newlines */
     LONGEST_THREAD_NAME = 15,
 };
@@ -197,6 +198,8 @@ static bool read_heading(struct reader *reader, char *line)
     uint32_t number;
     bool is_named = clf_intern_find(&reader->events->names, rest, strlen(rest) + 1, &number);
     reader->wanted = is_named == reader->events->keeps_named;
+    if (reader->wanted && reader->profile->event_count < MOST_EVENTS)
+        reader->stack.event = clf_profile_add_event(reader->profile, rest, NULL);
     return true;
 }
 

@@ -84,12 +84,11 @@ static bool prepare_view(const struct clf_reading *reading, const char *name,
     return true;
 }
 
-bool clf_recover(const char *path, const char *name, struct clf_recovery *recovery,
-                 struct clf_profile *view, struct clf_error *error)
+bool clf_recover(const char *path, const char *name, const struct clf_search *search,
+                 struct clf_recovery *recovery, struct clf_profile *view, struct clf_error *error)
 {
-    struct clf_search search = {0};
     struct clf_profile ours = {0};
-    struct clf_reading reading = {.profile = &ours, .finder = clf_finder_create(&search, &ours)};
+    struct clf_reading reading = {.profile = &ours, .finder = clf_finder_create(search, &ours)};
     *recovery = (struct clf_recovery){.is_judged = view != NULL};
     recovery->is_known = clf_read_input(path, reading, false, error) &&
                          (!view || prepare_view(&reading, name, view, error));

@@ -3,7 +3,7 @@
 #define CLF_CHECK_RECOVERY_H
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "symbols/finder.h"
 
 struct clf_recovery {
     bool is_known;  /* our reader could read the file */
@@ -19,7 +19,7 @@ struct clf_recovery {
 
 /* Reads a perf.data file without perf. If `view` is not NULL, it also gets the stacks, with names,
  * for clf_check to judge. `name` is for messages. */
-bool clf_recover(const char *path, const char *name, struct clf_recovery *recovery,
-                 struct clf_profile *view, struct clf_error *error);
+bool clf_recover(const char *path, const char *name, const struct clf_search *search,
+                 struct clf_recovery *recovery, struct clf_profile *view, struct clf_error *error);
 
 #endif

@@ -16,7 +16,8 @@ static void judge_file(const char *name, const struct clf_check_request *request
 {
     struct clf_profile profile = {0};
     struct clf_recovery recovery = {0};
-    if (clf_load_recording(name, &profile, &recovery, &result->error)) {
+    if (clf_load_recording(name, !request->file, request->policy.search, &profile, &recovery,
+                           &result->error)) {
         if (is_asked_for(request, profile.mode)) {
             clf_check(&profile, &recovery, &request->policy, &result->modes[result->mode_count++]);
         } else {

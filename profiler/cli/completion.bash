@@ -9,7 +9,8 @@ _clearfiber_options() {
         --root= --sysroot= --debug-dir= --kallsyms= --debuginfod'
     local recording='-p= --pid= --duration= --frequency= --call-graph= --stack-size='
     case $1 in
-    check) echo "$recording --tolerance= --strict --root= --min-samples= --min-complete= --max-lost= --json --keep=" ;;
+    check) echo "$recording --tolerance= --strict --root= --min-samples= --min-complete= --max-lost= --json --keep=
+        --sysroot= --debug-dir=" ;;
     record) echo "$recording -o= --output= --event=" ;;
     report) echo "$views --tree --calls= --node-threshold= --edge-threshold= --title=" ;;
     diff) echo "$views --fail-above=" ;;

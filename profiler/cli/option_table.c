@@ -57,6 +57,10 @@ const struct clf_option clf_option_table[] = {
      PERCENT(policy.max_lost), .initial = "100"},
     {CLF_CHECK, "json", NULL, "print the result as JSON",
      FLAG(json)},
+    {CLF_CHECK, "sysroot", "DIR", "look for the recorded paths under DIR",
+     DIRECTORY(analysis.search.sysroot), .since = 1},
+    {CLF_CHECK, "debug-dir", "DIR", "also look there for objects and debug files; may be repeated",
+     DIRECTORY(debug_directories), .since = 1},
 
     {CLF_CHECK, .help = "\nRecording:"},
     {CLF_CHECK, "call-graph", "MODE", "fp, dwarf or both (the default, which runs COMMAND twice)",

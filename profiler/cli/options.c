@@ -188,8 +188,7 @@ bool clf_options_init(struct clf_options *options, const struct clf_command *com
     parse(&parser, argc, argv, error);
     free(parser.names);
     clf_intern_deinit(&parser.spellings);
-    options->policy.roots = options->roots.items;
-    options->policy.root_count = options->roots.count;
+    options->policy.search = &options->analysis.search;
     options->analysis.search.roots = options->roots.items;
     options->analysis.search.root_count = options->roots.count;
     options->analysis.search.debug_directories = options->debug_directories.items;

@@ -19,10 +19,10 @@ struct clf_options {
     enum clf_mode mode; /* or CLF_MODE_ANY */
     const char *keep;   /* or NULL */
     struct clf_policy policy;
-    struct clf_texts roots;       /* which `policy` points to */
+    struct clf_texts roots;       /* which `search` points to */
     const char *recording_option; /* the last one given that is only for making a recording */
 
-    struct clf_analysis_options analysis; /* `dump` uses its `search` too */
+    struct clf_analysis_options analysis; /* `check` and `dump` use its `search` too */
     struct clf_texts debug_directories;   /* which `search` points to */
     struct clf_report_layout layout;
     double fail_above; /* negative if not given */

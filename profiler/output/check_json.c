@@ -28,6 +28,8 @@ static json_t *tallies(const struct clf_tally *list, size_t count)
         json_t *object = json_object();
         json_object_set_new(object, "name", text(list[i].name));
         set_count(object, "samples", list[i].samples);
+        if (list[i].root != CLF_ROOT_NONE)
+            json_object_set_new(object, "evidence", text(clf_root_code(list[i].root)));
         if (list[i].remedy)
             json_object_set_new(object, "remedy", text(list[i].remedy));
         json_array_append_new(array, object);

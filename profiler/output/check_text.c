@@ -170,12 +170,22 @@ static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
                   stream);
 }
 
+static void write_roots(const struct clf_mode_result *mode, FILE *stream)
+{
+    for (size_t i = 0; i < mode->root_count && i < SHOWN_TALLIES; i++) {
+        fputs("    root     ", stream);
+        clf_put_escaped(mode->roots[i].name, stream);
+        fprintf(stream, ": %s\n", clf_root_reason(mode->roots[i].root));
+    }
+}
+
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
 {
     fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n", clf_mode_command(mode->mode),
             mode->useless ? NO_USE : clf_verdict_name(mode->verdict),
             share(mode->complete, mode->samples), mode->samples);
     write_count("complete", mode->complete, mode->roots, mode->root_count, stream);
+    write_roots(mode, stream);
     write_count("truncated", mode->truncated, NULL, 0, stream);
     write_count("with [unknown]", mode->unknown, NULL, 0, stream);
     write_count("with stacked [unknown]", mode->stacked_unknown, NULL, 0, stream);
@@ -184,9 +194,9 @@ static void write_mode(const struct clf_mode_result *mode, FILE *stream)
     write_count("with kernel frames", mode->kernel, NULL, 0, stream);
     write_count("lost", mode->lost, NULL, 0, stream);
 
-    const struct clf_tally apart[] = {{"exec", mode->exec, NULL},
-                                      {"exit", mode->exiting, NULL},
-                                      {"kernel only", mode->kernel_only, NULL}};
+    const struct clf_tally apart[] = {{.name = "exec", .samples = mode->exec},
+                                      {.name = "exit", .samples = mode->exiting},
+                                      {.name = "kernel only", .samples = mode->kernel_only}};
     uint64_t total = mode->exec + mode->exiting + mode->kernel_only;
     write_count("set apart", total, apart, total ? 3 : 0, stream);
     write_recovery(&mode->recovery, stream);

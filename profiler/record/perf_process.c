@@ -116,6 +116,16 @@ char *clf_perf_capture(struct clf_arguments *arguments, bool *succeeded, struct 
     return text;
 }
 
+bool clf_perf_runs(void)
+{
+    struct clf_arguments arguments = {0};
+    struct clf_error ignored = {0};
+    bool runs = false;
+    clf_arguments_add(&arguments, "version");
+    free(clf_perf_capture(&arguments, &runs, &ignored));
+    return runs;
+}
+
 bool clf_perf_record_accepts(const char *options, bool *accepts, struct clf_error *error)
 {
     struct clf_arguments arguments = {0};

@@ -24,6 +24,9 @@ void clf_arguments_add_words(struct clf_arguments *arguments, const char *words)
 /* Whether PATH has a program of that name. */
 bool clf_perf_is_installed(void);
 
+/* Whether `perf version` succeeds. */
+bool clf_perf_runs(void);
+
 /* The next three run `perf ARGUMENTS` and empty the list. If perf cannot be run, they fail with
  * "no_perf". */
 

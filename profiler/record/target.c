@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/cfi.h"
-#include "symbols/go_table.h"
+#include "symbols/runtime.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -100,8 +100,7 @@ static bool is_compiled_with_them(struct clf_object *object)
  * by frame pointers can follow. */
 static bool is_go(struct clf_object *object)
 {
-    return clf_go_function_count(object) > 0 ||
-           clf_object_section(object, ".gopclntab", &(GElf_Shdr){0});
+    return clf_object_runtime(object) == CLF_RUNTIME_GO;
 }
 
 static bool holds_for(const char *path, bool (*test)(struct clf_object *object))

@@ -67,7 +67,7 @@ static enum clf_runtime examine(const struct clf_object *object)
     return is_rust(object) ? CLF_RUNTIME_RUST : CLF_RUNTIME_NATIVE;
 }
 
-static enum clf_runtime object_runtime(struct clf_object *object)
+enum clf_runtime clf_object_runtime(struct clf_object *object)
 {
     if (!object)
         return CLF_RUNTIME_NATIVE;
@@ -82,14 +82,14 @@ enum clf_runtime clf_frame_runtime(const struct clf_frame *frame, struct clf_obj
 {
     return frame->object && clf_jit_pid(frame->object)
                ? clf_jit_runtime(jits, frame->object, frame->symbol)
-               : object_runtime(object);
+               : clf_object_runtime(object);
 }
 
 const char *clf_names_advice(const char *path, struct clf_object *object,
                              const struct clf_jits *jits)
 {
     return clf_jit_pid(path) ? clf_jit_names_advice(jits, path)
-                             : clf_runtime_advice(object_runtime(object))->names;
+                             : clf_runtime_advice(clf_object_runtime(object))->names;
 }
 
 enum clf_runtime clf_finder_jit_compiler(struct clf_finder *finder, const char *path,

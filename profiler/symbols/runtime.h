@@ -20,4 +20,7 @@ enum clf_runtime clf_finder_jit_compiler(struct clf_finder *finder, const char *
 /* Fills the profile's `cut_in`, once its frames have their names. */
 void clf_find_cutting_runtimes(struct clf_finder *finder);
 
+/* The runtime whose compiler made the object, which may be NULL. */
+enum clf_runtime clf_object_runtime(struct clf_object *object);
+
 #endif

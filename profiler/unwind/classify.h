@@ -83,6 +83,7 @@ struct clf_site {
     const struct clf_origin *origin; /* NULL outside any mapping */
     unsigned traits;
     enum clf_root root;
+    const char *name; /* to show, or NULL; the classifier leaves this to its user */
 
     /* The rest is known unless the site is CLF_UNREADABLE. */
     uint64_t address; /* the object's own */

@@ -5,12 +5,26 @@
 #include "input/perf/decode/decoder.h"
 #include "input/perf/decode/event_names.h"
 
+#include <linux/perf_event.h>
 #include <stdlib.h>
 
 struct collector {
     struct clf_perf_header *header;
     struct clf_intern objects; /* the paths that have a build-id so far */
+    struct clf_intern files;
 };
+
+static void add_file(struct collector *collector, const struct clf_perf_mmap *mmap)
+{
+    struct clf_perf_header *header = collector->header;
+    struct clf_perf_header_file file = {
+        clf_intern_string(&header->strings, mmap->path),
+        *mmap->build_id ? clf_intern_string(&header->strings, mmap->build_id) : NULL, mmap->inode};
+    if (clf_intern(&collector->files, &file, sizeof file) < header->file_count)
+        return;
+    header->files = clf_grow(header->files, header->file_count, sizeof file);
+    header->files[header->file_count++] = file;
+}
 
 static void add_build_id(struct collector *collector, const char *path, const char *hex)
 {
@@ -27,6 +41,9 @@ static bool collect(void *context, const struct clf_perf_record *record)
 {
     struct collector *collector = context;
     struct clf_perf_header *header = collector->header;
+    if (record->kind == CLF_PERF_MMAP && record->mmap.mode == CLF_MISC_USER &&
+        record->mmap.is_executable)
+        add_file(collector, &record->mmap);
     if (record->kind == CLF_PERF_ARCHITECTURE) {
         header->architecture = clf_intern_string(&header->strings, record->text);
     } else if (record->kind == CLF_PERF_BUILD_ID) {
@@ -62,6 +79,7 @@ static void describe_events(const struct clf_perf_events *events, struct clf_per
             .call_graph = call_graph_of(event),
             .copy_size = event->copy_size,
             .max_depth = event->max_depth,
+            .has_own_pmu = event->type >= PERF_TYPE_MAX,
             .is_dummy = clf_perf_is_dummy(event)};
         free(name);
     }
@@ -100,8 +118,6 @@ static bool read_stream(struct clf_stream *stream, const char *name, struct clf_
     struct clf_perf_decoder decoder = {&events, &errors, {collect, &collector}};
     struct clf_perf_consumer consumer = clf_perf_decoder_consumer(&decoder);
     consumer.identify = NULL; /* so records are not sorted, and samples are not parsed */
-    if (clf_perf_has_feature(&layout, CLF_FEATURE_BUILD_ID))
-        consumer.take_record = NULL;
     struct clf_perf_file_summary summary;
     if (clf_perf_read_file(stream, &layout, &consumer, &errors, &summary) && events.count == 0)
         clf_perf_ends_before(&errors, clf_stream_offset(stream), "event attributes");
@@ -111,6 +127,7 @@ static bool read_stream(struct clf_stream *stream, const char *name, struct clf_
         *error = damage;
     free(summary.partial);
     clf_intern_deinit(&collector.objects);
+    clf_intern_deinit(&collector.files);
     clf_perf_events_deinit(&events);
     return header->event_count > 0;
 }
@@ -129,5 +146,6 @@ void clf_perf_header_deinit(struct clf_perf_header *header)
 {
     free(header->events);
     free(header->build_ids);
+    free(header->files);
     clf_intern_deinit(&header->strings);
 }

@@ -28,7 +28,15 @@ struct clf_perf_header_event {
     enum clf_perf_call_graph call_graph;
     uint32_t copy_size; /* bytes of stack that a sample asks for; 0 unless DWARF */
     uint32_t max_depth; /* of the kernel's walk; 0 if the event leaves it to the system */
+    bool has_own_pmu;   /* it is of none of the types that perf knows on every machine */
     bool is_dummy;      /* perf adds such an event to track mappings; it takes no samples */
+};
+
+/* A file that was mapped as code. A path has one of these for each build that was. */
+struct clf_perf_header_file {
+    const char *path;
+    const char *build_id; /* as the kernel read it, or NULL */
+    uint64_t inode;       /* or 0, as it is with a build-id */
 };
 
 /* It owns its strings. A zeroed one may be given to deinit. */
@@ -39,14 +47,15 @@ struct clf_perf_header {
     size_t event_count;
     struct clf_build_id *build_ids; /* one for each object: the first that the file gives */
     size_t build_id_count;
+    struct clf_perf_header_file *files;
+    size_t file_count;
     struct clf_intern strings;
 };
 
 /* Reads the regular file at `path`, which messages call `name`. Call deinit whatever it returns.
  *
  * Fails unless `state` is CLF_PERF_FILE_COMPLETE and the file describes an event. Damage after that
- * point is left for whoever reads the samples to report. The records are scanned only if the facts
- * are among them: in pipe mode, and without a table of build-ids, as after --buildid-mmap. */
+ * point is left for whoever reads the samples to report. */
 bool clf_perf_header_read(const char *path, const char *name, struct clf_perf_header *header,
                           struct clf_error *error);
 void clf_perf_header_deinit(struct clf_perf_header *header);

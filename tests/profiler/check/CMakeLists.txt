@@ -8,3 +8,6 @@ clf_add_test(profiler_remedies SOURCES remedies_test.c LIBRARIES check_test_supp
              LABELS perf)
 target_compile_definitions(test_profiler_remedies PRIVATE
     SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/../fixtures/recursing.c")
+if(NOT CMAKE_CROSSCOMPILING)
+    clf_add_test(profiler_objects SOURCES objects_test.c LIBRARIES unwind_test_support LABELS perf)
+endif()

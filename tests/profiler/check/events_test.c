@@ -68,12 +68,22 @@ TEST(two_modes_that_cannot_be_told_apart_are_refused)
                     "cannot be told apart");
 }
 
+TEST(an_event_whose_stacks_perf_omits_is_refused)
+{
+    enum {
+        UNKNOWN_PMU = 4242
+    };
+    expect_unjudged(beside_no_call_graph(UNKNOWN_PMU, PERF_TYPE_SOFTWARE), "bad_input",
+                    "perf prints no stacks");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_event_without_call_graphs_is_left_out),
         cmocka_unit_test(an_event_in_another_mode_is_left_out),
         cmocka_unit_test(two_modes_that_cannot_be_told_apart_are_refused),
+        cmocka_unit_test(an_event_whose_stacks_perf_omits_is_refused),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
                         : TEST_SKIPPED;

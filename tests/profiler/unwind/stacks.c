@@ -108,11 +108,13 @@ static uint32_t number_of(struct clf_intern *texts, const struct clf_profile *pr
     return number;
 }
 
+static const struct clf_search usual_search;
+
 static void read_by_perf(struct clf_profile *perfs)
 {
     struct clf_recovery recovery;
     struct clf_error error = {0};
-    assert_true(clf_load_recording("perf.data", perfs, &recovery, &error));
+    assert_true(clf_load_recording("perf.data", false, &usual_search, perfs, &recovery, &error));
     assert_false(recovery.is_judged); /* or the stacks would be ours, for want of perf */
 }
 
@@ -122,7 +124,7 @@ struct comparison compare_with_perf(const struct recording *recording)
     struct clf_profile perfs = {0};
     struct clf_evidence evidence;
     read_by_perf(&perfs);
-    clf_evidence_init(&evidence, &perfs, NULL, 0);
+    clf_evidence_init(&evidence, &perfs, &usual_search);
     struct clf_diagnosis *diagnoses = clf_diagnose(&evidence);
 
     struct clf_intern texts = {0};
