@@ -16,6 +16,13 @@ target_sources(clearfiber_profiler PRIVATE
 target_link_libraries(clearfiber_profiler PUBLIC PkgConfig::ELFUTILS
     PRIVATE PkgConfig::JANSSON PkgConfig::COMPRESSION Threads::Threads m)
 
+# Optional: without it libelf inflates debug sections itself, which takes over twice as long.
+pkg_check_modules(DEFLATE IMPORTED_TARGET libdeflate)
+if(DEFLATE_FOUND)
+    target_link_libraries(clearfiber_profiler PRIVATE PkgConfig::DEFLATE)
+    set_property(SOURCE symbols/elf_file.c PROPERTY COMPILE_DEFINITIONS CLF_HAS_LIBDEFLATE)
+endif()
+
 add_subdirectory(base)
 add_subdirectory(profile)
 add_subdirectory(symbols)

@@ -9,6 +9,10 @@
 
 __attribute__((noreturn)) void clf_out_of_memory(void);
 
+/* Asks for huge pages under a large block from malloc, which may be NULL. The functions below do
+ * this themselves. */
+void clf_prefer_huge_pages(void *block, size_t size);
+
 /* Returns zeroed memory. */
 void *clf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 

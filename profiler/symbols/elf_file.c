@@ -11,6 +11,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#ifdef CLF_HAS_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
 #define EMBEDDED_MAX ((size_t)1 << 30)
 #define SECTION_MAX ((uint64_t)16 << 30)
 
@@ -133,24 +137,48 @@ static void hide(Elf_Scn *section, GElf_Shdr *header)
     gelf_update_shdr(section, header);
 }
 
-/* libelf reads zstd only from 0.189. For older ones, we decompress the section and put the bytes
- * where libdw will look. */
-static void unpack_zstd(struct clf_elf_file *file, Elf_Scn *section)
+static bool can_unpack(const GElf_Chdr *packing)
+{
+#ifdef CLF_HAS_LIBDEFLATE
+    if (packing->ch_type == ELFCOMPRESS_ZLIB)
+        return true;
+#endif
+    return packing->ch_type == COMPRESSED_BY_ZSTD;
+}
+
+static bool unpack_bytes(const GElf_Chdr *packing, struct clf_cursor packed, void *plain)
+{
+    size_t size = clf_cursor_left(&packed);
+#ifdef CLF_HAS_LIBDEFLATE
+    if (packing->ch_type == ELFCOMPRESS_ZLIB) {
+        struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+        bool is_whole =
+            inflater && libdeflate_zlib_decompress(inflater, packed.at, size, plain,
+                                                   packing->ch_size, NULL) == LIBDEFLATE_SUCCESS;
+        libdeflate_free_decompressor(inflater);
+        return is_whole;
+    }
+#endif
+    return ZSTD_decompress(plain, packing->ch_size, packed.at, size) == packing->ch_size;
+}
+
+/* Decompresses a section, and puts the bytes where libdw will look. libelf reads zstd only from
+ * 0.189, and its zlib would take half the time of a short report. It still tries whatever fails
+ * here. */
+static void unpack(struct clf_elf_file *file, Elf_Scn *section)
 {
     GElf_Shdr header;
     GElf_Chdr packing;
     if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
-        packing.ch_type != COMPRESSED_BY_ZSTD || packing.ch_size > SECTION_MAX ||
-        elf_compress(section, 0, 0) >= 0)
+        !can_unpack(&packing) || packing.ch_size > SECTION_MAX)
         return;
     struct clf_cursor packed = clf_section_bytes(section);
     clf_cursor_bytes(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
     void *plain = malloc(packing.ch_size + 1); /* not clf_alloc: a corrupt size must not abort */
     keep(file, plain);
+    clf_prefer_huge_pages(plain, packing.ch_size);
     Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
-    if (!plain || !views[0] || !views[1] ||
-        ZSTD_decompress(plain, packing.ch_size, packed.at, clf_cursor_left(&packed)) !=
-            packing.ch_size)
+    if (!plain || !views[0] || !views[1] || !unpack_bytes(&packing, packed, plain))
         return;
     for (size_t i = 0; i < CLF_COUNT_OF(views); i++) {
         views[i]->d_buf = plain;
@@ -177,7 +205,7 @@ Dwarf *clf_elf_file_dwarf(struct clf_elf_file *file)
     clf_section_bytes(link); /* read now, so that libelf keeps the bytes for us */
     hide(link, &header);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        unpack_zstd(file, section);
+        unpack(file, section);
     return file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
