@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_SIZE_MIN = 1 << 10,
-    BLOCK_SIZE_MAX = 1 << 20,
+    BLOCK_SIZE_MAX = 16 << 20,
 };
 /* A slot keeps the high half of the hash as a tag, to rule out most keys without reading them. */
 #define TAG_MASK (UINT64_C(0xffffffff) << 32)
@@ -43,7 +43,9 @@ static void grow_slots(struct clf_intern *table)
 {
     free(table->slots);
     table->slot_count = table->slot_count ? 2 * table->slot_count : 64;
-    table->slots = clf_alloc(table->slot_count, sizeof *table->slots);
+    /* A page from calloc would fault twice: when a probe reads it, and when it is first written. */
+    table->slots = clf_resize(NULL, table->slot_count, sizeof *table->slots);
+    memset(table->slots, 0, table->slot_count * sizeof *table->slots);
     for (uint32_t number = 0; number < table->count; number++) {
         uint64_t hash = table->entries[number].hash;
         size_t slot = hash & (table->slot_count - 1);
@@ -151,6 +153,17 @@ const char *clf_intern_string(struct clf_intern *table, const char *text)
 {
     uint32_t number = clf_intern(table, text, strlen(text) + 1);
     return table->entries[number].key;
+}
+
+const char *clf_intern_again(struct clf_intern *table, struct clf_string_memo *memo,
+                             const char *text)
+{
+    size_t at = ((uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> 32) % CLF_COUNT_OF(memo->texts);
+    if (text && memo->texts[at] != text) {
+        memo->texts[at] = text;
+        memo->copies[at] = clf_intern_string(table, text);
+    }
+    return text ? memo->copies[at] : NULL;
 }
 
 void clf_intern_deinit(struct clf_intern *table)

@@ -35,6 +35,16 @@ bool clf_intern_find(const struct clf_intern *table, const void *key, size_t siz
 /* Returns the table's copy of `text`, so that equal strings are equal pointers. */
 const char *clf_intern_string(struct clf_intern *table, const char *text);
 
+/* Remembers some of one table's copies by their originals' addresses. A zeroed one is empty. */
+struct clf_string_memo {
+    const char *texts[1024], *copies[1024];
+};
+
+/* As clf_intern_string, for long strings that come often, and that stay unchanged for as long as
+ * `memo` is used. NULL gives NULL. */
+const char *clf_intern_again(struct clf_intern *table, struct clf_string_memo *memo,
+                             const char *text);
+
 void clf_intern_deinit(struct clf_intern *table);
 
 #endif

@@ -38,15 +38,23 @@ const char *clf_profile_string(struct clf_profile *profile, const char *text)
     return text ? clf_intern_string(&profile->strings, text) : NULL;
 }
 
-uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_frame *frame)
+static const char *own_string(struct clf_profile *profile, struct clf_string_memo *memo,
+                              const char *text)
+{
+    return memo ? clf_intern_again(&profile->strings, memo, text)
+                : clf_profile_string(profile, text);
+}
+
+uint32_t clf_profile_add_frame_again(struct clf_profile *profile, struct clf_string_memo *memo,
+                                     const struct clf_frame *frame)
 {
     struct clf_frame key;
     memset(&key, 0, sizeof key); /* the padding is hashed too */
-    key.object = clf_profile_string(profile, frame->object);
-    key.build_id = clf_profile_string(profile, frame->build_id);
-    key.symbol = clf_profile_string(profile, frame->symbol);
-    key.file = clf_profile_string(profile, frame->file);
-    key.defined_in = clf_profile_string(profile, frame->defined_in);
+    key.object = own_string(profile, memo, frame->object);
+    key.build_id = own_string(profile, memo, frame->build_id);
+    key.symbol = own_string(profile, memo, frame->symbol);
+    key.file = own_string(profile, memo, frame->file);
+    key.defined_in = own_string(profile, memo, frame->defined_in);
     key.offset = frame->offset;
     key.function_offset = frame->function_offset;
     key.line = frame->line;
@@ -54,6 +62,11 @@ uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_fra
     key.is_kernel = frame->is_kernel;
     key.is_inlined = frame->is_inlined;
     return clf_intern(&profile->frames, &key, sizeof key);
+}
+
+uint32_t clf_profile_add_frame(struct clf_profile *profile, const struct clf_frame *frame)
+{
+    return clf_profile_add_frame_again(profile, NULL, frame);
 }
 
 struct thread_key {

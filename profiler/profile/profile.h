@@ -230,6 +230,10 @@ uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_sta
 void clf_profile_add_build_id(struct clf_profile *profile, const char *object, const char *hex);
 void clf_profile_add_gap(struct clf_profile *profile, const struct clf_symbol_gap *gap);
 
+/* As clf_profile_add_frame, for strings that suit clf_intern_again. `memo` may be NULL. */
+uint32_t clf_profile_add_frame_again(struct clf_profile *profile, struct clf_string_memo *memo,
+                                     const struct clf_frame *frame);
+
 /* Adds to the weight of a stack, and of its event. Sums stop at INT64_MAX, with a warning. */
 void clf_profile_add_weight(struct clf_profile *profile, uint32_t stack, uint64_t samples,
                             uint64_t period);

@@ -9,14 +9,16 @@
 
 void clf_rows_init(struct clf_rows *rows, struct clf_view *view)
 {
-    *rows =
-        (struct clf_rows){.view = view, .origins = clf_find_origins(view->profile, &view->names)};
+    *rows = (struct clf_rows){.view = view,
+                              .origins = clf_find_origins(view->profile, &view->names),
+                              .symbols = clf_alloc(1, sizeof *rows->symbols)};
 }
 
 void clf_rows_deinit(struct clf_rows *rows)
 {
     free(rows->origins);
     free(rows->spellings);
+    free(rows->symbols);
     clf_intern_deinit(&rows->clean_files);
 }
 
@@ -51,8 +53,9 @@ struct clf_function clf_function_of_frame(const struct clf_rows *rows, uint32_t 
         function.symbol = symbol(rows, "%s+0x%" PRIx64, basename(frame->object),
                                  frame->function_offset ? frame->function_offset : frame->offset);
     else
-        function.symbol = clf_intern_string(
-            &rows->view->names, frame->symbol && *frame->symbol ? frame->symbol : CLF_UNKNOWN);
+        function.symbol =
+            clf_intern_again(&rows->view->names, rows->symbols,
+                             frame->symbol && *frame->symbol ? frame->symbol : CLF_UNKNOWN);
     return function;
 }
 

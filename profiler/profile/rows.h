@@ -9,7 +9,8 @@ struct clf_rows {
     struct clf_view *view;
     struct clf_origin *origins; /* for each frame */
     struct clf_intern clean_files;
-    const char **spellings; /* the first that each of those files had */
+    const char **spellings;          /* the first that each of those files had */
+    struct clf_string_memo *symbols; /* the view's copies of the profile's */
 };
 
 void clf_rows_init(struct clf_rows *rows, struct clf_view *view);

@@ -22,6 +22,7 @@ struct naming {
     struct clf_profile *profile;
     bool plain;
     struct clf_kernel kernel;
+    struct clf_string_memo *memo; /* names and paths last as long as their modules, or `kernel` */
 };
 
 static int compare_queries(const void *left, const void *right)
@@ -49,7 +50,7 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
             const char *name = clf_scope_name(scopes, scope);
             frame.symbol = name ? name : "[inlined]";
             frame.defined_in = clf_scope_defined_in(scopes, scope);
-            named[count++] = clf_profile_add_frame(naming->profile, &frame);
+            named[count++] = clf_profile_add_frame_again(naming->profile, naming->memo, &frame);
         }
         frame.file = scopes->items[scope].call_file;
         frame.line = scopes->items[scope].call_line;
@@ -59,7 +60,7 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
     frame.defined_in = scopes && scope ? clf_scope_defined_in(scopes, scope) : query->defined_in;
     if (!frame.symbol && query->function_start)
         frame.function_offset = frame.offset - (query->address - query->function_start);
-    named[count++] = clf_profile_add_frame(naming->profile, &frame);
+    named[count++] = clf_profile_add_frame_again(naming->profile, naming->memo, &frame);
     if (named[0] != query->frame)
         clf_profile_set_expansion(naming->profile, query->frame, named, count);
     return frame.symbol;
@@ -232,7 +233,8 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
         batch->queries = clf_grow(batch->queries, batch->count, sizeof *batch->queries);
         batch->queries[batch->count++] = (struct clf_query){.address = frame->offset, .frame = i};
     }
-    struct naming naming = {.finder = finder, .profile = profile, .plain = plain};
+    struct clf_string_memo memo = {0};
+    struct naming naming = {.memo = &memo, .finder = finder, .profile = profile, .plain = plain};
     for (struct batch *batch = batches; batch < batches + keys.count; batch++) {
         const struct clf_module *module = batch->module;
         const char *problem = batch->is_kernel                      ? name_kernel(&naming, batch)
