@@ -3,6 +3,7 @@
 
 Usage: bench/publish.py RESULTS_DIRECTORY DOCS_DIRECTORY
 Each table follows a comment that names its suite: <!-- suite: coro -->
+The range of the ratios to perfparser follows <!-- range: perfparser -->
 """
 import html
 import json
@@ -15,6 +16,7 @@ from typing import Any
 Case = dict[str, Any]
 
 TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:\|.*\n)*")
+RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:.+\n)*")
 
 # The cases that have a target against another program.
 CHARTED = {"coro": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
@@ -49,6 +51,18 @@ def table(cases: list[Case]) -> str:
             row.append(f"{case['target']:.3g}, {'met' if case['met'] else '**missed**'}")
         rows.append(row + [""] * (8 - len(row)))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def reading_range(cases: list[Case]) -> str:
+    """Our speed over perfparser's in each call-graph mode, from the worst workload to the best."""
+    spans = []
+    for mode, words in [("-g", "`-g`"), ("DWARF", "DWARF")]:
+        ratios = [case["ratio"] for case in cases
+                  if case.get("peer_name") == "perfparser" and f", {mode}, " in case["name"]]
+        if not ratios:
+            sys.exit("the report suite ran without perfparser; install hotspot, and run it again")
+        spans.append(f"{min(ratios):.1f} to {max(ratios):.1f} by {words}")
+    return f"Against perfparser, the ratio is {', and '.join(spans)}.\n"
 
 
 def text(x: float, y: float, words: str, attributes: str = "") -> str:
@@ -103,7 +117,9 @@ def main() -> None:
                    for _, suite in TABLE.findall(old)}
     except OSError as error:
         sys.exit(f"cannot read {error.filename}: {error.strerror}")
-    page.write_text(TABLE.sub(lambda m: m[1] + table(results[m[2]]), old), encoding="utf-8")
+    new = TABLE.sub(lambda m: m[1] + table(results[m[2]]), old)
+    new = RANGE.sub(lambda m: m[1] + reading_range(results["report"]), new)
+    page.write_text(new, encoding="utf-8")
     page.with_suffix(".svg").write_text(chart(results), encoding="utf-8")
 
 

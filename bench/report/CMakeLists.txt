@@ -9,12 +9,22 @@ add_custom_command(OUTPUT small VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:templates_part> part.o
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:templates_main> main.o
     COMMAND ${CMAKE_CXX_COMPILER} -o small main.o part.o part.o part.o
-    COMMAND sh -c "rm -f *.data")
+    COMMAND ${CMAKE_COMMAND} -E rm -f tiny.data tenth.data million.data huge.data)
 
 clf_add_bench(report SOURCES main.c ${here}/small)
 add_dependencies(bench_report clearfiber_cli)
 target_compile_definitions(bench_report PRIVATE CLEARFIBER="$<TARGET_FILE:clearfiber_cli>"
     RECORDINGS="${here}" RECORD="${CMAKE_CURRENT_SOURCE_DIR}/record")
+
+# No test runs this one, and it is slow to compile.
+if(NOT BUILD_TESTING)
+    add_executable(documents documents.cpp)
+    set_target_properties(documents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})
+    add_custom_command(TARGET documents POST_BUILD VERBATIM
+        COMMAND ${CMAKE_COMMAND} -E rm -f documents.data documents_dwarf.data)
+    add_dependencies(bench_report documents)
+endif()
+
 find_program(PERFPARSER hotspot-perfparser PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/libexec /usr/libexec)
 if(PERFPARSER)
     target_compile_definitions(bench_report PRIVATE PERFPARSER="${PERFPARSER}")

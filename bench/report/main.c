@@ -10,10 +10,14 @@ enum recording {
     TINY,
     TENTH,
     MILLION,
+    DOCUMENTS,
+    DOCUMENTS_DWARF,
     PYTHON,
+    PYTHON_SHORT,
     HUGE_DEBUG_INFO
 };
-static const char *const names[] = {"tiny", "tenth", "million", "python", "huge"};
+static const char *const names[] = {
+    "tiny", "tenth", "million", "documents", "documents_dwarf", "python", "python_short", "huge"};
 
 static double children_seconds(void)
 {
@@ -31,6 +35,10 @@ static double run(const char *script, long recording, double *printed)
     bench_require(bench_finish(bench_start((const char *[]){RECORD, names[recording], NULL})) == 0,
                   "recording");
     snprintf(file, sizeof file, "%s.data", names[recording]);
+    /* A recording that was kept from another day may have left the page cache. */
+    bench_require(bench_finish(bench_start(
+                      (const char *[]){"sh", "-c", "cat \"$0\" >/dev/null", file, NULL})) == 0,
+                  "reading the recording");
     double before = children_seconds();
     struct bench_child child =
         bench_start((const char *[]){"sh", "-c", script, CLEARFIBER, file, NULL});
@@ -51,7 +59,8 @@ static double run(const char *script, long recording, double *printed)
 SIDE(folded, OURS("folded"))
 SIDE(perf_script, "perf script --inline -i \"$1\" >/dev/null 2>&1")
 #ifdef PERFPARSER
-SIDE(perfparser, PERFPARSER " --input \"$1\" --output /dev/null 2>/dev/null")
+/* Left to itself it stops at 64 frames, and so would do less than we do. */
+SIDE(perfparser, PERFPARSER " --max-frames 1024 --input \"$1\" --output /dev/null 2>/dev/null")
 #else
 static bench_fn *const perfparser = NULL;
 #endif
@@ -80,12 +89,19 @@ static double peak_memory(long operations)
 int main(int argc, char **argv)
 {
     const struct bench_case cases[] = {
-        CASE("C++, -g, 200 samples", TINY, folded, "perf script", perf_script, 0, 1),
-        CASE("C++, -g, a million samples", MILLION, folded, "perfparser", perfparser, 10, 1),
-        CASE("C++, -g, a million samples", MILLION, folded, "perf script", perf_script, 50, 1),
-        CASE("C++, -g, a million samples", MILLION, folded, "10 x 100,000", ten_tenths, 1, 3),
-        CASE("Python, DWARF, 50,000 samples", PYTHON, folded, "perfparser", perfparser, 5, 3),
+        CASE("Templates, -g, a million samples", MILLION, folded, "perfparser", perfparser, 10, 1),
+        CASE("Documents, -g, a million samples", DOCUMENTS, folded, "perfparser", perfparser, 10,
+             3),
+        CASE("Documents, DWARF, 50,000 samples", DOCUMENTS_DWARF, folded, "perfparser", perfparser,
+             10, 5),
+        CASE("Python, DWARF, 50,000 samples", PYTHON, folded, "perfparser", perfparser, 10, 3),
+        CASE("Python, DWARF, 10,000 samples", PYTHON_SHORT, folded, "perfparser", perfparser, 10,
+             5),
+        CASE("Templates, -g, 200 samples", TINY, folded, "perf script", perf_script, 0, 5),
+        CASE("Templates, -g, a million samples", MILLION, folded, "perf script", perf_script, 50,
+             1),
         CASE("Python, DWARF, 50,000 samples", PYTHON, folded, "perf script", perf_script, 50, 1),
+        CASE("Templates, -g, a million samples", MILLION, folded, "10 x 100,000", ten_tenths, 1, 3),
         {.name = "Python, DWARF: peak memory",
          .ours = peak_memory,
          .operations = 1,
@@ -94,8 +110,8 @@ int main(int argc, char **argv)
          .turns = 1,
          .unpinned = true,
          .heavy = true},
-        CASE("C++, -g, huge debug information", HUGE_DEBUG_INFO, folded, "perfparser", perfparser,
-             0, 1),
+        /* perfparser would take two minutes over this one. */
+        CASE("Templates, -g, huge debug information", HUGE_DEBUG_INFO, folded, NULL, NULL, 0, 3),
     };
     bench_require(chdir(RECORDINGS) == 0, "finding the programs");
     return bench_main(argc, argv,
