@@ -31,7 +31,7 @@
 
 enum {
     PASS_INTERVAL_PER_COST = 200, /* so passes take 0.5% of a worker, until the maximum interval */
-    PAUSE_PER_LONG_SLICE = 8,
+    DELAY_PER_LONG_SLICE = 8,
 };
 
 _Atomic uint8_t clf__sweep_epoch;
@@ -213,10 +213,15 @@ static int64_t work_until(struct clf_worker *worker, int64_t now, int64_t until)
 static int64_t advance(struct clf_worker *worker, int64_t now, int64_t slice_length)
 {
     struct clf_sweep *sweep = &worker->sweep;
-    sweep->paused_at = work_until(worker, now, now + slice_length);
     int64_t next = plan(worker, now);
+    if (has_work(sweep)) {
+        now = work_until(worker, now, now + slice_length);
+        next = plan(worker, now);
+    }
+    sweep->due_at = has_work(sweep) ? now : next;
+    /* Activity is noticed only by looking, so a busy worker looks even if nothing is due. */
     sweep->look_at = has_work(sweep) ? 0 : min_of(next, now + TRIM_INTERVAL_NS);
-    return has_work(sweep) ? now : next;
+    return sweep->due_at;
 }
 
 void clf__sweep_while_busy(struct clf_worker *worker)
@@ -224,10 +229,10 @@ void clf__sweep_while_busy(struct clf_worker *worker)
     const struct clf_sweep *sweep = &worker->sweep;
     if (CLF_LIKELY(clf__read_clock(CLOCK_MONOTONIC_COARSE) < sweep->look_at))
         return;
-    int64_t now = clf__now(), pause = now - sweep->paused_at;
+    int64_t now = clf__now(), delay = now - sweep->due_at;
     /* A worker whose turns are long polls seldom, and needs longer slices to finish in time. */
-    if (pause >= PAUSE_NS)
-        advance(worker, now, max_of(SLICE_NS, pause / PAUSE_PER_LONG_SLICE));
+    if (!has_work(sweep) || delay >= PAUSE_NS)
+        advance(worker, now, max_of(SLICE_NS, delay / DELAY_PER_LONG_SLICE));
 }
 
 int64_t clf__sweep_while_idle(struct clf_worker *worker, int64_t now)

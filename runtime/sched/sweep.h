@@ -11,6 +11,7 @@ struct clf_worker;
 /* One worker's state. Zeroed, it has nothing to do. Times are of the monotonic clock. */
 struct clf_sweep {
     int64_t look_at; /* a busy worker does nothing for the sweep before this */
+    int64_t due_at;  /* when the next chore is due, or when one that is unfinished was left */
 
     int64_t trim_at;          /* when the next trim is due, or 0 */
     uint64_t spawns_and_ends; /* the worker's count of them, one interval before `trim_at` */
@@ -24,8 +25,6 @@ struct clf_sweep {
     int64_t began_at, cost; /* of the latest pass */
     uint64_t switches;      /* the worker's count of them at `began_at` */
     int64_t swept_before;   /* a fiber that has been parked since before this is already shrunk */
-
-    int64_t paused_at; /* when the worker last left the sweep */
 };
 
 /* For a busy worker, between turns. It may work for a short slice of time. */

@@ -255,7 +255,7 @@ static void expire_own(bool all)
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
         struct clf_stack_list *cache = &clf__stack_cache[size_class];
         expire(cache, all ? 0 : (cache->count + 1) / 2);
-        if (cache->reservations > 0) {
+        if (all && cache->reservations > 0) {
             clf__slab_unreserve(size_class, cache->reservations);
             cache->reservations = 0;
         }

@@ -1,9 +1,9 @@
 foreach(topic spawn fairness sleep placement cancel group local label nested blocking runtime fork
-              misuse no_threads no_memory warm stack linking)
+              misuse no_threads no_memory stack linking)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
                  LABELS unit)
 endforeach()
-foreach(topic events timers workers)
+foreach(topic events timers warm workers)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c
                  LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 endforeach()

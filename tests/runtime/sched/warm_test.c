@@ -1,5 +1,6 @@
 /* A warm spawn, yield or wake neither allocates nor makes a system call. */
 #include "runtime/sched/fibers.h"
+#include "sched/wait.h"
 #include "support/wrap.h"
 
 #include <linux/filter.h>
@@ -77,6 +78,9 @@ static void *warm_up_and_measure(void *arg)
         spawn_yield_and_wake();
     unsigned cold = allocations;
     REQUIRE(cold > 0);
+    /* The sweep makes system calls, a second or more from now. A loaded machine may be that slow.
+     */
+    clf__here()->sweep.look_at = CLF_NEVER;
     forbid_system_calls();
     for (int round = 0; round < 200; round++)
         spawn_yield_and_wake();
