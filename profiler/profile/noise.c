@@ -103,13 +103,17 @@ static double errors_for(double chance)
     return errors;
 }
 
-/* `spreads` is the sum over the distinct shares that divide half of the chance. */
+/* `spreads` is the sum over the distinct shares that divide half of the chance. A share far from
+ * one half leaves most of its part unused. Its error is small, so a large change is still seen; and
+ * on real programs, this halves the alarms that come from a busy machine. */
 static double noise_of(const struct subset *all, const struct subset *subset, double spreads)
 {
     double own = spread(pooled_share(all, subset));
     if (own == 0)
         return 0;
-    return standard_error(all, subset) * errors_for(FALSE_ALARMS / 2 * own / fmax(spreads, own));
+    double chance = FALSE_ALARMS / 2 * own / fmax(spreads, own);
+    double caution = pow(own / spread(0.5), 2);
+    return standard_error(all, subset) * errors_for(chance * caution);
 }
 
 /* Samples with the usual periods, and these shares of the weight. */

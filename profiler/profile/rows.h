@@ -16,11 +16,11 @@ struct clf_rows {
 void clf_rows_init(struct clf_rows *rows, struct clf_view *view);
 void clf_rows_deinit(struct clf_rows *rows);
 
-/* Each gives a row that has no weight or name yet. Its strings are the view's or the profile's. */
+/* Each takes a frame's number, and gives a row that has no weight or name yet. */
 
 /* The frame's function, whatever the view is by. */
-struct clf_function clf_function_of_frame(const struct clf_rows *rows, uint32_t frame);
-struct clf_function clf_row_of_frame(struct clf_rows *rows, uint32_t frame);
+struct clf_function clf_function_of_frame(const struct clf_rows *rows, uint32_t number);
+struct clf_function clf_row_of_frame(struct clf_rows *rows, uint32_t number);
 
 /* A row for what is not a frame, such as a thread. */
 struct clf_function clf_marker_row(const struct clf_rows *rows, const char *name,

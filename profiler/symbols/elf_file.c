@@ -206,7 +206,7 @@ Dwarf *clf_elf_file_dwarf(struct clf_elf_file *file)
     hide(link, &header);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
         unpack(file, section);
-    return file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return file->dwarf = clf_dwarf_open(file->elf);
 }
 
 char *clf_build_id_hex(const void *bytes, size_t size)

@@ -199,11 +199,19 @@ bool clf_object_in_stubs(const struct clf_object *object, uint64_t address)
     return false;
 }
 
+Dwarf *clf_dwarf_open(Elf *elf)
+{
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (dwarf) /* libdw's own handler exits with 1, which to check and diff is a verdict */
+        dwarf_new_oom_handler(dwarf, clf_out_of_memory);
+    return dwarf;
+}
+
 bool clf_object_in_assembly(struct clf_object *object, uint64_t address)
 {
     if (!object->debug_info_read) {
         object->debug_info_read = true;
-        object->debug_info = dwarf_begin_elf(object->elf, DWARF_C_READ, NULL);
+        object->debug_info = clf_dwarf_open(object->elf);
     }
     Dwarf_Die unit;
     return object->debug_info && dwarf_addrdie(object->debug_info, address, &unit) &&

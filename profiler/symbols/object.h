@@ -42,6 +42,9 @@ struct clf_object *clf_object_open_exactly(const char *path, const char *build_i
                                            const char **problem);
 extern const char clf_another_build[];
 
+/* Returns NULL if there is no DWARF that can be read. */
+Dwarf *clf_dwarf_open(Elf *elf);
+
 bool clf_elf_has_build_id(Elf *elf, const char *wanted);
 
 /* Where perf's build-id cache keeps a file of this kind, such as "elf"; for the caller to free. */

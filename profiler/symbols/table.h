@@ -11,11 +11,13 @@
 
 struct clf_symbol {
     uint64_t start, end;
-    const char *name;       /* as in the file; not owned by the table */
-    const char *module;     /* the kernel module that has it, or NULL */
-    const char *defined_in; /* as in clf_frame */
-    const char *shown;      /* set by clf_table_name */
-    uint32_t outer;         /* the index plus one of an earlier symbol that reaches past `start` */
+    const char *name; /* as in the file; not owned by the table */
+    union { /* one word, since sorting the symbols is much of the time that naming takes */
+        const char *module;     /* from kallsyms: the kernel module that has it, or NULL */
+        const char *defined_in; /* from ELF: as in clf_frame */
+    };
+    const char *shown; /* set by clf_table_name */
+    uint32_t outer;    /* the index plus one of an earlier symbol that reaches past `start` */
     bool is_local;
     bool is_label;    /* it has no size: `end` is only a bound, and the next symbol ends it */
     bool is_untyped;  /* nothing says that a function starts here */

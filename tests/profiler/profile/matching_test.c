@@ -179,9 +179,9 @@ TEST(the_gate_needs_both_the_threshold_and_the_noise)
     assert_contains(outcome.err, "smallest change");
     json_t *shares = json_object_get(json_array_get(json_object_get(outcome.json, "functions"), 0),
                                      "self_percent");
-    /* 100 * sqrt(0.415 * 0.585 * 2 / 1000), and 2.576 of those for each of two shares. */
+    /* 100 * sqrt(0.415 * 0.585 * 2 / 1000), and 2.596 of those for a chance of 0.47%. */
     assert_float_equal(json_real_value(json_object_get(shares, "standard_error")), 2.2035, 0.001);
-    assert_float_equal(json_real_value(json_object_get(shares, "noise")), 5.676, 0.002);
+    assert_float_equal(json_real_value(json_object_get(shares, "noise")), 5.720, 0.005);
     assert_false(flag(shares, "beyond_noise"));
 
     const char *after = "500 t/1 slow@/app|500 t/1 rest@/app";

@@ -53,8 +53,11 @@ int main(int argc, char **argv)
         given[code] = optarg ? optarg : "";
     if (given['?'] || optind == argc)
         return 2;
-    struct clf_search search = {given['s'], &given['d'], given['d'] != NULL, given['k'],
-                                given['n'] != NULL};
+    struct clf_search search = {.sysroot = given['s'],
+                                .debug_directories = &given['d'],
+                                .debug_directory_count = given['d'] != NULL,
+                                .kallsyms = given['k'],
+                                .debuginfod = given['n'] != NULL};
     struct clf_profile profile = {0};
     struct clf_reading reading = {.profile = &profile,
                                   .finder = clf_finder_create(&search, &profile)};
