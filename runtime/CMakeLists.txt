@@ -66,6 +66,7 @@ add_library(clearfiber_objects OBJECT
     sync/once.c
     sync/rwlock.c
     sync/select.c
+    io/batch.c
     io/connection.c
     io/descriptor.c
     io/file.c
@@ -101,7 +102,7 @@ if(CLEARFIBER_IO_URING AND CLF_LIBURING_FOUND)
     set(uring_library ${CLF_LIBURING_LDFLAGS})
     # What is installed names it without this machine's directory.
     set(CLF_URING_FLAG -luring)
-    target_sources(clearfiber_objects PRIVATE io/ring.c)
+    target_sources(clearfiber_objects PRIVATE io/ring.c io/ring_setup.c)
     target_include_directories(clearfiber_objects SYSTEM PRIVATE ${CLF_LIBURING_INCLUDE_DIRS})
     target_link_libraries(clearfiber_objects PRIVATE ${uring_library})
 else()

@@ -4,8 +4,7 @@
 
 #include <fcntl.h>
 
-static int accept_when_ready(const struct clf_io_call *call, struct sockaddr *address,
-                             socklen_t *length)
+static int accept_when_ready(struct clf_io_call *call, struct sockaddr *address, socklen_t *length)
 {
     int result = clf__set_nonblocking(call->fd);
     while (result >= 0) {
@@ -27,7 +26,7 @@ int clf_accept(int fd, struct sockaddr *address, socklen_t *length, clf_deadline
     if (result)
         return result;
     result = accept_when_ready(&call, address, length);
-    clf__descriptor_leave(call.descriptor);
+    clf__io_call_end(&call);
     clf__descriptor_forget(clf__descriptor_find(result));
     if (call.self->worker)
         clf__fiber_of(call.self)->balances_children = true;
@@ -46,7 +45,7 @@ static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
 }
 
 /* Asked again, connect tells how the attempt went, or that it is still going. */
-static int connect_when_ready(const struct clf_io_call *call, const struct sockaddr *address,
+static int connect_when_ready(struct clf_io_call *call, const struct sockaddr *address,
                               socklen_t length)
 {
     int64_t pause = 0;
@@ -72,6 +71,6 @@ int clf_connect(int fd, const struct sockaddr *address, socklen_t length, clf_de
         return result;
     clf__descriptor_forget(call.descriptor); /* it is usually a new socket */
     result = connect_when_ready(&call, address, length);
-    clf__descriptor_leave(call.descriptor);
+    clf__io_call_end(&call);
     return result;
 }

@@ -114,9 +114,8 @@ void clf__descriptor_forget(struct clf_descriptor *descriptor)
 {
     if (!descriptor)
         return;
-    CLF_POKE(descriptor->watchers[0], 0);
-    CLF_POKE(descriptor->watchers[1], 0);
-    CLF_POKE(descriptor->drained_for, 0);
+    CLF_POKE(descriptor->watcher, 0);
+    CLF_POKE(descriptor->is_drained, false);
     CLF_POKE(descriptor->is_not_socket, false);
     CLF_POKE(descriptor->short_read_drains, false);
 }
@@ -212,7 +211,7 @@ int clf_close(int fd)
     int result = -EBADF;
     self->shields++;
     if (!descriptor || evict_users(descriptor, self)) {
-        bool was_watched = descriptor && CLF_PEEK(descriptor->watchers[0]);
+        bool was_watched = descriptor && CLF_PEEK(descriptor->watcher);
         /* Before the close, after which the number may be another's at once. */
         clf__descriptor_forget(descriptor);
         if (descriptor)

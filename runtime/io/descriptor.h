@@ -1,8 +1,8 @@
 /* What the library remembers of each descriptor number, for the whole process.
  *
  * A program may close a descriptor without clf_close, and get the same number for another file. So
- * every field but `users` and the waiters is only a hint: a stale one costs time, but never
- * data. */
+ * every field but the counts and the waiters is only a hint: a stale one costs a system call or a
+ * poll, but never data or a wake-up. */
 #ifndef CLF_IO_DESCRIPTOR_H
 #define CLF_IO_DESCRIPTOR_H
 
@@ -12,17 +12,18 @@
 #define CLF_CLOSING 0x80000000U
 
 struct clf_descriptor {
-    struct clf_waitq queue;  /* each waiter's `data` is a clf_interest, or NULL */
+    struct clf_waitq queue;  /* each waiter's `data` is a clf_interest */
     struct clf_task *closer; /* under the lock: the task that waits in clf_close for the users */
+    struct clf_task *_Atomic last_waiter; /* only for prefetching */
     /* The count of calls in progress, plus CLF_CLOSING. clf_close does not free the number until
      * they have left, so none of them can touch another file that reuses it. */
     _Atomic uint32_t users;
-    _Atomic uint32_t watchers[2];    /* ids of pollers whose epoll sets hold it, latest first */
-    _Atomic uint32_t last_waiter[2]; /* the low bits of a fiber's id, for reading and for writing */
-    _Atomic uint32_t drained_for;    /* a poller's id, from a short read until that sees input */
-    _Atomic int number;              /* for dumps */
+    _Atomic uint32_t output_waits; /* how many of those calls have waited for POLLOUT */
+    _Atomic uint32_t watcher;      /* the id of the poller that last watched it, or 0 */
+    _Atomic int number;            /* for dumps */
     _Atomic bool is_not_socket;
-    _Atomic bool short_read_drains; /* it is TCP, and the peer has not closed */
+    _Atomic bool short_read_drains; /* it is a stream socket, and the peer has not closed */
+    _Atomic bool is_drained;        /* from such a short read until a poll sees input */
 } __attribute__((aligned(64)));
 
 /* NULL if nobody has used that number. */

@@ -43,14 +43,15 @@ ssize_t clf__file_perform(const struct clf_io_call *call, const struct clf_opera
     /* io_uring does not lock a file's position, so callers that share one would overwrite each
      * other's data, or read the same data twice. */
     bool uses_position = operation->message && operation->offset == CLF_AT_POSITION;
-    struct clf_ring *ring = uses_position ? NULL : clf__ring_for(call->self, CLF_IO_FILES);
+    struct clf_ring *ring = uses_position ? NULL : clf__ring_for_files(call->self);
     if (!ring)
         return clf__on_pool(call_operation, operation, call->deadline);
     if (has_passed(call->deadline))
         return -ETIMEDOUT;
-    ssize_t result = clf__ring_perform(ring, call, operation);
-    /* io_uring honours O_NONBLOCK on a regular file, whereas read and write ignore it. */
-    if (operation->message && (result == -EAGAIN || result == -EINTR))
+    ssize_t result = clf__ring_perform(ring, call->self, call->descriptor, operation);
+    /* io_uring honours O_NONBLOCK on a regular file, whereas read and write ignore it. And it
+     * cancels an operation for which it cannot start a thread. */
+    if (result == -ECANCELED || (operation->message && (result == -EAGAIN || result == -EINTR)))
         return clf__on_pool(call_operation, operation, call->deadline);
     return result;
 }

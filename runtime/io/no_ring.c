@@ -1,4 +1,4 @@
-/* Stands in for ring.c where liburing is absent. */
+/* Stands in for ring.c and ring_setup.c where liburing is absent. */
 #include "io/ring.h"
 
 #include <stdio.h>
@@ -18,10 +18,24 @@ void clf__ring_destroy(struct clf_ring *ring)
     __builtin_trap();
 }
 
-ssize_t clf__ring_perform(struct clf_ring *ring, const struct clf_io_call *call,
+void clf__ring_put_away(struct clf_ring *ring)
+{
+    (void)ring;
+    __builtin_trap();
+}
+
+ssize_t clf__ring_perform(struct clf_ring *ring, struct clf_task *self,
+                          const struct clf_descriptor *descriptor,
                           const struct clf_operation *operation)
 {
-    (void)ring, (void)call, (void)operation;
+    (void)ring, (void)self, (void)descriptor, (void)operation;
+    __builtin_trap();
+}
+
+bool clf__ring_make_calls(struct clf_ring *ring, int epoll, struct clf_ring_call *calls,
+                          unsigned count, struct clf_worker *here)
+{
+    (void)ring, (void)epoll, (void)calls, (void)count, (void)here;
     __builtin_trap();
 }
 

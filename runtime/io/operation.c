@@ -6,6 +6,19 @@
 
 __attribute__((weak, visibility("default"))) void __sanitizer_print_stack_trace(void);
 
+bool clf__is_sanitized(void)
+{
+    return __sanitizer_print_stack_trace != NULL;
+}
+
+bool clf__is_stream(int fd)
+{
+    int type = 0;
+    socklen_t size = sizeof type;
+    return CLF_SYSCALL(getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+           type == SOCK_STREAM;
+}
+
 /* A server spends most of its time in these calls, so they bypass libc: see CLF_SYSCALL. */
 static ssize_t call_socket_directly(const struct clf_operation *operation)
 {
@@ -47,9 +60,7 @@ static ssize_t call_through_libc(const struct clf_operation *operation)
 
 ssize_t clf__operation_call(const struct clf_operation *operation)
 {
-    /* A sanitizer must see the call: it intercepts libc to check buffers and to learn of
-     * ordering. */
-    bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !__sanitizer_print_stack_trace;
+    bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !clf__is_sanitized();
     ssize_t result;
     while ((result = is_direct ? call_socket_directly(operation)
                                : clf__result(call_through_libc(operation))) == -EINTR)

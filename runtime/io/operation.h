@@ -20,10 +20,17 @@ struct clf_operation {
     int flags;              /* MSG_ or RWF_ flags, or an allocation's mode */
     bool is_plain;          /* the message is one buffer and nothing else, which is cheaper */
     struct msghdr *message; /* the buffers of any transfer */
-    int64_t offset, length;
+    int64_t offset;
+    int64_t length; /* of an allocation; or of the buffers, for clf__ready_receive */
 };
 
 /* Makes the system call, again if a signal interrupts it. One on a socket never blocks. */
 ssize_t clf__operation_call(const struct clf_operation *operation);
+
+bool clf__is_stream(int fd);
+
+/* Whether the program runs under a sanitizer, which must see each transfer: it intercepts libc to
+ * check buffers and to learn of ordering. */
+bool clf__is_sanitized(void);
 
 #endif

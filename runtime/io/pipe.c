@@ -43,7 +43,7 @@ static ssize_t write_without_sigpipe(struct clf_operation operation)
     return result;
 }
 
-ssize_t clf__pipe_perform(const struct clf_io_call *call, struct clf_operation operation)
+ssize_t clf__pipe_perform(struct clf_io_call *call, struct clf_operation operation)
 {
     bool writes = operation.kind == CLF_WRITE_FILE;
     for (;;) {

@@ -6,7 +6,7 @@
 #include "io/ready.h"
 
 /* Reads or writes once, waiting until it can. */
-ssize_t clf__pipe_perform(const struct clf_io_call *call, struct clf_operation operation);
+ssize_t clf__pipe_perform(struct clf_io_call *call, struct clf_operation operation);
 
 /* Returns the flags as they were, or a negative error. */
 int clf__set_nonblocking(int fd);

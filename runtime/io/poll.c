@@ -1,5 +1,5 @@
 /* clf_poll. The task arms itself once, and adds a waiter to each descriptor. epoll only wakes it:
- * the events that it reports come from a call of poll. */
+ * the events that it reports come from a call of poll, but for those that epoll has used up. */
 #include "io/ready.h"
 #include "io/system.h"
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct entry {
-    struct clf_descriptor *descriptor; /* NULL if the call could not enter it */
+    struct clf_io_call call; /* its descriptor is NULL if it could not be entered */
     struct clf_interest interest;
     struct clf_waiter waiter;
 };
@@ -21,6 +21,7 @@ struct poll_set {
     struct pollfd *fds;
     struct entry *entries;
     size_t count;
+    clf_deadline deadline;
 };
 
 static int count_ready(const struct poll_set *set)
@@ -29,10 +30,14 @@ static int count_ready(const struct poll_set *set)
     if (ready < 0)
         return ready == -EINTR ? 0 : (int)ready;
     for (size_t i = 0; i < set->count; i++) {
-        const struct clf_descriptor *descriptor = set->entries[i].descriptor;
+        const struct clf_descriptor *descriptor = set->entries[i].call.descriptor;
         if (set->fds[i].fd >= 0 && (!descriptor || clf__descriptor_is_closing(descriptor))) {
             ready += set->fds[i].revents == 0;
             set->fds[i].revents = POLLNVAL;
+        } else if (set->entries[i].interest.reported & (uint16_t)set->fds[i].events & POLLPRI) {
+            /* A file such as /proc/self/mountinfo tells of a change only once. */
+            ready += set->fds[i].revents == 0;
+            set->fds[i].revents |= (short)(set->entries[i].interest.reported & (POLLPRI | POLLERR));
         }
     }
     return (int)ready;
@@ -47,30 +52,42 @@ static uint32_t epoll_events_for(short events)
            (events & (POLLWRNORM | POLLWRBAND) ? EPOLLOUT : 0);
 }
 
-static int wait_as_fiber(const struct poll_set *set, clf_deadline deadline)
+/* Returns as clf__ready_wait does. */
+static int wait_as_fiber(struct poll_set *set)
 {
+    clf_deadline deadline = set->deadline;
     struct clf_io_poller *poller;
     int result =
         deadline.nanoseconds > 0 ? clf__poller_get(set->self->worker, &poller) : -ETIMEDOUT;
     for (size_t i = 0; result == 0 && i < set->count; i++) {
-        if (set->entries[i].descriptor)
-            result = clf__ready_watch(poller, set->entries[i].descriptor, set->fds[i].fd);
+        if (set->entries[i].call.descriptor)
+            result = clf__ready_watch(poller, &set->entries[i].call,
+                                      epoll_events_for(set->fds[i].events));
         result = result == -EPERM ? 0 : result; /* a file's events never change */
     }
     if (result || (result = clf__task_arm(set->self, CLF_WAIT_POLL, NULL, deadline)))
         return result;
     for (size_t i = 0; i < set->count; i++) {
         struct entry *entry = &set->entries[i];
-        entry->interest = (struct clf_interest){poller, epoll_events_for(set->fds[i].events)};
+        entry->interest =
+            (struct clf_interest){.poller = poller, .events = epoll_events_for(set->fds[i].events)};
         entry->waiter = (struct clf_waiter){.task = set->self, .data = &entry->interest};
-        if (entry->descriptor)
-            clf__descriptor_add_waiter(entry->descriptor, &entry->waiter);
+        if (entry->call.descriptor)
+            clf__descriptor_add_waiter(entry->call.descriptor, &entry->waiter);
     }
     result = clf__park(set->self, deadline);
-    for (size_t i = 0; i < set->count; i++)
-        if (set->entries[i].descriptor)
-            clf__descriptor_remove_waiter(set->entries[i].descriptor, &set->entries[i].waiter);
-    return clf__wait_gave_up(result) ? result : 0;
+    for (size_t i = 0; i < set->count; i++) {
+        struct entry *entry = &set->entries[i];
+        if (!entry->call.descriptor)
+            continue;
+        clf__descriptor_remove_waiter(entry->call.descriptor, &entry->waiter);
+        /* Otherwise epoll would use up the changes that come between two calls. */
+        if ((set->fds[i].events & POLLPRI) && set->self->worker == poller->worker)
+            clf__ready_unwatch(poller, entry->call.fd);
+    }
+    if (result == -ETIMEDOUT)
+        set->deadline = CLF_NO_WAIT;
+    return result == -ECANCELED ? result : 0;
 }
 
 int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline)
@@ -85,19 +102,19 @@ int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline)
     struct entry *on_heap = count > ENTRIES_ON_STACK ? calloc(count, sizeof *on_heap) : NULL;
     if (count > ENTRIES_ON_STACK && !on_heap)
         return -ENOMEM;
-    struct poll_set set = {self, fds, on_heap ? on_heap : on_stack, count};
+    struct poll_set set = {self, fds, on_heap ? on_heap : on_stack, count, deadline};
     for (size_t i = 0; i < count; i++) {
-        int error = clf__descriptor_enter(fds[i].fd, &set.entries[i].descriptor);
+        set.entries[i] = (struct entry){.call = {.self = self, .fd = fds[i].fd}};
+        int error = clf__descriptor_enter(fds[i].fd, &set.entries[i].call.descriptor);
         if (error)
-            set.entries[i].descriptor = NULL;
+            set.entries[i].call.descriptor = NULL;
         result = error == -ENOMEM ? error : result;
     }
     while (result == 0 && (result = count_ready(&set)) == 0)
-        result = self->worker ? wait_as_fiber(&set, deadline)
-                              : clf__ready_poll_thread(fds, count, deadline);
+        result = self->worker ? wait_as_fiber(&set) : clf__ready_poll_thread(fds, count, deadline);
     for (size_t i = 0; i < count; i++)
-        if (set.entries[i].descriptor)
-            clf__descriptor_leave(set.entries[i].descriptor);
+        if (set.entries[i].call.descriptor)
+            clf__io_call_end(&set.entries[i].call);
     free(on_heap);
     return result;
 }

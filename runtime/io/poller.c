@@ -9,7 +9,9 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
@@ -22,14 +24,14 @@ enum {
 
 /* docs/benchmarks.md compares the back ends for each kind of descriptor. */
 static const uint32_t default_backends[] = {
-    [CLF_IO_SOCKETS] = CLF_IO_EPOLL, [CLF_IO_FILES] = CLF_IO_URING};
+    [CLF_IO_SOCKETS] = CLF_IO_URING, [CLF_IO_FILES] = CLF_IO_URING};
 
 static void read_events(struct clf_io_poller *poller, int64_t nanoseconds)
 {
     int count = -ENOSYS;
     if (nanoseconds > 0 && nanoseconds != CLF_NEVER && !poller->lacks_pwait2) {
         struct timespec limit = {nanoseconds / CLF_SECOND, nanoseconds % CLF_SECOND};
-        count = CLF_SYSCALL(epoll_pwait2, poller->epoll, poller->events, CLF_EVENTS_MAX, &limit,
+        count = CLF_SYSCALL(epoll_pwait2, poller->epoll, poller->events, CLF_BATCH_MAX, &limit,
                             NULL, 0);
         poller->lacks_pwait2 = count == -ENOSYS || count == -EPERM;
     }
@@ -37,8 +39,8 @@ static void read_events(struct clf_io_poller *poller, int64_t nanoseconds)
         int64_t limit = nanoseconds < 1000 * CLF_SECOND ? nanoseconds : 1000 * CLF_SECOND;
         int milliseconds =
             nanoseconds == CLF_NEVER ? -1 : (int)((limit + CLF_MILLISECOND - 1) / CLF_MILLISECOND);
-        count = CLF_SYSCALL(epoll_pwait, poller->epoll, poller->events, CLF_EVENTS_MAX,
-                            milliseconds, NULL, 0);
+        count = CLF_SYSCALL(epoll_pwait, poller->epoll, poller->events, CLF_BATCH_MAX, milliseconds,
+                            NULL, 0);
     }
     if (count < 0 && count != -EINTR)
         clf__fatal("epoll_wait: %s. Did the program close the library's descriptor %d?",
@@ -58,30 +60,54 @@ static void wait_for_events(struct clf_poller *hooks, int64_t nanoseconds)
 static unsigned deliver_events(struct clf_poller *hooks)
 {
     struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
-    bool epoll_is_ready = false;
     poller->worker->depth = 0;
-    unsigned woken =
-        poller->ring ? clf__ring_deliver(poller->ring, poller->worker, &epoll_is_ready) : 0;
+    /* Sends that are still held must make room for the receives. */
+    unsigned woken = poller->batch.transfer_count > 0 ? clf__batch_submit(poller) : 0;
+    bool epoll_is_ready = false, was_idle = !clf__runq_has_work(&poller->worker->queue);
+    if (poller->ring)
+        woken += clf__ring_deliver(poller->ring, poller->worker, &epoll_is_ready);
     if (epoll_is_ready && poller->event_count == 0)
         read_events(poller, 0);
+    clf__ready_prefetch(poller->events, poller->event_count);
     for (int i = 0; i < poller->event_count; i++)
         if (poller->events[i].data.fd != WAKE_EVENT)
             woken +=
                 clf__ready_deliver(poller, poller->events[i].data.fd, poller->events[i].events);
     poller->event_count = 0;
-    return woken;
+    return woken + clf__batch_receive(poller, was_idle);
+}
+
+static unsigned submit(struct clf_poller *hooks, bool is_idle)
+{
+    struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
+    poller->worker->depth = 0;
+    if (clf__batch_is_due(&poller->batch) || (is_idle && poller->batch.watch_count < 2))
+        return clf__batch_submit(poller);
+    if (!is_idle)
+        return 0;
+    /* After a round there is usually more input, whose receives the watches can go with. */
+    wait_for_events(hooks, 0);
+    return deliver_events(hooks);
 }
 
 static void destroy(struct clf_poller *hooks)
 {
     struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
-    if (poller->ring)
+    if (poller->ring && poller->worker->index == 0 && poller->worker->runtime->owned_by_run)
+        clf__ring_put_away(poller->ring);
+    else if (poller->ring)
         clf__ring_destroy(poller->ring);
     if (poller->epoll >= 0)
         CLF_SYSCALL(close, poller->epoll);
     if (hooks->wake_fd >= 0)
         CLF_SYSCALL(close, hooks->wake_fd);
     free(poller);
+}
+
+void clf__poller_new_epoch(struct clf_io_poller *poller)
+{
+    static _Atomic uint64_t last_epoch;
+    poller->epoch = ++last_epoch;
 }
 
 int clf__poller_create(struct clf_worker *worker)
@@ -92,10 +118,14 @@ int clf__poller_create(struct clf_worker *worker)
         return -ENOMEM;
     poller->worker = worker;
     poller->id = ++last_id;
+    clf__poller_new_epoch(poller);
     poller->epoll = CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC);
     int wake_fd = CLF_SYSCALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
-    poller->hooks = (struct clf_poller){
-        .wait = wait_for_events, .deliver = deliver_events, .destroy = destroy, .wake_fd = wake_fd};
+    poller->hooks = (struct clf_poller){.submit = submit,
+                                        .wait = wait_for_events,
+                                        .deliver = deliver_events,
+                                        .destroy = destroy,
+                                        .wake_fd = wake_fd};
     /* Edge-triggered, so that it never has to be read. */
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = WAKE_EVENT};
     int error = poller->epoll < 0 ? poller->epoll
@@ -114,18 +144,57 @@ static bool wants_ring(const clf_runtime *runtime, enum clf_io_kind kind)
     return (runtime->io ? runtime->io : default_backends[kind]) == CLF_IO_URING;
 }
 
-struct clf_ring *clf__ring_for(const struct clf_task *self, enum clf_io_kind kind)
+/* Why the ring, though it is the default, is not used for that kind; or NULL. Sockets do nearly as
+ * well without it, so for them no risk is worth taking. */
+static const char *objection(const clf_runtime *runtime, enum clf_io_kind kind)
 {
-    struct clf_io_poller *poller;
-    if (!self->worker || !wants_ring(self->worker->runtime, kind) ||
-        clf__poller_get(self->worker, &poller) != 0)
+    if (runtime->io || kind != CLF_IO_SOCKETS)
         return NULL;
-    if (CLF_UNLIKELY(!poller->ring_was_tried)) {
-        poller->ring_was_tried = true;
-        poller->ring = clf__ring_create(self->worker->runtime->io_queue_depth,
-                                        poller->no_ring_because, sizeof poller->no_ring_because);
+    if (clf__is_sanitized())
+        return "it is the default under a sanitizer, which cannot see what io_uring transfers";
+    if (CLF_SYSCALL(prctl, PR_GET_SECCOMP) > 0)
+        return "it is the default under a seccomp filter, which might kill a user of io_uring";
+    return NULL;
+}
+
+struct clf_ring *clf__poller_ring(struct clf_io_poller *poller, enum clf_io_kind kind)
+{
+    const clf_runtime *runtime = poller->worker->runtime;
+    if (!wants_ring(runtime, kind) || poller->ring_is_refused || objection(runtime, kind))
+        return NULL;
+    if (CLF_UNLIKELY(!poller->ring)) {
+        poller->ring = clf__ring_create(runtime->io_queue_depth, poller->no_ring_because,
+                                        sizeof poller->no_ring_because);
+        poller->ring_is_refused = !poller->ring;
     }
     return poller->ring;
+}
+
+void clf__poller_give_up_ring(struct clf_io_poller *poller)
+{
+    poller->ring_is_refused = true;
+    strcpy(poller->no_ring_because, "io_uring was forbidden after it had been set up");
+}
+
+struct clf_ring *clf__ring_for_files(const struct clf_task *self)
+{
+    struct clf_io_poller *poller;
+    if (!self->worker || !wants_ring(self->worker->runtime, CLF_IO_FILES) ||
+        clf__poller_get(self->worker, &poller) != 0)
+        return NULL;
+    poller->streak = 0; /* the caller is about to wait */
+    return clf__poller_ring(poller, CLF_IO_FILES);
+}
+
+static const char *reason_for_backend(const struct clf_io_poller *poller, enum clf_io_kind kind)
+{
+    const clf_runtime *runtime = poller->worker->runtime;
+    if (wants_ring(runtime, kind) && poller->ring_is_refused)
+        return poller->no_ring_because;
+    if (runtime->io)
+        return "the options or CLEARFIBER_IO chose it";
+    const char *against = objection(runtime, kind);
+    return against ? against : "it is the default for this kind of descriptor";
 }
 
 int clf_io_backend(enum clf_io_kind kind, const char **why)
@@ -137,12 +206,9 @@ int clf_io_backend(enum clf_io_kind kind, const char **why)
     int error = self->worker ? clf__poller_get(self->worker, &poller) : -EPERM;
     if (error)
         return error;
-    const clf_runtime *runtime = self->worker->runtime;
-    bool has_ring = clf__ring_for(self, kind) != NULL;
+    bool has_ring = clf__poller_ring(poller, kind) != NULL;
     if (why)
-        *why = !has_ring && wants_ring(runtime, kind) ? poller->no_ring_because
-               : runtime->io                          ? "the options or CLEARFIBER_IO chose it"
-                             : "it is the default for this kind of descriptor";
+        *why = reason_for_backend(poller, kind);
     return has_ring ? CLF_IO_URING : CLF_IO_EPOLL;
 }
 

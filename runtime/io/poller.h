@@ -1,38 +1,39 @@
 /* A worker's poller: an epoll set and, if the runtime wants one and the kernel allows, an io_uring
  * ("the ring"). It is made at the worker's first I/O. Only that worker's thread touches it.
  *
- * The epoll back end tries a call, and waits for readiness if it would block. The io_uring back
- * end carries out socket and file transfers itself, and waits for readiness for everything else.
- * An idle worker sleeps in epoll if the ring has no requests. Otherwise it sleeps in the ring,
+ * Both back ends try a call, and wait for readiness if it would block. The io_uring back end also
+ * makes many fibers' socket calls at once (see batch.h), and carries out operations on files.
+ * An idle worker sleeps in epoll if the ring has none of those. Otherwise it sleeps in the ring,
  * which then also polls the epoll set. */
 #ifndef CLF_IO_POLLER_H
 #define CLF_IO_POLLER_H
 
 #include "base/compiler.h"
+#include "io/batch.h"
 #include "sched/wait.h"
 
 #include <clearfiber/io.h>
 
 #include <sys/epoll.h>
 
-enum {
-    CLF_EVENTS_MAX = 256
-};
-
 struct clf_io_poller {
     struct clf_poller hooks;
     struct clf_worker *worker;
     uint32_t id; /* above 0, and never used again */
     int epoll;
+    /* Changes whenever a descriptor may have left the set under a call that had watched it. No two
+     * pollers ever have the same, and none has 0. */
+    uint64_t epoch;
     unsigned streak; /* calls in a row that did not wait */
     bool lacks_pwait2;
 
     struct clf_ring *ring; /* or NULL */
-    bool ring_was_tried;
+    bool ring_is_refused;
     char no_ring_because[128];
 
     int event_count;
-    struct epoll_event events[CLF_EVENTS_MAX];
+    struct epoll_event events[CLF_BATCH_MAX];
+    struct clf_batch batch;
 };
 
 int clf__poller_create(struct clf_worker *worker);
@@ -45,8 +46,16 @@ static inline int clf__poller_get(struct clf_worker *worker, struct clf_io_polle
     return error;
 }
 
-/* The ring that `self` should use for that kind of descriptor, or NULL. */
-struct clf_ring *clf__ring_for(const struct clf_task *self, enum clf_io_kind kind);
+void clf__poller_new_epoch(struct clf_io_poller *poller);
+
+/* The ring to use for that kind of descriptor, or NULL. It is made at the first need. */
+struct clf_ring *clf__poller_ring(struct clf_io_poller *poller, enum clf_io_kind kind);
+
+/* The kernel has begun to refuse the ring. */
+void clf__poller_give_up_ring(struct clf_io_poller *poller);
+
+/* The ring on which `self` should carry out an operation on a file, or NULL. */
+struct clf_ring *clf__ring_for_files(const struct clf_task *self);
 
 /* Begins a call on a socket or pipe: checks for a cancel, and yields now and then, so that a
  * descriptor that is always ready cannot starve the worker's other fibers. */

@@ -4,91 +4,99 @@
 #include "base/compiler.h"
 #include "io/system.h"
 
-#include <netinet/in.h>
-
-#define TRUST_NS (500 * CLF_MILLISECOND)
 #define THREAD_SLICE_NS (50 * CLF_MILLISECOND)
 #define PAUSE_FIRST_NS (100 * CLF_MICROSECOND)
 #define PAUSE_LONG_NS (20 * CLF_MILLISECOND)
 #define ALWAYS_REPORTED (EPOLLERR | EPOLLHUP)
-#define TRUST_EXPIRED 0 /* a value of last_waiter, which matches no fiber */
 
-static _Atomic bool program_closes_unseen;
+enum {
+    WAS_NOT_IN_SET = 1
+};
 
-static bool is_watched_by(const struct clf_descriptor *descriptor,
-                          const struct clf_io_poller *poller)
+/* Most sockets always have room, so to ask for EPOLLOUT needlessly would cost each wait an
+ * event. */
+struct epoll_event clf__ready_event_for(int fd)
 {
-    return CLF_PEEK(descriptor->watchers[0]) == poller->id ||
-           CLF_PEEK(descriptor->watchers[1]) == poller->id;
+    uint32_t output = CLF_PEEK(clf__descriptor_find(fd)->output_waits) ? EPOLLOUT : 0;
+    return (struct epoll_event){EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLET | output, {.fd = fd}};
 }
 
-static bool is_tcp(int fd)
+static bool is_latest_watcher(const struct clf_io_poller *poller,
+                              const struct clf_descriptor *descriptor)
 {
-    int protocol = 0;
-    socklen_t size = sizeof protocol;
-    return getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size) == 0 &&
-           protocol == IPPROTO_TCP;
+    return CLF_PEEK(descriptor->watcher) == poller->id;
 }
 
-/* Adds the descriptor to the poller's epoll set. Returns 0; a negative error; or 1 if we believed
- * that it was there already, and it was not. */
-static int watch(const struct clf_io_poller *poller, struct clf_descriptor *descriptor, int fd)
+/* Returns 0, WAS_NOT_IN_SET or a negative error. */
+static __attribute__((noinline)) int watch_now(const struct clf_io_poller *poller,
+                                               struct clf_descriptor *descriptor, int fd)
 {
-    struct epoll_event event = {EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.fd = fd}};
-    int error = CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_ADD, fd, &event);
-    if (error && error != -EEXIST)
-        return error;
-    bool was_lost = !error && is_watched_by(descriptor, poller);
-    if (was_lost)
-        clf__descriptor_forget(descriptor);
-    if (!error)
-        CLF_POKE(descriptor->short_read_drains, is_tcp(fd));
-    if (!is_watched_by(descriptor, poller)) {
-        /* Under the lock, or another poller could put back an id that has just been dropped. */
-        clf__lock(&descriptor->queue.lock);
-        CLF_POKE(descriptor->watchers[1], CLF_PEEK(descriptor->watchers[0]));
-        CLF_POKE(descriptor->watchers[0], poller->id);
-        clf__unlock(&descriptor->queue.lock);
+    struct epoll_event event = clf__ready_event_for(fd);
+    int result = CLF_PEEK(descriptor->watcher)
+                     ? CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_MOD, fd, &event)
+                     : -ENOENT;
+    if (result == -ENOENT) {
+        result = CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_ADD, fd, &event);
+        if (result == 0) {
+            CLF_POKE(descriptor->short_read_drains, clf__is_stream(fd));
+            result = WAS_NOT_IN_SET;
+        } else if (result == -EEXIST) {
+            result = CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_MOD, fd, &event);
+        }
     }
-    return was_lost;
+    CLF_POKE(descriptor->watcher, result < 0 ? 0 : poller->id);
+    return result;
 }
 
-int clf__ready_watch(const struct clf_io_poller *poller, struct clf_descriptor *descriptor, int fd)
+/* Returns as watch_now does. The watch may be left to the batch, unless the fiber is migratable:
+ * nothing that such a fiber waits for may depend on its worker. */
+static inline int watch(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t events)
 {
-    int result = watch(poller, descriptor, fd);
+    if (CLF_UNLIKELY(events & EPOLLOUT) && !call->awaits_output) {
+        call->awaits_output = true;
+        call->descriptor->output_waits++;
+    } else if (call->watched_in == poller->epoch) {
+        return 0; /* to watch again would report a standing EPOLLERR again, and the call spin */
+    }
+    bool is_batched = events == POLLIN && call->self->kind == CLF_PINNED &&
+                      is_latest_watcher(poller, call->descriptor) &&
+                      clf__batch_add_watch(&poller->batch, call->fd);
+    int result = is_batched ? 0 : watch_now(poller, call->descriptor, call->fd);
+    call->watched_in = result < 0 ? 0 : poller->epoch;
+    return result;
+}
+
+int clf__ready_watch(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t events)
+{
+    int result = watch(poller, call, events);
     return result < 0 ? result : 0;
 }
 
-static uint32_t waiter_id(struct clf_task *self)
+unsigned clf__ready_watch_failed(struct clf_io_poller *poller, int fd)
 {
-    return (uint32_t)clf__fiber_of(self)->id | 1U << 31;
+    clf__descriptor_forget(clf__descriptor_find(fd));
+    clf__poller_new_epoch(poller);
+    return clf__ready_deliver(poller, fd, EPOLLHUP);
 }
 
-static bool is_trusted(const struct clf_io_call *call, const struct clf_io_poller *poller,
-                       bool writes)
+static void remove_from_set(struct clf_io_poller *poller, int fd)
 {
-    return is_watched_by(call->descriptor, poller) && !CLF_PEEK(program_closes_unseen) &&
-           CLF_PEEK(call->descriptor->last_waiter[writes]) == waiter_id(call->self);
+    if (CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_DEL, fd, NULL) == 0)
+        clf__poller_new_epoch(poller);
 }
 
-static struct clf_io_poller *poller_of(const struct clf_task *self)
+void clf__ready_unwatch(struct clf_io_poller *poller, int fd)
 {
-    return self->worker ? (struct clf_io_poller *)CLF_PEEK(self->worker->poller) : NULL;
-}
-
-void clf__ready_note_short_read(const struct clf_io_call *call)
-{
-    const struct clf_io_poller *poller = poller_of(call->self);
-    if (poller)
-        CLF_POKE(call->descriptor->drained_for, poller->id);
-}
-
-bool clf__ready_is_drained(const struct clf_io_call *call)
-{
-    const struct clf_io_poller *poller = poller_of(call->self);
-    return poller && CLF_PEEK(call->descriptor->drained_for) == poller->id &&
-           CLF_PEEK(call->descriptor->short_read_drains) && is_trusted(call, poller, false) &&
-           call->deadline.nanoseconds > 0;
+    struct clf_descriptor *descriptor = clf__descriptor_find(fd);
+    bool is_awaited = false;
+    clf__lock(&descriptor->queue.lock);
+    for (struct clf_link *link = descriptor->queue.waiters.first; link; link = link->next)
+        is_awaited |= ((const struct clf_interest *)clf__waiter_at(link)->data)->poller == poller;
+    clf__unlock(&descriptor->queue.lock);
+    if (is_awaited)
+        return;
+    remove_from_set(poller, fd);
+    CLF_POKE(descriptor->watcher, 0);
 }
 
 int clf__ready_poll_thread(struct pollfd *fds, size_t count, clf_deadline deadline)
@@ -102,80 +110,128 @@ int clf__ready_poll_thread(struct pollfd *fds, size_t count, clf_deadline deadli
     return result >= 0 || result == -EINTR ? 0 : (int)result;
 }
 
-static int wait_as_fiber(const struct clf_io_call *call, short event)
+/* The call has watched its descriptor. Returns as clf__ready_wait does. */
+CLF_SWITCHES int await_event(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t event,
+                             struct clf_batched *receive)
 {
-    struct clf_descriptor *descriptor = call->descriptor;
-    struct clf_io_poller *poller;
-    bool writes = event == POLLOUT;
-    int result = clf__poller_get(call->self->worker, &poller);
-    if (CLF_UNLIKELY(result))
-        return result;
-    clf_deadline limit = call->deadline;
-    bool trusted = is_trusted(call, poller, writes);
-    if (CLF_LIKELY(trusted)) {
-        int64_t trust_ends = CLF_PEEK(poller->worker->polled_at) + TRUST_NS;
-        limit.nanoseconds = trust_ends < limit.nanoseconds ? trust_ends : limit.nanoseconds;
-    } else {
-        if ((result = watch(poller, descriptor, call->fd)) < 0)
-            return result;
-        if (result && CLF_PEEK(descriptor->last_waiter[writes]) == TRUST_EXPIRED)
-            CLF_POKE(program_closes_unseen, true);
-        CLF_POKE(descriptor->last_waiter[writes], waiter_id(call->self));
-    }
-
-    poller->streak = 0;
-    struct clf_interest interest = {poller, (uint32_t)event};
+    struct clf_interest interest = {.poller = poller, .events = event, .receive = receive};
     struct clf_waiter waiter = {.task = call->self, .data = &interest};
-    result = clf__task_arm(call->self, writes ? CLF_WAIT_WRITE : CLF_WAIT_READ, descriptor, limit);
+    poller->streak = 0;
+    CLF_POKE(call->descriptor->last_waiter, call->self);
+    int result = clf__task_arm(call->self, event == POLLOUT ? CLF_WAIT_WRITE : CLF_WAIT_READ,
+                               call->descriptor, call->deadline);
     if (CLF_UNLIKELY(result))
         return result;
-    clf__descriptor_add_waiter(descriptor, &waiter);
-    call->self->rechecks = call->deadline.nanoseconds == CLF_NEVER;
-    result = clf__park(call->self, limit);
-    call->self->rechecks = false;
+    clf__descriptor_add_waiter(call->descriptor, &waiter);
+    result = clf__park(call->self, call->deadline);
     if (CLF_LIKELY(!clf__wait_gave_up(result)))
         return result;
-    clf__descriptor_remove_waiter(descriptor, &waiter);
-    if (result == -ECANCELED || !trusted)
+    clf__descriptor_remove_waiter(call->descriptor, &waiter);
+    if (result == -ECANCELED)
         return result;
-    /* The timeout may only be the limit of a trusting wait. The caller tries again, and its next
-     * wait registers the descriptor afresh. */
-    CLF_POKE(descriptor->last_waiter[writes], TRUST_EXPIRED);
-    CLF_POKE(descriptor->drained_for, 0);
+    call->deadline = CLF_NO_WAIT;
     return 0;
 }
 
-int clf__ready_wait(const struct clf_io_call *call, short event)
+static int unless_closing(const struct clf_io_call *call, int result)
 {
-    int result = -ETIMEDOUT;
-    if (!call->self->worker)
-        result = clf__ready_poll_thread(&(struct pollfd){call->fd, event, 0}, 1, call->deadline);
-    else if (call->deadline.nanoseconds > 0)
-        result = wait_as_fiber(call, event);
     return result == 0 && clf__descriptor_is_closing(call->descriptor) ? -EBADF : result;
 }
 
-int clf__ready_pause(const struct clf_io_call *call, int64_t *pause)
+static __attribute__((noinline)) int wait_as_thread(const struct clf_io_call *call, short event)
 {
+    return clf__ready_poll_thread(&(struct pollfd){call->fd, event, 0}, 1, call->deadline);
+}
+
+int clf__ready_wait(struct clf_io_call *call, short event)
+{
+    struct clf_io_poller *poller;
+    if (!call->self->worker)
+        return unless_closing(call, wait_as_thread(call, event));
+    if (call->deadline.nanoseconds <= 0)
+        return -ETIMEDOUT;
+    int result = clf__poller_get(call->self->worker, &poller);
+    if (result || (result = watch(poller, call, (uint32_t)event)) < 0)
+        return result;
+    return unless_closing(call, await_event(poller, call, (uint32_t)event, NULL));
+}
+
+int clf__ready_pause(struct clf_io_call *call, int64_t *pause)
+{
+    if (call->deadline.nanoseconds <= clf__now())
+        return -ETIMEDOUT;
     if (*pause < PAUSE_LONG_NS)
         *pause = *pause ? 2 * *pause : PAUSE_FIRST_NS;
     clf_deadline until = clf_after(*pause);
-    bool is_last = until.nanoseconds >= call->deadline.nanoseconds;
-    int result = clf_sleep(is_last ? call->deadline : until);
-    return result                                         ? result
-           : clf__descriptor_is_closing(call->descriptor) ? -EBADF
-           : is_last                                      ? -ETIMEDOUT
-                                                          : 0;
+    return unless_closing(
+        call, clf_sleep(until.nanoseconds < call->deadline.nanoseconds ? until : call->deadline));
+}
+
+/* Waits for input without having tried, or after a try that failed. Returns the result of the
+ * receive, if the worker made it meanwhile; an error of the wait; or -EAGAIN to try it now. */
+CLF_SWITCHES ssize_t await_input(struct clf_io_poller *poller, struct clf_io_call *call,
+                                 const struct clf_operation *operation, bool has_tried)
+{
+    int result = watch(poller, call, POLLIN);
+    /* The number names another file than we thought, which may not be one to wait for. */
+    if (CLF_UNLIKELY(result) && (!has_tried || result < 0))
+        return has_tried ? result : -EAGAIN;
+    struct clf_batched receive = {.task = call->self, .operation = operation, .result = -EAGAIN};
+    bool may_batch = call->self->kind == CLF_PINNED && operation->length <= CLF_BATCHED_BYTES_MAX;
+    result = await_event(poller, call, POLLIN, may_batch ? &receive : NULL);
+    if (receive.is_in_round)
+        clf__batch_begin_turn(poller, call->self);
+    if (receive.result != -EAGAIN)
+        return clf__batched_result(&receive);
+    return (result = unless_closing(call, result)) ? result : -EAGAIN;
+}
+
+ssize_t clf__ready_receive(struct clf_io_call *call, const struct clf_operation *operation)
+{
+    struct clf_descriptor *descriptor = call->descriptor;
+    struct clf_io_poller *poller;
+    ssize_t result;
+    /* After a short read from a stream, a try would nearly always fail with EAGAIN. */
+    bool tries =
+        !CLF_PEEK(descriptor->is_drained) || call->watched_in || call->deadline.nanoseconds <= 0;
+    for (;; tries = true) {
+        if (tries && (result = clf__operation_call(operation)) != -EAGAIN)
+            break;
+        if (call->deadline.nanoseconds <= 0)
+            return -ETIMEDOUT;
+        if ((result = clf__poller_get(call->self->worker, &poller)) != 0 && tries)
+            return result;
+        if (result == 0 && (result = await_input(poller, call, operation, tries)) != -EAGAIN)
+            break;
+    }
+    CLF_POKE(descriptor->is_drained,
+             result > 0 && result < operation->length && CLF_PEEK(descriptor->short_read_drains));
+    return result;
+}
+
+void clf__ready_prefetch(const struct epoll_event *events, int count)
+{
+    for (int i = 0; i < count; i++) {
+        const struct clf_descriptor *descriptor = clf__descriptor_find(events[i].data.fd);
+        if (!descriptor)
+            continue;
+        /* Read without the lock, so it may be stale; but a prefetch cannot fault. */
+        const char *waiter =
+            (const char *)__atomic_load_n(&descriptor->queue.waiters.first, __ATOMIC_RELAXED);
+        for (int offset = -64; offset <= 256; offset += 64)
+            __builtin_prefetch(waiter + offset, 1);
+        __builtin_prefetch(CLF_PEEK(descriptor->last_waiter), 1);
+    }
 }
 
 unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events)
 {
     struct clf_descriptor *descriptor = clf__descriptor_find(fd);
     struct clf_list claimed = {0};
-    unsigned woken = 0;
+    unsigned ended = 0;
     bool is_awaited = false;
     if (events & ~(uint32_t)EPOLLOUT)
-        CLF_POKE(descriptor->drained_for, 0);
+        CLF_POKE(descriptor->is_drained, false);
     /* A read may stop short before the end of the stream, or before urgent data. */
     if (events & (EPOLLRDHUP | EPOLLPRI | ALWAYS_REPORTED))
         CLF_POKE(descriptor->short_read_drains, false);
@@ -183,23 +239,25 @@ unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t event
     clf__lock(&descriptor->queue.lock);
     for (struct clf_link *link = descriptor->queue.waiters.first, *next; link; link = next) {
         struct clf_waiter *waiter = clf__waiter_at(link);
-        const struct clf_interest *interest = waiter->data;
+        struct clf_interest *interest = waiter->data;
         next = link->next;
-        if (!interest || interest->poller != poller)
+        if (interest->poller != poller)
             continue;
         is_awaited = true;
-        struct clf_task *task = events & (interest->events | ALWAYS_REPORTED)
-                                    ? clf__waiter_claim(&descriptor->queue.waiters, waiter, 0)
-                                    : NULL;
-        if (task) {
+        if (!(events & (interest->events | ALWAYS_REPORTED)))
+            continue;
+        interest->reported |= events;
+        struct clf_task *task = clf__waiter_claim(&descriptor->queue.waiters, waiter, 0);
+        if (!task)
+            continue;
+        ended++;
+        if (!interest->receive || !(events & EPOLLIN) ||
+            !clf__batch_add_receive(&poller->batch, interest->receive))
             clf__list_append(&claimed, &task->link);
-            woken++;
-        }
     }
-    bool has_moved_on = !is_awaited && !is_watched_by(descriptor, poller);
     clf__unlock(&descriptor->queue.lock);
     clf__wake_all(&claimed, poller->worker);
-    if (has_moved_on)
-        CLF_SYSCALL(epoll_ctl, poller->epoll, EPOLL_CTL_DEL, fd, NULL);
-    return woken;
+    if (!is_awaited && !is_latest_watcher(poller, descriptor)) /* its fiber has moved on */
+        remove_from_set(poller, fd);
+    return ended;
 }

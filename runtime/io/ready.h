@@ -1,28 +1,30 @@
-/* Waiting for readiness, by edge-triggered epoll.
+/* Waiting for readiness, by edge-triggered epoll. Both back ends wait this way for everything but
+ * files.
  *
  * A fiber waits through its own worker's epoll set, and only that thread delivers the set's events.
  * So no edge can pass between a call's EAGAIN and its park, and no wake crosses workers.
  *
- * A descriptor stays in the set between waits, and a wait normally *trusts* that it is still there,
- * which saves a system call. But a plain close removes it without our knowledge, and a wait on the
- * next file with that number would never end. So we register it again whenever a different fiber
- * waits on the number, and when a trusting wait has lasted half a second. If that timeout ever
- * finds the descriptor missing, no wait in the process is trusting from then on. */
+ * A descriptor stays in the set between calls, but a plain close removes it without our knowledge.
+ * So each call *watches* its descriptor anew before its first wait, with epoll_ctl. That also makes
+ * the kernel report whatever is ready already, so the first wait may come before the first try. */
 #ifndef CLF_IO_READY_H
 #define CLF_IO_READY_H
 
 #include "io/descriptor.h"
+#include "io/operation.h"
 #include "io/poller.h"
 
 /* An I/O call in progress, which counts as a user of its descriptor. */
 struct clf_io_call {
     struct clf_task *self;
     struct clf_descriptor *descriptor;
+    clf_deadline deadline; /* CLF_NO_WAIT once a wait has reached it */
+    uint64_t watched_in;   /* the poller's epoch when the call watched its descriptor, or 0 */
     int fd;
-    clf_deadline deadline;
+    bool awaits_output; /* it is counted in the descriptor's `output_waits` */
 };
 
-/* Returns 0, and then clf__descriptor_leave must follow; or -ECANCELED, -EBADF or -ENOMEM. */
+/* Returns 0, and then clf__io_call_end must follow; or -ECANCELED, -EBADF or -ENOMEM. */
 static inline int clf__io_call_begin(struct clf_io_call *call, int fd, clf_deadline deadline)
 {
     *call = (struct clf_io_call){.self = clf__task_self(), .fd = fd, .deadline = deadline};
@@ -30,30 +32,54 @@ static inline int clf__io_call_begin(struct clf_io_call *call, int fd, clf_deadl
     return error ? error : clf__descriptor_enter(fd, &call->descriptor);
 }
 
-/* Waits for POLLIN or POLLOUT, after a call that would have blocked. 0 means to try it again. */
-int clf__ready_wait(const struct clf_io_call *call, short event);
+static inline void clf__io_call_end(const struct clf_io_call *call)
+{
+    if (CLF_UNLIKELY(call->awaits_output))
+        call->descriptor->output_waits--;
+    clf__descriptor_leave(call->descriptor);
+}
+
+/* Waits for POLLIN or POLLOUT, after a try that would have blocked. 0 means to try again. A wait
+ * that reaches the deadline returns 0 too, since the event may have come while the worker was busy.
+ * The next then returns -ETIMEDOUT. */
+int clf__ready_wait(struct clf_io_call *call, short event);
 
 /* Sleeps briefly, in place of that wait, where epoll would never report readiness: for room in the
  * backlog or receive queue of a Unix socket that ours is not connected to. *pause starts at 0, and
  * grows with each call. */
-int clf__ready_pause(const struct clf_io_call *call, int64_t *pause);
+int clf__ready_pause(struct clf_io_call *call, int64_t *pause);
 
-/* A short read has emptied a TCP socket, so the next read should wait for input before it tries.
- * That saves each request the one system call that would fail with EAGAIN. */
-void clf__ready_note_short_read(const struct clf_io_call *call);
-bool clf__ready_is_drained(const struct clf_io_call *call);
-
-/* Returns how many fibers the event woke. */
-unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events);
+/* Carries out a receive that has no flags, address or control data, waiting until it can. */
+ssize_t clf__ready_receive(struct clf_io_call *call, const struct clf_operation *operation);
 
 /* What a waiter on a descriptor waits for. poll and epoll give events the same values. */
 struct clf_interest {
     const struct clf_io_poller *poller;
     uint32_t events;
+    uint32_t reported;           /* those that epoll has reported to it */
+    struct clf_batched *receive; /* what the worker may do for it when input comes, or NULL */
 };
 
-/* Makes sure that the poller's set has the descriptor. Returns 0, or -EPERM if it is a file. */
-int clf__ready_watch(const struct clf_io_poller *poller, struct clf_descriptor *descriptor, int fd);
+/* Ends the waits that the event is for, and returns how many. It wakes their fibers, but for those
+ * whose receives it adds to the poller's batch. */
+unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events);
+
+/* Starts to fetch what delivering those events will touch, so that the cache misses overlap. */
+void clf__ready_prefetch(const struct epoll_event *events, int count);
+
+/* Watches the call's descriptor for poll's `events`, unless the call has done so in this poller's
+ * set. Returns 0, or a negative error: -EPERM if it is a file. */
+int clf__ready_watch(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t events);
+
+/* Takes the descriptor out of the poller's set, unless a fiber waits for it there. */
+void clf__ready_unwatch(struct clf_io_poller *poller, int fd);
+
+/* The argument of epoll_ctl with which to watch a descriptor now. */
+struct epoll_event clf__ready_event_for(int fd);
+
+/* A watch that was left to the batch has failed. Wakes the fibers that relied on it, to find out
+ * why, and returns how many. */
+unsigned clf__ready_watch_failed(struct clf_io_poller *poller, int fd);
 
 /* poll, for a plain thread. clf_close cannot wake it, so it also returns every 50 ms, for the
  * caller to check for a close. */

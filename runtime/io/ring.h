@@ -1,23 +1,45 @@
-/* The io_uring back end. Operations are queued, and submitted together when the worker next polls
- * for I/O. A fiber stays on its worker until its operation's completion has been seen, even after a
- * timeout or a cancel: until then the kernel may use its buffers. */
+/* A worker's io_uring. It makes the calls of a batch (see batch.h), and operations on files. Those
+ * are queued, and submitted together when the worker next polls for I/O. */
 #ifndef CLF_IO_RING_H
 #define CLF_IO_RING_H
 
+#include "io/descriptor.h"
 #include "io/operation.h"
-#include "io/ready.h"
+
+#include <sys/epoll.h>
 
 struct clf_ring;
 
 /* On NULL, `why_not` says what is missing or was refused. */
 struct clf_ring *clf__ring_create(unsigned depth, char *why_not, size_t size);
+
+/* The thread that used the ring has ended. */
 void clf__ring_destroy(struct clf_ring *ring);
 
-/* Carries out an operation. A timeout, a cancel or a close can end one on a socket, but one on a
- * file always runs to completion. */
-ssize_t clf__ring_perform(struct clf_ring *ring, const struct clf_io_call *call,
+/* In place of that, where the calling thread used the ring and lives on. Some milliseconds after a
+ * ring is closed, the kernel interrupts each thread that used it, and a call such as epoll_wait
+ * then fails with EINTR. So the ring is kept for the thread's next use, until the thread ends. */
+void clf__ring_put_away(struct clf_ring *ring);
+
+/* Carries out an operation on a file, which always runs to completion. The fiber stays on its
+ * worker until then. */
+ssize_t clf__ring_perform(struct clf_ring *ring, struct clf_task *self,
+                          const struct clf_descriptor *descriptor,
                           const struct clf_operation *operation);
 
+/* A system call that cannot block. */
+struct clf_ring_call {
+    const struct clf_operation *operation; /* on a socket; or NULL for EPOLL_CTL_MOD with `watch` */
+    struct epoll_event watch;
+    int result; /* -EAGAIN if it was not made */
+};
+
+/* Makes the calls in order, and returns once all have their results: false if the kernel now
+ * refuses the ring for good. It may wake fibers whose operations on files are complete. */
+bool clf__ring_make_calls(struct clf_ring *ring, int epoll, struct clf_ring_call *calls,
+                          unsigned count, struct clf_worker *here);
+
+/* Whether it has operations on files in progress. */
 bool clf__ring_is_busy(const struct clf_ring *ring);
 
 /* Submits, and waits for a completion or for the epoll set to have events. */

@@ -5,7 +5,6 @@
 #include "base/compiler.h"
 #include "io/file.h"
 #include "io/pipe.h"
-#include "io/ring.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -16,12 +15,9 @@ struct transfer {
     bool needs_socket; /* send and recv, as opposed to write and read */
     int flags;
     size_t control_room; /* the original msg_controllen, which recvmsg overwrites */
+    bool has_only_data;  /* its message is the library's own, with no address or control data */
     bool is_file;        /* set once the descriptor turns out to be one */
 };
-
-/* ThreadSanitizer treats I/O through libc as synchronisation. It cannot see the ring's, so that is
- * reported as a release and an acquire of this address. */
-static char any_io;
 
 static bool is_one_buffer(const struct msghdr *message)
 {
@@ -35,12 +31,11 @@ static bool is_to_unix_address(const struct msghdr *message)
     return address && message->msg_namelen >= sizeof(sa_family_t) && address->sa_family == AF_UNIX;
 }
 
-static ssize_t by_readiness(const struct clf_io_call *call, const struct clf_operation *operation)
+static __attribute__((noinline)) ssize_t by_readiness(struct clf_io_call *call,
+                                                      const struct clf_operation *operation)
 {
     bool writes = operation->kind == CLF_SEND_MESSAGE;
-    bool takes_hints = !writes && operation->is_plain && operation->flags == 0;
-    ssize_t result =
-        takes_hints && clf__ready_is_drained(call) ? -EAGAIN : clf__operation_call(operation);
+    ssize_t result = clf__operation_call(operation);
     for (int64_t pause = 0; result == -EAGAIN && !(operation->flags & MSG_DONTWAIT);) {
         result = writes && is_to_unix_address(operation->message)
                      ? clf__ready_pause(call, &pause)
@@ -49,36 +44,42 @@ static ssize_t by_readiness(const struct clf_io_call *call, const struct clf_ope
             return result;
         result = clf__operation_call(operation);
     }
-    if (takes_hints && result > 0 && (size_t)result < operation->message->msg_iov->iov_len)
-        clf__ready_note_short_read(call);
     return result;
 }
 
-static inline ssize_t on_socket(const struct transfer *transfer, struct msghdr *message,
-                                bool is_plain)
+static int64_t size_of(const struct msghdr *message)
 {
-    const struct clf_io_call *call = &transfer->call;
+    uint64_t size = 0;
+    for (size_t i = 0; i < message->msg_iovlen; i++)
+        size += message->msg_iov[i].iov_len;
+    return (int64_t)size;
+}
+
+CLF_SWITCHES ssize_t on_socket(struct transfer *transfer, struct msghdr *message, bool is_plain)
+{
+    struct clf_io_call *call = &transfer->call;
     struct clf_operation operation = {
         .kind = transfer->writes ? CLF_SEND_MESSAGE : CLF_RECEIVE_MESSAGE,
         .fd = call->fd,
         .flags = transfer->writes ? transfer->flags | MSG_NOSIGNAL : transfer->flags & ~MSG_WAITALL,
         .is_plain = is_plain,
         .message = message};
-    bool may_wait = call->deadline.nanoseconds > 0 && !(transfer->flags & MSG_DONTWAIT);
-    struct clf_ring *ring = may_wait ? clf__ring_for(call->self, CLF_IO_SOCKETS) : NULL;
-    if (!ring)
-        return by_readiness(call, &operation);
-    if (transfer->writes)
-        clf__race_release(&any_io);
-    ssize_t result = clf__ring_perform(ring, call, &operation);
-    clf__race_acquire(&any_io);
-    /* A send never waits in the ring, and on some kernels nor does a socket with O_NONBLOCK. */
+    struct clf_worker *worker = call->self->worker;
+    bool is_usual = transfer->has_only_data && !(transfer->flags & ~(MSG_NOSIGNAL | MSG_MORE));
+    if (worker && !transfer->writes && is_usual && (operation.length = size_of(message)) > 0)
+        return clf__ready_receive(call, &operation);
+    struct clf_io_poller *poller = worker ? (struct clf_io_poller *)CLF_PEEK(worker->poller) : NULL;
+    ssize_t result = poller && transfer->writes
+                         ? clf__batch_send(poller, call->self, &operation,
+                                           is_usual && call->deadline.nanoseconds > 0)
+                         : -EAGAIN;
     return result == -EAGAIN ? by_readiness(call, &operation) : result;
 }
 
-static ssize_t on_anything_else(struct transfer *transfer, struct msghdr *message, bool is_plain)
+static __attribute__((noinline)) ssize_t on_anything_else(struct transfer *transfer,
+                                                          struct msghdr *message, bool is_plain)
 {
-    const struct clf_io_call *call = &transfer->call;
+    struct clf_io_call *call = &transfer->call;
     int type = clf__file_type(call->fd);
     if (type < 0)
         return type;
@@ -96,7 +97,7 @@ static ssize_t on_anything_else(struct transfer *transfer, struct msghdr *messag
 }
 
 /* Makes one transfer, which may be partial. */
-static inline ssize_t step(struct transfer *transfer, struct msghdr *message, bool is_plain)
+CLF_SWITCHES ssize_t step(struct transfer *transfer, struct msghdr *message, bool is_plain)
 {
     ssize_t result = -ENOTSOCK;
     if (transfer->needs_socket || !CLF_PEEK(transfer->call.descriptor->is_not_socket))
@@ -136,7 +137,8 @@ static ssize_t receive_more(struct transfer *transfer, struct msghdr *message, s
 
 /* After `moved` bytes of the message, moves the rest, and returns the count in all. The caller's
  * vector stays as it is. An error that stops it is left for the next call to meet. */
-static ssize_t finish(struct transfer *transfer, struct msghdr *message, size_t moved)
+static __attribute__((noinline)) ssize_t finish(struct transfer *transfer, struct msghdr *message,
+                                                size_t moved)
 {
     struct iovec *piece = message->msg_iov, *end = piece + message->msg_iovlen;
     for (size_t into_piece = moved;;) {
@@ -157,28 +159,21 @@ static ssize_t finish(struct transfer *transfer, struct msghdr *message, size_t 
     }
 }
 
-static bool is_stream(int fd)
+CLF_SWITCHES ssize_t run(struct transfer *transfer, int fd, struct msghdr *message, bool is_plain,
+                         clf_deadline deadline)
 {
-    int type = 0;
-    socklen_t size = sizeof type;
-    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
-}
-
-static inline ssize_t run(struct transfer transfer, int fd, struct msghdr *message, bool is_plain,
-                          clf_deadline deadline)
-{
-    ssize_t result = clf__io_call_begin(&transfer.call, fd, deadline);
+    ssize_t result = clf__io_call_begin(&transfer->call, fd, deadline);
     if (CLF_UNLIKELY(result))
         return result;
-    result = step(&transfer, message, is_plain);
+    result = step(transfer, message, is_plain);
     bool is_whole = is_plain && (size_t)result == message->msg_iov->iov_len;
-    if (result > 0 && !is_whole && !transfer.is_file &&
-        (transfer.writes ||
-         ((transfer.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(fd))))
-        result = finish(&transfer, message, (size_t)result);
-    clf__descriptor_leave(transfer.call.descriptor);
+    if (result > 0 && !is_whole && !transfer->is_file &&
+        (transfer->writes ||
+         ((transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && clf__is_stream(fd))))
+        result = finish(transfer, message, (size_t)result);
+    clf__io_call_end(&transfer->call);
     /* The kernel tells of a reset only once, and gives later writes EPIPE. */
-    return transfer.writes && result == -ECONNRESET ? -EPIPE : result;
+    return transfer->writes && result == -ECONNRESET ? -EPIPE : result;
 }
 
 static bool has_room(const struct iovec *pieces, int count)
@@ -188,28 +183,29 @@ static bool has_room(const struct iovec *pieces, int count)
     return count > 0;
 }
 
-static ssize_t run_vector(struct transfer transfer, int fd, const struct iovec *pieces, int count,
-                          clf_deadline deadline)
+CLF_SWITCHES ssize_t run_vector(struct transfer *transfer, int fd, const struct iovec *pieces,
+                                int count, clf_deadline deadline)
 {
     if (count < 0 || count > IOV_MAX)
         return -EINVAL;
     /* recv would wait for data, and drop a datagram, where read returns at once. */
-    if (!transfer.writes && !transfer.needs_socket && !has_room(pieces, count)) {
+    if (!transfer->writes && !transfer->needs_socket && !has_room(pieces, count)) {
         int type = clf_cancelled() ? -ECANCELED : clf__file_type(fd);
         return type < 0 ? type : 0;
     }
     struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
                              .msg_iovlen = (size_t)count};
+    transfer->has_only_data = pieces != NULL;
     return run(transfer, fd, &message, is_one_buffer(&message), deadline);
 }
 
-#define READING ((struct transfer){.writes = false})
-#define WRITING ((struct transfer){.writes = true})
+#define READING (&(struct transfer){.writes = false})
+#define WRITING (&(struct transfer){.writes = true})
 /* recv never waits for the error queue. */
-#define RECEIVING(with)                      \
-    ((struct transfer){.needs_socket = true, \
-                       .flags = (with) | ((with)&MSG_ERRQUEUE ? MSG_DONTWAIT : 0)})
-#define SENDING(with) ((struct transfer){.writes = true, .needs_socket = true, .flags = (with)})
+#define RECEIVING(with)                       \
+    (&(struct transfer){.needs_socket = true, \
+                        .flags = (with) | ((with)&MSG_ERRQUEUE ? MSG_DONTWAIT : 0)})
+#define SENDING(with) (&(struct transfer){.writes = true, .needs_socket = true, .flags = (with)})
 #define ONE_PIECE(buffer, size) (&(struct iovec){(void *)(uintptr_t)(buffer), (size)})
 
 ssize_t clf_read(int fd, void *buffer, size_t size, clf_deadline deadline)
@@ -231,8 +227,8 @@ ssize_t clf_recvmsg(int fd, struct msghdr *message, int flags, clf_deadline dead
 {
     if (!message)
         return -EFAULT;
-    struct transfer transfer = RECEIVING(flags);
-    transfer.control_room = message->msg_controllen;
+    struct transfer *transfer = RECEIVING(flags);
+    transfer->control_room = message->msg_controllen;
     return run(transfer, fd, message, false, deadline);
 }
 

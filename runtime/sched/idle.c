@@ -221,7 +221,7 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
         worker->searching = atomic_exchange(&worker->sleep, CLF_AWAKE) == CLF_WOKEN_TO_SEARCH;
     struct clf_poller *poller = CLF_PEEK(worker->poller);
     if (poller && !sees_work) {
-        worker->io_backlog = (int)poller->deliver(poller);
+        clf__worker_add_io_backlog(worker, poller->deliver(poller));
         worker->io_polled_at = clf__now();
     }
     if (sees_work && !clf__runq_has_work(&worker->queue))
@@ -247,6 +247,7 @@ static int64_t fire_due_timers(struct clf_worker *worker, int64_t now)
 
 bool clf__worker_idle(struct clf_worker *worker)
 {
+    clf__worker_submit_io(worker, true);
     CLF_POKE(worker->is_busy, false);
     while (!atomic_load(&worker->runtime->finished)) {
         int64_t now = clf__now(), next_timer = fire_due_timers(worker, now);

@@ -35,7 +35,7 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
 {
     struct clf_poller *poller = CLF_PEEK(worker->poller);
     poller->wait(poller, 0);
-    worker->io_backlog = (int)poller->deliver(poller);
+    clf__worker_add_io_backlog(worker, poller->deliver(poller));
     worker->io_polled_at = now;
 }
 
@@ -48,11 +48,11 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
     if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->poller)) {
         int64_t now = clf__now(), elapsed = now - CLF_PEEK(worker->polled_at);
         CLF_POKE(worker->polled_at, now);
+        clf__worker_submit_io(worker, false);
         /* While the last batch of I/O is still queued, polling would only make the batches
          * smaller. */
-        if (worker->io_backlog > 0)
-            worker->io_backlog -= (int)worker->poll_interval;
-        else if (CLF_PEEK(worker->poller) && now - worker->io_polled_at >= POLL_PERIOD_NS)
+        if (CLF_PEEK(worker->poller) && CLF_PEEK(worker->switches) >= worker->io_backlog_ends &&
+            now - worker->io_polled_at >= POLL_PERIOD_NS)
             clf__worker_poll_io(worker, now);
         if (elapsed > 2 * POLL_PERIOD_NS)
             worker->poll_interval =

@@ -32,6 +32,10 @@ enum clf_sleep_state {
 /* How a worker learns of I/O. io/ installs one on first use, so that a program without I/O links
  * none of that code. */
 struct clf_poller {
+    /* Makes system calls that fibers have left to the worker, and returns how many fibers that
+     * woke. The worker calls it whenever it polls between turns, and when it has run out of work;
+     * then none is left afterwards. */
+    unsigned (*submit)(struct clf_poller *poller, bool is_idle);
     /* Blocks until there is I/O, `wake_fd` is written, or the timeout passes. That may be 0 or
      * CLF_NEVER. */
     void (*wait)(struct clf_poller *poller, int64_t nanoseconds);
@@ -74,7 +78,7 @@ struct clf_worker {
     _Atomic int64_t polled_at;
     struct clf_park_clock park_clock;
     int64_t io_polled_at;
-    int io_backlog; /* switches until all the fibers that I/O last woke have run */
+    uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
     struct clf_timers timers;
     struct clf_sweep sweep;
 };
@@ -128,6 +132,28 @@ void clf_worker_run(struct clf_worker *worker);
 
 /* Wakes the fibers whose deadlines have passed. */
 void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
+
+/* Has the calling worker poll as soon as the turn in progress ends. */
+static inline void clf__worker_poll_soon(struct clf_worker *worker)
+{
+    CLF_POKE(worker->next_poll, 0);
+}
+
+/* Notes that the poller has just queued that many fibers. */
+static inline void clf__worker_add_io_backlog(struct clf_worker *worker, unsigned woken)
+{
+    uint64_t switches = CLF_PEEK(worker->switches);
+    worker->io_backlog_ends =
+        (worker->io_backlog_ends > switches ? worker->io_backlog_ends : switches) + woken;
+}
+
+/* Calls the poller's `submit`, if the worker has a poller. */
+static inline void clf__worker_submit_io(struct clf_worker *worker, bool is_idle)
+{
+    struct clf_poller *poller = CLF_PEEK(worker->poller);
+    if (poller)
+        clf__worker_add_io_backlog(worker, poller->submit(poller, is_idle));
+}
 
 /* Wakes the fibers whose I/O is ready, without waiting. The worker must have a poller. */
 void clf__worker_poll_io(struct clf_worker *worker, int64_t now);

@@ -23,7 +23,7 @@ typedef struct clf_options {
     unsigned blocking_threads;
     /* For fibers that do not set their own. Default: CLF_STACK_SIZE_DEFAULT. */
     size_t stack_size;
-    /* The I/O back end. Default: $CLEARFIBER_IO, or else io_uring for files, epoll for sockets. */
+    /* The I/O back end. Default: $CLEARFIBER_IO, or else io_uring. */
     uint32_t io;
     /* The entries of each worker's ring, up to 4096. It limits a batch, and not how many
      * operations may be in progress. Default: 256. */

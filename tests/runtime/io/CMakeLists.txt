@@ -1,4 +1,5 @@
-set(quick backend transfer message waits connection close poll file resolve process)
+set(quick backend batch transfer message waits wakeup connection close poll file resolve process
+          guest)
 set(sources main.c ends.c direct_test.c load_test.c)
 foreach(topic ${quick})
     list(APPEND sources ${topic}_test.c)

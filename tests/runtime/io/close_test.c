@@ -64,11 +64,6 @@ IO_TEST_ON(a_plain_close_wakes_nobody, 1)
 {
     struct ends ends = open_ends(UNIX);
     clf_fiber *reader = once_parked(spawn(read_a_byte, RESULT(ends.in)));
-    /* A ring submits in order. So once a later read has completed, the kernel has the first. */
-    struct ends other = open_ends(UNIX);
-    clf_fiber *later_reader = once_parked(spawn(read_a_byte, RESULT(other.in)));
-    EQUAL(write_a_byte(RESULT(other.out)), 1);
-    EQUAL(join(later_reader), 1);
     EQUAL(close(ends.in), 0);
     EQUAL(clf_join(reader, NULL, SOON), -ETIMEDOUT);
     EQUAL(clf_cancel(reader), 0);

@@ -154,15 +154,25 @@ int count_descriptors(bool only_inheritable)
     return count;
 }
 
-void refuse_system_call(long number, int error)
+static void filter_system_call(long number, unsigned action)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (unsigned)error),
+        BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {COUNT_OF(filter), filter};
     EQUAL(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
     EQUAL(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+void refuse_system_call(long number, int error)
+{
+    filter_system_call(number, SECCOMP_RET_ERRNO | (unsigned)error);
+}
+
+void kill_on_system_call(long number)
+{
+    filter_system_call(number, SECCOMP_RET_KILL_PROCESS);
 }

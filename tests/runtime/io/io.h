@@ -25,6 +25,9 @@ struct mode {
 };
 extern const struct mode *mode;
 
+/* The mode's, but for the default under a sanitizer or a seccomp filter. */
+int expected_socket_backend(void);
+
 void add_test(const char *file, const char *name, void (*body)(void));
 
 /* Defines a test that runs on a plain thread. */
@@ -115,5 +118,6 @@ int count_descriptors(bool only_inheritable);
 
 /* From now on that system call fails, in this thread and those it starts. */
 void refuse_system_call(long number, int error);
+void kill_on_system_call(long number);
 
 #endif

@@ -288,7 +288,7 @@ static void *read_and_give_up(void *index)
 static void *race_streams(void *arg)
 {
     clf_group group = {0};
-    EQUAL(clf_io_backend(CLF_IO_SOCKETS, NULL), mode->sockets);
+    EQUAL(clf_io_backend(CLF_IO_SOCKETS, NULL), expected_socket_backend());
     for (size_t i = 0; i < STREAMS; i++)
         spawn_into(&group, read_and_give_up, NUMBER(i), 0);
     join_group(&group);

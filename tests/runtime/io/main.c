@@ -3,14 +3,17 @@
 #include "runtime/io/io.h"
 
 #include <ftw.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+
+__attribute__((weak)) void __sanitizer_print_stack_trace(void);
 
 enum {
     HANG_SECONDS = 600 /* for one case; it only ends a hang, and names it before ctest gives up */
 };
 
 static const struct mode modes[] = {
-    {"default", NULL, CLF_IO_EPOLL, CLF_IO_URING, "default", 0, 0},
+    {"default", NULL, CLF_IO_URING, CLF_IO_URING, "default", 0, 0},
     {"epoll", "epoll", CLF_IO_EPOLL, CLF_IO_EPOLL, "chose", 0, 0},
     {"io_uring", "io_uring", CLF_IO_URING, CLF_IO_URING, "chose", 0, 0},
     {"EPERM", "io_uring", CLF_IO_EPOLL, CLF_IO_EPOLL, "forbidden", SYS_io_uring_setup, EPERM},
@@ -40,10 +43,16 @@ void skip_because(const char *reason)
     _exit(TEST_SKIPPED);
 }
 
+int expected_socket_backend(void)
+{
+    bool is_wary = __sanitizer_print_stack_trace || prctl(PR_GET_SECCOMP) > 0;
+    return is_wary && !mode->variable ? CLF_IO_EPOLL : mode->sockets;
+}
+
 static void *check_and_call(void *body)
 {
     const char *why;
-    EQUAL(clf_io_backend(CLF_IO_SOCKETS, &why), mode->sockets);
+    EQUAL(clf_io_backend(CLF_IO_SOCKETS, &why), expected_socket_backend());
     REQUIRE(strstr(why, mode->why));
     EQUAL(clf_io_backend(CLF_IO_FILES, &why), mode->files);
     REQUIRE(strstr(why, mode->why));

@@ -142,6 +142,60 @@ ANYWHERE_TEST(every_wait_times_out)
     for_each_wait(time_out);
 }
 
+static void make_ready(const struct wait *wait)
+{
+    char text[4096];
+    if (wait->call == ACCEPT) {
+        int client = socket(wait->listener.storage.ss_family, SOCK_STREAM, 0);
+        EQUAL(connect(client, (const struct sockaddr *)&wait->listener.storage,
+                      wait->listener.length),
+              0);
+    } else if (wait->call == CONNECT) {
+        REQUIRE(accept(wait->listener.fd, NULL, NULL) >= 0);
+    } else if (writes(wait->call)) {
+        for (size_t left = wait->filled; left > 0;)
+            left -= (size_t)read(wait->ends.in, text, left < sizeof text ? left : sizeof text);
+    } else {
+        EQUAL(write(wait->ends.out, "x", 1), 1);
+    }
+    if (wait->call != CONNECT)
+        EQUAL(
+            poll(&(struct pollfd){wait->fd, POLLIN | (writes(wait->call) ? POLLOUT : 0), 0}, 1, -1),
+            1);
+}
+
+static bool has_begun;
+
+static void *call_briefly(void *opaque)
+{
+    struct wait *wait = opaque;
+    wait->deadline = clf_after(2 * CLF_MILLISECOND);
+    has_begun = true;
+    return RESULT(make_call(wait));
+}
+
+static void hold_the_worker_past_the_deadline(struct wait *wait)
+{
+    if (wait->call == CONNECT && wait->listener.storage.ss_family == AF_INET)
+        return; /* TCP would try again only after a second */
+    clf_fiber *waiter;
+    do { /* on a loaded machine it may time out, rightly, before we run again */
+        has_begun = false;
+        waiter = spawn(call_briefly, wait);
+        while (!has_begun)
+            clf_yield();
+    } while (!clf_wait_reason(waiter) && result_of(waiter) == -ETIMEDOUT);
+    make_ready(wait);
+    while (clf_after(-CLF_MILLISECOND).nanoseconds < wait->deadline.nanoseconds)
+        usleep(500);
+    REQUIRE(result_of(waiter) >= 0);
+}
+
+IO_TEST_ON(no_wait_times_out_on_something_that_had_happened, 1)
+{
+    for_each_wait(hold_the_worker_past_the_deadline);
+}
+
 static void *call_until_cancelled(void *wait)
 {
     EQUAL(make_call(wait), -ECANCELED);
