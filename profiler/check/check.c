@@ -29,6 +29,7 @@ struct totals {
     struct clf_mode_result *result;
     struct group *groups;
     struct clf_intern group_keys;
+    uint64_t generated; /* samples that pass through generated code */
     /* Samples for which the verdict has a rule other than the tolerance. */
     uint64_t unterminated, stacked_unknown, unreadable;
     const struct clf_origin *unreadable_origin;
@@ -124,6 +125,7 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
     }
 
     result->samples += samples;
+    totals->generated += clf_runs_generated_code(totals->evidence, stack) ? samples : 0;
     result->kernel += stack->kernel_depth ? samples : 0;
     result->unknown += unknown ? samples : 0;
     result->stacked_unknown += stacked ? samples : 0;
@@ -179,6 +181,12 @@ static struct clf_breakage close_group(struct totals *totals, const struct group
 {
     struct clf_mode_result *result = totals->result;
     const struct clf_diagnosis *diagnosis = &group->diagnosis;
+    struct clf_circumstances circumstances = {
+        .runtime = group->runtime,
+        .bytes_wanted = group->bytes_wanted,
+        .runs_generated_code =
+            clf_percent(totals->generated, result->samples) > totals->policy->tolerance,
+    };
     struct clf_breakage breakage = {
         .cause = clf_cause_of(diagnosis->finding),
         .samples = group->samples,
@@ -189,8 +197,7 @@ static struct clf_breakage close_group(struct totals *totals, const struct group
         .example = clf_alloc(group->example->depth, sizeof *breakage.example),
         .example_depth = group->example->depth,
         .runtime = group->runtime,
-        .remedy = keep(result, clf_remedy(diagnosis, group->runtime, totals->evidence->profile,
-                                          group->bytes_wanted)),
+        .remedy = keep(result, clf_remedy(diagnosis, totals->evidence->profile, circumstances)),
     };
     for (size_t i = 0; i < breakage.example_depth; i++)
         breakage.example[i] =

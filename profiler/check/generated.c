@@ -48,3 +48,14 @@ void clf_blame_generated_code(const struct clf_evidence *evidence, const struct 
     if (is_generated(diagnosis->origin))
         diagnosis->finding = by_fp ? CLF_NO_FRAME_POINTERS : CLF_NO_CFI;
 }
+
+bool clf_runs_generated_code(const struct clf_evidence *evidence, const struct clf_stack *stack)
+{
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const struct clf_site *site = &evidence->sites[stack->frames[i]];
+        if (is_generated(site->origin) &&
+            !(i > 0 && clf_site_is_label(site, &evidence->sites[stack->frames[i - 1]])))
+            return true;
+    }
+    return false;
+}

@@ -9,4 +9,7 @@
 void clf_blame_generated_code(const struct clf_evidence *evidence, const struct clf_stack *stack,
                               struct clf_diagnosis *diagnosis);
 
+/* Whether the stack has a frame of generated code. A fiber's label is none: it never runs. */
+bool clf_runs_generated_code(const struct clf_evidence *evidence, const struct clf_stack *stack);
+
 #endif

@@ -93,23 +93,25 @@ static char *larger_copy(uint32_t copy_size, uint64_t bytes_wanted)
                       copy_size, bytes_wanted, size, size);
 }
 
-static char *add_frame_pointers(const struct clf_origin *origin, enum clf_runtime runtime,
-                                const char *preamble)
+static char *add_frame_pointers(const struct clf_origin *origin,
+                                struct clf_circumstances circumstances, const char *preamble)
 {
+    enum clf_runtime runtime = circumstances.runtime;
     const struct clf_advice *advice = clf_runtime_advice(runtime);
-    if (runtime == CLF_RUNTIME_NODE)
-        return clf_format("%sCompile %s with -fno-omit-frame-pointer.", preamble, origin->path);
-    if (runtime != CLF_RUNTIME_NATIVE)
-        return sentence(preamble, advice->frame_pointers, advice->other_mode);
+    bool offers_dwarf = !circumstances.runs_generated_code;
+    if (runtime != CLF_RUNTIME_NATIVE && runtime != CLF_RUNTIME_NODE)
+        return sentence(preamble, advice->frame_pointers,
+                        offers_dwarf || runtime != CLF_RUNTIME_RUST ? advice->other_mode : NULL);
+    const char *end =
+        offers_dwarf && advice->other_mode ? ", or record with `--call-graph dwarf`." : ".";
     if (origin->static_program)
         return clf_format("%s%s is linked statically, so its C library needs frame pointers too. "
-                          "Compile with -fno-omit-frame-pointer and link dynamically, or record "
-                          "with `--call-graph dwarf`.",
-                          preamble, origin->path);
-    return clf_format("%s%s %s%s, or record with `--call-graph dwarf`.", preamble,
-                      origin->system ? "Install a build of" : "Compile", origin->path,
-                      origin->system ? " that keeps frame pointers"
-                                     : " with -fno-omit-frame-pointer");
+                          "Compile with -fno-omit-frame-pointer and link dynamically%s",
+                          preamble, origin->path, end);
+    if (origin->system)
+        return clf_format("%sInstall a build of %s that keeps frame pointers%s", preamble,
+                          origin->path, end);
+    return clf_format("%sCompile %s with -fno-omit-frame-pointer%s", preamble, origin->path, end);
 }
 
 static const char *fixed_remedy(enum clf_finding finding)
@@ -173,9 +175,10 @@ static const char *fixed_remedy(enum clf_finding finding)
     }
 }
 
-char *clf_remedy(const struct clf_diagnosis *diagnosis, enum clf_runtime runtime,
-                 const struct clf_profile *profile, uint64_t bytes_wanted)
+char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile *profile,
+                 struct clf_circumstances circumstances)
 {
+    enum clf_runtime runtime = circumstances.runtime;
     if (diagnosis->finding == CLF_NOTHING_COPIED)
         return clf_format("%s", fixed_remedy(diagnosis->finding));
     if (!diagnosis->origin)
@@ -189,9 +192,9 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, enum clf_runtime runtime
     case CLF_NO_CFI:
         return add_cfi(runtime);
     case CLF_NO_FRAME_POINTERS:
-        return add_frame_pointers(diagnosis->origin, runtime, "");
+        return add_frame_pointers(diagnosis->origin, circumstances, "");
     case CLF_UNSEEN_CALLER:
-        return add_frame_pointers(diagnosis->origin, runtime,
+        return add_frame_pointers(diagnosis->origin, circumstances,
                                   "This function had no frame of its own, and a caller that the "
                                   "walk cannot show had reused the frame pointer. ");
     case CLF_COMPILER_EPILOGUE:
@@ -201,7 +204,7 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, enum clf_runtime runtime
             "compile with %s for DWARF recordings.",
             runtime == CLF_RUNTIME_RUST ? "-C force-frame-pointers=no" : "-fomit-frame-pointer");
     case CLF_COPY_TOO_SMALL:
-        return larger_copy(profile->copy_size, bytes_wanted);
+        return larger_copy(profile->copy_size, circumstances.bytes_wanted);
     case CLF_DEPTH_LIMIT:
         return clf_format("perf stops at %" PRIu32 " frames. Raise the sysctl "
                           "kernel.perf_event_max_stack, and any limit given to perf itself.",

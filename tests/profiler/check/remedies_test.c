@@ -121,6 +121,19 @@ TEST(generated_code_needs_frame_pointers)
     check(0, "--call-graph fp -- $FIXTURES/generating frames");
 }
 
+TEST(dwarf_is_not_offered_where_generated_code_would_stop_it)
+{
+    needs_generated_code();
+    json_t *mode =
+        mode_of(check(1, "--call-graph fp -- $FIXTURES/generating_without_fp frames"), "fp");
+    json_t *group = expect_cause(mode, "no_frame_pointers", "main");
+    assert_contains(string(group, "remedy"), "with -fno-omit-frame-pointer.");
+
+    mode = mode_of(check(1, "--call-graph fp -- $FIXTURES/shapes_without_fp"), "fp");
+    assert_contains(string(expect_cause(mode, "no_frame_pointers", ""), "remedy"),
+                    "--call-graph dwarf");
+}
+
 TEST(a_missing_perf_map_qualifies_the_verdict)
 {
     needs_generated_code();
@@ -180,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_mode_too_blind_to_judge_fails_the_minimum),
         cmocka_unit_test(the_minimum_is_met_exactly),
         cmocka_unit_test(generated_code_needs_frame_pointers),
+        cmocka_unit_test(dwarf_is_not_offered_where_generated_code_would_stop_it),
         cmocka_unit_test(a_missing_perf_map_qualifies_the_verdict),
         cmocka_unit_test(a_jitdump_file_asks_to_be_injected),
         cmocka_unit_test(a_runtime_is_known_by_its_objects_and_not_by_name),
