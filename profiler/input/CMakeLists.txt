@@ -31,5 +31,6 @@ target_sources(clearfiber_profiler PRIVATE
     script/script_frame.c
     script/script_layout.c
     script/script_line.c
+    script/script_stack.c
     script/script_text.c
     stream.c)

@@ -1,41 +1,23 @@
-/* A sample ends where the next begins, so blank lines matter only in layouts that have no
- * headings. Each distinct frame line is parsed once. */
+/* Decides what each line is. A sample ends where the next begins, so blank lines matter only in
+ * layouts that have no headings. */
 #include "input/script/script_text.h"
 
 #include "base/memory.h"
 #include "input/lines.h"
 #include "input/script/script_frame.h"
 #include "input/script/script_layout.h"
-#include "symbols/demangle.h"
+#include "input/script/script_stack.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-/* A distinct frame line, parsed. */
-struct site {
-    uint64_t address, function_address;
-    uint32_t frame;
-    bool was_root, was_callee;
-    bool has_object, is_inlined;
-};
-
-/* A frame of the sample being read. */
-struct entry {
-    uint32_t site, frame;
-    bool has_source;
-};
 
 struct script {
     struct clf_lines lines;
     const struct clf_reading *reading;
     struct clf_profile *profile;
-    struct clf_intern site_lines;
-    struct site *sites;
 
-    struct clf_stack sample;
-    struct entry *entries;
-    uint32_t *frames;
-    uint32_t depth;
+    struct clf_stack sample; /* its event, thread and weight */
+    struct clf_script_stack stack;
     bool is_open, is_wanted;
     bool is_flat;     /* its one frame came from the heading */
     bool is_indented; /* its heading began with a blank, as those without a call graph do */
@@ -45,72 +27,21 @@ struct script {
     char *comment;    /* the last line, if it is a comment that frames would make a heading */
 
     struct clf_script_layout layout;
-    bool has_headings, has_times, has_objects, has_graphs, has_wide_frames; /* as seen so far */
+    bool has_headings, has_times, has_graphs, has_wide_frames; /* as seen so far */
     uint64_t first_time;
     uint64_t understood, skipped, first_skipped; /* lines */
     uint64_t messages; /* of the skipped lines, those that are known to be perf's own */
 };
 
-static uint32_t find_site(struct script *script, char *text, size_t length)
-{
-    uint32_t known = script->site_lines.count;
-    uint32_t number = clf_intern(&script->site_lines, text, length);
-    if (number < known)
-        return number;
-    struct clf_frame frame = clf_parse_script_frame(text, !script->layout.lacks_objects);
-    uint64_t address = frame.offset;
-    struct site site = {.address = address,
-                        .function_address = frame.function_offset,
-                        .has_object = frame.object != NULL,
-                        .is_inlined = frame.is_inlined};
-    script->has_objects |= site.has_object;
-    if (frame.object && strcmp(frame.object, "[unknown]") == 0)
-        frame.object = NULL;
-    /* Text has no build-ids, and an address may be an offset or not. So a nameless frame gets
-     * its address as its name, or the symbolizer might later give it a wrong one. */
-    char *name = NULL;
-    bool is_unknown = frame.symbol && strcmp(frame.symbol, "[unknown]") == 0;
-    if (frame.object && (is_unknown || !frame.symbol))
-        frame.symbol = name = clf_format("%s+0x%" PRIx64, basename(frame.object), address);
-    else if (!frame.symbol)
-        frame.symbol = name = clf_format("0x%" PRIx64, address);
-    else if (clf_is_mangled(frame.symbol))
-        frame.symbol = name = clf_demangle(frame.symbol);
-    frame.offset = frame.function_offset = 0;
-    script->sites = clf_grow(script->sites, known, sizeof *script->sites);
-    site.frame = clf_profile_add_frame(script->profile, &frame);
-    script->sites[number] = site;
-    free(name);
-    return number;
-}
-
 static void push_frame(struct script *script, char *text, size_t length)
 {
-    if (script->depth == CLF_STACK_DEPTH_MAX) {
+    if (script->stack.depth == CLF_STACK_DEPTH_MAX) {
         clf_lines_fail(&script->lines, "the stack is deeper than the limit of %d frames",
                        CLF_STACK_DEPTH_MAX);
         return;
     }
-    uint32_t site = find_site(script, text, length);
-    script->entries[script->depth++] = (struct entry){site, script->sites[site].frame, false};
+    clf_script_stack_push(&script->stack, text, length);
     script->after_frame = true;
-}
-
-/* perf prints "(inlined)" in place of the object. If the next frame has the same address, this one
- * is inlined into it and shares its object. If not, it is an ordinary function that perf knows by
- * two names. */
-static uint32_t place_inlined(struct script *script, uint32_t index, struct clf_frame frame)
-{
-    const struct entry *entry = &script->entries[index];
-    frame.is_inlined = index + 1 < script->depth &&
-                       script->sites[entry[0].site].address == script->sites[entry[1].site].address;
-    if (frame.is_inlined) {
-        const struct clf_frame *outer =
-            clf_profile_frame(script->profile, script->frames[index + 1]);
-        frame.object = outer->object;
-        frame.is_kernel = outer->is_kernel;
-    }
-    return clf_profile_add_frame(script->profile, &frame);
 }
 
 static void skip_line(struct script *script)
@@ -119,53 +50,21 @@ static void skip_line(struct script *script)
         script->first_skipped = script->lines.number;
 }
 
-/* A frame that lacks an object, among frames that have one, was broken by a message of perf's or by
- * a newline in its name. What is left of it names no function. */
-static void drop_broken_names(struct script *script)
-{
-    uint32_t objects = 0;
-    for (uint32_t i = 0; i < script->depth; i++)
-        objects += script->sites[script->entries[i].site].has_object;
-    for (uint32_t i = 0; objects > 0 && objects < script->depth && i < script->depth; i++) {
-        struct entry *entry = &script->entries[i];
-        const struct site *site = &script->sites[entry->site];
-        if (site->has_object || site->is_inlined || entry->has_source)
-            continue;
-        entry->frame =
-            clf_profile_add_frame(script->profile, &(struct clf_frame){.symbol = "[unknown]"});
-        clf_profile_warn(script->profile,
-                         "%s has frames whose lines are broken; they show as [unknown]",
-                         clf_stream_name(script->reading->stream));
-    }
-}
-
 static void close_sample(struct script *script)
 {
     if (script->is_open && script->is_wanted) {
         /* The heading of an empty call graph has no frame, but may have a data address. */
         if (script->is_flat && script->layout.has_tabs && !script->is_indented &&
             script->after_blank)
-            script->depth = 0;
-        drop_broken_names(script);
-        uint32_t kernel_depth = 0;
-        for (uint32_t i = script->depth; i-- > 0;) {
-            const struct entry *entry = &script->entries[i];
-            const struct clf_frame *frame = clf_profile_frame(script->profile, entry->frame);
-            script->frames[i] = frame->is_inlined ? place_inlined(script, i, *frame) : entry->frame;
-            struct site *site = &script->sites[entry->site];
-            *(i + 1 == script->depth ? &site->was_root : &site->was_callee) = true;
-        }
-        while (kernel_depth < script->depth &&
-               clf_profile_frame(script->profile, script->frames[kernel_depth])->is_kernel)
-            kernel_depth++;
-        script->sample.kernel_frames = script->frames;
-        script->sample.kernel_depth = kernel_depth;
-        script->sample.frames = script->frames + kernel_depth;
-        script->sample.depth = script->depth - kernel_depth;
-        clf_profile_add_stack(script->profile, &script->sample);
+            script->stack.depth = 0;
+        if (clf_script_stack_drop_broken(&script->stack))
+            clf_profile_warn(script->profile,
+                             "%s has frames whose lines are broken; they show as [unknown]",
+                             clf_stream_name(script->reading->stream));
+        clf_script_stack_finish(&script->stack, script->sample);
     }
     script->is_open = script->is_flat = script->after_frame = false;
-    script->depth = 0;
+    script->stack.depth = 0;
 }
 
 static const char *unit_of(const char *event)
@@ -259,33 +158,18 @@ static void read_frame(struct script *script)
         return;
     }
     if (script->is_flat) /* then the address in the heading was a data address */
-        script->depth = 0;
+        script->stack.depth = 0;
     script->is_flat = false;
     script->has_graphs = true;
     script->understood++;
     push_frame(script, script->lines.text, script->lines.length);
 }
 
-/* "  file.c:12", or "  object[address]" where perf knows none; either may end in "(inlined)". */
 static void read_source(struct script *script, char *text)
 {
-    struct entry *entry = &script->entries[script->depth - 1];
-    struct clf_frame frame = *clf_profile_frame(script->profile, entry->frame);
     if (script->is_flat)
         strip_trailing_fields(script, text);
-    frame.is_inlined |= clf_strip_inlined(text);
-    entry->has_source = true;
-    char *colon = strrchr(text, ':');
-    const char *at = colon ? colon + 1 : "";
-    uint64_t line;
-    if (colon && clf_scan_decimal(&at, &line) && line <= UINT32_MAX && *text != '?' &&
-        colon > text) {
-        *colon = '\0';
-        frame.file = text;
-        frame.line = (uint32_t)line;
-        frame.function_offset = script->sites[entry->site].function_address;
-    }
-    entry->frame = clf_profile_add_frame(script->profile, &frame);
+    clf_script_stack_add_source(&script->stack, text);
     script->after_frame = false;
 }
 
@@ -347,16 +231,16 @@ static bool is_loose_frame(const struct script *script, const struct clf_script_
 
 static void read_odd_line(struct script *script)
 {
-    char unknown[] = "0 [unknown] ([unknown])";
-    skip_line(script);
-    if (!script->has_objects)
-        unknown[strlen("0 [unknown]")] = '\0';
     const char *text = script->lines.text;
     bool is_indented_as_frame = *text == '\t' || (clf_count_blanks(text) > 2 &&
                                                   script->has_graphs && !script->layout.has_tabs);
+    /* Without a frame in its place, a false call would join its neighbours. */
+    char unknown[] = "0 [unknown] ([unknown])";
+    if (!script->stack.has_objects)
+        unknown[strlen("0 [unknown]")] = '\0';
+    skip_line(script);
     if (script->is_open && !script->is_flat && !script->after_blank && is_indented_as_frame)
-        push_frame(script, unknown,
-                   strlen(unknown)); /* or a false call would join its neighbours */
+        push_frame(script, unknown, strlen(unknown));
     else if (script->after_blank)
         close_sample(script); /* it may be a heading, whose frames must not join the last sample */
 }
@@ -366,7 +250,7 @@ static void read_odd_line(struct script *script)
 static char *read_comment(struct script *script, const struct clf_script_heading *heading)
 {
     const char *text = script->lines.text;
-    if (script->is_open && script->is_hashed && script->depth == 0 && !script->after_blank &&
+    if (script->is_open && script->is_hashed && script->stack.depth == 0 && !script->after_blank &&
         text[1] && clf_is_script_frame(text + 1, script->lines.length - 1))
         script->is_open = false; /* a whole sample was commented out */
     bool is_between_samples = script->is_open ? script->after_blank && script->has_headings : true;
@@ -449,7 +333,7 @@ static void read_unended_line(struct script *script)
     clf_parse_script_heading(lines->text, &heading);
     bool is_frame = !script->is_flat && !script->after_blank;
     bool is_comment = lines->text[0] == '#' && !is_surely_heading(script, &heading);
-    bool is_whole = !script->has_objects || clf_ends_with_object(lines->text) || is_comment ||
+    bool is_whole = !script->stack.has_objects || clf_ends_with_object(lines->text) || is_comment ||
                     heading.record || heading.is_metric || clf_is_trace_error(lines->text) ||
                     (heading.frame && *lines->text != '\t' && has_whole_frame(heading.frame)) ||
                     (*lines->text != '\t' && clf_is_trailing_line(lines->text)) ||
@@ -471,10 +355,8 @@ static bool ends_within_graph(const struct script *script)
 {
     if (!script->is_open || script->is_flat || script->after_blank || !script->has_graphs)
         return false;
-    if (script->depth == 0 || script->lines.is_cut)
-        return true;
-    const struct site *site = &script->sites[script->entries[script->depth - 1].site];
-    return site->was_callee && !site->was_root;
+    return script->stack.depth == 0 || script->lines.is_cut ||
+           clf_script_stack_lacks_caller(&script->stack);
 }
 
 static void finish(struct script *script)
@@ -498,9 +380,8 @@ bool clf_read_script_text(const struct clf_reading *reading, struct clf_error *e
 {
     struct script script = {.reading = reading,
                             .profile = reading->profile,
-                            .layout = clf_find_script_layout(clf_stream_head(reading->stream)),
-                            .entries = clf_resize(NULL, CLF_STACK_DEPTH_MAX, sizeof(struct entry)),
-                            .frames = clf_resize(NULL, CLF_STACK_DEPTH_MAX, sizeof(uint32_t))};
+                            .layout = clf_find_script_layout(clf_stream_head(reading->stream))};
+    clf_script_stack_init(&script.stack, script.profile, !script.layout.lacks_objects);
     struct clf_lines *lines = &script.lines;
     clf_lines_init(lines, reading, error);
     while (clf_lines_next(lines)) {
@@ -512,10 +393,7 @@ bool clf_read_script_text(const struct clf_reading *reading, struct clf_error *e
             read_blank_line(&script);
     }
     finish(&script);
-    clf_intern_deinit(&script.site_lines);
+    clf_script_stack_deinit(&script.stack);
     free(script.comment);
-    free(script.sites);
-    free(script.entries);
-    free(script.frames);
     return clf_lines_deinit(lines);
 }
