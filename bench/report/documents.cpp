@@ -51,8 +51,15 @@ Value make(std::minstd_rand &random, int depth)
     return {std::move(record)};
 }
 
-struct Printer {
+class Printer
+{
     std::string text;
+
+public:
+    const std::string &printed() const
+    {
+        return text;
+    }
 
     void print(const Value &value)
     {
@@ -89,8 +96,14 @@ struct Printer {
     }
 };
 
-struct Parser {
+class Parser
+{
     std::string_view rest;
+
+public:
+    explicit Parser(std::string_view text) : rest(text)
+    {
+    }
 
     bool takes(char mark)
     {
@@ -145,7 +158,7 @@ size_t serve(std::minstd_rand &random)
 {
     Printer printer;
     printer.print(make(random, 6));
-    Value document = Parser{printer.text}.value();
+    Value document = Parser{printer.printed()}.value();
 
     std::regex pattern("(" + make_word(random).substr(0, 2) + "|[a-c]+d)(e|f|gh)*[a-h]$");
     std::unordered_map<std::string, size_t> counts;
