@@ -25,18 +25,36 @@ static uint64_t mix(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* Up to eight bytes. Loads that overlap are much faster than a copy of unknown size. */
+static uint64_t load_short(const char *bytes, size_t size)
+{
+    uint32_t first, last;
+    if (size < sizeof first)
+        return size ? (uint8_t)bytes[0] | (uint64_t)(uint8_t)bytes[size / 2] << 8 |
+                          (uint64_t)(uint8_t)bytes[size - 1] << 16
+                    : 0;
+    memcpy(&first, bytes, sizeof first);
+    memcpy(&last, bytes + size - sizeof last, sizeof last);
+    return (uint64_t)last << 32 | first;
+}
+
 /* Sixteen bytes a step, since most keys are whole stacks. */
 static uint64_t hash_bytes(const char *bytes, size_t size)
 {
-    uint64_t hash = size, words[2];
-    for (; size >= sizeof words; size -= sizeof words, bytes += sizeof words) {
-        memcpy(words, bytes, sizeof words);
-        hash = mix(hash ^ words[0], words[1]);
+    uint64_t hash = size, first, last = 0;
+    const size_t word = sizeof first;
+    for (; size > 2 * word; size -= 2 * word, bytes += 2 * word) {
+        memcpy(&first, bytes, word);
+        memcpy(&last, bytes + word, word);
+        hash = mix(hash ^ first, last);
     }
-    words[0] = words[1] = 0;
-    if (size > 0)
-        memcpy(words, bytes, size);
-    return mix(mix(hash ^ words[0], words[1]), hash);
+    if (size > word) {
+        memcpy(&first, bytes, word);
+        memcpy(&last, bytes + size - word, word);
+    } else {
+        first = load_short(bytes, size);
+    }
+    return mix(mix(hash ^ first, last), hash);
 }
 
 static void grow_slots(struct clf_intern *table)

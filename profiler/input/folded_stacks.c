@@ -71,9 +71,10 @@ bool clf_is_hashed_stack(const char *line)
  * weight after a tab leaves no doubt about a number after a space. */
 static bool ends_in_column(const char *stack, const char *end)
 {
-    const char *word = last_word(stack, (size_t)(end - stack));
-    return word && word[-1] == *end && clf_is_digit(word[*word == '-']) &&
-           word + strspn(word, "0123456789.,eE+-%") == end;
+    const char *word = end;
+    while (word > stack && strchr("0123456789.,eE+-%", word[-1]))
+        word--;
+    return word > stack && word < end && word[-1] == *end && clf_is_digit(word[*word == '-']);
 }
 
 static uint32_t frame_named(struct folded *folded, const char *name, size_t length)

@@ -36,10 +36,13 @@ bool clf_is_script_frame(const char *line, size_t length)
 
 bool clf_is_wide_script_frame(const char *line, size_t length)
 {
-    const char *end = line + clf_count_blanks(line);
-    uint64_t address;
-    return *line == '\t' && length >= CLF_ADDRESS_WIDTH && clf_scan_hex(&end, &address) &&
-           end - line >= CLF_ADDRESS_WIDTH && (*end == ' ' || !*end);
+    if (*line != '\t' || length < CLF_ADDRESS_WIDTH)
+        return false;
+    const char *end = line + CLF_ADDRESS_WIDTH, *at = end;
+    while (clf_is_digit(at[-1]) || (at[-1] >= 'a' && at[-1] <= 'f'))
+        at--;
+    return at < end && (*end == ' ' || !*end) &&
+           memcmp(line + 1, "                ", (size_t)(at - line) - 1) == 0;
 }
 
 bool clf_strip_inlined(char *text)
@@ -85,9 +88,11 @@ static const char *after_brackets(const char *at)
 /* Returns the next bracket that opens a path, or a name such as [vdso]; or NULL. */
 static const char *next_path(const char *at)
 {
-    while ((at = strstr(at, " (")) && at[2] != '/' && at[2] != '[')
+    const char *start = at;
+    while ((at = strchr(at, '(')) &&
+           !(at > start && at[-1] == ' ' && (at[1] == '/' || at[1] == '[')))
         at++;
-    return at ? at + 1 : NULL;
+    return at;
 }
 
 /* Both a symbol and a path may contain parentheses, and those in a path need not be balanced. */
@@ -253,7 +258,8 @@ static const char *before_named_field(const char *text)
 bool clf_strip_trailing_fields(char *text)
 {
     strip_frame_like_fields(text);
-    if (find_object(text) || final_offset(text))
+    bool ends_with_path = *text && text[strlen(text) - 1] == ')' && next_path(text);
+    if (ends_with_path || find_object(text) || final_offset(text))
         return true;
     const char *named = before_named_field(text);
     bool has_branches = clf_has_branch_flags(text, strlen(text));

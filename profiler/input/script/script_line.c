@@ -101,7 +101,8 @@ static bool is_field(struct word word)
 
 static bool is_made_of(struct word word, const char *characters)
 {
-    return word.start + strspn(word.start, characters) >= word.end;
+    return strchr(characters, *word.start) &&
+           word.start + strspn(word.start, characters) >= word.end;
 }
 
 static bool is_misc(struct word word)
@@ -130,10 +131,10 @@ static void parse_thread(const struct word *words, size_t count, struct clf_scri
         count -= 2;
     if (count > 1 && is_field(words[count - 2]) && is_misc(words[count - 1]))
         count--;
-    if (count > 0 && is_cpu(words[count - 1]))
-        count--;
-    else if (count > 2 && words[count - 1].width == CPU_WIDTH && is_field(words[count - 1]) &&
-             words[count - 2].width >= ID_WIDTH && is_ids(words[count - 2], &id, &id))
+    bool has_bare_cpu = count > 2 && words[count - 1].width == CPU_WIDTH &&
+                        is_field(words[count - 1]) && words[count - 2].width >= ID_WIDTH &&
+                        is_ids(words[count - 2], &id, &id);
+    if (has_bare_cpu || (count > 0 && is_cpu(words[count - 1])))
         count--;
     if (count > 0 && (heading->has_ids = is_ids(words[count - 1], &heading->pid, &heading->tid)))
         count--;
@@ -143,6 +144,16 @@ static void parse_thread(const struct word *words, size_t count, struct clf_scri
     }
 }
 
+static bool has_trailing_field(const char *at, const char *end)
+{
+    if (clf_has_branch_flags(at, (size_t)(end - at)))
+        return true;
+    for (struct word word; next_word(&at, &word) && word.start < end;)
+        if (clf_is_trailing_field(word.start))
+            return true;
+    return false;
+}
+
 /* The sampled address is the last before any trailing field: `-F +addr` and `+weight` put numbers
  * of the same width before it. */
 static const char *find_frame(const char *at)
@@ -150,11 +161,11 @@ static const char *find_frame(const char *at)
     const char *frame = NULL;
     struct word word;
     for (bool first = true; next_word(&at, &word); first = false) {
-        if (frame && (clf_is_trailing_field(word.start) ||
-                      clf_has_branch_flags(word.start, (size_t)(word.end - word.start))))
+        if (!is_address(word) && !(first && is_hex(word) && strstr(at, " (")))
+            continue;
+        if (frame && has_trailing_field(frame, word.start))
             break;
-        if (is_address(word) || (first && is_hex(word) && strstr(at, " (")))
-            frame = word.start;
+        frame = word.start;
     }
     return frame;
 }
@@ -276,9 +287,9 @@ void clf_parse_script_heading(const char *line, struct clf_script_heading *headi
             time_at = count - 1;
             if (!may_be_name)
                 break;
-        } else if (!may_be_name && !is_field(word) && !is_misc(word) && !is_date_or_clock(word)) {
-            /* Other tools write this format too, with longer names. */
-            is_past_fields |= heading->has_time || is_address(word);
+        } else if (!may_be_name && (heading->has_time || is_address(word))) {
+            /* Before either, any word may be a name's: other tools write longer ones than perf. */
+            is_past_fields |= !is_field(word) && !is_misc(word) && !is_date_or_clock(word);
         }
     }
     if (heading->has_time && is_in_name_columns(line, words[time_at]))

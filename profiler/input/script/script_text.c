@@ -17,6 +17,7 @@ struct script {
     struct clf_profile *profile;
 
     struct clf_stack sample; /* its event, thread and weight */
+    bool has_sample, had_period;
     struct clf_script_stack stack;
     bool is_open, is_wanted;
     bool is_flat;     /* its one frame came from the heading */
@@ -104,6 +105,25 @@ static bool is_in_range(struct script *script, const struct clf_script_heading *
     return time >= reading->from && time < reading->until;
 }
 
+/* These two first try the last sample's, which is usually right. */
+static uint32_t event_number(const struct script *script, const char *event, bool has_period)
+{
+    const char *name = event ? event : "samples";
+    if (script->has_sample && script->had_period == has_period &&
+        strcmp(script->profile->events[script->sample.event].name, name) == 0)
+        return script->sample.event;
+    return clf_profile_add_event(script->profile, name, has_period ? unit_of(name) : "samples");
+}
+
+static uint32_t thread_number(const struct script *script, const struct clf_thread *thread)
+{
+    const struct clf_thread *last = clf_profile_thread(script->profile, script->sample.thread);
+    if (thread->name && last->name && thread->tid == last->tid && thread->pid == last->pid &&
+        strcmp(thread->name, last->name) == 0)
+        return script->sample.thread;
+    return thread->name || thread->tid >= 0 ? clf_profile_add_thread(script->profile, thread) : 0;
+}
+
 static void open_sample(struct script *script, char *line, const struct clf_script_heading *heading)
 {
     close_sample(script);
@@ -117,13 +137,12 @@ static void open_sample(struct script *script, char *line, const struct clf_scri
     struct clf_thread thread = {.name = cut_out(line, heading->comm, heading->comm_length),
                                 .pid = heading->pid,
                                 .tid = heading->tid};
-    const char *unit = !heading->has_period ? "samples" : event ? unit_of(event) : "events";
-    script->sample = (struct clf_stack){
-        .event = clf_profile_add_event(script->profile, event ? event : "samples", unit),
-        .thread =
-            thread.name || thread.tid >= 0 ? clf_profile_add_thread(script->profile, &thread) : 0,
-        .samples = 1,
-        .period = heading->has_period ? heading->period : 1};
+    script->sample = (struct clf_stack){.event = event_number(script, event, heading->has_period),
+                                        .thread = thread_number(script, &thread),
+                                        .samples = 1,
+                                        .period = heading->has_period ? heading->period : 1};
+    script->has_sample = true;
+    script->had_period = heading->has_period;
     if (script->sample.event >= CLF_EVENTS_MAX)
         clf_lines_fail(&script->lines, "there are more events than the limit of %d",
                        CLF_EVENTS_MAX);
@@ -259,54 +278,92 @@ static char *read_comment(struct script *script, const struct clf_script_heading
                : NULL;
 }
 
+enum line_kind {
+    LINE_FRAME,
+    LINE_HEADING,
+    LINE_SOURCE,
+    LINE_RECORD,
+    LINE_TRAILING_FIELDS,
+    LINE_COMMENT,
+    LINE_TRACE_ERROR,
+    LINE_ODD,
+};
+
+/* For any line but a frame in perf's own columns. The surer tests come first. */
+static enum line_kind classify_line(const struct script *script,
+                                    const struct clf_script_heading *heading)
+{
+    const char *text = script->lines.text;
+    size_t length = script->lines.length;
+    bool is_sure = is_surely_heading(script, heading);
+    if (*text == '\t' && clf_is_script_frame(text, length) &&
+        !(is_sure && (heading->has_time || heading->has_ids))) {
+        /* A short line between samples is the start of a thread's name that holds a newline. */
+        return script->has_wide_frames && script->after_blank && length < CLF_THREAD_NAME_MAX
+                   ? LINE_ODD
+                   : LINE_FRAME;
+    }
+    if (heading->record)
+        return LINE_RECORD;
+    if (heading->is_metric)
+        return LINE_TRAILING_FIELDS;
+    if (is_source(script, heading))
+        return LINE_SOURCE;
+    if (is_sure)
+        return LINE_HEADING;
+    if (text[clf_count_blanks(text)] == '#')
+        return LINE_COMMENT;
+    if (clf_is_trace_error(text))
+        return LINE_TRACE_ERROR;
+    bool is_loose = is_loose_frame(script, heading);
+    if (script->is_open && clf_is_trailing_line(text) && (script->layout.has_tabs || !is_loose))
+        return LINE_TRAILING_FIELDS;
+    if (is_loose)
+        return LINE_FRAME;
+    return (*text != '\t' || heading->has_time) && is_heading(script, heading) ? LINE_HEADING
+                                                                               : LINE_ODD;
+}
+
 static void read_line(struct script *script)
 {
     char *text = script->lines.text, *comment = NULL;
-    bool is_wide = clf_is_wide_script_frame(text, script->lines.length);
-    bool is_frame = is_wide || (*text == '\t' && clf_is_script_frame(text, script->lines.length));
-    bool ends_graph = false;
-    struct clf_script_heading heading = {0};
-    if (!is_wide)
-        clf_parse_script_heading(text, &heading);
-    bool is_sure = !is_wide && (!is_frame || heading.has_time || heading.has_ids) &&
-                   is_surely_heading(script, &heading);
-    script->has_wide_frames |= is_wide;
-
-    if (is_frame && !is_sure) {
-        /* A short line between samples is the start of a thread's name that holds a newline. */
-        if (script->has_wide_frames && script->after_blank && !is_wide &&
-            script->lines.length < CLF_THREAD_NAME_MAX)
-            read_odd_line(script);
-        else
-            read_frame(script);
-    } else if (heading.record) {
-        read_record(script, heading.record);
-    } else if (heading.is_metric) {
-        ends_graph = true;
-    } else if (is_source(script, &heading)) {
-        read_source(script, text + 2);
-    } else if (is_sure) {
-        read_heading(script, text, &heading);
-    } else if (text[clf_count_blanks(text)] == '#') {
-        comment = read_comment(script, &heading);
-        ends_graph = script->after_blank;
-    } else if (clf_is_trace_error(text)) {
-        script->messages++;
-        read_odd_line(script);
-    } else if (script->is_open && clf_is_trailing_line(text) &&
-               (script->layout.has_tabs || !is_loose_frame(script, &heading))) {
-        script->after_frame = false;
-        ends_graph = true;
-    } else if (is_loose_frame(script, &heading)) {
-        read_frame(script);
-    } else if ((*text != '\t' || heading.has_time) && is_heading(script, &heading)) {
-        read_heading(script, text, &heading);
+    struct clf_script_heading heading;
+    enum line_kind kind = LINE_FRAME;
+    if (clf_is_wide_script_frame(text, script->lines.length)) {
+        script->has_wide_frames = true;
     } else {
+        clf_parse_script_heading(text, &heading);
+        kind = classify_line(script, &heading);
+    }
+    switch (kind) {
+    case LINE_FRAME:
+        read_frame(script);
+        break;
+    case LINE_HEADING:
+        read_heading(script, text, &heading);
+        break;
+    case LINE_SOURCE:
+        read_source(script, text + 2);
+        break;
+    case LINE_RECORD:
+        read_record(script, heading.record);
+        break;
+    case LINE_TRAILING_FIELDS:
+        script->after_frame = false;
+        break;
+    case LINE_COMMENT:
+        comment = read_comment(script, &heading);
+        break;
+    case LINE_TRACE_ERROR:
+    case LINE_ODD:
+        script->messages += kind == LINE_TRACE_ERROR;
         read_odd_line(script);
+        break;
     }
     free(script->comment);
     script->comment = comment;
-    script->after_blank = ends_graph;
+    script->after_blank =
+        kind == LINE_TRAILING_FIELDS || (kind == LINE_COMMENT && script->after_blank);
 }
 
 static void read_blank_line(struct script *script)
