@@ -296,6 +296,8 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
             return blame(CLF_OBJECT_UNREADABLE, site_at(walk, i));
         if (site_at(walk, i)->traits & CLF_GO_LIBRARY_ASSEMBLY)
             return blame(CLF_GO_ASSEMBLY, site_at(walk, i));
+        if (site_at(walk, i)->traits & CLF_OVERWRITES_FP)
+            return blame(CLF_OVERWRITTEN_FP, site_at(walk, i));
     }
 
     /* The first function on the scheduler's stack starts with a frame pointer of zero. */

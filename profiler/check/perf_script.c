@@ -1,10 +1,14 @@
 #include "check/perf_script.h"
 
 #include "base/memory.h"
+#include "symbols/object.h"
 #include "unwind/overrun.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Newer perfs show the vDSO by the temporary file into which they copy it. */
+#define VDSO_COPY "/tmp/perf-vdso.so-"
 
 #define HEX_DIGITS "0123456789abcdef"
 
@@ -113,7 +117,7 @@ static bool read_frame(struct reader *reader, char *text)
         *plus = '\0';
     }
     if (strcmp(object, "[unknown]") != 0)
-        frame.object = object;
+        frame.object = after(object, VDSO_COPY) ? CLF_VDSO : object;
     /* A caller's offset is its return address minus one.
      * perf's DWARF unwinder has already subtracted that; the kernel's walk has not. On aarch64 perf
      * inserts the link register into the kernel's walk as the first caller. That one has come

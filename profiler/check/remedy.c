@@ -30,6 +30,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
         return (struct clf_cause){"no_cfi", "no CFI"};
     case CLF_NO_FRAME_POINTERS:
     case CLF_UNSEEN_CALLER:
+    case CLF_OVERWRITTEN_FP:
     case CLF_GO_ASSEMBLY:
         return (struct clf_cause){"no_frame_pointers", "no frame pointers"};
     case CLF_COPY_TOO_SMALL:
@@ -126,6 +127,10 @@ static const char *fixed_remedy(enum clf_finding finding)
         return "This root zeroes the frame pointer, which ends a -g walk, but it has no CFI to end "
                "a DWARF one. Put it between `.cfi_startproc` and `.cfi_endproc`, and give its "
                "return address `.cfi_undefined`.";
+    case CLF_OVERWRITTEN_FP:
+        return "This code saves the frame pointer and then overwrites it, which hides its callers. "
+               "In assembly, leave that register alone or make a frame record; otherwise compile "
+               "with -fno-omit-frame-pointer.";
     case CLF_BEYOND_GO_ROOT:
         return "Every real frame is here, but this Go leaves a stale frame pointer in a new "
                "thread. "

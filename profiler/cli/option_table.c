@@ -88,7 +88,8 @@ const struct clf_option clf_option_table[] = {
     {CLF_RECORD, "frequency", "HZ", "samples a second (default 997)",
      WHOLE(record.frequency, 1, 1e6), .initial = "997"},
     {CLF_RECORD, "call-graph", "MODE",
-     "default: fp if the program and libc keep frame pointers, else dwarf",
+     "default: fp for Go, or if the program and libc keep frame pointers;\n"
+     "else dwarf",
      CHOICE(mode, "fp dwarf"), .expected = "fp or dwarf"},
     {CLF_RECORD, "stack-size", "BYTES", "stack that each DWARF sample copies (default 32768)",
      WHOLE(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "32768"},

@@ -4,22 +4,25 @@
 #include "base/memory.h"
 #include "symbols/elf_file.h"
 
+#define MAGIC_1_2 UINT32_C(0xfffffffb)
+#define MAGIC_1_16 UINT32_C(0xfffffffa)
 #define MAGIC_1_18 UINT32_C(0xfffffff0)
 #define MAGIC_1_20 UINT32_C(0xfffffff1)
 
 enum {
     WORD = 8,
-    ENTRY_SIZE = 8,        /* two 32-bit offsets: a function's code, and its description */
     MODULE_NAMES_WORD = 1, /* moduledata begins with pointers to the table and to its names */
     MODULE_TEXT_WORD = 22,
 };
 
 struct clf_go_table {
     struct clf_cursor names, values, functions;
+    struct clf_cursor index; /* for each function: its code, and its place in `functions` */
+    unsigned width;          /* of those two, and of the first field of a function */
     uint64_t count;
-    uint64_t text;    /* the address from which the functions' offsets count */
-    unsigned quantum; /* the unit of a distance in the code */
-    unsigned flags_at;
+    uint64_t text;     /* the address from which the functions' offsets count; 0 before 1.18 */
+    unsigned quantum;  /* the unit of a distance in the code */
+    unsigned flags_at; /* in a function; 0 before 1.18 */
 };
 
 static struct clf_cursor skip(struct clf_cursor cursor, uint64_t size)
@@ -103,36 +106,46 @@ static bool read_header(const struct clf_object *object, struct clf_cursor bytes
 {
     struct clf_cursor header = bytes;
     uint32_t magic = clf_cursor_u32(&header);
-    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || clf_cursor_u16(&header) != 0)
+    bool is_relative = magic == MAGIC_1_18 || magic == MAGIC_1_20;
+    if ((!is_relative && magic != MAGIC_1_2 && magic != MAGIC_1_16) || clf_cursor_u16(&header) != 0)
         return false;
-    table->flags_at = magic == MAGIC_1_18 ? 37 : 41;
-    table->quantum = clf_cursor_u8(&header);
+    *table = (struct clf_go_table){.names = bytes,
+                                   .values = bytes,
+                                   .functions = bytes,
+                                   .width = is_relative ? sizeof(uint32_t) : WORD,
+                                   .quantum = clf_cursor_u8(&header)};
     if (clf_cursor_u8(&header) != WORD)
         return false;
     table->count = clf_cursor_u64(&header);
-    clf_cursor_array(&header, 2, WORD); /* the number of files, and an obsolete address */
-    uint64_t names = clf_cursor_u64(&header);
-    table->names = skip(bytes, names);
-    clf_cursor_array(&header, 2, WORD); /* the tables of compilation units and of files */
-    table->values = skip(bytes, clf_cursor_u64(&header));
-    table->functions = skip(bytes, clf_cursor_u64(&header));
-    return !header.failed && !table->names.failed && !table->values.failed &&
-           !table->functions.failed &&
-           table->count < clf_cursor_left(&table->functions) / ENTRY_SIZE &&
-           (table->text = find_text(object, address, address + names)) != 0;
+    table->index = header;
+    uint64_t names = 0;
+    if (magic != MAGIC_1_2) {
+        clf_cursor_array(&header, 1 + is_relative, WORD); /* the number of files, and an address */
+        table->names = skip(bytes, names = clf_cursor_u64(&header));
+        clf_cursor_array(&header, 2, WORD); /* the tables of compilation units and of files */
+        table->values = skip(bytes, clf_cursor_u64(&header));
+        table->index = table->functions = skip(bytes, clf_cursor_u64(&header));
+    }
+    if (header.failed || table->names.failed || table->values.failed || table->index.failed ||
+        table->count >= clf_cursor_left(&table->index) / 2 / table->width)
+        return false;
+    if (!is_relative)
+        return true;
+    table->flags_at = magic == MAGIC_1_18 ? 37 : 41;
+    table->text = find_text(object, address, address + names);
+    return table->text != 0;
 }
 
 static const struct clf_go_table *table_of(struct clf_object *object)
 {
-    /* A C linker merges the second into the third. */
+    /* A C linker merges the second into the third, which is searched only in a Go program. */
     static const char *const homes[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
     GElf_Shdr header;
     if (object->go_table_sought)
         return object->go_table;
     object->go_table_sought = true;
-    if (!clf_object_section(object, ".go.buildinfo", &header))
-        return NULL;
-    for (size_t i = 0; i < CLF_COUNT_OF(homes); i++) {
+    bool is_marked = clf_object_section(object, ".go.buildinfo", &header) != NULL;
+    for (size_t i = 0; i < CLF_COUNT_OF(homes) - !is_marked; i++) {
         struct clf_cursor bytes = clf_section_bytes(clf_object_section(object, homes[i], &header));
         struct clf_go_table table;
         for (uint64_t at = 0; at < clf_cursor_left(&bytes); at += WORD)
@@ -148,29 +161,50 @@ size_t clf_go_function_count(struct clf_object *object)
     return table ? table->count : 0;
 }
 
+static uint64_t index_field(const struct clf_go_table *table, size_t number)
+{
+    return table->width == WORD ? u64_at(table->index, number * WORD)
+                                : u32_at(table->index, number * sizeof(uint32_t));
+}
+
 /* One more entry follows the last function's, and gives its end. */
 static uint64_t start_of(const struct clf_go_table *table, size_t index)
 {
-    return table->text + u32_at(table->functions, index * ENTRY_SIZE);
+    return table->text + index_field(table, 2 * index);
+}
+
+static unsigned flags_by_name(const char *name)
+{
+    static const struct {
+        const char *name;
+        enum clf_go_flag flag;
+    } known[] = {
+        {"runtime.goexit", CLF_GO_TOP_FRAME},     {"runtime.mstart", CLF_GO_TOP_FRAME},
+        {"runtime.rt0_go", CLF_GO_TOP_FRAME},     {"runtime.mcall", CLF_GO_WRITES_SP},
+        {"runtime.morestack", CLF_GO_WRITES_SP},  {"runtime.systemstack", CLF_GO_WRITES_SP},
+        {"runtime.asmcgocall", CLF_GO_WRITES_SP},
+    };
+    for (size_t i = 0; i < CLF_COUNT_OF(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return known[i].flag;
+    return 0;
 }
 
 bool clf_go_function_at(struct clf_object *object, size_t index, struct clf_go_function *function)
 {
     enum {
-        NAME_AT = 4,
-        FRAME_SIZES_AT = 16,
+        FRAME_SIZES_AFTER_NAME = 12
     };
     if (index >= clf_go_function_count(object))
         return false;
     const struct clf_go_table *table = object->go_table;
-    struct clf_cursor entry =
-        skip(table->functions, u32_at(table->functions, index * ENTRY_SIZE + 4));
-    struct clf_cursor name = skip(table->names, u32_at(entry, NAME_AT));
+    struct clf_cursor entry = skip(table->functions, index_field(table, 2 * index + 1));
+    struct clf_cursor name = skip(table->names, u32_at(entry, table->width));
     struct clf_cursor flags = skip(entry, table->flags_at);
     function->range = (struct clf_range){start_of(table, index), start_of(table, index + 1)};
     function->name = clf_cursor_string(&name);
-    function->flags = clf_cursor_u8(&flags);
-    function->frame_sizes = u32_at(entry, FRAME_SIZES_AT);
+    function->flags = table->flags_at ? clf_cursor_u8(&flags) : flags_by_name(function->name);
+    function->frame_sizes = u32_at(entry, table->width + FRAME_SIZES_AFTER_NAME);
     return !name.failed && !flags.failed && function->range.start < function->range.end;
 }
 

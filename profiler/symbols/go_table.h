@@ -1,11 +1,10 @@
-/* The table of functions that Go's linker puts in every program, and that stripping leaves. It is
- * read from Go 1.18 on. */
+/* The table of functions that Go's linker puts in every program, and that stripping leaves. */
 #ifndef CLF_SYMBOLS_GO_TABLE_H
 #define CLF_SYMBOLS_GO_TABLE_H
 
 #include "symbols/object.h"
 
-/* The values are Go's. */
+/* The values are Go's. Before 1.18 only the first two are known, from the runtime's names. */
 enum clf_go_flag {
     CLF_GO_TOP_FRAME = 1 << 0, /* Go's own tracebacks end here */
     CLF_GO_WRITES_SP = 1 << 1, /* it may move to another stack */

@@ -56,8 +56,7 @@ static Dwarf_Frame *read_debug_frame(const struct clf_classifier *classifier, st
     const struct clf_origin *origin = site->origin;
     Dwarf_CFI *cfi = clf_finder_debug_frame(classifier->finder, origin->path, origin->build_id);
     Dwarf_Frame *row = read_row(site, cfi, CLF_DEBUG_FRAME);
-    /* Go writes this section, and leaves out the frame pointer that its functions do save. Before
-     * version 1.18 it has no table from which we could learn that. */
+    /* Some compilers that write only this section leave out a frame pointer that they do save. */
     if (site->cfi.fp_use == CLF_FP_INHERITED)
         site->cfi.fp_use = CLF_FP_UNKNOWN;
     return row;
@@ -188,9 +187,13 @@ static bool makes_record_next(const struct clf_classifier *classifier, const str
 void clf_classify_function(const struct clf_classifier *classifier, struct clf_site *site)
 {
     clf_classify_root(classifier, site);
-    if (!(site->traits & CLF_UNREADABLE))
-        site->traits |= (follows_undeclared_push(site) ? CLF_UNDECLARED_PUSH : 0) |
-                        (makes_record_next(classifier, site) ? CLF_PROLOGUE : 0);
+    if (site->traits & CLF_UNREADABLE)
+        return;
+    if (!site->cfi.present && !(site->traits & (CLF_GO | CLF_PLANTED)) &&
+        clf_has_overwritten_fp(classifier, site))
+        site->traits |= CLF_OVERWRITES_FP;
+    site->traits |= (follows_undeclared_push(site) ? CLF_UNDECLARED_PUSH : 0) |
+                    (makes_record_next(classifier, site) ? CLF_PROLOGUE : 0);
 }
 
 enum clf_root clf_root_of(const struct clf_classifier *classifier, const struct clf_frame *frame)

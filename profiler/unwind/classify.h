@@ -52,9 +52,10 @@ enum clf_trait {
     CLF_STUB = 1 << 20,            /* in the PLT or the start-up files, which the toolchain adds */
     CLF_IN_CLONE = 1 << 21,        /* in the call that makes a thread, by its name */
     CLF_UNDECLARED_PUSH = 1 << 22, /* the function began with a push that its CFI omits */
-    CLF_PROLOGUE = 1 << 23, /* CLF_FP_IS_DATA only in passing: the frame record is made next */
+    CLF_PROLOGUE = 1 << 23,      /* CLF_FP_IS_DATA only in passing: the frame record is made next */
+    CLF_OVERWRITES_FP = 1 << 24, /* as CLF_FP_IS_DATA, by the code of a function without CFI */
 
-    CLF_LAST_TRAIT = CLF_PROLOGUE,
+    CLF_LAST_TRAIT = CLF_OVERWRITES_FP,
     CLF_UNREADABLE = CLF_ABSENT | CLF_GENERATED,
     CLF_HAS_NO_CALLER = CLF_ENDS_STACK | CLF_ENTRY_STUB, /* whatever lies beyond is junk */
 };

@@ -32,7 +32,7 @@ struct extent {
 struct prefix {
     size_t start;
     bool has_start;
-    bool saves_fp, changes_fp, zeroes_fp, moves_sp, switches_stack, takes_saved_register;
+    bool saves_fp, changes_fp, links_fp, zeroes_fp, moves_sp, switches_stack, takes_saved_register;
     uint32_t changed; /* the callee-saved registers that no longer hold their first values */
     struct clf_instruction last;
 };
@@ -80,6 +80,7 @@ static void add_to_prefix(struct prefix *prefix, struct clf_instruction step, bo
 {
     prefix->saves_fp |=
         (step.effects & CLF_SAVES_FP && !prefix->changes_fp) || step.effects & CLF_LINKS_FP;
+    prefix->links_fp |= (step.effects & CLF_LINKS_FP) != 0;
     prefix->moves_sp |= step.effects & CLF_MOVES_SP && !prefix->switches_stack;
     prefix->switches_stack |= step.effects & CLF_LOADS_SP && !is_bypassed;
     if (step.effects & CLF_CHANGES_FP) {
@@ -135,10 +136,18 @@ static bool is_compiled_function(const struct clf_site *site, uint64_t address)
            (clf_cfi_function(object, address, &function) && function.start == address);
 }
 
-/* Follows every path from the frame's address. Each must end in a trap, in a loop, or with the code
- * itself just after a call. A jump to a function may be a tail call, which returns, unless
+static bool calls_exit(const struct clf_classifier *classifier, const struct clf_site *site,
+                       struct clf_instruction step)
+{
+    return step.flow == CLF_FLOW_CALL && step.target &&
+           clf_never_returns(clf_site_symbol(classifier, site, step.target));
+}
+
+/* Follows every path from the frame's address. Each must end in a trap, an exit or a loop, or with
+ * the code itself just after a call. A jump to a function may be a tail call, which returns, unless
  * `may_jump_out`. */
-static bool may_return(const struct clf_site *site, struct extent extent, bool may_jump_out)
+static bool may_return(const struct clf_classifier *classifier, const struct clf_site *site,
+                       struct extent extent, bool may_jump_out)
 {
     bool seen[2 * REACH] = {false};
     size_t pending[2 * REACH + 1], count = 0;
@@ -159,7 +168,7 @@ static bool may_return(const struct clf_site *site, struct extent extent, bool m
                 else if (!step.target || !may_jump_out || !is_compiled_function(site, step.target))
                     return true;
             }
-            if (step.flow >= CLF_FLOW_JUMP)
+            if (step.flow >= CLF_FLOW_JUMP || calls_exit(classifier, site, step))
                 break;
             if (!(step.effects & CLF_IS_PADDING))
                 follows_call = step.flow == CLF_FLOW_CALL;
@@ -203,11 +212,21 @@ unsigned clf_entry_stub_traits(const struct clf_classifier *classifier, const st
     bool zeroes = prefix.zeroes_fp && (prefix.switches_stack || !prefix.saves_fp);
     if (!zeroes && !breaks_calling_convention(site, &prefix))
         return 0;
-    if (may_return(site, extent, prefix.switches_stack || prefix.takes_saved_register) ||
+    if (may_return(classifier, site, extent,
+                   prefix.switches_stack || prefix.takes_saved_register) ||
         starts_in_a_frame(site, prefix.start) ||
         (!prefix.switches_stack && is_called(site, prefix.start)))
         return 0;
     return CLF_ENTRY_STUB | (zeroes ? CLF_FP_IS_ZERO : 0);
+}
+
+bool clf_has_overwritten_fp(const struct clf_classifier *classifier, const struct clf_site *site)
+{
+    struct extent extent;
+    struct prefix prefix;
+    bool is_function = find_extent(classifier, site, &extent);
+    return (extent.has_start || !is_function) && read_prefix(site, extent, is_function, &prefix) &&
+           prefix.saves_fp && prefix.changes_fp && !prefix.links_fp;
 }
 
 bool clf_has_zeroed_fp(const struct clf_site *site, struct clf_range function)
@@ -222,6 +241,6 @@ bool clf_is_planted_base(const struct clf_classifier *classifier, const struct c
     struct extent extent;
     bool is_function = find_extent(classifier, site, &extent);
     size_t at = clf_site_next(site), start = is_function && extent.has_start ? extent.start : at;
-    return ((is_function && at == start) || !may_return(site, extent, false)) &&
+    return ((is_function && at == start) || !may_return(classifier, site, extent, false)) &&
            !is_called(site, start);
 }

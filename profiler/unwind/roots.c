@@ -53,6 +53,12 @@ bool clf_is_clone(const char *symbol)
     return is_named(symbol, "clone") || is_named(symbol, "clone3");
 }
 
+bool clf_never_returns(const char *symbol)
+{
+    static const char *const exits[] = {"exit", "_exit", "_Exit", "abort", "pthread_exit"};
+    return is_among(symbol, exits, CLF_COUNT_OF(exits));
+}
+
 /* The C library's callers of main and of a thread's function have no names without its debug
  * info. Both call through a pointer, and end by making the exit system call themselves. */
 static bool calls_thread_function(const struct clf_site *site)

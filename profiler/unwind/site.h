@@ -42,6 +42,12 @@ unsigned clf_entry_stub_traits(const struct clf_classifier *classifier,
 /* Whether the frame pointer is zero at the site, on every path from its function's start. */
 bool clf_has_zeroed_fp(const struct clf_site *site, struct clf_range function);
 
+/* Whether the code has saved the frame pointer and then put data in it. */
+bool clf_has_overwritten_fp(const struct clf_classifier *classifier, const struct clf_site *site);
+
+/* Whether the name, which may be NULL, is that of a call of the C library that does not return. */
+bool clf_never_returns(const char *symbol);
+
 /* Whether code to which a planted address returns is never called, and is no middle of a function
  * that returns. The site is a leaf at that address. */
 bool clf_is_planted_base(const struct clf_classifier *classifier, const struct clf_site *site);

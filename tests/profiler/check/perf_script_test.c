@@ -35,6 +35,31 @@ TEST(a_caller_from_the_link_register_is_the_same_frame)
     clf_profile_deinit(&profile);
 }
 
+/* libdw prints no frame for it, where libunwind prints junk. */
+TEST(a_null_return_address_is_noted_without_a_frame)
+{
+    struct clf_profile profile =
+        parse(CLF_MODE_DWARF, "unwind: access_mem addr 0x7f08, val 0, offset 8\n"
+                              "  7 cpu-clock:u: \n\t 1010 f+0x10 (/a)\n\n"
+                              "unwind: access_mem addr 0x7f00, val 0, offset 0\n"
+                              "unwind: access_mem addr 0x7f08, val 402008, offset 8\n"
+                              "  7 cpu-clock:u: \n\t 1010 f+0x10 (/a)\n\t 2007 g+0x7 (/a)\n\n");
+    assert_int_equal(profile.stack_count, 2);
+    assert_int_equal(profile.stacks[0].verdict, CLF_CUT_BAD_ROOT);
+    assert_int_equal(profile.stacks[1].verdict, CLF_STACK_UNJUDGED);
+    clf_profile_deinit(&profile);
+}
+
+TEST(a_copy_of_the_vdso_is_the_vdso)
+{
+    struct clf_profile profile =
+        parse(CLF_MODE_FP, "  7 cpu-clock:u: \n\t f86 [unknown] ([vdso])\n\n"
+                           "  7 cpu-clock:u: \n"
+                           "\t 7f0f86 [unknown] (/tmp/perf-vdso.so-0nDhXX+0xf86)\n\n");
+    assert_int_equal(profile.stack_count, 1);
+    clf_profile_deinit(&profile);
+}
+
 TEST(both_address_forms_give_one_stack)
 {
     struct clf_profile profile =
@@ -115,6 +140,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_caller_from_the_link_register_is_the_same_frame),
+        cmocka_unit_test(a_null_return_address_is_noted_without_a_frame),
+        cmocka_unit_test(a_copy_of_the_vdso_is_the_vdso),
         cmocka_unit_test(both_address_forms_give_one_stack),
         cmocka_unit_test(no_name_passes_for_syntax),
         cmocka_unit_test(an_exec_is_told_without_kernel_symbols),

@@ -224,7 +224,7 @@ TEST(what_only_ever_stands_at_the_base_is_a_root)
 
 TEST(assembly_in_mid_stack_is_a_root_only_by_name)
 {
-    expect_broken("fp", "roots helper", "unexplained", "no_frame_pointers");
+    expect_broken("fp", "roots helper", "no_frame_pointers", "no_frame_pointers");
     json_t *mode = mode_of(check(0, "--root other --root zeroing_helper kept/fp.data"), "fp");
     expect_first_root(mode, "zeroing_helper", "named");
     expect_first_root(

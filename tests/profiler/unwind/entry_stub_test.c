@@ -78,7 +78,7 @@ static void expect_all(const char *machine, size_t count)
 
 TEST(x86_64_stubs_and_their_lookalikes)
 {
-    expect_all("x86_64", 28);
+    expect_all("x86_64", 29);
 }
 
 TEST(aarch64_stubs_and_their_lookalikes)

@@ -267,6 +267,16 @@ root_system_call:
     syscall
     fence
 
+function returns_after_an_exit
+    xorl %ebp, %ebp
+    call *%rbx
+root_exit_named:
+    call abort
+    ret
+function abort
+    ud2
+    fence
+
 function cold_part
     call *%rax
 none_cold:
