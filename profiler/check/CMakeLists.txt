@@ -4,6 +4,7 @@ target_sources(clearfiber_profiler PRIVATE
     evidence.c
     generated.c
     load.c
+    omitted.c
     perf_script.c
     recovery.c
     remedy.c

@@ -294,14 +294,12 @@ static struct clf_diagnosis explain_fp(const struct walk *walk)
     for (uint32_t i = walk->good; i-- > 0;) {
         if (site_at(walk, i)->origin->problem)
             return blame(CLF_OBJECT_UNREADABLE, site_at(walk, i));
-        if (site_at(walk, i)->traits & CLF_GO_LIBRARY_ASSEMBLY)
-            return blame(CLF_GO_ASSEMBLY, site_at(walk, i));
-        if (site_at(walk, i)->traits & CLF_OVERWRITES_FP)
+        if (site_at(walk, i)->traits & (CLF_OVERWRITES_FP | CLF_OWN_GO_ASSEMBLY))
             return blame(CLF_OVERWRITTEN_FP, site_at(walk, i));
     }
 
-    /* The first function on the scheduler's stack starts with a frame pointer of zero. */
-    if (walk->stack->depth == 1 && last->traits & CLF_GO && !has_record(last))
+    /* Go's compiler always keeps the frame pointer, which leaves only Go's own assembly. */
+    if (last->traits & CLF_GO)
         return blame(CLF_GO_ASSEMBLY, last);
 
     /* Where a frame has no record of its own, the frame pointer came from a caller that the walk
@@ -418,7 +416,8 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
 
 bool clf_stack_is_judged(const struct clf_stack *stack)
 {
-    return stack->phase == CLF_PHASE_RUNNING && (stack->depth > 0 || stack->kernel_depth == 0);
+    return stack->samples > 0 && stack->phase == CLF_PHASE_RUNNING &&
+           (stack->depth > 0 || stack->kernel_depth == 0);
 }
 
 bool clf_is_unterminated(enum clf_finding finding)

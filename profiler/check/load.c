@@ -305,7 +305,8 @@ static bool read_stacks(const struct recording *recording, struct clf_profile *p
                            error);
     if (read_by_perf(recording, profile, error)) {
         struct clf_error ignored = {0}; /* the verdict is perf's, whatever we make of the file */
-        clf_recover(recording->path, recording->name, recording->search, recovery, NULL, &ignored);
+        clf_recover(recording->path, recording->name, recording->search, recovery, profile,
+                    &ignored);
         if (profile->lost < recovery->lost)
             profile->lost = recovery->lost;
         return true;

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Newer perfs show the vDSO by the temporary file into which they copy it. */
-#define VDSO_COPY "/tmp/perf-vdso.so-"
-
 #define HEX_DIGITS "0123456789abcdef"
 
 enum {
@@ -117,7 +114,7 @@ static bool read_frame(struct reader *reader, char *text)
         *plus = '\0';
     }
     if (strcmp(object, "[unknown]") != 0)
-        frame.object = after(object, VDSO_COPY) ? CLF_VDSO : object;
+        frame.object = clf_is_vdso_copy(object) ? CLF_VDSO : object;
     /* A caller's offset is its return address minus one.
      * perf's DWARF unwinder has already subtracted that; the kernel's walk has not. On aarch64 perf
      * inserts the link register into the kernel's walk as the first caller. That one has come
@@ -171,6 +168,21 @@ static void read_access(struct reader *reader, char *text)
     reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
 }
 
+/* For an event that the file does not name, perf makes a name up. Its versions differ in when they
+ * add the modifiers for host and guest, so a name that matches without those will do. */
+static bool names_event(const struct clf_event_filter *events, const char *name)
+{
+    static const char *const endings[] = {"", ":H", ":G", ":HG", "H", "G", "HG"};
+    bool is_found = false;
+    for (size_t i = 0; events->names.count && i < CLF_COUNT_OF(endings) && !is_found; i++) {
+        uint32_t number;
+        char *spelling = clf_format("%s%s", name, endings[i]);
+        is_found = clf_intern_find(&events->names, spelling, strlen(spelling) + 1, &number);
+        free(spelling);
+    }
+    return is_found;
+}
+
 /* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". A sample without a call
  * graph has its address on the same line, and so is neither. */
 static bool read_heading(struct reader *reader, char *line)
@@ -199,8 +211,7 @@ static bool read_heading(struct reader *reader, char *line)
 
     end_sample(reader);
     reader->in_sample = true;
-    uint32_t number;
-    bool is_named = clf_intern_find(&reader->events->names, rest, strlen(rest) + 1, &number);
+    bool is_named = names_event(reader->events, rest);
     reader->wanted = is_named == reader->events->keeps_named;
     if (reader->wanted && reader->profile->event_count < MOST_EVENTS)
         reader->stack.event = clf_profile_add_event(reader->profile, rest, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "check/diagnose.h"
+#include "check/omitted.h"
 #include "input/reader.h"
 
 #include <stdio.h>
@@ -85,9 +86,9 @@ static bool prepare_view(const struct clf_reading *reading, const char *name,
 }
 
 bool clf_recover(const char *path, const char *name, const struct clf_search *search,
-                 struct clf_recovery *recovery, struct clf_profile *view, struct clf_error *error)
+                 struct clf_recovery *recovery, struct clf_profile *judged, struct clf_error *error)
 {
-    struct clf_profile ours = {0};
+    struct clf_profile ours = {0}, *view = judged->is_unwound_by_perf ? NULL : judged;
     struct clf_reading reading = {.profile = &ours, .finder = clf_finder_create(search, &ours)};
     *recovery = (struct clf_recovery){.is_judged = view != NULL};
     recovery->is_known = clf_read_input(path, reading, false, error) &&
@@ -101,6 +102,8 @@ bool clf_recover(const char *path, const char *name, const struct clf_search *se
         if (view)
             copy_stack(&ours, ours.stacks[i], view);
     }
+    if (!view && judged->mode == CLF_MODE_DWARF)
+        clf_restore_omitted_frames(judged, &ours, search->sysroot);
     if (ours.mode == CLF_MODE_FP && 2 * recovery->by_verdict[CLF_STACK_GAPPED] > recovery->samples)
         name_gapped_leaf(&reading, recovery);
     free(wanted);

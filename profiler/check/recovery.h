@@ -17,9 +17,10 @@ struct clf_recovery {
     struct clf_jits jits; /* the caller frees its `items` */
 };
 
-/* Reads a perf.data file without perf. If `view` is not NULL, it also gets the stacks, with names,
- * for clf_check to judge. `name` is for messages. */
+/* Reads a perf.data file without perf. `judged` is the profile for clf_check: perf's, to which this
+ * adds what perf omitted, or else an empty one, which gets our stacks. `name` is for messages. */
 bool clf_recover(const char *path, const char *name, const struct clf_search *search,
-                 struct clf_recovery *recovery, struct clf_profile *view, struct clf_error *error);
+                 struct clf_recovery *recovery, struct clf_profile *judged,
+                 struct clf_error *error);
 
 #endif

@@ -133,6 +133,12 @@ bool clf_vdso_is_cached(const char *build_id)
     return cached;
 }
 
+bool clf_is_vdso_copy(const char *path)
+{
+    static const char prefix[] = "/tmp/perf-vdso.so-";
+    return strncmp(path, prefix, strlen(prefix)) == 0;
+}
+
 bool clf_is_generated_code(const char *path)
 {
     static const char prefix[] = "/tmp/perf-";

@@ -53,6 +53,9 @@ char *clf_perf_cache_path(const char *build_id, const char *kind);
 /* Whether perf's build-id cache holds the vDSO with this build-id. */
 bool clf_vdso_is_cached(const char *build_id);
 
+/* Whether it is the temporary file by which newer perfs show the vDSO. */
+bool clf_is_vdso_copy(const char *path);
+
 /* Whether `path` stands for code made at run time. perf names anonymous executable memory after the
  * file that would hold its symbols, /tmp/perf-PID.map. */
 bool clf_is_generated_code(const char *path);

@@ -118,6 +118,8 @@ static unsigned traits_of_caller(const struct clf_classifier *classifier,
                    ? 0
                    : clf_entry_stub_traits(classifier, site);
     }
+    if (site->traits & CLF_GO && clf_is_forged_by_go(site))
+        return 0;
     if (!site->cfi.ends_stack && clf_is_labelled_root(object, site->address))
         return CLF_PLANTED | CLF_ENDS_STACK | CLF_HAS_LABEL;
     return CLF_PLANTED;

@@ -45,7 +45,7 @@ enum clf_trait {
     CLF_HAS_LABEL = 1 << 16,  /* our root, at the address whose CFI leads on to a fiber's label */
 
     CLF_GO = 1 << 17,
-    CLF_GO_LIBRARY_ASSEMBLY = 1 << 18, /* which may keep data in the frame pointer */
+    CLF_OWN_GO_ASSEMBLY = 1 << 18, /* the program's or a module's, not the standard library's */
 
     /* These are known only after clf_classify_function. */
     CLF_ROOT = 1 << 19,

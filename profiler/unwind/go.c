@@ -74,6 +74,21 @@ void clf_classify_go(struct clf_site *site)
     site->traits |= CLF_GO;
     if (function.flags & CLF_GO_WRITES_SP && site->frame->is_caller && !is_root)
         site->traits |= CLF_LEFT_STACK;
-    if (function.flags & CLF_GO_ASSEMBLY && is_in_standard_library(function.name))
-        site->traits |= CLF_GO_LIBRARY_ASSEMBLY;
+    if (function.flags & CLF_GO_ASSEMBLY && !is_in_standard_library(function.name))
+        site->traits |= CLF_OWN_GO_ASSEMBLY;
+}
+
+/* Before Go 1.17 a deferred function returned to the call that ran it, so that it ran the next. And
+ * a callback from C returns to a function that stands for the switch of stacks. */
+bool clf_is_forged_by_go(const struct clf_site *site)
+{
+    struct clf_object *object = site->origin->object;
+    struct clf_go_function function;
+    struct clf_instruction next =
+        clf_abi_of(object->machine)->decode(site->segment, clf_site_next(site));
+    if (next.flow == CLF_FLOW_CALL && clf_go_function_around(object, next.target, &function) &&
+        is_named(&function, "runtime.deferreturn"))
+        return true;
+    return clf_go_function_around(object, site->address, &function) &&
+           is_named(&function, "runtime.systemstack_switch");
 }

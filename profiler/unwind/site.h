@@ -55,6 +55,9 @@ bool clf_is_planted_base(const struct clf_classifier *classifier, const struct c
 /* If the site is Go's, adds its traits and corrects its `cfi`. */
 void clf_classify_go(struct clf_site *site);
 
+/* Whether a return address in Go code that follows no call is one that its runtime writes. */
+bool clf_is_forged_by_go(const struct clf_site *site);
+
 /* Whether the address is in the half of clf_fiber_root whose CFI leads on to a label. */
 bool clf_is_labelled_root(struct clf_object *object, uint64_t address);
 

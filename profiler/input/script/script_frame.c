@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "input/lines.h"
+#include "symbols/object.h"
 
 #include <stdlib.h>
 
@@ -141,7 +142,7 @@ struct clf_frame clf_parse_script_frame(char *text, bool expects_object)
         char *object = text + (bracket - text);
         object[strlen(object) - 1] = object[-1] = '\0';
         strip_offset(++object);
-        frame.object = object;
+        frame.object = clf_is_vdso_copy(object) ? CLF_VDSO : object;
     }
     text += clf_count_blanks(text);
     const char *plus = final_offset(text);

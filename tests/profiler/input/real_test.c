@@ -57,7 +57,7 @@ TEST(perf_script_s_other_fields_and_an_awkward_thread)
         read_layout("flat", layouts[i], " work ");
         assert_int_equal(profile.threads.count, 1);
         assert_contains(stacks(), "cpu-clock:u # 1 2.5: e: -1/");
-        read_layout("graph", layouts[i], "main;work ");
+        read_layout("graph --no-inline", layouts[i], "main;work ");
         assert_int_equal(profile.threads.count, 1);
     }
 }

@@ -26,7 +26,7 @@ static uint64_t number_from(const char *script)
 TEST(the_reference_case)
 {
     output_of(RECORD "-F 4000 --call-graph dwarf,2048 $FIXTURES/chains && "
-                     "perf script --no-inline -F period,ip,sym | awk '"
+                     "perf script --no-inline --no-demangle -F period,ip,sym | awk '"
                      "NF == 1 { weight = $1; stack = \"\" } "
                      "NF > 1 { stack = $2 (stack ? \";\" : \"\") stack } "
                      "NF == 0 && stack { print stack, weight; stack = \"\" }' >perf.folded");

@@ -63,7 +63,7 @@ TEST(a_duration_ends_an_attachment_and_leaves_the_process)
 TEST(a_rebuilt_program_is_refused_or_doubted)
 {
     shell("cp $FIXTURES/shapes program; clearfiber record -o ours -- ./program; "
-          "perf record -q --no-bpf-event -B -N -e cpu-clock:u -o bare ./program; "
+          "perf record -q --no-bpf-event -B -N --no-buildid-mmap -e cpu-clock:u -o bare ./program; "
           "sleep 0.1; rm -rf program .debug; cp $FIXTURES/ordinary program");
     assert_contains(shell("clearfiber report ours").err, "build-id");
     assert_contains(shell("clearfiber report bare").err, "is newer than the recording");
