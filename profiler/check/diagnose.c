@@ -132,6 +132,30 @@ static bool is_complete(const struct walk *walk)
                                                 clf_site_is_label(site_at(walk, walk->good), last));
 }
 
+static bool is_same_function(const struct clf_site *site, struct clf_range function,
+                             const struct clf_origin *origin)
+{
+    return site->origin == origin && !(site->traits & CLF_UNREADABLE) &&
+           site->address >= function.start && site->address < function.end;
+}
+
+/* Whether the code or another sample shows a caller of the site's function. A library that copies
+ * stacks, as greenlet does, overwrites such a function's return address while it switches. */
+static bool has_a_caller(const struct judge *judge, const struct clf_site *site)
+{
+    const struct clf_profile *profile = judge->profile;
+    struct clf_range function;
+    if (!clf_cfi_function(site->origin->object, site->address, &function))
+        return false;
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        struct walk walk = begin_walk(judge, &profile->stacks[i]);
+        for (uint32_t at = 0; at + 1 < walk.good; at++)
+            if (is_same_function(site_at(&walk, at), function, site->origin) && is_complete(&walk))
+                return true;
+    }
+    return clf_site_is_called(site);
+}
+
 /* Returns how the last good frame fails to end a fiber's stack, or CLF_COMPLETE if that is not
  * established. */
 static enum clf_finding find_bad_root(const struct walk *walk)
@@ -405,6 +429,11 @@ struct clf_diagnosis *clf_diagnose(const struct clf_evidence *evidence)
         if (*known == CLF_COMPLETE)
             *known = find_bad_root(&walk);
     }
+
+    for (uint32_t i = 0; i < profile->frames.count; i++)
+        if (judge.bad_roots[i] == CLF_NO_RETURN_ADDRESS &&
+            has_a_caller(&judge, &evidence->sites[i]))
+            judge.bad_roots[i] = CLF_COMPLETE;
 
     struct clf_diagnosis *diagnoses = clf_alloc(profile->stack_count, sizeof *diagnoses);
     for (size_t i = 0; i < profile->stack_count; i++)

@@ -150,7 +150,7 @@ static void describe_profile(const struct clf_perf_header *header,
  * Returns false if the name of one is unknown. */
 static bool list_events(const struct clf_perf_header *header,
                         const struct clf_perf_header_event *leader, bool in_its_mode,
-                        struct clf_intern *names)
+                        struct clf_event_filter *filter)
 {
     bool knows_all = true;
     for (size_t i = 0; i < header->event_count; i++) {
@@ -158,7 +158,7 @@ static bool list_events(const struct clf_perf_header *header,
         if (!has_call_graphs(event) || (event->call_graph == leader->call_graph) != in_its_mode)
             continue;
         if (event->name)
-            clf_intern_string(names, event->name);
+            clf_event_filter_add(filter, event->name);
         else
             knows_all = false;
     }
@@ -171,11 +171,11 @@ static bool choose_events(const struct clf_perf_header *header,
                           const struct clf_perf_header_event *leader,
                           struct clf_event_filter *filter, struct clf_error *error)
 {
-    if (list_events(header, leader, false, &filter->names))
+    if (list_events(header, leader, false, filter))
         return true;
     clf_intern_deinit(&filter->names);
     *filter = (struct clf_event_filter){.keeps_named = true};
-    return list_events(header, leader, true, &filter->names) ||
+    return list_events(header, leader, true, filter) ||
            clf_fail(error, "bad_input",
                     "the recording mixes call-graph modes, and does not name its events, so their "
                     "samples cannot be told apart; record one mode at a time");

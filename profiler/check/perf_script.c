@@ -168,19 +168,19 @@ static void read_access(struct reader *reader, char *text)
     reader->stack.bytes_wanted = address - start + sizeof(uint64_t);
 }
 
-/* For an event that the file does not name, perf makes a name up. Its versions differ in when they
- * add the modifiers for host and guest, so a name that matches without those will do. */
-static bool names_event(const struct clf_event_filter *events, const char *name)
+/* For an event that the file does not name, perf makes a name up, and its versions differ in when
+ * they add the modifiers for host and guest. So names are compared without those. */
+static size_t stem_length(const char *name)
 {
-    static const char *const endings[] = {"", ":H", ":G", ":HG", "H", "G", "HG"};
-    bool is_found = false;
-    for (size_t i = 0; events->names.count && i < CLF_COUNT_OF(endings) && !is_found; i++) {
-        uint32_t number;
-        char *spelling = clf_format("%s%s", name, endings[i]);
-        is_found = clf_intern_find(&events->names, spelling, strlen(spelling) + 1, &number);
-        free(spelling);
-    }
-    return is_found;
+    size_t length = strlen(name);
+    while (length > 0 && strchr("HG:", name[length - 1]))
+        length--;
+    return length;
+}
+
+void clf_event_filter_add(struct clf_event_filter *filter, const char *name)
+{
+    clf_intern(&filter->names, name, stem_length(name));
 }
 
 /* Reads "TID EVENT:", which begins a sample, or "TID PERF_RECORD_...". A sample without a call
@@ -211,7 +211,8 @@ static bool read_heading(struct reader *reader, char *line)
 
     end_sample(reader);
     reader->in_sample = true;
-    bool is_named = names_event(reader->events, rest);
+    uint32_t number;
+    bool is_named = clf_intern_find(&reader->events->names, rest, stem_length(rest), &number);
     reader->wanted = is_named == reader->events->keeps_named;
     if (reader->wanted && reader->profile->event_count < MOST_EVENTS)
         reader->stack.event = clf_profile_add_event(reader->profile, rest, NULL);

@@ -19,6 +19,8 @@ struct clf_event_filter {
     bool keeps_named; /* and drops the rest; if false, the reverse */
 };
 
+void clf_event_filter_add(struct clf_event_filter *filter, const char *name);
+
 /* Adds the samples of the chosen `events` to a profile whose mode, copy size and architecture are
  * set. A sample without a call graph is never added. Returns the last line that was not
  * understood, for the caller to free. If perf failed, that line says why. */

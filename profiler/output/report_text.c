@@ -26,9 +26,10 @@ static void write_roots(const struct clf_view *view, FILE *stream)
     };
     for (uint32_t i = 0; i < view->root_count && i < SHOWN; i++) {
         const struct clf_view_root *root = &view->roots[i];
-        char *line =
-            clf_format("%.2f%% start in the root %s: %s.", clf_view_percent(view, root->weight),
-                       root->name, clf_root_reason(root->kind));
+        char *line = clf_format("%.2f%% start in the root %s (%s): %s.",
+                                clf_view_percent(view, root->weight), root->name,
+                                root->object ? basename(root->object) : CLF_UNKNOWN,
+                                clf_root_reason(root->kind));
         put_line(stream, "  * ", line);
         free(line);
     }

@@ -1,6 +1,8 @@
 /* Confirms a doubtful step of a walk by decoding the call instruction in the supposed caller. */
 #include "unwind/site.h"
 
+#include "unwind/abi.h"
+
 /* The target of the caller's call, or 0 unless that is direct and both sites are in one object. */
 static uint64_t target_of(const struct clf_site *caller, const struct clf_site *callee)
 {
@@ -35,4 +37,12 @@ bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *lea
         if (leaf->origin->object->machine->call_target(between, at) == function.address)
             return true;
     return false;
+}
+
+bool clf_site_is_called(const struct clf_site *site)
+{
+    struct clf_code function;
+    return clf_site_function(site, site->address, &function) &&
+           clf_abi_of(site->origin->object->machine)
+               ->enters(site->segment, function.address, function.address);
 }

@@ -135,6 +135,9 @@ bool clf_site_calls(const struct clf_classifier *classifier, const struct clf_si
  * functions' extents come from the CFI. */
 bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf);
 
+/* Whether anything in its object calls the function around the site, which must have CFI. */
+bool clf_site_is_called(const struct clf_site *site);
+
 /* Whether the name, which may be NULL, is that of the C library's call that makes a thread. */
 bool clf_is_clone(const char *symbol);
 

@@ -43,6 +43,13 @@ TEST(a_fiber_entered_without_a_return_address_is_unterminated)
     expect_cause(mode_of(outcome, "dwarf"), UNTERMINATED, "fiber_main");
 }
 
+TEST(a_function_that_is_called_starts_no_fiber)
+{
+    struct outcome outcome = check(0, "--tolerance 100 -- $FIXTURES/roots overwritten");
+    expect_cause(mode_of(outcome, "fp"), "unexplained", "lose_return_address");
+    expect_cause(mode_of(outcome, "dwarf"), "unexplained", "lose_return_address");
+}
+
 TEST(a_switch_without_cfi_is_named)
 {
     json_t *mode =
@@ -167,6 +174,7 @@ int main(void)
         cmocka_unit_test(code_in_the_frame_pointer_is_unterminated),
         cmocka_unit_test(a_zeroed_frame_pointer_ends_no_dwarf_walk),
         cmocka_unit_test(a_fiber_entered_without_a_return_address_is_unterminated),
+        cmocka_unit_test(a_function_that_is_called_starts_no_fiber),
         cmocka_unit_test(a_switch_without_cfi_is_named),
         cmocka_unit_test(boost_context_is_never_excused),
         cmocka_unit_test(makecontext_is_unterminated),

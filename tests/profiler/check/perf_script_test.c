@@ -9,7 +9,7 @@
 static struct clf_profile parse_into(struct clf_profile profile, const char *text)
 {
     struct clf_event_filter events = {.keeps_named = true};
-    clf_intern_string(&events.names, "cpu-clock:u");
+    clf_event_filter_add(&events, "cpu-clock:u");
     char *copy = strdup(text);
     FILE *stream = fmemopen(copy, strlen(copy), "r");
     free(clf_read_perf_script(stream, &events, &profile));

@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct clf_event_filter events = {.keeps_named = true};
-    clf_intern_string(&events.names, "cpu-clock");
+    clf_event_filter_add(&events, "cpu-clock");
     for (enum clf_mode mode = 0; mode < CLF_MODE_COUNT; mode++) {
         struct clf_profile profile = {.mode = mode, .copy_size = 2048, .max_depth = 127};
         FILE *stream = fopen(fuzz_file(data, size), "re");

@@ -207,7 +207,7 @@ TEST(a_stub_without_cfi_ends_only_a_frame_pointer_walk)
     expect_complete("fp", "roots zeroing", "zeroing_stub", "zeroed_frame_pointer");
     assert_contains(shell("clearfiber check kept/fp.data").out,
                     "zeroing_stub: it zeroes the frame pointer");
-    assert_contains(report("fp", "text").out, "zeroing_stub: it zeroes the frame pointer");
+    assert_contains(report("fp", "text").out, "zeroing_stub (roots): it zeroes the frame pointer");
 
     expect_cause(check_fixture(1, "dwarf", "roots zeroing"), "no_cfi", "zeroing_stub");
     expect_first_root(report("dwarf", "json").json, "zeroing_stub", "zeroed_frame_pointer");

@@ -30,8 +30,8 @@ static const struct expectation {
     /* A quarter of the samples land in the switch, but only 2% in an unoptimised build. */
     {"no_cfi", "dwarf", "switch", "no_cfi", "control_switch", .min_percent = 0.3,
      .option = "--tolerance", .value = "0.3"},
-    /* The walk ends cleanly, but nothing marks the function that it ends in as a root. */
-    {"no_undefined", "fp", "compute", UNTERMINATED, "control_root", .min_percent = 80},
+    /* The root still zeroes the frame pointer, which ends only a frame-pointer walk. */
+    {"no_undefined", "fp", "compute", .cause = NULL},
     {"no_undefined", "dwarf", "compute", UNTERMINATED, "control_root", .min_percent = 80},
     {"boost", "fp", "compute", UNTERMINATED, NULL, .min_percent = 80},
     {"boost", "dwarf", "switch", "no_cfi", "jump_fcontext", .min_percent = 0.3,

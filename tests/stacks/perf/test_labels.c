@@ -37,28 +37,34 @@ static bool ends_as_expected(const struct sample *sample, const char *label)
            strcmp(sample->frames[sample->depth - 2], "clf_fiber_root") == 0;
 }
 
-/* Returns the path of the map file. perf may lose a DWARF stack in an epilogue. */
-static char *count_works(const char *file, long counts[WORKS], long may_be_cut)
+/* perf may lose a DWARF stack in an epilogue. */
+static void count_works(const char *file, bool shows_labels, long counts[WORKS], long may_be_cut)
 {
     struct script script = script_read(file);
-    const char *map = NULL;
     for (const struct sample *s = script.samples; s < script.samples + script.count; s++) {
         for (size_t i = 0; i < WORKS; i++) {
             if (strcmp(s->frames[0], works[i].function) != 0)
                 continue;
             counts[i]++;
-            if (ends_as_expected(s, works[i].label)) {
-                map = works[i].label ? s->root_object : map;
-            } else if (s->depth > 2 || may_be_cut-- == 0) {
+            if (!ends_as_expected(s, shows_labels ? works[i].label : NULL) &&
+                (s->depth > 2 || may_be_cut-- == 0)) {
                 sample_print(s);
                 fail_msg("that stack should have the label %s", works[i].label);
             }
         }
     }
-    assert_non_null(map);
-    char *copy = strdup(map ? map : "");
     script_free(&script);
-    return copy;
+}
+
+/* libdw prints no frame in generated code, which a label is. */
+static bool perf_has_libunwind(void)
+{
+    int status;
+    char *options =
+        command_output((const char *[]){"perf", "version", "--build-options", NULL}, &status);
+    bool has_it = strstr(options, " libunwind: [ on") != NULL;
+    free(options);
+    return has_it;
 }
 
 static json_t *run_json(const char *const *argv)
@@ -81,7 +87,8 @@ static long self_samples(const json_t *report, const char *function)
     return 0;
 }
 
-static void assert_filter_keeps(const char *file, const char *label, const long counts[WORKS])
+/* Returns the path of the map file. */
+static char *assert_filter_keeps(const char *file, const char *label, const long counts[WORKS])
 {
     json_t *report =
         run_json((const char *[]){clearfiber, "report", "--format=json", "--no-kernel",
@@ -90,7 +97,13 @@ static void assert_filter_keeps(const char *file, const char *label, const long 
         bool is_kept = works[i].label && strcmp(works[i].label, label) == 0;
         assert_int_equal(self_samples(report, works[i].function), is_kept ? counts[i] : 0);
     }
+    char *map = NULL;
+    const json_t *each;
+    for (size_t i = 0; (each = json_array_get(json_object_get(report, "functions"), i)); i++)
+        if (!map && strncmp(field_text(each, "name"), "fiber:", strlen("fiber:")) == 0)
+            map = strdup(field_text(each, "object"));
     json_decref(report);
+    return map ? map : strdup("");
 }
 
 static void record_and_judge(const char *mode)
@@ -99,11 +112,11 @@ static void record_and_judge(const char *mode)
         recording_make((struct request){clearfiber, mode, program, NULL, NULL, NULL});
     assert_verdict(&recording, true);
     long counts[WORKS] = {0};
-    char *map = count_works(recording.file, counts,
-                            recording_blamed(&recording, "compiler_epilogue", NULL));
+    count_works(recording.file, strcmp(mode, "fp") == 0 || perf_has_libunwind(), counts,
+                recording_blamed(&recording, "compiler_epilogue", NULL));
     for (size_t i = 0; i < WORKS; i++)
         assert_true(counts[i] > 0);
-    assert_filter_keeps(recording.file, "second", counts);
+    char *map = assert_filter_keeps(recording.file, "second", counts);
     assert_int_equal(unlink(map), 0);
     free(map);
 
