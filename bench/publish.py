@@ -16,7 +16,7 @@ from typing import Any
 Case = dict[str, Any]
 
 TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:\|.*\n)*")
-RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:.+\n)*")
+RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:Against .*\n\n)?")
 
 # The cases that have a target against another program.
 CHARTED = {"coro": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
@@ -62,7 +62,7 @@ def reading_range(cases: list[Case]) -> str:
         if not ratios:
             sys.exit("the report suite ran without perfparser; install hotspot, and run it again")
         spans.append(f"{min(ratios):.1f} to {max(ratios):.1f} by {words}")
-    return f"Against perfparser, the ratio is {', and '.join(spans)}.\n"
+    return f"Against perfparser, the ratio is {', and '.join(spans)}.\n\n"
 
 
 def text(x: float, y: float, words: str, attributes: str = "") -> str:
