@@ -16,11 +16,15 @@ struct word {
     size_t width; /* with the blanks before it */
 };
 
-static bool next_word(const char **at, struct word *word)
+static inline bool next_word(const char **at, struct word *word)
 {
-    word->start = word->end = *at + clf_count_blanks(*at);
-    while (*word->end && !clf_is_blank(*word->end))
-        word->end++;
+    const char *next = *at;
+    while (*next == ' ') /* perf's padding, which is half of a line */
+        next++;
+    word->start = next += clf_count_blanks(next);
+    while ((unsigned char)*next > ' ' || (*next && !clf_is_blank(*next)))
+        next++;
+    word->end = next;
     word->width = (size_t)(word->end - *at);
     *at = word->end;
     return word->start < word->end;
