@@ -7,10 +7,22 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     TURNS = HTTP_TURNS + 1 /* with the one that warms up */
 };
+
+/* A server, and the wrk that loads it. */
+struct load {
+    struct bench_child server, wrk;
+    double cpu_at_start;
+};
+
+static bool is_crowd(void)
+{
+    return bench_parameter() > 1000;
+}
 
 static struct bench_child start_on_cpu(int nth, const char *const *argv)
 {
@@ -39,19 +51,57 @@ static double cpu_microseconds(pid_t id)
     return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-/* Returns how many requests were answered. */
-static double run_wrk(const char *port, double *p99_milliseconds)
+static double page_table_bytes(pid_t id)
 {
-    char url[64], connections[32], line[256], *unit;
-    double requests = 0;
-    snprintf(url, sizeof url, "http://127.0.0.1:%ld/", strtol(port, NULL, 10));
+    char line[256];
+    double kib = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", id);
+    FILE *status = fopen(line, "re");
+    bench_require(status, "reading the server's status");
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "VmPTE:", 6) == 0)
+            kib = strtod(line + 6, NULL);
+    fclose(status);
+    return kib * 1024;
+}
+
+static struct load start_load(enum server server, int seconds)
+{
+    static const char *const commands[][6] = {
+        [OURS] = {"env", "CLEARFIBER_IO=", OUR_SERVER, "0"},
+        [EPOLL_LOOP] = {EPOLL_SERVER},
+#ifdef GO_PEER
+        [GO] = {GO_PEER},
+#endif
+        [OURS_ON_EPOLL] = {"env", "CLEARFIBER_IO=epoll", OUR_SERVER, "0"},
+        [OURS_WITH_WAIT_PROFILE] = {"env", "CLEARFIBER_IO=", "WAITS=/dev/null", OUR_SERVER, "0"},
+    };
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    char line[128] = "", url[64], connections[32], duration[32];
+    struct load load = {.server = start_on_cpu(0, commands[server])};
+    bench_require(fgets(line, sizeof line, load.server.output) && strchr(line, ' '),
+                  "the server listens");
+    if (server == OURS_WITH_WAIT_PROFILE)
+        kill(load.server.id, SIGUSR1);
+    snprintf(url, sizeof url, "http://127.0.0.1:%ld/", strtol(strrchr(line, ' '), NULL, 10));
     snprintf(connections, sizeof connections, "-c%ld", bench_parameter());
-    const char *duration =
-        bench_parameter() > 1000 ? "-d4s" : "-d1s"; /* connecting takes a while */
-    struct bench_child wrk =
-        start_on_cpu(1, (const char *[]){WRK, "-t1", connections, duration, "--timeout=10s",
-                                         "--latency", url, NULL});
-    while (fgets(line, sizeof line, wrk.output)) {
+    snprintf(duration, sizeof duration, "-d%ds", seconds);
+    load.cpu_at_start = cpu_microseconds(load.server.id);
+    load.wrk = start_on_cpu(1, (const char *[]){WRK, "-t1", connections, duration, "--timeout=30s",
+                                                "--latency", url, NULL});
+    return load;
+}
+
+/* Waits for wrk to end, and returns how many requests were answered. */
+static double await_wrk(const struct load *load, double *p99_milliseconds)
+{
+    char line[256], *unit;
+    double requests = 0;
+    while (fgets(line, sizeof line, load->wrk.output)) {
         bench_require(!strstr(line, "Socket errors") && !strstr(line, "Non-2xx"), line);
         if (strstr(line, " requests in "))
             requests = strtod(line, NULL);
@@ -60,62 +110,86 @@ static double run_wrk(const char *port, double *p99_milliseconds)
             *p99_milliseconds *= *unit == 'u' ? 1e-3 : *unit == 'm' ? 1 : 1e3;
         }
     }
-    bench_require(bench_finish(wrk) == 0 && requests > 0, "wrk gets answers");
+    bench_require(bench_finish(load->wrk) == 0 && requests > 0, "wrk gets answers");
     return requests;
 }
 
-static void measure(enum server server, double figures[FIGURES])
+static void stop_server(const struct load *load)
 {
-    static const char *const commands[][5] = {
-        [OURS] = {"env", "CLEARFIBER_IO=", OUR_SERVER, "0"},
-        [OURS_WITH_WAIT_PROFILE] = {"env", "WAITS=/dev/null", OUR_SERVER, "0"},
-        [OURS_ON_URING] = {"env", "CLEARFIBER_IO=io_uring", OUR_SERVER, "0"},
-        [EPOLL_LOOP] = {EPOLL_SERVER},
-#ifdef GO_PEER
-        [GO] = {GO_PEER},
-#endif
-    };
-    if (!commands[server][0])
-        return;
-    char line[128] = "";
-    struct bench_child child = start_on_cpu(0, commands[server]);
-    bench_require(fgets(line, sizeof line, child.output) && strchr(line, ' '),
-                  "the server listens");
-    if (server == OURS_WITH_WAIT_PROFILE)
-        kill(child.id, SIGUSR1);
-    double before = cpu_microseconds(child.id);
-    double requests = run_wrk(strrchr(line, ' '), &figures[P99_MILLISECONDS]);
-    figures[CPU_MICROSECONDS] = (cpu_microseconds(child.id) - before) / requests;
-    figures[PEAK_MEBIBYTES] = bench_peak_bytes(child.id) / (1 << 20);
-    kill(child.id, SIGTERM);
-    bench_finish(child);
+    kill(load->server.id, SIGTERM);
+    bench_finish(load->server);
+}
+
+static void measure_alone(enum server server, double figures[FIGURES])
+{
+    int seconds = is_crowd() ? 4 : 1; /* connecting takes a while */
+    struct load load = start_load(server, seconds);
+    usleep((useconds_t)seconds * 900000); /* the tables may be freed as the connections close */
+    double page_tables = page_table_bytes(load.server.id);
+    await_wrk(&load, &figures[P99_MILLISECONDS]);
+    double resident = bench_peak_bytes(load.server.id);
+    figures[RESIDENT_MEBIBYTES] = resident / (1 << 20);
+    figures[MEBIBYTES_WITH_PAGE_TABLES] = (resident + page_tables) / (1 << 20);
+    stop_server(&load);
 }
 
 double http_figure(enum server server, enum figure figure)
 {
-    static double figures[TURNS][SERVERS][FIGURES];
-    static int measured, asked[SERVERS][FIGURES];
-    static long connections;
-    if (connections != bench_parameter()) {
-        struct rlimit files;
-        getrlimit(RLIMIT_NOFILE, &files);
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-        connections = bench_parameter();
-        measured = 0;
-        memset(asked, 0, sizeof asked);
-    }
-    int turn = asked[server][figure]++ % TURNS;
-    for (; measured <= turn; measured++)
-        for (int i = 0; i < SERVERS; i++) /* none always goes first */
-            measure((enum server)((measured + i) % SERVERS),
-                    figures[measured][(measured + i) % SERVERS]);
-    return figures[turn][server][figure];
+    static struct {
+        double figures[TURNS][FIGURES];
+        int measured, asked[FIGURES];
+        long connections;
+    } servers[GO + 1], *known;
+    known = &servers[server];
+    if (known->connections != bench_parameter())
+        memset(known, 0, sizeof *known);
+    known->connections = bench_parameter();
+    int turn = known->asked[figure]++ % TURNS;
+    if (turn == known->measured)
+        measure_alone(server, known->figures[known->measured++]);
+    return known->figures[turn][figure];
 }
 
-double http_cpu_once(enum server server)
+static void signal_both(const struct load *load, int number)
 {
-    double figures[FIGURES] = {0};
-    measure(server, figures);
-    return figures[CPU_MICROSECONDS];
+    kill(load->server.id, number);
+    kill(load->wrk.id, number);
+}
+
+/* A shared machine's speed drifts by more than the servers differ. So they take turns of a fraction
+ * of a second, during which the other and its wrk are stopped. */
+static void measure_in_alternation(const enum server servers[2], double cpu[2])
+{
+    int seconds = is_crowd() ? 12 : 2;
+    useconds_t slice = is_crowd() ? 250000 : 50000;
+    struct load loads[2];
+    /* wrk ends by the clock, whether or not it is stopped. */
+    double end = bench_now_ns() + seconds * 1e9;
+    for (int i = 0; i < 2; i++) {
+        loads[i] = start_load(servers[i], seconds);
+        usleep(slice / 10);
+        signal_both(&loads[i], SIGSTOP);
+    }
+    for (int i = 0; bench_now_ns() < end; i = !i) {
+        signal_both(&loads[i], SIGCONT);
+        usleep(slice);
+        signal_both(&loads[i], SIGSTOP);
+    }
+    for (int i = 0; i < 2; i++) {
+        signal_both(&loads[i], SIGCONT);
+        double requests = await_wrk(&loads[i], &(double){0});
+        cpu[i] = (cpu_microseconds(loads[i].server.id) - loads[i].cpu_at_start) / requests;
+        stop_server(&loads[i]);
+    }
+}
+
+double http_cpu(enum server server, enum server other)
+{
+    static double cpu[2];
+    static bool is_second;
+    if (!is_second)
+        measure_in_alternation((enum server[]){server, other}, cpu);
+    double figure = cpu[is_second];
+    is_second = !is_second;
+    return figure;
 }

@@ -1,51 +1,51 @@
 #include "workloads.h"
 
-#define SIDE(name, server, figure)          \
-    static double name(long operations)     \
-    {                                       \
-        (void)operations;                   \
-        return http_figure(server, figure); \
+#define SIDE(name, expression)          \
+    static double name(long operations) \
+    {                                   \
+        (void)operations;               \
+        return expression;              \
     }
-#define SIDES(name, server)                    \
-    SIDE(name##_cpu, server, CPU_MICROSECONDS) \
-    SIDE(name##_p99, server, P99_MILLISECONDS) \
-    SIDE(name##_memory, server, PEAK_MEBIBYTES)
+#define ALONE(name, server)                                      \
+    SIDE(name##_p99, http_figure(server, P99_MILLISECONDS))      \
+    SIDE(name##_memory, http_figure(server, RESIDENT_MEBIBYTES)) \
+    SIDE(name##_all_memory, http_figure(server, MEBIBYTES_WITH_PAGE_TABLES))
+#define BESIDE_OURS(name, server)            \
+    SIDE(name##_cpu, http_cpu(server, OURS)) \
+    SIDE(ours_beside_##name, http_cpu(OURS, server))
 
-SIDES(ours, OURS)
-SIDES(loop, EPOLL_LOOP)
-SIDE(uring_cpu, OURS_ON_URING, CPU_MICROSECONDS)
+ALONE(ours, OURS)
+ALONE(loop, EPOLL_LOOP)
+BESIDE_OURS(loop, EPOLL_LOOP)
+BESIDE_OURS(epoll, OURS_ON_EPOLL)
+BESIDE_OURS(profiled, OURS_WITH_WAIT_PROFILE)
 #ifdef GO_PEER
-SIDES(go, GO)
+ALONE(go, GO)
+BESIDE_OURS(go, GO)
 #else
-static bench_fn *const go_cpu = NULL, *const go_p99 = NULL, *const go_memory = NULL;
+static bench_fn *const go_cpu = NULL, *const ours_beside_go = NULL, *const go_p99 = NULL,
+                       *const go_memory = NULL, *const go_all_memory = NULL;
 #endif
 
-static double profiled_cpu(long operations)
-{
-    (void)operations;
-    return http_cpu_once(OURS_WITH_WAIT_PROFILE);
-}
-
-static double unprofiled_cpu(long operations)
-{
-    (void)operations;
-    return http_cpu_once(OURS);
-}
-
-#define HTTP(title, figure, in_unit, connections, peer_title, peer_side, least_ratio, is_heavy)    \
-    {                                                                                              \
-        .name = (title), .ours = ours_##figure, .peer_name = (peer_title),                         \
-        .peer = peer_side##_##figure, .operations = 1, .unit = (in_unit), .turns = HTTP_TURNS,     \
-        .parameter = (connections), .target = (least_ratio), .unpinned = true, .heavy = (is_heavy) \
+#define HTTP(title, in_unit, connections, our_side, peer_title, peer_side, least_ratio, is_heavy) \
+    {                                                                                             \
+        .name = (title), .ours = (our_side), .peer_name = (peer_title), .peer = (peer_side),      \
+        .operations = 1, .unit = (in_unit), .turns = HTTP_TURNS, .parameter = (connections),      \
+        .target = (least_ratio), .unpinned = true, .heavy = (is_heavy)                            \
     }
-#define HTTP_AT(title, connections, is_heavy)                                                  \
-    HTTP(title ": CPU a request", cpu, "us", connections, "epoll loop", loop, 0.95, is_heavy), \
-        HTTP(title ": CPU a request", cpu, "us", connections, "Go", go, 1, true),              \
-        HTTP(title ": CPU a request", cpu, "us", connections, "on io_uring", uring, 0, true),  \
-        HTTP(title ": p99", p99, "ms", connections, "epoll loop", loop, 0, true),              \
-        HTTP(title ": p99", p99, "ms", connections, "Go", go, 1, true),                        \
-        HTTP(title ": memory", memory, "MiB", connections, "epoll loop", loop, 0, true),       \
-        HTTP(title ": memory", memory, "MiB", connections, "Go", go, 1, true)
+#define CPU(title, connections, peer_title, peer, least_ratio, is_heavy)                         \
+    HTTP(title ": CPU a request", "us", connections, ours_beside_##peer, peer_title, peer##_cpu, \
+         least_ratio, is_heavy)
+#define FIGURE(title, figure, in_unit, connections)                                         \
+    HTTP(title, in_unit, connections, ours_##figure, "epoll loop", loop_##figure, 0, true), \
+        HTTP(title, in_unit, connections, ours_##figure, "Go", go_##figure, 1, true)
+#define HTTP_AT(title, connections, is_heavy)                 \
+    CPU(title, connections, "epoll loop", loop, 1, is_heavy), \
+        CPU(title, connections, "Go", go, 1, true),           \
+        CPU(title, connections, "on epoll", epoll, 0, true),  \
+        FIGURE(title ": p99", p99, "ms", connections),        \
+        FIGURE(title ": memory", memory, "MiB", connections), \
+        FIGURE(title ": with page tables", all_memory, "MiB", connections)
 
 #define DIRECT(title, depth, peer_title, peer_side, least_ratio)                              \
     {                                                                                         \
@@ -58,17 +58,8 @@ int main(int argc, char **argv)
     const struct bench_case cases[] = {
         HTTP_AT("HTTP, 100 connections", 100, false),
         HTTP_AT("HTTP, 10,000 connections", 10000, true),
-        {.name = "HTTP with a wait profile: CPU a request",
-         .ours = profiled_cpu,
-         .peer_name = "without",
-         .peer = unprofiled_cpu,
-         .operations = 1,
-         .unit = "us",
-         .turns = 21,
-         .parameter = 100,
-         .target = 1 / 1.05,
-         .unpinned = true,
-         .heavy = true},
+        HTTP("HTTP with a wait profile: CPU a request", "us", 100, profiled_cpu, "without",
+             ours_beside_profiled, 1 / 1.05, true),
         DIRECT("O_DIRECT read, depth 1", 1, "liburing loop", liburing_direct, 0.9),
         DIRECT("O_DIRECT read, depth 1", 1, "on the pool", ours_direct_on_pool, 0),
         DIRECT("O_DIRECT read, depth 64", 64, "liburing loop", liburing_direct, 0.9),

@@ -6,26 +6,27 @@
 
 enum server {
     OURS,
-    OURS_ON_URING,
     EPOLL_LOOP,
     GO,
-    SERVERS,
-    OURS_WITH_WAIT_PROFILE = SERVERS, /* which takes its turns apart */
+    OURS_ON_EPOLL,
+    OURS_WITH_WAIT_PROFILE,
 };
 
 enum figure {
-    CPU_MICROSECONDS, /* of the server, per request */
     P99_MILLISECONDS,
-    PEAK_MEBIBYTES,
+    RESIDENT_MEBIBYTES,
+    MEBIBYTES_WITH_PAGE_TABLES,
     FIGURES
 };
 
-#define HTTP_TURNS 5
+#define HTTP_TURNS 3
 
-/* One figure from that server's next turn under wrk. A turn yields all figures of all servers. */
+/* One figure from that server's next turn alone under wrk. A turn yields all of its figures. */
 double http_figure(enum server server, enum figure figure);
 
-double http_cpu_once(enum server server);
+/* A server's CPU microseconds for each request, from a turn in which it alternates with `other`.
+ * The next call must ask for the other's, from the same turn. */
+double http_cpu(enum server server, enum server other);
 
 /* An operation is one random 4 KiB read with O_DIRECT. */
 bench_fn ours_direct, ours_direct_on_pool, liburing_direct;
