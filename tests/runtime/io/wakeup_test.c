@@ -50,9 +50,22 @@ IO_TEST_ON(a_wait_after_a_plain_close_ends_at_the_next_poll, 1)
 
 static atomic_bool has_writer;
 
+/* Keeps the writer's worker from polling, which would see the end of the stream too. */
+static void *hold_worker(void *arg)
+{
+    has_writer = true;
+    while (steps < 2)
+        sched_yield();
+    return arg;
+}
+
 static void *write_without_room(void *fd)
 {
     static char much[8 << 20];
+    REQUIRE(clf_io_backend(CLF_IO_SOCKETS, NULL) > 0);
+    for (int i = 0; i < 3000; i++) /* after quick turns, a worker polls least often */
+        clf_yield();
+    clf_release(spawn_on((unsigned)clf_worker_index(), hold_worker, NULL));
     return RESULT(clf_write(FD(fd), much, sizeof much, CLF_FOREVER));
 }
 
@@ -78,8 +91,9 @@ IO_TEST_ON(another_workers_writer_does_not_hide_the_end_of_a_stream, 2)
     EQUAL(shutdown(ends.out, SHUT_WR), 0);
     EQUAL(poll(&(struct pollfd){ends.in, POLLRDHUP, 0}, 1, -1), 1);
     yield_until_step(1);
-    clf_fiber *writer = once_parked(spawn_on(1 - here, write_without_room, RESULT(ends.in)));
-    has_writer = true;
+    clf_fiber *writer = spawn_on(1 - here, write_without_room, RESULT(ends.in));
+    while (!has_writer)
+        clf_yield();
     yield_until_step(2);
     join(reader);
     cancel_and_join(writer);
