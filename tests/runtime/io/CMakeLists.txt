@@ -6,7 +6,8 @@ foreach(topic ${quick})
 endforeach()
 add_library(io_tests OBJECT ${sources})
 target_link_libraries(io_tests PUBLIC clearfiber test_support)
-target_link_options(io_tests INTERFACE LINKER:--wrap=fsync,--wrap=fdatasync,--wrap=getaddrinfo)
+target_link_options(io_tests INTERFACE
+    LINKER:--wrap=fsync,--wrap=fdatasync,--wrap=getaddrinfo,--wrap=clock_gettime)
 
 add_executable(test_io)
 target_link_libraries(test_io PRIVATE io_tests)

@@ -3,6 +3,7 @@
 #include "runtime/io/io.h"
 
 #include <sys/syscall.h>
+#include <time.h>
 
 enum {
     PEERS = 4,
@@ -17,6 +18,28 @@ static struct peer {
     long result;
     unsigned answers;
 } peers[CROWD];
+
+static clf_semaphore answered;
+
+/* A send is held only briefly, which a slow or loaded machine would miss. So a test can stop the
+ * clock, for the rest of its process. */
+static int64_t stopped_at;
+
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+    if (!stopped_at || clock != CLOCK_MONOTONIC)
+        return __real_clock_gettime(clock, now);
+    *now = (struct timespec){stopped_at / CLF_SECOND, stopped_at % CLF_SECOND};
+    return 0;
+}
+
+static void stop_the_clock(void)
+{
+    stopped_at = clf_after(0).nanoseconds;
+}
 
 static bool batches(void)
 {
@@ -43,6 +66,7 @@ static void *serve(void *opaque)
         REQUIRE(got == 1 && request[0] == '?');
         peer->result = peer->answer(peer);
         peer->answers++;
+        clf_semaphore_release(&answered);
     }
     return RESULT(got);
 }
@@ -64,7 +88,7 @@ static void close_peers(size_t count)
     }
 }
 
-/* Asks them all without a switch, so that one poll finds every request. Then it sleeps, so that
+/* Asks them all without a switch, so that one poll finds every request. Then it waits, so that
  * the worker has nothing else to run. */
 static void ask(size_t count)
 {
@@ -73,9 +97,8 @@ static void ask(size_t count)
         EQUAL(write(peer->ends.out, "?", 1), 1);
         EQUAL(poll(&(struct pollfd){peer->ends.in, POLLIN, 0}, 1, -1), 1);
     }
-    for (struct peer *peer = peers; peer < peers + count; peer++)
-        while (peer->answers == 0)
-            EQUAL(clf_sleep(clf_after(200 * CLF_MICROSECOND)), 0);
+    for (size_t i = 0; i < count; i++)
+        EQUAL(clf_semaphore_acquire(&answered, CLF_FOREVER), 0);
 }
 
 static void require_answer(const struct peer *peer, const char *wanted)
@@ -158,20 +181,17 @@ static bool first_is_held(void)
     return is_held;
 }
 
-/* Has the second peer act just after the first has answered, until it has once done so while that
- * answer was held. A loaded machine may need several attempts, since the hold is brief. */
+/* Has the second peer act just after the first has answered. */
 static void after_an_answer(long (*act)(struct peer *peer), void (*check)(void))
 {
+    stop_the_clock();
     saw_held_send = false;
-    do {
-        open_peers(PEERS, UNIX, 0);
-        for (int i = 0; i < 2; i++)
-            exchange(PEERS);
-        peers[1].answer = act;
-        ask(PEERS);
-        check();
-        close_peers(PEERS);
-    } while (batches() && !saw_held_send);
+    open_peers(PEERS, UNIX, 0);
+    exchange(PEERS);
+    peers[1].answer = act;
+    ask(PEERS);
+    check();
+    close_peers(PEERS);
     EQUAL(saw_held_send, batches());
 }
 
@@ -309,13 +329,14 @@ static void require_no_hold(uint32_t flags)
 
 static void *yield_until_cancelled(void *arg)
 {
-    while (!clf_cancelled())
-        clf_yield();
+    for (; !clf_cancelled(); clf_yield())
+        stopped_at += CLF_MICROSECOND; /* so that the worker polls */
     return arg;
 }
 
 IO_TEST_ON(no_send_is_held_for_a_migratable_fiber_or_beside_other_work, 1)
 {
+    stop_the_clock();
     require_no_hold(CLF_SPAWN_MIGRATABLE);
     clf_fiber *other_work = spawn(yield_until_cancelled, NULL);
     require_no_hold(0);
@@ -324,8 +345,8 @@ IO_TEST_ON(no_send_is_held_for_a_migratable_fiber_or_beside_other_work, 1)
 
 static long take_long(struct peer *peer)
 {
-    if (first_is_held())
-        usleep(2000);
+    first_is_held();
+    stopped_at += 2 * CLF_MILLISECOND;
     return say_yes(peer);
 }
 
