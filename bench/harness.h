@@ -42,6 +42,9 @@ struct bench_child bench_start(const char *const *argv);
 /* Closes them, and returns its wait status. */
 int bench_finish(struct bench_child child);
 
+/* A size in /proc/ID/status, such as "VmPTE:". */
+double bench_status_bytes(pid_t id, const char *field);
+
 double bench_peak_bytes(pid_t id);
 
 struct bench_process {

@@ -40,8 +40,7 @@ int bench_finish(struct bench_child child)
     return status;
 }
 
-/* The kernel's count for an ended child would include what we had when we started it. */
-double bench_peak_bytes(pid_t id)
+double bench_status_bytes(pid_t id, const char *field)
 {
     char line[256];
     double kib = 0;
@@ -49,11 +48,17 @@ double bench_peak_bytes(pid_t id)
     FILE *status = fopen(line, "re");
     bench_require(status, "reading a process's status");
     while (fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0)
-            kib = strtod(line + 6, NULL);
+        if (strncmp(line, field, strlen(field)) == 0)
+            kib = strtod(line + strlen(field), NULL);
     fclose(status);
-    bench_require(kib > 0, "reading a process's peak memory");
+    bench_require(kib > 0, "reading a process's memory");
     return kib * 1024;
+}
+
+/* The kernel's count for an ended child would include what we had when we started it. */
+double bench_peak_bytes(pid_t id)
+{
+    return bench_status_bytes(id, "VmHWM:");
 }
 
 struct bench_process bench_run_process(const char *const *argv)

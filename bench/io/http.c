@@ -51,20 +51,6 @@ static double cpu_microseconds(pid_t id)
     return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-static double page_table_bytes(pid_t id)
-{
-    char line[256];
-    double kib = 0;
-    snprintf(line, sizeof line, "/proc/%d/status", id);
-    FILE *status = fopen(line, "re");
-    bench_require(status, "reading the server's status");
-    while (fgets(line, sizeof line, status))
-        if (strncmp(line, "VmPTE:", 6) == 0)
-            kib = strtod(line + 6, NULL);
-    fclose(status);
-    return kib * 1024;
-}
-
 static struct load start_load(enum server server, int seconds)
 {
     static const char *const commands[][6] = {
@@ -125,7 +111,7 @@ static void measure_alone(enum server server, double figures[FIGURES])
     int seconds = is_crowd() ? 4 : 1; /* connecting takes a while */
     struct load load = start_load(server, seconds);
     usleep((useconds_t)seconds * 900000); /* the tables may be freed as the connections close */
-    double page_tables = page_table_bytes(load.server.id);
+    double page_tables = bench_status_bytes(load.server.id, "VmPTE:");
     await_wrk(&load, &figures[P99_MILLISECONDS]);
     double resident = bench_peak_bytes(load.server.id);
     figures[RESIDENT_MEBIBYTES] = resident / (1 << 20);

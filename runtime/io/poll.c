@@ -37,7 +37,8 @@ static int count_ready(const struct poll_set *set)
         } else if (set->entries[i].interest.reported & (uint16_t)set->fds[i].events & POLLPRI) {
             /* A file such as /proc/self/mountinfo tells of a change only once. */
             ready += set->fds[i].revents == 0;
-            set->fds[i].revents |= (short)(set->entries[i].interest.reported & (POLLPRI | POLLERR));
+            uint32_t used_up = set->entries[i].interest.reported & (POLLPRI | POLLERR);
+            set->fds[i].revents = (short)((uint16_t)set->fds[i].revents | used_up);
         }
     }
     return (int)ready;
