@@ -119,6 +119,16 @@ static bool locate_by_debug_file(Elf *elf, uint64_t offset, uint64_t *address)
     return false;
 }
 
+/* A caller is named by the byte before its return address. But a signal's trampoline, or a fiber's,
+ * is returned to at its first byte and never made a call, so the byte before is another's. */
+static bool returns_to_start(struct clf_module *module, struct clf_code segment, uint64_t address)
+{
+    if (module->object->machine->follows_call(segment, address - segment.address))
+        return false;
+    const struct clf_symbol *symbol = clf_table_find(clf_module_table(module), address);
+    return symbol && symbol->start == address;
+}
+
 /* Each of these three returns the reason if a frame stays nameless, and otherwise NULL. */
 static const char *name_object(const struct naming *naming, struct batch *batch)
 {
@@ -132,9 +142,13 @@ static const char *name_object(const struct naming *naming, struct batch *batch)
         struct clf_query query = batch->queries[i];
         struct clf_code segment;
         if (module->object
-                ? clf_object_locate(module->object, query.address, &query.address, &segment)
-                : locate_by_debug_file(module->debug->elf, query.address, &query.address))
-            batch->queries[batch->count++] = query;
+                ? !clf_object_locate(module->object, query.address, &query.address, &segment)
+                : !locate_by_debug_file(module->debug->elf, query.address, &query.address))
+            continue;
+        if (module->object && clf_profile_frame(naming->profile, query.frame)->is_caller &&
+            returns_to_start(module, segment, query.address + 1))
+            query.address++;
+        batch->queries[batch->count++] = query;
     }
     if (name_from_elf(naming, batch) && batch->count == asked)
         return NULL;

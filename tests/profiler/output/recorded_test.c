@@ -94,6 +94,18 @@ TEST(a_big_local_needs_the_size_that_is_suggested)
     output_of("clearfiber check perf.data");
 }
 
+/* The return address there is the function's first byte. Only libc's debug info names it. */
+TEST(a_signals_trampoline_has_its_own_name)
+{
+    output_of(RECORD "-F 2500 -g $FIXTURES/shapes signal");
+    uint64_t perfs = number_from("perf script -F ip,sym | grep -cw __restore_rt || :");
+    if (perfs == 0)
+        skip();
+    assert_int_equal(number_from("clearfiber report --format folded --weight samples | "
+                                 "awk '/__restore_rt/ { sum += $NF } END { print sum }'"),
+                     perfs);
+}
+
 TEST(an_odd_thread_loses_no_sample)
 {
     output_of(RECORD "-F 500 -g $FIXTURES/shapes odd");
@@ -113,6 +125,7 @@ int main(void)
         cmocka_unit_test(the_reference_case),
         cmocka_unit_test(deep_recursion_is_truncated),
         cmocka_unit_test(a_big_local_needs_the_size_that_is_suggested),
+        cmocka_unit_test(a_signals_trampoline_has_its_own_name),
         cmocka_unit_test(an_odd_thread_loses_no_sample),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
