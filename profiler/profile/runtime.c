@@ -33,9 +33,9 @@ static const struct clf_advice advice[CLF_RUNTIMES] = {
                 "build Rust with RUSTFLAGS=\"-C force-frame-pointers=yes\", and any C in it with "
                 "CFLAGS=-fno-omit-frame-pointer",
             .other_mode = BY_DWARF,
-            .cfi = "build Rust with RUSTFLAGS=\"-C force-unwind-tables=yes\", and give any "
-                   "assembly in it "
-                   ".cfi directives",
+            .cfi = "build Rust with RUSTFLAGS=\"-C force-unwind-tables=yes\", adding `-C "
+                   "panic=unwind` if an older rustc still leaves `main` without CFI, and give any "
+                   "assembly in it .cfi directives",
             .names = "install its debug symbols, or build this Rust program with RUSTFLAGS=\"-C "
                      "strip=none\"",
         },
