@@ -1,0 +1,106 @@
+#!/usr/bin/python3
+"""Runs `check` and `report` on programs that we did not write. `ci/test survey` runs this.
+
+Usage: main.py DIRECTORY [NAME...]
+Each NAME is a program of subjects.py or a trial of remedies.py, and the default is all of them.
+DIRECTORY has bin/clearfiber and conda/, and gets the recordings. The tables are printed.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable
+
+import planted
+import remedies
+import shares
+import verdicts
+import witness
+from harness import Wrong, report, sample, warm_up
+from subjects import SUBJECTS, Expected, Subject
+
+PROGRAMS_HEADING = """\
+| Program | Mode | Verdict | Cause or root | Samples | perf | Ours | Functions |
+|---|---|---|---|--:|--:|--:|--:|"""
+REMEDIES_HEADING = "| Trial | Applied |\n|---|---|"
+
+
+def hold_mode(name: str, mode: Any, expected: Expected) -> str:
+    verdicts.hold(mode, expected)
+    recording, ours = Path(f"{mode['mode']}.data"), mode["clearfiber"]
+    doubtful = mode["samples"] - mode["complete"] + ours["samples"] - ours["complete"]
+    tables = shares.by_perf(recording), shares.by_us(report(recording))
+    functions = shares.compare(*tables, doubtful)
+    planted.spoil_shares(*tables, doubtful)
+    planted.spoil_verdict(mode, expected)
+    detail = expected.cause or (mode["roots"][0]["name"] if expected.root else "")
+    return (f"| {name} | {mode['mode']} | {expected.verdict} | {detail and f'`{detail}`'} | "
+            f"{mode['samples']} | {mode['complete_percent']:.0f}% | "
+            f"{ours['complete_percent']:.0f}% | {functions} |")
+
+
+def survey(subject: Subject) -> str:
+    with subject.launch() as pid:
+        warm_up(pid, 1.5)
+        observations = witness.observe(pid)
+        for expected in (subject.fp, subject.dwarf):
+            verdicts.confirm(expected.evidence, observations)
+        fp, dwarf = sample(pid, "both")["modes"]
+    return "\n".join([hold_mode(subject.name, fp, subject.fp),
+                      hold_mode(subject.name, dwarf, subject.dwarf)])
+
+
+def follow(name: str, trial: Callable[[], str]) -> str:
+    return f"| {name} | `{trial()}` |"
+
+
+def attempt(name: str, job: Callable[[], str], directory: Path) -> str:
+    """Its rows, or nothing if it failed."""
+    shutil.rmtree(directory, ignore_errors=True)
+    directory.mkdir(parents=True)
+    os.chdir(directory)
+    began = time.monotonic()
+    try:
+        rows = job()
+    except (Wrong, OSError, subprocess.TimeoutExpired) as fault:
+        print(f"FAILED: {name}: {fault}\nIts files are in {directory}", file=sys.stderr)
+        return ""
+    print(f"ok: {name} ({time.monotonic() - began:.0f} s)", file=sys.stderr)
+    return rows
+
+
+def main() -> int:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    top, wanted = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    programs = {subject.name: partial(survey, subject) for subject in SUBJECTS}
+    trials = {(name := trial.__name__.replace("_", "-")): partial(follow, name, trial)
+              for trial in remedies.TRIALS}
+    if unknown := set(wanted) - {*programs, *trials}:
+        print(f"no {' or '.join(sorted(unknown))} in the survey. There are:", *programs, *trials,
+              file=sys.stderr)
+        return 2
+
+    # perf's build-id cache goes under HOME, and no program may read its user's settings.
+    os.environ.update(LC_ALL="C.UTF-8", DEBUGINFOD_URLS="", HOME=str(top / "home"),
+                      SURVEY_CONDA=str(top / "conda"), PATH=f"{top}/bin:{os.environ['PATH']}")
+    (top / "home").mkdir(exist_ok=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the programs are ended
+    results = []
+    for heading, jobs in ((PROGRAMS_HEADING, programs), (REMEDIES_HEADING, trials)):
+        rows = [attempt(name, job, top / "runs" / name) for name, job in jobs.items()
+                if name in wanted or not wanted]
+        if any(rows):
+            print("", heading, *filter(None, rows), sep="\n", flush=True)
+        results += rows
+    print(f"{sum(map(bool, results))} passed, {results.count('')} failed", file=sys.stderr)
+    return int("" in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
