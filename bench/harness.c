@@ -67,12 +67,22 @@ static void pin_to_this_cpu(void)
     bench_require(sched_setaffinity(0, sizeof one, &one) == 0, "pinning to one CPU");
 }
 
+/* Boost loads a context's whole MXCSR at each switch, which on Intel takes 18 times as long if its
+ * sticky flags differ. Any inexact result, such as a timer's, sets one. So it is set beforehand,
+ * and every context inherits it. */
+static void level_fp_flags(void)
+{
+    volatile double third = 1;
+    third /= 3;
+}
+
 static void measure(const struct bench_case *bench, int turns, struct summary summaries[2])
 {
     bench_fn *sides[2] = {bench->ours, bench->peer};
     double costs[2][TURNS_MAX];
     bench_require(turns <= TURNS_MAX, "a case has at most 101 turns");
     parameter = bench->parameter;
+    level_fp_flags();
     cpu_set_t allowed;
     bench_require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "reading the affinity");
     if (!bench->unpinned)
@@ -132,6 +142,24 @@ static json_t *run_case(const struct bench_case *bench)
     return row;
 }
 
+/* Ratios differ between CPUs, so every table names its own. */
+static void describe_cpu(char *text, size_t size)
+{
+    char line[256], name[128] = "an unnamed CPU";
+    unsigned family = 0, model = 0;
+    FILE *info = fopen("/proc/cpuinfo", "r");
+    bench_require(info, "reading /proc/cpuinfo");
+    /* NOLINTBEGIN(cert-err34-c): the kernel wrote these numbers */
+    while (fgets(line, sizeof line, info) && *line != '\n') {
+        sscanf(line, "model name : %127[^\n]", name);
+        sscanf(line, "cpu family : %u", &family);
+        sscanf(line, "model : %u", &model);
+    }
+    /* NOLINTEND(cert-err34-c) */
+    fclose(info);
+    snprintf(text, size, family ? "%s, family %u, model %u" : "%s", name, family, model);
+}
+
 int bench_main(int argc, char **argv, const char *title, const struct bench_case *cases,
                size_t count)
 {
@@ -152,8 +180,11 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
         }
     }
 
-    printf("\n%s\n%-44s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", title, "", "unit", "ours", "+-",
-           "peer", "peer's", "+-", "at best", "ratio", "target");
+    char cpu[192];
+    describe_cpu(cpu, sizeof cpu);
+    printf("\n%s\nOn %s.\n", title, cpu);
+    printf("%-44s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", "", "unit", "ours", "+-", "peer",
+           "peer's", "+-", "at best", "ratio", "target");
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++) {
         struct bench_case bench = instructions ? counting_instructions(cases[i]) : cases[i];
@@ -166,7 +197,7 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
     }
     bench_require(json_array_size(rows) > 0, "no case has that name");
 
-    json_t *report = json_pack("{s:s, s:o}", "title", title, "cases", rows);
+    json_t *report = json_pack("{s:s, s:s, s:o}", "title", title, "cpu", cpu, "cases", rows);
     size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(5);
     bench_require(!json_path || json_dump_file(report, json_path, flags) == 0, "writing the JSON");
     json_decref(report);

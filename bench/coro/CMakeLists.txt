@@ -9,12 +9,12 @@ add_side(own_fp PING_PONG_ONLY SIDE_FLAGS=CLF_CORO_OWN_FP)
 add_side(out_of_line PING_PONG_ONLY CLF_NO_INLINE_SWITCH)
 add_side(boost SIDE_IS_BOOST)
 
-clf_add_bench(coro SOURCES main.c ${sides} LIBRARIES clearfiber Boost::context)
-target_compile_definitions(bench_coro PRIVATE TITLE="static library")
-
-clf_add_bench(coro_shared SOURCES main.c ${sides} LIBRARIES clearfiber_shared Boost::context)
-target_compile_definitions(bench_coro_shared PRIVATE TITLE="shared library")
-
 # With a C++ runtime in the process, each switch also looks at the exception state.
-clf_add_bench(coro_cxx SOURCES main.c lifecycle.cpp ${sides} LIBRARIES clearfiber Boost::context)
-target_compile_definitions(bench_coro_cxx PRIVATE TITLE="C++ program" WITH_LIFECYCLE)
+function(add_suite suite library title)
+    clf_add_bench(${suite} SOURCES main.c bare.c ${sides} ${ARGN} LIBRARIES ${library} Boost::context)
+    target_compile_definitions(bench_${suite} PRIVATE TITLE="${title}"
+                               $<$<BOOL:${ARGN}>:WITH_LIFECYCLE>)
+endfunction()
+add_suite(coro clearfiber "C on the static library")
+add_suite(coro_shared clearfiber_shared "C on the shared library")
+add_suite(coro_cxx clearfiber_shared "C++ on the shared library" lifecycle.cpp)

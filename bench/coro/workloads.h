@@ -10,6 +10,7 @@ extern "C" {
 
 /* An operation is one switch, one way. */
 bench_fn ours_ping_pong, boost_ping_pong, own_fp_ping_pong, out_of_line_ping_pong;
+bench_fn bare_ping_pong;
 bench_fn ours_live_values, boost_live_values;
 bench_fn ours_hub, boost_hub;
 bench_fn ours_mixed_hub, boost_mixed_hub;

@@ -20,18 +20,6 @@ static double ours_skynet_memory(long operations)
     return run_skynet().peak_bytes / (1 << 20);
 }
 
-static double yield_with_events(long operations)
-{
-    (void)operations;
-    return bench_run_process((const char *[]){WITH_EVENTS_PROGRAM, NULL}).printed;
-}
-
-static double yield_without_events(long operations)
-{
-    (void)operations;
-    return bench_run_process((const char *[]){WITHOUT_EVENTS_PROGRAM, NULL}).printed;
-}
-
 #ifdef GO_PEER
 static struct bench_process run_go(const char *workload, long operations)
 {
@@ -57,42 +45,54 @@ GO(mutex, "mutex", printed)
 GO(skynet_time, "skynet", printed / 1e6)
 GO(skynet_memory, "skynet", peak_bytes / (1 << 20))
 
-#define BESIDE_BOOST(title, workload, fibers, ...)                            \
-    {                                                                         \
-        .name = (title), .ours = ours_##workload, .peer_name = "Boost.Fiber", \
-        .peer = boost_##workload, .parameter = (fibers), __VA_ARGS__          \
+#define BESIDE(peer_title, prefix, title, workload, fibers, ...)             \
+    {                                                                        \
+        .name = (title), .ours = ours_##workload, .peer_name = (peer_title), \
+        .peer = prefix##_##workload, .parameter = (fibers), __VA_ARGS__      \
     }
-#define BESIDE_GO(title, workload, fibers, ...)                                             \
-    {                                                                                       \
-        .name = (title), .ours = ours_##workload, .peer_name = "Go", .peer = go_##workload, \
-        .parameter = (fibers), __VA_ARGS__                                                  \
-    }
-#define AT_EACH_SCALE(title, workload, fewest, least_ratio)                                      \
-    BESIDE_BOOST(title, workload, fewest, .operations = 100000, .turns = 41,                     \
-                 .target = (least_ratio)),                                                       \
-        BESIDE_GO(title, workload, fewest, .operations = 400000, .turns = 11),                   \
-        BESIDE_BOOST(title ", 1,000 fibers", workload, 1000, .operations = 200000, .turns = 11), \
-        BESIDE_BOOST(title ", 100,000 fibers", workload, 100000, .operations = 1000000,          \
-                     .turns = 3, .heavy = true),                                                 \
-        BESIDE_BOOST(title ", 1,000,000 fibers", workload, 1000000, .operations = 4000000,       \
-                     .turns = 1, .heavy = true)
+#define BESIDE_BOOST(...) BESIDE("Boost.Fiber", boost, __VA_ARGS__)
+#define BESIDE_GO(...) BESIDE("Go", go, __VA_ARGS__)
+#define BESIDE_RING(...) BESIDE("limit: a ring", ring, __VA_ARGS__)
+
+#define FEW .operations = 100000, .turns = 41
+#define THOUSAND .operations = 200000, .turns = 21
+#define MANY .operations = 1000000, .turns = 3, .heavy = true
 
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--skynet") == 0)
         return skynet_main();
     const struct bench_case cases[] = {
-        AT_EACH_SCALE("yield", yield, 2, 4),
-        {.name = "yield, observers off",
-         .ours = yield_with_events,
-         .peer_name = "no events",
-         .peer = yield_without_events,
-         .operations = 1,
-
-         .target = 1 / 1.02},
-        AT_EACH_SCALE("spawn and join", spawn, 1, 4),
-        AT_EACH_SCALE("unbuffered channel", channel, 2, 2.5),
-        AT_EACH_SCALE("mutex hand-off", mutex, 2, 2.5),
+        BESIDE_BOOST("yield, 2 fibers", yield, 2, FEW, .target = 5),
+        BESIDE_RING("yield, 2 fibers", yield, 2, FEW),
+        BESIDE_BOOST("yield, 1,000 fibers", yield, 1000, THOUSAND, .target = 3),
+        BESIDE_GO("yield, 1,000 fibers", yield, 1000, THOUSAND, .target = 1),
+        BESIDE_RING("yield, 1,000 fibers", yield, 1000, THOUSAND),
+        BESIDE_BOOST("yield, 10,000 fibers", yield, 10000, MANY),
+        BESIDE_BOOST("yield, 100,000 fibers", yield, 100000, MANY, .target = 2.5),
+        BESIDE_RING("yield, 100,000 fibers", yield, 100000, MANY),
+        BESIDE_BOOST("yield from look-alike sites, 1,000 fibers", mispredicted_yield, 1000,
+                     THOUSAND),
+        BESIDE_BOOST("yield in mixed chains, 1,000 fibers", deep_yield, 1000, THOUSAND),
+        BESIDE_RING("yield in mixed chains, 1,000 fibers", deep_yield, 1000, THOUSAND,
+                    .target = 1 / 1.15),
+        BESIDE_BOOST("wake and wait, 2 fibers", channel, 2, FEW),
+        BESIDE_BOOST("wake and wait, 1,000 fibers", channel, 1000, THOUSAND, .target = 3),
+        BESIDE_GO("wake and wait, 1,000 fibers", channel, 1000, THOUSAND, .target = 1),
+        BESIDE_BOOST("wake and wait, 100,000 fibers", channel, 100000, MANY),
+        BESIDE_BOOST("wait with a deadline, 2 fibers", deadline, 2, FEW),
+        BESIDE_BOOST("wait with a deadline, 1,000 fibers", deadline, 1000, THOUSAND, .target = 5),
+        BESIDE_BOOST("wait with a deadline, 100,000 fibers", deadline, 100000, MANY),
+        BESIDE_BOOST("waits that share a deadline, 1,000 fibers", one_deadline, 1000, THOUSAND),
+        BESIDE_BOOST("mutex hand-off, 2 fibers", mutex, 2, FEW),
+        BESIDE_BOOST("mutex hand-off, 1,000 fibers", mutex, 1000, THOUSAND, .target = 2.5),
+        BESIDE_GO("mutex hand-off, 1,000 fibers", mutex, 1000, THOUSAND, .target = 1),
+        BESIDE_BOOST("mutex hand-off, 100,000 fibers", mutex, 100000, MANY),
+        BESIDE_BOOST("spawn and join, 1 fiber", spawn, 1, FEW, .target = 6),
+        BESIDE_BOOST("spawn and join, 1,000 fibers", spawn, 1000, .operations = 100000, .turns = 5),
+        BESIDE_GO("spawn and join, 1,000 fibers", spawn, 1000, THOUSAND, .target = 1),
+        BESIDE_BOOST("spawn and join, 100,000 fibers", spawn, 100000, .operations = 300000,
+                     .turns = 3, .heavy = true),
         BESIDE_GO("skynet, two workers", skynet_time, 0, .operations = 1, .unit = "ms", .turns = 11,
                   .target = 3, .unpinned = true),
         BESIDE_GO("skynet, peak memory", skynet_memory, 0, .operations = 1, .unit = "MiB",
@@ -117,6 +117,7 @@ int main(int argc, char **argv)
          .turns = 21,
          .unpinned = true},
     };
-    return bench_main(argc, argv, "Fibers. Only our stacks are guarded.", cases,
+    return bench_main(argc, argv,
+                      "Fibers, from C++ on the shared library. Only our stacks are guarded.", cases,
                       sizeof cases / sizeof *cases);
 }

@@ -1,102 +1,12 @@
 // Each workload is written once, for both libraries. peer.go repeats them.
+#include "call_sites.hpp"
+#include "sides.hpp"
 #include "workloads.h"
 
-#include <boost/fiber/all.hpp>
-#include <clearfiber.h>
 #include <vector>
 
 namespace
 {
-
-struct Ours {
-    using Fiber = clf_fiber *;
-    template <class Body> static Fiber spawn(Body *body)
-    {
-        Fiber fiber;
-        bench_require(clf_spawn(&fiber, call<Body>, body, nullptr) == 0, "spawning");
-        return fiber;
-    }
-    static void join(Fiber fiber)
-    {
-        clf_join(fiber, nullptr, CLF_FOREVER);
-    }
-    static void yield()
-    {
-        clf_yield();
-    }
-    template <class Body> static void run(Body body)
-    {
-        clf_options options = {};
-        options.workers = 1;
-        bench_require(clf_run(call<Body>, &body, nullptr, &options) == 0, "running");
-    }
-    template <class Body> static void *call(void *body)
-    {
-        (*static_cast<Body *>(body))();
-        return nullptr;
-    }
-
-    class Channel
-    {
-        clf_channel *channel = nullptr;
-
-    public:
-        Channel()
-        {
-            bench_require(clf_channel_create(&channel, sizeof(long), 0) == 0, "making a channel");
-        }
-        ~Channel()
-        {
-            clf_channel_destroy(channel);
-        }
-        void push(long item) const
-        {
-            clf_channel_send(channel, &item, CLF_FOREVER);
-        }
-        void pop(long &item) const
-        {
-            clf_channel_receive(channel, &item, CLF_FOREVER);
-        }
-    };
-
-    class Mutex
-    {
-        clf_mutex mutex = {};
-
-    public:
-        void lock()
-        {
-            clf_mutex_lock(&mutex, CLF_FOREVER);
-        }
-        void unlock()
-        {
-            clf_mutex_unlock(&mutex);
-        }
-    };
-};
-
-// With its default scheduler, and its default stacks, which have no guard.
-struct Boost {
-    using Fiber = boost::fibers::fiber;
-    using Channel = boost::fibers::unbuffered_channel<long>;
-    using Mutex = boost::fibers::mutex;
-    template <class Body> static Fiber spawn(Body *body)
-    {
-        return Fiber([body] { (*body)(); });
-    }
-    static void join(Fiber &fiber)
-    {
-        fiber.join();
-    }
-    static void yield()
-    {
-        boost::this_fiber::yield();
-    }
-    template <class Body> static void run(Body body)
-    {
-        body();
-    }
-};
 
 // Times work(index) in every fiber, from when all have started until all have done.
 template <class Side, class Work> double time_fibers(Work work)
@@ -126,12 +36,33 @@ template <class Side, class Work> double time_fibers(Work work)
     return end - start;
 }
 
+template <class Side> struct Yield {
+    INLINE void operator()() const
+    {
+        Side::yield();
+    }
+};
+
+template <class Side, unsigned depth, bool stagger = true> double yield_at(long operations)
+{
+    return time_fibers<Side>([laps = operations / bench_parameter()](size_t index) {
+        repeat_somewhere<depth, stagger>(Yield<Side>{}, index, laps);
+    });
+}
+
 template <class Side> double yield(long operations)
 {
-    return time_fibers<Side>([laps = operations / bench_parameter()](size_t) {
-        for (long lap = 0; lap < laps; lap++)
-            Side::yield();
-    });
+    return yield_at<Side, 0>(operations);
+}
+
+template <class Side> double mispredicted_yield(long operations)
+{
+    return yield_at<Side, 0, false>(operations);
+}
+
+template <class Side> double deep_yield(long operations)
+{
+    return yield_at<Side, CHAIN_DEPTH>(operations);
 }
 
 // Spawns that many fibers, joins them, and does so again.
@@ -155,10 +86,10 @@ template <class Side> double spawn(long operations)
     return cost;
 }
 
-// Each pair of fibers has a channel.
-template <class Side> double channel(long operations)
+// Each pair of fibers has an unbuffered channel, so each message is a wake and a wait.
+template <class Channel, class Side> double converse(long operations)
 {
-    std::vector<typename Side::Channel> channels(static_cast<size_t>(bench_parameter() / 2));
+    std::vector<Channel> channels(static_cast<size_t>(bench_parameter() / 2));
     long received = 0, laps = operations / (bench_parameter() / 2);
     double cost = time_fibers<Side>([&](size_t index) {
         for (long lap = 0, item = 0; lap < laps; lap++) {
@@ -172,6 +103,21 @@ template <class Side> double channel(long operations)
     });
     bench_require(received == operations, "every message arrives, in order");
     return cost;
+}
+
+template <class Side> double channel(long operations)
+{
+    return converse<typename Side::template Channel<NO_DEADLINE>, Side>(operations);
+}
+
+template <class Side> double deadline(long operations)
+{
+    return converse<typename Side::template Channel<NEW_DEADLINE>, Side>(operations);
+}
+
+template <class Side> double one_deadline(long operations)
+{
+    return converse<typename Side::template Channel<ONE_DEADLINE>, Side>(operations);
 }
 
 // Each pair of fibers has a mutex.
@@ -213,6 +159,10 @@ template <class Side> double mutex(long operations)
 // NOLINTEND(bugprone-macro-parentheses)
 
 FOR_BOTH(yield)
+FOR_BOTH(mispredicted_yield)
+FOR_BOTH(deep_yield)
 FOR_BOTH(spawn)
 FOR_BOTH(channel)
+FOR_BOTH(deadline)
+FOR_BOTH(one_deadline)
 FOR_BOTH(mutex)

@@ -8,10 +8,18 @@
 extern "C" {
 #endif
 
+enum {
+    CHAIN_DEPTH = 4 /* calls between a deep yield's loop and its switch */
+};
+
 /* On one worker. An operation is a yield, a fiber, a message, or a change of owner. */
-bench_fn ours_yield, boost_yield;
+bench_fn ours_yield, boost_yield, ring_yield;
+bench_fn ours_mispredicted_yield, boost_mispredicted_yield;
+bench_fn ours_deep_yield, boost_deep_yield, ring_deep_yield;
 bench_fn ours_spawn, boost_spawn;
 bench_fn ours_channel, boost_channel;
+bench_fn ours_deadline, boost_deadline;
+bench_fn ours_one_deadline, boost_one_deadline;
 bench_fn ours_mutex, boost_mutex;
 
 /* On two workers, or one. */
