@@ -23,6 +23,7 @@
 #define CLF_BLOCK_OWN_FP_CONTROL 96
 #define CLF_BLOCK_RESUMER_FP_CONTROL 104
 #define CLF_BLOCK_TRANSFER_TO 112
+#define CLF_BLOCK_ALWAYS_LOADS_FP 120
 
 #define CLF_DETOUR_RESUME 0
 #define CLF_DETOUR_SUSPEND 8
@@ -53,8 +54,12 @@ struct clf_routes {
 /* A coroutine gets the cheapest kind of routes that does all it needs. */
 enum clf_route_kind {
     CLF_ROUTES_PLAIN,
-    CLF_ROUTES_CXX,     /* declines while the thread is handling an exception */
-    CLF_ROUTES_OWN_FP,  /* the same, and exchanges the FP control state */
+    CLF_ROUTES_CXX, /* declines while the thread is handling an exception */
+    /* Those two again, for a fiber. Its transfer is a *pass*, which checks no state and leaves the
+     * target's `resumer` as it was. So it touches only the first cache line of each block. */
+    CLF_ROUTES_FIBER,
+    CLF_ROUTES_FIBER_CXX,
+    CLF_ROUTES_OWN_FP,  /* as CLF_ROUTES_CXX, and exchanges the FP control state */
     CLF_ROUTES_DECLINE, /* leaves every switch to C */
     CLF_ROUTES_FORCED,  /* for that C code: never declines, and passes a detour to the target */
 };
@@ -81,6 +86,7 @@ struct clf_block {
     const struct clf_detours *detours;
     uint64_t own_fp_control, resumer_fp_control;
     clf_coro *transfer_to; /* the target of a declined transfer */
+    bool always_loads_fp;  /* see clf__fp_load_beats_comparing */
 };
 
 enum clf_coro_state {
@@ -129,6 +135,7 @@ CLF_CHECK_OFFSET(clf_block, detours, CLF_BLOCK_DETOURS);
 CLF_CHECK_OFFSET(clf_block, own_fp_control, CLF_BLOCK_OWN_FP_CONTROL);
 CLF_CHECK_OFFSET(clf_block, resumer_fp_control, CLF_BLOCK_RESUMER_FP_CONTROL);
 CLF_CHECK_OFFSET(clf_block, transfer_to, CLF_BLOCK_TRANSFER_TO);
+CLF_CHECK_OFFSET(clf_block, always_loads_fp, CLF_BLOCK_ALWAYS_LOADS_FP);
 CLF_CHECK_OFFSET(clf_detours, resume, CLF_DETOUR_RESUME);
 CLF_CHECK_OFFSET(clf_detours, suspend, CLF_DETOUR_SUSPEND);
 CLF_CHECK_OFFSET(clf_detours, transfer, CLF_DETOUR_TRANSFER);

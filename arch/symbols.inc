@@ -29,6 +29,8 @@
 object clf__routes
     .quad .Lresume, .Lsuspend, .Ltransfer
     .quad .Lresume_cxx, .Lsuspend_cxx, .Ltransfer_cxx
+    .quad .Lresume, .Lsuspend, .Lpass
+    .quad .Lresume_cxx, .Lsuspend_cxx, .Lpass_cxx
     .quad .Lresume_own_fp, .Lsuspend_own_fp, .Ldecline_transfer
     .quad .Ldecline_resume, .Ldecline_suspend, .Ldecline_transfer
     .quad .Lresume_forced, .Lsuspend_forced, .Ltransfer_forced

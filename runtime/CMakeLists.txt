@@ -56,9 +56,11 @@ add_library(clearfiber_objects OBJECT
     sched/spawn.c
     sched/sweep.c
     sched/timers.c
+    sched/turn.c
     sched/wait.c
     sched/waitq.c
     sched/worker.c
+    sched/yield.c
     sync/barrier.c
     sync/channel.c
     sync/counter.c
@@ -111,9 +113,12 @@ else()
 endif()
 if(CLF_ARCH STREQUAL aarch64)
     target_sources(clearfiber_objects PRIVATE ${arch_dir}/aarch64/exported.c)
-    # GNU ld gives the PLT no CFI here, so a signal that arrived in a stub could not unwind.
-    target_compile_options(clearfiber_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 endif()
+# The PLT costs each call a jump. And on aarch64 GNU ld gives it no CFI, so a signal that arrived in
+# a stub could not unwind.
+target_compile_options(clearfiber_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
+# Packing pairs of pointers into vectors only lengthens the paths between switches.
+target_compile_options(clearfiber_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
 target_link_libraries(clearfiber_objects PRIVATE clearfiber_internals)
 target_compile_definitions(clearfiber_objects PRIVATE CLF_VERSION_TEXT="${PROJECT_VERSION}")
 # ThreadSanitizer is told of our synchronisation, and would misread the code behind it.

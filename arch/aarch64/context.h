@@ -31,6 +31,12 @@ static inline void clf__fp_control_set(uint64_t control)
     __asm__ volatile("msr fpcr, %0" : : "r"(control));
 }
 
+/* Whether this CPU loads its FP control state faster than it compares it. */
+static inline bool clf__fp_load_beats_comparing(void)
+{
+    return false;
+}
+
 /* Reads a pointer-sized, initial-exec thread-local afresh. A compiler would keep its address
  * across a switch, which may change threads. */
 #define CLF_READ_THREAD_LOCAL(name, into)                                                          \
@@ -39,6 +45,14 @@ static inline void clf__fp_control_set(uint64_t control)
                      : "=r"(into)                                                                  \
                      :                                                                             \
                      : "x16", "memory")
+
+#define CLF_WRITE_THREAD_LOCAL(name, value)                                                   \
+    __asm__ volatile("adrp x17, :gottprel:" #name "\n\tldr x17, [x17, #:gottprel_lo12:" #name \
+                     "]\n\t"                                                                  \
+                     "mrs x16, tpidr_el0\n\tstr %0, [x16, x17]"                               \
+                     :                                                                        \
+                     : "r"(value)                                                             \
+                     : "x16", "x17", "memory")
 
 /* A system call, which gives a negative errno value on failure. */
 static inline __attribute__((always_inline)) long clf__system_call(long number, long a, long b,

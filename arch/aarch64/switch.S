@@ -66,6 +66,14 @@
     enter CLF_BLOCK_RESUMER
 .endm
 
+/* Entry: x4 = the target's pc. */
+.macro finish_transfer
+    save_own
+    mov x0, x2
+    mov x2, #0
+    enter CLF_BLOCK_OWN
+.endm
+
 /* Each leaves in x4 the pc of the side that is not running. */
 .macro require_suspended block, otherwise
     ldr x4, [\block, #CLF_BLOCK_PC]
@@ -181,10 +189,16 @@ route .Ltransfer_cxx
     str x5, [x2, #CLF_BLOCK_PC]
     stp x6, x7, [x2, #CLF_BLOCK_RESUMER + CLF_SAVED_SP]
     str x8, [x2, #CLF_BLOCK_RESUMER + CLF_SAVED_BASE]
-    save_own
-    mov x0, x2
-    mov x2, #0
-    enter CLF_BLOCK_OWN
+    finish_transfer
+
+route .Lpass_cxx
+    require_no_exception x5, .Ldecline_transfer
+.Lpass:
+    LANDING_PAD
+    ldr x4, [x2, #CLF_BLOCK_PC]
+    ldr x5, [x0, #CLF_BLOCK_PC]
+    str x5, [x2, #CLF_BLOCK_PC]
+    finish_transfer
 
 route .Lexit
     ldr x4, [x0, #CLF_BLOCK_PC]

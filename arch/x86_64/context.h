@@ -4,6 +4,7 @@
 
 #include "root.h"
 
+#include <cpuid.h>
 #include <sys/ucontext.h>
 
 /* Jumps to a forced route (see block.h), and returns the message of the switch that comes back.
@@ -30,11 +31,23 @@ static inline uint64_t clf__fp_control_get(void)
     return sse | (uint64_t)x87 << 32;
 }
 
+/* Leaves the sticky flags as they are: see switch_fp_control in switch.S. */
 static inline void clf__fp_control_set(uint64_t control)
 {
-    uint32_t sse = (uint32_t)control;
+    const uint64_t flags = 0x3f, present = clf__fp_control_get();
+    if (!((control ^ present) & ~flags))
+        return;
+    uint32_t sse = (uint32_t)((control & ~flags) | (present & flags));
     uint16_t x87 = (uint16_t)(control >> 32);
     __asm__ volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87));
+}
+
+/* Whether this CPU loads its FP control state faster than it compares it. */
+static inline bool clf__fp_load_beats_comparing(void)
+{
+    unsigned highest, vendor, ecx, edx;
+    __cpuid(0, highest, vendor, ecx, edx);
+    return vendor == signature_AMD_ebx;
 }
 
 /* Reads a pointer-sized, initial-exec thread-local afresh. A compiler would keep its address
@@ -44,6 +57,15 @@ static inline void clf__fp_control_set(uint64_t control)
                      : "=r"(into)                                               \
                      :                                                          \
                      : "memory")
+
+#define CLF_WRITE_THREAD_LOCAL(name, value)                                         \
+    do {                                                                            \
+        uintptr_t offset_;                                                          \
+        __asm__ volatile("movq " #name "@gottpoff(%%rip), %0\n\tmovq %1, %%fs:(%0)" \
+                         : "=&r"(offset_)                                           \
+                         : "r"(value)                                               \
+                         : "memory");                                               \
+    } while (0)
 
 /* A system call, which gives a negative errno value on failure. */
 static inline __attribute__((always_inline)) long clf__system_call(long number, long a, long b,

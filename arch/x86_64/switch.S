@@ -67,6 +67,15 @@
     enter CLF_BLOCK_RESUMER
 .endm
 
+/* Entry: %rcx = the target's pc. The pc is stored last: see clf__fiber_at_sp. */
+.macro finish_transfer
+    save CLF_BLOCK_OWN
+    movq %rax, CLF_BLOCK_PC(%rdi)
+    movq %rdx, %rdi
+    xorl %edx, %edx
+    enter CLF_BLOCK_OWN
+.endm
+
 /* Each leaves in %rcx the pc of the side that is not running. */
 .macro require_suspended block, otherwise
     movq CLF_BLOCK_PC(\block), %rcx
@@ -89,9 +98,10 @@
     jnz \otherwise
 .endm
 
-/* MXCSR is always loaded, since reading back what stmxcsr stored, to compare it,
- * costs more than an ldmxcsr that changes nothing. For the x87 control word the
- * comparison is the cheaper. */
+/* Only MXCSR's control bits need switching. Its low six bits are sticky flags, which no call
+ * preserves, and a load that changes those costs Intel's CPUs about 60 ns. So it is loaded only if
+ * the control bits differ, and with the flags as they are. On AMD's, any load is cheaper than
+ * reading back what stmxcsr stored, so there the block says to skip the comparison. */
 .macro switch_fp_control from, to
     stmxcsr \from(%rdi)
     fnstcw \from + 4(%rdi)
@@ -99,7 +109,16 @@
     cmpw \to + 4(%rdi), %r8w
     je 1f
     fldcw \to + 4(%rdi)
-1:  ldmxcsr \to(%rdi)
+1:  cmpb $0, CLF_BLOCK_ALWAYS_LOADS_FP(%rdi)
+    jne 2f
+    movl \from(%rdi), %r8d
+    xorl \to(%rdi), %r8d
+    testl $~0x3f, %r8d
+    jz 3f
+    andl $0x3f, %r8d
+    xorl %r8d, \to(%rdi)
+2:  ldmxcsr \to(%rdi)
+3:
 .endm
 
 /* Jumps straight back with a detour: the C function for the caller to call instead. */
@@ -172,11 +191,15 @@ route .Ltransfer_cxx
     movq \word(%rdi), %r8
     movq %r8, \word(%rdx)
     .endr
-    movq %rax, CLF_BLOCK_PC(%rdi)
-    save CLF_BLOCK_OWN
-    movq %rdx, %rdi
-    xorl %edx, %edx
-    enter CLF_BLOCK_OWN
+    finish_transfer
+
+route .Lpass_cxx
+    require_no_exception %r8, .Ldecline_transfer
+.Lpass:
+    movq CLF_BLOCK_PC(%rdx), %rcx
+    movq CLF_BLOCK_PC(%rdi), %r8
+    movq %r8, CLF_BLOCK_PC(%rdx)
+    finish_transfer
 
 route .Lexit
     movq CLF_BLOCK_PC(%rdi), %rcx

@@ -65,6 +65,15 @@ static const struct clf_target_thread *find_thread(const struct clf_target *targ
     return NULL;
 }
 
+static uint64_t sp_of_thread(void *context, uint32_t own_tid)
+{
+    const struct clf_target *target = context;
+    const struct clf_target_thread *thread = find_thread(target, own_tid);
+    return thread && thread->registers.mask
+               ? thread->registers.values[clf_context_numbers(target->machine).sp]
+               : 0;
+}
+
 /* Finds the plain thread that owns a task. A thread's task is a thread-local of the library, as is
  * the variable that a worker's `running_at` points to. So both lie at about the same offset from
  * their threads' thread pointers. Returns 0 if no thread fits. *can_tell is false if thread
@@ -107,6 +116,7 @@ static void read_all(void *argument)
     struct clf_dump *dump = snapshot->dump;
     struct clf_census *census = &dump->census;
     census->knows_now = dump->target.pid && clf_process_now(dump->target.pid, &census->now);
+    census->sp_of_thread = sp_of_thread;
     clf__census_read_workers(census);
     read_fibers(dump);
     for (uint32_t i = 0; i < census->task_map.count; i++) {

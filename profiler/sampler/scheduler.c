@@ -37,5 +37,9 @@ struct clf_scheduler clf__find_scheduler(const Elf64_Phdr *segments, size_t coun
                   sizeof scheduler.roots))
         scheduler.running_label =
             (const char *(*)(void))layout->entries[CLF_LAYOUT_running_label].value;
+    if (scheduler.running_label && layout->count > CLF_LAYOUT_label_at_sp &&
+        clf__is_readable(address, offsetof(struct clf_layout, entries[CLF_LAYOUT_label_at_sp + 1])))
+        scheduler.label_at_sp =
+            (const char *(*)(uintptr_t))layout->entries[CLF_LAYOUT_label_at_sp].value;
     return scheduler;
 }

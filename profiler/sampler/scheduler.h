@@ -9,7 +9,8 @@
 /* All zero if the object has no scheduler, or one whose layout version we do not know. */
 struct clf_scheduler {
     const char *(*running_label)(void);
-    uintptr_t roots[2]; /* the return addresses in clf_fiber_root */
+    const char *(*label_at_sp)(uintptr_t sp); /* NULL in release 1.0, which needs none */
+    uintptr_t roots[2];                       /* the return addresses in clf_fiber_root */
 };
 
 /* Call it only in a job (exclusive.h). */

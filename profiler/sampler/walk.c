@@ -233,6 +233,10 @@ bool clf__walk(const ucontext_t *context, size_t depth_limit, struct clf_tally_s
     clf__objects_expire();
     sample->frames = frames;
     add_frames(&walk, depth_limit, sample);
-    sample->label = walk.scheduler.running_label ? walk.scheduler.running_label() : NULL;
+    unw_word_t sp;
+    if (walk.scheduler.label_at_sp && clf__interrupted_register(context, UNW_TDEP_SP, &sp))
+        sample->label = walk.scheduler.label_at_sp(sp);
+    else
+        sample->label = walk.scheduler.running_label ? walk.scheduler.running_label() : NULL;
     return walk.met_new_object;
 }

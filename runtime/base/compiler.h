@@ -13,6 +13,10 @@
 #define CLF_PEEK(word) atomic_load_explicit(&(word), memory_order_relaxed)
 #define CLF_POKE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
 
+/* Hides a variable's value from the compiler, which then treats it as a new one. Whatever is live
+ * across a switch is kept in memory for its whole life, so such a value is renewed just before. */
+#define CLF_RENEW(variable) __asm__("" : "+r"(variable))
+
 /* Marks a public function that uses thread-locals. If LTO inlined it into a fiber that moves to
  * another thread at a switch, it could reuse the address of the old thread's variable. */
 #define CLF_USES_THREAD_LOCALS __attribute__((noinline))

@@ -52,8 +52,11 @@ static clf_coro *place_on_callers_stack(size_t size, const clf_coro_options *opt
 /* The routes that this process needs; NULL until its first coroutine. */
 static const struct clf_routes *_Atomic process_routes;
 
+static bool always_loads_fp; /* published by `process_routes` */
+
 static void set_up_process(void)
 {
+    always_loads_fp = clf__fp_load_beats_comparing();
     clf__overflow_watch_process();
     process_routes = &clf__routes[clf__tools_present()      ? CLF_ROUTES_DECLINE
                                   : clf__exceptions_exist() ? CLF_ROUTES_CXX
@@ -70,48 +73,49 @@ static const struct clf_routes *usual_routes(void)
     return atomic_load_explicit(&process_routes, memory_order_relaxed);
 }
 
-static inline __attribute__((always_inline)) clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn,
-                                                               const char *name, uint64_t flags)
+static __attribute__((noinline)) void prepare_unusual(clf_coro *coro, uint64_t flags, bool watched)
 {
-    coro->destroyed = coro->is_followed = false;
-    coro->fn = fn;
-    coro->name = name;
-    if (CLF_UNLIKELY(flags & CLF_CORO_MEASURE_STACK))
+    if (flags & CLF_CORO_MEASURE_STACK) {
         clf__coro_clear_stack(coro);
-
-    struct clf_block *block = &coro->block;
-    const struct clf_routes *routes = usual_routes();
-    /* Tested from locals: the compiler would read both fields with one load, which cannot be
-     * forwarded from two separate stores, and stalls. */
-    bool own_fp = flags & CLF_CORO_OWN_FP, watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
-    coro->own_fp = own_fp;
-    coro->watched = watched;
-    block->detours = &clf__coro_detours;
-    clf__block_init_stack(block, coro);
-    if (CLF_UNLIKELY(own_fp || watched)) {
-        block->routes = coro->watched ? *routes : clf__routes[CLF_ROUTES_OWN_FP];
-        block->entry = clf__coro_main;
-        block->own_fp_control = clf__fp_control_get();
-        if (coro->own_fp && !clf__own_fp_in_use)
-            clf__own_fp_in_use = true;
-        if (coro->watched)
-            clf__tools_add_stack(&coro->tools, coro->stack, (char *)coro, coro->name);
-    } else {
-        block->routes = *routes;
-        /* The cast is safe: assembly makes the call, and `fn` ignores the third argument
-         * register. */
-        block->entry = (clf_entry_fn *)(void (*)(void))fn;
+        clf__block_init_stack(&coro->block, coro);
     }
+    coro->own_fp = flags & CLF_CORO_OWN_FP;
+    coro->watched = watched;
+    if (!coro->own_fp && !watched)
+        return;
+    coro->block.routes = clf__routes[watched ? CLF_ROUTES_DECLINE : CLF_ROUTES_OWN_FP];
+    coro->block.entry = clf__coro_main;
+    coro->block.own_fp_control = clf__fp_control_get();
+    coro->block.always_loads_fp = always_loads_fp;
+    if (coro->own_fp && !clf__own_fp_in_use)
+        clf__own_fp_in_use = true;
+    if (watched)
+        clf__tools_add_stack(&coro->tools, coro->stack, (char *)coro, coro->name);
+}
+
+static inline __attribute__((always_inline)) clf_coro *prepare(clf_coro *coro, clf_coro_fn *fn,
+                                                               const char *name, uint64_t flags,
+                                                               const struct clf_routes *routes)
+{
+    bool watched = routes == &clf__routes[CLF_ROUTES_DECLINE];
+    clf__coro_init(coro, fn, name, routes);
+    if (CLF_UNLIKELY((flags & (CLF_CORO_OWN_FP | CLF_CORO_MEASURE_STACK)) || watched))
+        prepare_unusual(coro, flags, watched);
     return coro;
 }
 
-clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
-                          uint64_t flags)
+const struct clf_routes *clf__coro_fiber_routes(void)
 {
-    clf_coro *coro = (clf_coro *)stack - 1;
-    coro->pooled = stack;
-    coro->stack = stack->low;
-    return prepare(coro, fn, name, flags);
+    if (usual_routes() == &clf__routes[CLF_ROUTES_DECLINE])
+        return NULL;
+    return &clf__routes[clf__exceptions_exist() ? CLF_ROUTES_FIBER_CXX : CLF_ROUTES_FIBER];
+}
+
+clf_coro *clf__coro_place_fiber(struct clf_pooled_stack *stack, const char *name, uint64_t flags)
+{
+    const struct clf_routes *routes = clf__coro_fiber_routes();
+    return prepare(clf__coro_on(stack), clf__coro_fiber_fn, name, flags,
+                   routes ? routes : usual_routes());
 }
 
 /* Sends every switch into the coroutine through detour.c, which calls the hook. */
@@ -139,14 +143,14 @@ CLF_USES_THREAD_LOCALS int clf_coro_create_sized(clf_coro **coro, clf_coro_fn *f
     size_t size = chosen.stack_size ? chosen.stack_size : CLF_STACK_SIZE_DEFAULT;
     if (chosen.stack || chosen.allocator) {
         clf_coro *placed = place_on_callers_stack(size, &chosen);
-        *coro = placed ? prepare(placed, fn, chosen.name, chosen.flags) : NULL;
+        *coro = placed ? prepare(placed, fn, chosen.name, chosen.flags, usual_routes()) : NULL;
         return placed ? 0 : -ENOMEM;
     }
     struct clf_pooled_stack *stack;
     error = clf__pool_take(clf__size_class(size, !(chosen.flags & CLF_CORO_NO_GUARD)), &stack);
     if (CLF_UNLIKELY(error))
         return error;
-    *coro = clf__coro_place(stack, fn, chosen.name, chosen.flags);
+    *coro = prepare(clf__coro_on(stack), fn, chosen.name, chosen.flags, usual_routes());
     if (CLF_UNLIKELY(CLF_PEEK(clf__coro_follows_new)) && !(chosen.flags & CLF_CORO_NO_GUARD))
         follow(*coro);
     return 0;

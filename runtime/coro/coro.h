@@ -39,9 +39,11 @@ extern CLF_HIDDEN clf_coro_fn *clf__coro_fiber_fn;
 /* The name of a fiber that has no label. Its address tells it from a label with the same text. */
 extern CLF_HIDDEN const char clf__unlabelled_fiber[];
 
-/* Makes a coroutine on a stack already taken from the pool. */
-clf_coro *clf__coro_place(struct clf_pooled_stack *stack, clf_coro_fn *fn, const char *name,
-                          uint64_t flags);
+/* The routes of a fiber without flags; NULL if a tool watches the process. */
+const struct clf_routes *clf__coro_fiber_routes(void);
+
+/* Makes a fiber's coroutine, on a stack already taken from the pool. */
+clf_coro *clf__coro_place_fiber(struct clf_pooled_stack *stack, const char *name, uint64_t flags);
 
 /* Zeroes the stack of a coroutine that is being made. */
 void clf__coro_clear_stack(clf_coro *coro);
@@ -52,6 +54,45 @@ void clf__coro_keep_high_water(clf_coro *coro, const void *low, const void *high
 
 /* The C half of the switch, for the cases that the assembly routes decline: see block.h. */
 extern CLF_HIDDEN const struct clf_detours clf__coro_detours;
+
+/* Sets what every coroutine needs, whatever its flags. */
+static inline void clf__coro_init(clf_coro *coro, clf_coro_fn *fn, const char *name,
+                                  const struct clf_routes *routes)
+{
+    coro->own_fp = coro->watched = coro->destroyed = coro->is_followed = false;
+    coro->fn = fn;
+    coro->name = name;
+    coro->block.routes = *routes;
+    coro->block.detours = &clf__coro_detours;
+    /* The cast is safe: assembly makes the call, and `fn` ignores the third argument register. */
+    coro->block.entry = (clf_entry_fn *)(void (*)(void))fn;
+    clf__block_init_stack(&coro->block, coro);
+}
+
+static inline clf_coro *clf__coro_on(struct clf_pooled_stack *stack)
+{
+    clf_coro *coro = (clf_coro *)stack - 1;
+    coro->pooled = stack;
+    coro->stack = stack->low;
+    return coro;
+}
+
+/* clf__coro_place_fiber for no flags, given routes from clf__coro_fiber_routes. */
+static inline clf_coro *clf__coro_place_plain(struct clf_pooled_stack *stack, clf_coro_fn *fn,
+                                              const char *name, const struct clf_routes *routes)
+{
+    clf_coro *coro = clf__coro_on(stack);
+    clf__coro_init(coro, fn, name, routes);
+    return coro;
+}
+
+/* clf_coro_destroy for a fiber's, which has ended and is known only to the scheduler. */
+static inline void clf__coro_destroy_ended(clf_coro *coro)
+{
+    if (CLF_UNLIKELY(coro->watched))
+        clf__tools_remove_stack(&coro->tools);
+    clf__pool_give(coro->pooled);
+}
 
 /* The entry function of a coroutine that needs more than a plain call of `fn`. */
 clf_entry_fn clf__coro_main;

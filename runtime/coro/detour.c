@@ -83,8 +83,9 @@ static void *transfer_in_c(clf_coro *self, void *value)
     leave_fp_state(self);
     before_entering(to);
     to->tools.resumer = self->tools.resumer;
-    return switch_stacks(FORCED.transfer, self, value, (uintptr_t)to, &self->tools.own,
-                         &to->tools.own);
+    const void *route =
+        self->fn == clf__coro_fiber_fn ? clf__routes[CLF_ROUTES_FIBER].transfer : FORCED.transfer;
+    return switch_stacks(route, self, value, (uintptr_t)to, &self->tools.own, &to->tools.own);
 }
 
 const struct clf_detours clf__coro_detours = {resume_in_c, suspend_in_c, transfer_in_c};

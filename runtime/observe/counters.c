@@ -11,7 +11,7 @@
 struct parked_count {
     const clf_runtime *runtime;
     int64_t now;
-    uint64_t count;
+    uint64_t count, timers;
 };
 
 static void count_if_parked(clf_fiber *fiber, void *context)
@@ -21,9 +21,12 @@ static void count_if_parked(clf_fiber *fiber, void *context)
     /* The fiber's worker is only compared, never read: another runtime's may be freed at any
      * moment. */
     uintptr_t offset = (uintptr_t)fiber->task.worker - (uintptr_t)runtime->workers;
-    bool is_overdue = fiber->timer.tick != 0 && fiber->deadline < parked->now;
-    parked->count += CLF_PEEK(fiber->task.reason) != CLF_NOT_WAITING && !is_overdue &&
-                     offset < runtime->worker_count * sizeof *runtime->workers;
+    if (CLF_PEEK(fiber->task.reason) == CLF_NOT_WAITING ||
+        offset >= runtime->worker_count * sizeof *runtime->workers)
+        return;
+    int64_t due = CLF_PEEK(fiber->timer.due);
+    parked->count += due == 0 || due >= parked->now;
+    parked->timers += due != 0;
 }
 
 static clf_counters count(const clf_runtime *runtime)
@@ -41,11 +44,11 @@ static clf_counters count(const clf_runtime *runtime)
         sums.sleeps += worker->sleeps;
         sums.sleeping_workers += worker->sleep == CLF_ASLEEP;
         sums.running += worker->running && __atomic_load_n(worker->running, __ATOMIC_RELAXED);
-        sums.timers += worker->timers.count;
     }
-    struct parked_count parked = {runtime, clf__now(), 0};
+    struct parked_count parked = {.runtime = runtime, .now = clf__now()};
     clf__records_visit(count_if_parked, &parked);
     sums.parked = parked.count;
+    sums.timers = parked.timers;
     uint64_t live = sums.spawned - sums.ended;
     sums.runnable = live > sums.parked + sums.running ? live - sums.parked - sums.running : 0;
     return sums;

@@ -120,8 +120,8 @@ static uint64_t number_at(const struct clf_census *census, uint64_t address, siz
     return value;
 }
 
-/* A fiber arms itself before it leaves its stack, and its worker sets `parked_at` only afterwards.
- * This waits until the worker has done so. Returns false if that takes too long. */
+/* A fiber arms itself first, and sets `parked_at` only as it leaves its stack.
+ * This waits until it has left. Returns false if that takes too long. */
 static bool wait_until_parked(const struct clf_census *census, const struct clf_census_task *fiber)
 {
 #define WORKER_FIELD(field, size) \

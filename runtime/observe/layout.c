@@ -8,11 +8,20 @@
 #define QUOTE(text) #text
 #define TEXT_OF(macro) QUOTE(macro)
 
+static const char *label_of(const clf_fiber *fiber)
+{
+    const struct clf_label *label = fiber ? fiber->label : NULL;
+    return label ? label->text : NULL;
+}
+
 static const char *clf__running_label(void)
 {
-    const clf_fiber *self = clf__fiber_self();
-    const struct clf_label *label = self ? self->label : NULL;
-    return label ? label->text : NULL;
+    return label_of(clf__fiber_self());
+}
+
+static const char *clf__label_at_sp(uintptr_t sp)
+{
+    return label_of(clf__fiber_at_sp(sp));
 }
 
 #define VALUES(X)                                                 \
@@ -61,16 +70,18 @@ static const char *clf__running_label(void)
     X(state_armed, CLF_ARMED)                                     \
     X(fiber_kind, offsetof(clf_fiber, task.kind))                 \
     X(fiber_ticket, offsetof(clf_fiber, ticket))                  \
-    X(fiber_deadline, offsetof(clf_fiber, timer.tick))            \
+    X(fiber_deadline, offsetof(clf_fiber, timer.due))             \
     X(coro_stack, offsetof(clf_coro, stack))                      \
     X(mutex_holder, offsetof(struct mutex, word))                 \
     X(rwlock_writer, offsetof(struct rwlock, writer))             \
     X(rwlock_readers, offsetof(struct rwlock, readers))           \
     X(first_descriptor_reason, CLF_WAIT_READ)                     \
     X(descriptor_number, offsetof(struct clf_descriptor, number)) \
-    X(fiber_due, offsetof(clf_fiber, deadline))                   \
+    X(fiber_due, offsetof(clf_fiber, timer.due))                  \
     X(rwlock_marks, offsetof(struct rwlock, marks))               \
-    X(fiber_rechecks, offsetof(clf_fiber, task.rechecks))
+    X(fiber_rechecks, offsetof(clf_fiber, task.rechecks))         \
+    X(worker_leaving, offsetof(struct clf_worker, leaving))       \
+    X(label_at_sp, clf__label_at_sp)
 
 /* A name that appears twice, or that the format lacks, does not compile. So the count shows that
  * every entry has a value. */

@@ -21,16 +21,16 @@ static bool replace_subscriber(const struct clf_observer *from, const struct clf
     return false;
 }
 
-/* A worker notices subscribers to the events of a turn only when it polls, so this makes each one
- * poll as soon as its current turn ends. */
-static void make_workers_poll(void)
+/* A worker notices subscribers to the events of a turn only at its `switch_limit`, so this brings
+ * each one there as soon as its current turn ends. */
+static void alert_workers(void)
 {
     clf__fence_every_thread();
     clf__runtimes_lock();
     for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
         clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
         for (unsigned i = 0; i < runtime->worker_count; i++)
-            runtime->workers[i].next_poll = 0;
+            runtime->workers[i].switch_limit = 0;
     }
     clf__runtimes_unlock();
 }
@@ -44,7 +44,7 @@ void clf__subscribe(const struct clf_observer *observer)
     if (!replace_subscriber(NULL, observer))
         clf__fatal("more than %d observers have subscribed", CLF_OBSERVERS_MAX);
     if (observer->events & CLF_TURN_EVENTS)
-        make_workers_poll();
+        alert_workers();
 }
 
 void clf__unsubscribe(const struct clf_observer *observer)

@@ -10,8 +10,8 @@
  * fibers exist sees each one's sequence from somewhere in the middle.
  *
  * An event without subscribers costs one load and one test. The four events around a turn (RUN,
- * YIELD, PARK and END) cost not even that: the worker's loop is compiled twice, with and without
- * them, and a worker changes from one copy to the other only when it polls or idles. */
+ * YIELD, PARK and END) cost a direct switch not even that: while they have a subscriber, every turn
+ * ends in the worker's loop instead. */
 #ifndef CLF_SCHED_EVENTS_H
 #define CLF_SCHED_EVENTS_H
 
@@ -25,7 +25,10 @@ enum clf_event_kind {
     CLF_EVENT_YIELD, /* it has yielded, and is about to be queued again */
     CLF_EVENT_PARK,  /* it has left its stack to wait */
     CLF_EVENT_END,   /* its function has returned; its joiners have not been woken yet */
-    CLF_EVENT_START, /* it has been given a stack, and is about to run its first instruction */
+
+    /* It has been given a stack, and is about to run its first instruction. Emitted on the worker's
+     * stack, or on that of the fiber whose turn has just ended. */
+    CLF_EVENT_START,
 
     /* Emitted by whichever thread spawns or wakes the fiber, before the fiber is queued. */
     CLF_EVENT_SPAWN,
@@ -102,11 +105,7 @@ extern CLF_HIDDEN _Atomic uint64_t clf__subscriber_counts;
 
 /* Whether any kind in the set has a subscriber. As a function it would lose its branch hint, and
  * gcc would lay the worker's loop out for the observed case. */
-#ifdef CLF_WITHOUT_EVENTS /* for the benchmark of what they cost */
-#define CLF_IS_OBSERVED(events) false
-#else
 #define CLF_IS_OBSERVED(events) CLF_UNLIKELY(CLF_PEEK(clf__subscriber_counts) & (0xf * (events)))
-#endif
 
 void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber *fiber,
                   union clf_event_detail detail);

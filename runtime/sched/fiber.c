@@ -5,24 +5,35 @@
 
 void *clf_fiber_main(clf_coro *coro, void *argument)
 {
-    (void)coro;
-    clf_fiber *self = argument;
+    (void)coro, (void)argument;
+    clf_fiber *self = clf__fiber_self();
     clf__race_acquire(self);
     self->value = self->fn(self->value);
     if (CLF_UNLIKELY(self->forks != clf__forks))
         clf__fatal("a fiber called fork, and then returned in the child, which must exec or exit");
     if (CLF_UNLIKELY(self->locals))
         clf__locals_destroy(self);
+    clf__find_way_back(self);
     return NULL;
+}
+
+static __attribute__((noinline)) void free_record_without_cache(clf_fiber *fiber)
+{
+    struct clf_record_cache alone = {0};
+    clf__records_push(&alone, fiber);
+    clf__records_drain(&alone, 0);
 }
 
 static inline void free_record(clf_fiber *fiber, struct clf_worker *here)
 {
-    struct clf_record_cache alone = {0}, *cache = CLF_LIKELY(here) ? &here->records : &alone;
     fiber->value = NULL; /* or a leak checker would count it as a reference */
-    clf__records_push(cache, fiber);
-    if (CLF_UNLIKELY(!here || cache->count > 2 * CLF_RECORD_BATCH))
-        clf__records_drain(cache, here ? CLF_RECORD_BATCH : 0);
+    if (CLF_UNLIKELY(!here)) {
+        free_record_without_cache(fiber);
+        return;
+    }
+    clf__records_push(&here->records, fiber);
+    if (CLF_UNLIKELY(here->records.count > 2 * CLF_RECORD_BATCH))
+        clf__records_drain(&here->records, CLF_RECORD_BATCH);
 }
 
 /* The fiber's lock is held on entry, and released. */
@@ -30,7 +41,9 @@ static inline void drop_reference(clf_fiber *fiber, struct clf_worker *here)
 {
     if (CLF_UNLIKELY(fiber->references <= !fiber->ended))
         clf__fatal("fiber %p was joined or released more often than retained", (void *)fiber);
-    bool was_last = --fiber->references == 0;
+    bool was_last = fiber->references == 1;
+    /* Release: has_last_reference must not see this before it sees the lock taken. */
+    __atomic_store_n(&fiber->references, fiber->references - 1, __ATOMIC_RELEASE);
     clf__unlock(&fiber->lock);
     if (was_last)
         free_record(fiber, here);
@@ -45,19 +58,34 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     clf__race_release(fiber);
     if (CLF_UNLIKELY(fiber->was_assigned))
         here->assigned--;
+    if (CLF_UNLIKELY(fiber->timer.tick != 0))
+        clf__fiber_drop_timer(fiber, here);
 
-    struct clf_list joiners = {0};
+    struct clf_list others = {0};
     clf__lock(&fiber->lock);
     /* Under the fiber's lock, so that the two appear together: once the group is empty a join need
      * not wait, and once a join has returned the fiber is out of its group. */
     if (CLF_UNLIKELY(fiber->group))
-        clf__group_remove(fiber, &joiners);
+        clf__group_remove(fiber, &others);
     fiber->ended = true;
     fiber->coro = NULL;
-    clf__waiters_claim_all(&fiber->joiners, 0, &joiners);
+    struct clf_task *joiner =
+        others.first ? NULL : clf__waiters_claim_one(&fiber->joiners, 0, NULL);
+    if (CLF_UNLIKELY(fiber->joiners.first))
+        clf__waiters_claim_all(&fiber->joiners, 0, &others);
     drop_reference(fiber, here);
-    clf_coro_destroy(coro); /* observers may use it until it is cleared under the lock */
-    clf__wake_all(&joiners, here);
+    clf__coro_destroy_ended(coro); /* observers may use it until it is cleared under the lock */
+    clf__wake(joiner, here);
+    if (CLF_UNLIKELY(others.first))
+        clf__wake_all(&others, here);
+}
+
+/* For a holder of a handle to a fiber that has ended. If it is true, no other holder is left, and
+ * the last one to go has let go of the lock too. Acquire: pairs with that one's unlock. */
+static inline bool has_last_reference(clf_fiber *fiber)
+{
+    return __atomic_load_n(&fiber->references, __ATOMIC_ACQUIRE) == 1 &&
+           !atomic_load_explicit(&fiber->lock.held, memory_order_acquire);
 }
 
 int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)
@@ -77,6 +105,17 @@ int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)
                                  (struct clf_wait){self, CLF_WAIT_JOIN, fiber, deadline, NULL});
         if (CLF_UNLIKELY(error))
             return error;
+        self = clf__task_self();
+        fiber =
+            (clf_fiber *)(uintptr_t)self->awaited; /* which saves keeping it across the switch */
+        if (CLF_LIKELY(has_last_reference(fiber))) {
+            clf__race_acquire(fiber);
+            if (result)
+                *result = fiber->value;
+            fiber->references = 0;
+            free_record(fiber, self->worker);
+            return 0;
+        }
         clf__lock(&fiber->lock);
     }
     void *value = fiber->value;

@@ -6,6 +6,7 @@
 #include "coro/coro.h"
 #include "sched/task.h"
 #include "sched/timers.h"
+#include "sched/waitq.h"
 
 #include <clearfiber/fiber.h>
 
@@ -24,6 +25,11 @@ struct clf_fiber {
     uint64_t ticket; /* its sequence number in the run queue; see runq.h */
     clf_coro *coro;  /* NULL before it starts and after it ends */
 
+    /* A wait touches the second line too, which ends inside `timer`. */
+    struct clf_waiter waiter;  /* see clf__task_waiter */
+    _Atomic int64_t parked_at; /* for observers; see park_clock.h */
+    struct clf_timer timer;
+
     clf_fn *fn;
     void *value; /* the argument, and then the result */
     uint8_t size_class, coro_flags;
@@ -41,13 +47,10 @@ struct clf_fiber {
     uint64_t id; /* 0 while the record is free */
     struct clf_record_block *block;
     struct clf_link in_group;
-    struct clf_timer timer;
 
     /* The scheduler writes these only for dumps and other observers. */
-    _Atomic int64_t parked_at; /* see park_clock.h */
     uint64_t spawner;          /* the spawning fiber's id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of the call that spawned it */
-    int64_t deadline;          /* of its last wait that had one */
     uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
 } __attribute__((aligned(64)));
 

@@ -4,7 +4,9 @@
 #include "base/invariant.h"
 
 enum {
-    STEAL_MAX = 32,   /* bounds how long a thief holds the lock */
+    STEAL_MAX = 32, /* bounds how long a thief holds the lock */
+    NEAR = 3,
+    FAR = 10,         /* how many turns ahead the two prefetches run */
     LONG_QUEUE = 256, /* this many fibers' stacks no longer fit in the first-level cache */
 };
 
@@ -43,19 +45,19 @@ void clf__runq_read_inbox(struct clf_runq *queue)
 }
 
 /* Each stack misses in the TLB and then in the cache. Prefetching several overlaps the misses. */
-void clf__runq_prefetch(const struct clf_runq *queue, unsigned count)
+void clf__runq_plan_prefetch(struct clf_runq *queue)
 {
     struct clf_link *link = queue->first_ready;
     if (!link || CLF_PEEK(queue->next_ticket) - clf__fiber_at(link)->ticket < LONG_QUEUE ||
-        clf__fiber_at(link)->ticket == CLF_TICKET_URGENT)
-        return;
-    for (; link && count > 0; link = link->next, count--) {
-        /* The coroutine's record, and below it a shallow fiber's frames. */
-        uintptr_t coro = (uintptr_t)clf__fiber_at(link)->coro;
-        __builtin_prefetch((void *)coro, 1);
-        __builtin_prefetch((void *)(coro + 64), 1);
-        for (uintptr_t below = 192; below <= 512; below += 64)
-            __builtin_prefetch((void *)(coro - below), 1);
+        clf__fiber_at(link)->ticket == CLF_TICKET_URGENT) {
+        queue->far = NULL;
+    } else if (!queue->far) {
+        queue->far = link;
+        for (unsigned i = 0; i < FAR && queue->far; i++) {
+            if (i == NEAR)
+                queue->near = queue->far;
+            clf__runq_prefetch_coro(queue);
+        }
     }
 }
 
@@ -120,7 +122,7 @@ clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue)
             clf__list_remove(&queue->offered, link);
     }
     publish_and_unlock(queue, 0, link != NULL);
-    return link ? clf__fiber_at(link) : clf__runq_pop_ready(queue);
+    return link || !queue->first_ready ? clf__fiber_at(link) : clf__runq_pop_ready(queue);
 }
 
 bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)

@@ -42,6 +42,9 @@ enum {
 struct clf_runq {
     struct clf_link *first_ready, **after_ready; /* its head, and its last `next` field */
     _Atomic uint64_t next_ticket;                /* only the owner advances it */
+    /* In a long `ready` list, two fibers some way behind the head: the next whose coroutine, and
+     * the next whose frames, to prefetch. Each pop advances both, until `far` is NULL. */
+    struct clf_link *far, *near;
     unsigned nested_streak; /* counts turns in which `nested` and the FIFO queue competed */
 
     _Alignas(64) struct clf_link *_Atomic inbox; /* newest first */
@@ -125,20 +128,71 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
 /* Moves up to half of the victim's stealable fibers to the caller's own queue. */
 bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim);
 
-/* If the queue is long, starts fetching the stacks of the next `count` ready fibers. */
-void clf__runq_prefetch(const struct clf_runq *queue, unsigned count);
+/* If the queue is long, has each pop from now on prefetch a fiber that is soon to run. */
+void clf__runq_plan_prefetch(struct clf_runq *queue);
 
 /* The steps of clf__runq_pop. */
 void clf__runq_read_inbox(struct clf_runq *queue);
 clf_fiber *clf__runq_pop_stealable(struct clf_runq *queue);
 
+/* To run a fiber takes its record, then its coroutine, and then its frames, and each says where the
+ * next is. So each is fetched a few turns after the one before. */
+static inline void clf__runq_prefetch_coro(struct clf_runq *queue)
+{
+    const clf_fiber *fiber = clf__fiber_at(queue->far);
+    queue->far = fiber->task.link.next;
+    __builtin_prefetch(queue->far, 1);
+    __builtin_prefetch(fiber->coro, 1);
+    __builtin_prefetch(fiber->task.awaited, 1); /* it is likely to use that again */
+}
+
+static inline void clf__runq_prefetch_frames(struct clf_runq *queue)
+{
+    const clf_fiber *fiber = clf__fiber_at(queue->near);
+    queue->near = fiber->task.link.next;
+    if (CLF_LIKELY(fiber->coro)) {
+        const char *sp = fiber->coro->block.own.sp;
+        __builtin_prefetch(sp - 16, 1);
+        __builtin_prefetch(sp + 48, 1);
+        __builtin_prefetch(sp + 112, 1);
+    }
+}
+
+static inline void clf__runq_prefetch(struct clf_runq *queue)
+{
+    if (CLF_UNLIKELY(queue->far)) {
+        clf__runq_prefetch_coro(queue);
+        clf__runq_prefetch_frames(queue);
+    }
+}
+
+/* `ready` must not be empty. */
 static inline clf_fiber *clf__runq_pop_ready(struct clf_runq *queue)
 {
     CLF_VALIDATE(clf__runq_validate_ready(queue, NULL));
     struct clf_link *first = queue->first_ready;
-    if (first && !(queue->first_ready = first->next))
+    if (CLF_UNLIKELY(!(queue->first_ready = first->next)))
         queue->after_ready = &queue->first_ready;
+    clf__runq_prefetch(queue);
     return clf__fiber_at(first);
+}
+
+/* Pops the head of `ready`, and pushes `fiber`. */
+static inline void clf__runq_rotate(struct clf_runq *queue, clf_fiber *head, clf_fiber *fiber)
+{
+    clf__runq_push(queue, fiber);
+    queue->first_ready = head->task.link.next;
+    clf__runq_prefetch(queue);
+}
+
+/* The head of `ready`, if that is sure to be the owner's next fiber; or else NULL. */
+static inline clf_fiber *clf__runq_peek_ready(const struct clf_runq *queue)
+{
+    clf_fiber *first = clf__fiber_at(queue->first_ready);
+    if (CLF_UNLIKELY(!first || CLF_PEEK(queue->inbox) ||
+                     first->ticket >= CLF_PEEK(queue->best_ticket)))
+        return NULL;
+    return first;
 }
 
 /* The owner's next fiber, or NULL. The relaxed loads may miss a fiber that another thread has just

@@ -43,17 +43,20 @@ static uint64_t draw_id(struct clf_worker *worker)
     return worker->next_id++;
 }
 
+static unsigned size_class_for(const clf_spawn_options *options, const clf_runtime *runtime)
+{
+    return clf__size_class(options->stack_size ? options->stack_size : runtime->stack_size,
+                           !(options->flags & CLF_SPAWN_NO_GUARD));
+}
+
 /* Takes a record and reserves a stack, so that nothing can fail once the fiber is queued. */
 static inline __attribute__((always_inline)) int
-make_fiber(const struct request *request, const clf_runtime *runtime,
+make_fiber(const struct request *request, const clf_runtime *runtime, unsigned size_class,
            struct clf_record_cache *records, unsigned records_wanted, clf_fiber **made)
 {
     const clf_spawn_options *options = request->options;
     if ((options->flags & CLF_SPAWN_ON_WORKER) && options->worker >= runtime->worker_count)
         return -EINVAL;
-    unsigned size_class =
-        clf__size_class(options->stack_size ? options->stack_size : runtime->stack_size,
-                        !(options->flags & CLF_SPAWN_NO_GUARD));
     int error = clf__pool_reserve(size_class);
     if (CLF_UNLIKELY(error))
         return error;
@@ -107,6 +110,16 @@ static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
     return here->nesting == 1 ? CLF_OFFER_NEW_TREE : CLF_OFFER_FIRST_CHILD;
 }
 
+static inline void queue_child(struct clf_worker *here, clf_fiber *child)
+{
+    enum clf_offer how = nest(here, child);
+    /* With nobody to steal it, it need not go on a list that has a lock. */
+    if (how == CLF_OFFER_FIFO && here->runtime->worker_count == 1)
+        clf__runq_push(&here->queue, child);
+    else
+        clf__worker_offer(here, child, how);
+}
+
 /* Load balancing for servers. A connection's fiber usually parks as soon as it starts, too quickly
  * to be stolen. All of them would start on the accepting fiber's worker, and be pinned there when
  * they get busy. So a fiber that has accepted a connection assigns each child to the worker with
@@ -136,11 +149,17 @@ static void assign_to_least_loaded(struct clf_worker *here, clf_fiber *fiber)
         clf__worker_send(best, fiber);
 }
 
-static inline int spawn_from_worker(const struct request *request, const clf_fiber *self)
+static inline __attribute__((always_inline)) int spawn_from_worker(const struct request *request,
+                                                                   const clf_fiber *self)
 {
     struct clf_worker *here = self->task.worker;
     clf_fiber *fiber;
-    int error = make_fiber(request, here->runtime, &here->records, CLF_RECORD_BATCH, &fiber);
+    const clf_spawn_options *options = request->options;
+    unsigned size_class = options->stack_size || options->flags
+                              ? size_class_for(options, here->runtime)
+                              : here->size_class;
+    int error =
+        make_fiber(request, here->runtime, size_class, &here->records, CLF_RECORD_BATCH, &fiber);
     if (CLF_UNLIKELY(error))
         return error;
     announce(fiber, draw_id(here));
@@ -150,7 +169,7 @@ static inline int spawn_from_worker(const struct request *request, const clf_fib
         !(request->options->flags & (CLF_SPAWN_ON_WORKER | CLF_SPAWN_MIGRATABLE)))
         assign_to_least_loaded(here, fiber);
     else if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
-        clf__worker_offer(here, fiber, nest(here, fiber));
+        queue_child(here, fiber);
     else if (request->options->worker == here->index)
         clf__runq_push(&here->queue, fiber);
     else
@@ -165,7 +184,8 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
     if (error)
         return error;
     clf_fiber *fiber;
-    error = make_fiber(request, runtime, &(struct clf_record_cache){0}, 1, &fiber);
+    error = make_fiber(request, runtime, size_class_for(request->options, runtime),
+                       &(struct clf_record_cache){0}, 1, &fiber);
     if (!error) {
         announce(fiber, draw_ids(1));
         fiber->task.depth = depth;
@@ -187,11 +207,10 @@ int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runti
     return spawn_from_outside(&(struct request){fiber, fn, arg, &options, .caller = caller}, 0);
 }
 
-CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
-                                           const clf_spawn_options *options, size_t options_size)
+static __attribute__((noinline)) int spawn_in_general(clf_fiber **fiber, clf_fn *fn, void *arg,
+                                                      const clf_spawn_options *options,
+                                                      size_t options_size, const void *caller)
 {
-    if (fiber)
-        *fiber = NULL;
     clf_spawn_options chosen;
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
     if (error)
@@ -201,7 +220,7 @@ CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *
         return -EINVAL;
 
     clf_fiber *self = clf__fiber_self();
-    struct request request = {fiber, fn, arg, &chosen, .caller = CLF_CALLER};
+    struct request request = {fiber, fn, arg, &chosen, .caller = caller};
     if (CLF_LIKELY(self)) {
         request.label = self->label;
         request.spawner = self->id;
@@ -211,4 +230,17 @@ CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *
     if (CLF_LIKELY(self && (!chosen.runtime || chosen.runtime == self->task.worker->runtime)))
         return spawn_from_worker(&request, self);
     return spawn_from_outside(&request, 1);
+}
+
+CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
+                                           const clf_spawn_options *options, size_t options_size)
+{
+    static const clf_spawn_options defaults;
+    const clf_fiber *self = clf__fiber_self();
+    if (fiber)
+        *fiber = NULL;
+    if (options || CLF_UNLIKELY(!self || !fn))
+        return spawn_in_general(fiber, fn, arg, options, options_size, CLF_CALLER);
+    struct request request = {fiber, fn, arg, &defaults, self->label, self->id, CLF_CALLER};
+    return spawn_from_worker(&request, self);
 }

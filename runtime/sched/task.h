@@ -109,26 +109,24 @@ static inline bool clf__task_is_cancelled(const struct clf_task *self)
     return self->shields == 0;
 }
 
+/* For a task that is shielded or cancelled. */
+__attribute__((cold)) int clf__task_arm_in_general(struct clf_task *self);
+
 /* Begins a wait. Returns 0, after which the task must park; or -ETIMEDOUT or -ECANCELED. */
 static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reason,
                                 const void *awaited, clf_deadline deadline)
 {
     if (CLF_UNLIKELY(deadline.nanoseconds <= 0))
         return -ETIMEDOUT;
-    uint32_t armed = self->shields ? CLF_ARMED : CLF_ARMED | CLF_CANCELLABLE, state = 0;
+    uint32_t state = 0;
     self->awaited = awaited;
     CLF_POKE(self->reason, (uint8_t)reason);
-    /* Release: a canceller reads `worker` without taking any lock. Acquire: as in
-     * clf__task_is_cancelled. */
-    while (CLF_UNLIKELY(!atomic_compare_exchange_strong_explicit(
-        &self->state, &state, state | armed, memory_order_acq_rel, memory_order_acquire))) {
-        CLF_ASSERT(state == CLF_CANCELLED);
-        if (clf__task_is_cancelled(self)) {
-            CLF_POKE(self->reason, CLF_NOT_WAITING);
-            return -ECANCELED;
-        }
-    }
-    return 0;
+    /* Release: a canceller reads `worker` without taking any lock. */
+    if (CLF_LIKELY(self->shields == 0 && atomic_compare_exchange_strong_explicit(
+                                             &self->state, &state, CLF_ARMED | CLF_CANCELLABLE,
+                                             memory_order_release, memory_order_relaxed)))
+        return 0;
+    return clf__task_arm_in_general(self);
 }
 
 /* Tries to end the task's wait with `result`. If it returns true, the caller must wake the task,
@@ -136,9 +134,10 @@ static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reas
 static inline bool clf__task_claim(struct clf_task *task, int result)
 {
     /* Acquire: pairs with the arming. The wake publishes `result`. */
-    for (uint32_t state = CLF_PEEK(task->state); CLF_LIKELY(state & CLF_ARMED);) {
-        if (atomic_compare_exchange_weak_explicit(&task->state, &state, state & CLF_CANCELLED,
-                                                  memory_order_acquire, memory_order_relaxed)) {
+    for (uint32_t state = CLF_ARMED | CLF_CANCELLABLE; state & CLF_ARMED;) {
+        if (CLF_LIKELY(atomic_compare_exchange_strong_explicit(
+                &task->state, &state, state & CLF_CANCELLED, memory_order_acquire,
+                memory_order_relaxed))) {
             task->result = (int16_t)result;
             return true;
         }
@@ -149,9 +148,10 @@ static inline bool clf__task_claim(struct clf_task *task, int result)
 /* The result of the wait from which the calling task has just been woken. */
 static inline int clf__task_result(struct clf_task *self)
 {
-    if (CLF_UNLIKELY(self->result == -ECANCELED))
+    int result = self->result;
+    if (CLF_UNLIKELY(result < 0) && result == -ECANCELED)
         clf__race_acquire(&self->state);
-    return self->result;
+    return result;
 }
 
 /* Marks the task cancelled, and claims it if it is in a cancellable wait. If it returns true, the

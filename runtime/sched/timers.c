@@ -77,7 +77,8 @@ void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t
 {
     CLF_VALIDATE(validate(timers));
     CLF_INVARIANT(timer->tick == 0, WHEEL, "a timer is added twice");
-    uint64_t tick = (((uint64_t)instant - 1) >> CLF_TICK_SHIFT) + 1;
+    uint64_t tick = clf__tick_of(instant);
+    CLF_POKE(timer->due, instant);
     timer->tick = tick > timers->now ? tick : timers->now + 1;
     insert(timers, timer);
     CLF_POKE(timers->count, CLF_PEEK(timers->count) + 1);
@@ -87,6 +88,7 @@ void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t
 void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer)
 {
     CLF_VALIDATE(validate(timers));
+    clf__timer_disable(timer);
     if (timer->tick == 0)
         return;
     struct position position = position_of(timers, timer->tick);
@@ -132,7 +134,11 @@ void clf__timers_advance(struct clf_timers *timers, int64_t instant, struct clf_
         while (link) {
             struct clf_timer *timer = CLF_CONTAINER(link, struct clf_timer, link);
             link = link->next;
-            if (timer->tick > event) {
+            int64_t due = CLF_PEEK(timer->due);
+            if (due == 0) {
+                mark_removed(timers, timer);
+            } else if (clf__tick_of(due) > event) {
+                timer->tick = clf__tick_of(due);
                 insert(timers, timer);
             } else {
                 mark_removed(timers, timer);

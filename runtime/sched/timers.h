@@ -4,7 +4,11 @@
  * Time is counted in ticks, read as digits of base 64. The wheel has one level for each digit. A
  * timer's level is the highest digit in which its tick differs from the wheel's `now`, and its slot
  * is the value of that digit. When `now` reaches a slot, each timer there fires or moves to a lower
- * level. No timer fires early. */
+ * level. No timer fires early.
+ *
+ * Nearly every deadline is met, and the fiber's next one is later. So a timer may stay in the wheel
+ * while its owner disables or postpones it, by a plain store to `due`. The wheel reads `due` again
+ * whenever it reaches the timer's slot, and only then moves or drops the timer. */
 #ifndef CLF_SCHED_TIMERS_H
 #define CLF_SCHED_TIMERS_H
 
@@ -19,14 +23,36 @@ enum {
 };
 
 struct clf_timer {
+    uint64_t tick; /* its place in the wheel, which is no later than `due`; 0 while it is in none */
+    _Atomic int64_t due; /* 0 while it is disabled; firing leaves it as it is */
     struct clf_link link;
-    uint64_t tick; /* 0 while it is in no wheel */
 };
+
+/* The first tick that is not before `instant`, which must be above 0. */
+static inline uint64_t clf__tick_of(int64_t instant)
+{
+    return (((uint64_t)instant - 1) >> CLF_TICK_SHIFT) + 1;
+}
+
+/* These two need no lock, but only the thread that advances the wheel may call them. This one
+ * returns false, having changed nothing, unless the wheel will reach the timer by `instant`. */
+static inline bool clf__timer_postpone(struct clf_timer *timer, int64_t instant)
+{
+    if (timer->tick - 1 >= clf__tick_of(instant))
+        return false;
+    CLF_POKE(timer->due, instant);
+    return true;
+}
+
+static inline void clf__timer_disable(struct clf_timer *timer)
+{
+    CLF_POKE(timer->due, 0);
+}
 
 /* A zeroed wheel is empty. Callers hold `lock` for everything but reading `count`. The lock is
  * needed because a migratable fiber removes its timer from whichever thread it wakes on. */
 struct clf_timers {
-    _Atomic size_t count;
+    _Atomic size_t count; /* disabled timers included */
     struct clf_lock lock;
     uint64_t now;                        /* in ticks */
     uint64_t occupied[CLF_WHEEL_LEVELS]; /* a bit for each slot that has timers */
@@ -36,7 +62,7 @@ struct clf_timers {
 /* Every `instant` is in nanoseconds of the monotonic clock. This one must be above 0. */
 void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t instant);
 
-/* Does nothing to a timer that has fired. */
+/* Disables the timer, and takes it out of the wheel if it is there. */
 void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer);
 
 /* When the wheel next needs advancing, or CLF_NEVER. No timer is due before then. */

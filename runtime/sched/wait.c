@@ -4,15 +4,35 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 
-#include <sched.h>
-
 /* `used`: only assembly reads it, which LTO does not see. */
 __attribute__((used)) CLF_THREAD_LOCAL struct clf_task *clf__running;
 
+struct waiting_thread {
+    struct clf_task task;
+    struct clf_waiter waiter;
+};
+
 __attribute__((noinline)) struct clf_task *clf__thread_task(void)
 {
-    static CLF_THREAD_LOCAL struct clf_task task;
-    return &task;
+    static CLF_THREAD_LOCAL struct waiting_thread thread;
+    return &thread.task;
+}
+
+struct clf_waiter *clf__thread_waiter(struct clf_task *self)
+{
+    return &CLF_CONTAINER(self, struct waiting_thread, task)->waiter;
+}
+
+int clf__task_arm_in_general(struct clf_task *self)
+{
+    if (clf__task_is_cancelled(self)) {
+        CLF_POKE(self->reason, CLF_NOT_WAITING);
+        return -ECANCELED;
+    }
+    CLF_ASSERT(self->shields > 0);
+    /* Release, as in clf__task_arm. */
+    atomic_fetch_or_explicit(&self->state, CLF_ARMED, memory_order_release);
+    return 0;
 }
 
 bool clf__task_cancel(struct clf_task *task)
@@ -30,16 +50,6 @@ bool clf__task_cancel(struct clf_task *task)
     return state & CLF_CANCELLABLE;
 }
 
-/* A coroutine with its own floating-point state may be nested in the fiber, and be the one that
- * suspends it. That state must not leak into the worker's other fibers. */
-void clf__suspend_keeping_fp(clf_fiber *self, void *how)
-{
-    uint64_t control = clf__fp_control_get();
-    clf__fp_control_set(self->task.worker->fp_control);
-    clf_coro_suspend(self->coro, how);
-    clf__fp_control_set(control);
-}
-
 static int park_thread(struct clf_task *self, int64_t until)
 {
     /* Acquire: pairs with the wake, which publishes the result. */
@@ -54,30 +64,46 @@ static int park_thread(struct clf_task *self, int64_t until)
     return self->result;
 }
 
-int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
+void clf__fiber_set_timer(clf_fiber *self, int64_t instant)
 {
-    if (self->kind == CLF_THREAD)
-        return park_thread(self, deadline.nanoseconds);
-    clf_fiber *fiber = clf__fiber_of(self);
-    struct clf_timers *timers = &self->worker->timers;
+    struct clf_worker *worker = self->task.worker;
     /* Without timers or I/O, the worker has not tuned how often it polls to how long its fibers
      * run. Have it poll at the next switch, or this timer could be very late. */
-    if (!CLF_PEEK(timers->count) && !CLF_PEEK(self->worker->poller)) {
-        self->worker->poll_interval = 1;
-        CLF_POKE(self->worker->next_poll, 0);
+    if (!CLF_PEEK(worker->timers.count) && !CLF_PEEK(worker->poller)) {
+        worker->poll_interval = 1;
+        clf__worker_poll_soon(worker);
     }
-    fiber->deadline = deadline.nanoseconds;
-    clf__lock(&timers->lock);
-    clf__timers_add(timers, &fiber->timer, deadline.nanoseconds);
-    clf__unlock(&timers->lock);
+    clf__lock(&worker->timers.lock);
+    clf__timers_remove(&worker->timers, &self->timer);
+    clf__timers_add(&worker->timers, &self->timer, instant);
+    clf__unlock(&worker->timers.lock);
+}
 
-    clf__suspend(fiber, CLF_PARKED);
-    CLF_VALIDATE(clf__task_validate_resumed(self));
+/* A pinned fiber leaves its timer in the wheel for its next wait. A migratable one may wake on
+ * another thread, so it takes its timer out. */
+static int park_migratable(clf_fiber *self, int64_t until)
+{
+    struct clf_worker *worker = self->task.worker;
+    if (until != CLF_NEVER)
+        clf__fiber_set_timer(self, until);
+    clf__leave_parked(self, false);
+    CLF_VALIDATE(clf__task_validate_resumed(&self->task));
+    if (until != CLF_NEVER)
+        clf__fiber_drop_timer(self, worker);
+    return clf__task_result(&self->task);
+}
 
-    clf__lock(&timers->lock);
-    clf__timers_remove(timers, &fiber->timer);
-    clf__unlock(&timers->lock);
-    return clf__task_result(self);
+int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
+{
+    return self->kind == CLF_THREAD ? park_thread(self, deadline.nanoseconds)
+                                    : park_migratable(clf__fiber_of(self), deadline.nanoseconds);
+}
+
+void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker)
+{
+    clf__lock(&worker->timers.lock);
+    clf__timers_remove(&worker->timers, &fiber->timer);
+    clf__unlock(&worker->timers.lock);
 }
 
 static void wake_thread(struct clf_task *task)
@@ -136,28 +162,6 @@ int clf__waitq_wait(struct clf_waitq *queue, struct clf_task *self, enum clf_wai
 {
     return clf__wait_on(&queue->lock, &queue->waiters,
                         (struct clf_wait){self, reason, queue, deadline, NULL});
-}
-
-void clf_yield(void)
-{
-    clf_fiber *self = clf__fiber_self();
-    if (CLF_LIKELY(self))
-        clf__suspend(self, CLF_YIELDED);
-    else
-        sched_yield();
-}
-
-int clf_sleep(clf_deadline until)
-{
-    struct clf_task *self = clf__task_self();
-    if (clf__task_is_cancelled(self))
-        return -ECANCELED;
-    int result = clf__task_arm(self, CLF_WAIT_SLEEP, NULL, until);
-    if (result == 0)
-        result = clf__park(self, until);
-    else if (result == -ETIMEDOUT)
-        clf_yield();
-    return result == -ETIMEDOUT ? 0 : result;
 }
 
 #define X(name, text) text,

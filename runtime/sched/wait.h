@@ -16,25 +16,16 @@
 #include "base/compiler.h"
 #include "base/invariant.h"
 #include "base/race.h"
-#include "coro/coro.h"
+#include "sched/turn.h"
 #include "sched/worker.h"
 
-/* For functions that switch stacks. They are always inlined, because after a switch the CPU
- * mispredicts the return from every frame that is still open. */
-#define CLF_SWITCHES static inline __attribute__((always_inline))
-
-void clf__suspend_keeping_fp(clf_fiber *self, void *how);
-
-/* Switches to the worker, even from a coroutine nested in the fiber. `how` tells the worker why. */
-CLF_SWITCHES void clf__suspend(clf_fiber *self, void *how)
-{
-    if (CLF_UNLIKELY(CLF_PEEK(clf__own_fp_in_use)))
-        clf__suspend_keeping_fp(self, how);
-    else
-        clf_coro_suspend(self->coro, how);
-}
-
 int clf__park_in_general(struct clf_task *self, clf_deadline deadline);
+
+/* Puts a fiber's timer into its worker's wheel, or moves it there. */
+void clf__fiber_set_timer(clf_fiber *self, int64_t instant);
+
+/* Takes it out of that worker's wheel, if it is there. */
+void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker);
 
 /* By the time that a parked fiber runs again, its wait must have been both claimed and woken. */
 static inline void clf__task_validate_resumed(const struct clf_task *self)
@@ -46,9 +37,15 @@ static inline void clf__task_validate_resumed(const struct clf_task *self)
 /* Waits until the task, which has armed itself, is woken. Returns the result that the claim set. */
 CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
 {
-    if (deadline.nanoseconds != CLF_NEVER || CLF_UNLIKELY(self->kind == CLF_THREAD))
+    if (CLF_UNLIKELY(self->kind != CLF_PINNED))
         return clf__park_in_general(self, deadline);
-    clf__suspend(clf__fiber_of(self), CLF_PARKED);
+    clf_fiber *fiber = clf__fiber_of(self);
+    if (deadline.nanoseconds != CLF_NEVER &&
+        CLF_UNLIKELY(!clf__timer_postpone(&fiber->timer, deadline.nanoseconds)))
+        clf__fiber_set_timer(fiber, deadline.nanoseconds);
+    clf__leave_parked(fiber, true);
+    self = clf__running_task();
+    clf__timer_disable(&clf__fiber_of(self)->timer);
     CLF_VALIDATE(clf__task_validate_resumed(self));
     return clf__task_result(self);
 }
@@ -102,6 +99,7 @@ static inline struct clf_task *clf__waiter_claim(struct clf_list *waiters,
                                                  struct clf_waiter *waiter, int result)
 {
     struct clf_task *task = waiter->task;
+    CLF_ASSERT(task);
     clf__waiters_remove(waiters, waiter);
     waiter->task = NULL;
     return clf__task_claim(task, result) ? task : NULL;
@@ -143,6 +141,19 @@ static inline bool clf__wait_gave_up(int result)
     return result == -ETIMEDOUT || result == -ECANCELED;
 }
 
+struct clf_waiter *clf__thread_waiter(struct clf_task *self);
+
+/* Prepares the waiter that each task has for a wait on one list. A waker finds it beside the task,
+ * whereas one on the task's stack would cost another miss in the TLB and the cache. */
+static inline struct clf_waiter *clf__task_waiter(struct clf_task *self, void *data)
+{
+    struct clf_waiter *waiter = CLF_LIKELY(self->kind != CLF_THREAD) ? &clf__fiber_of(self)->waiter
+                                                                     : clf__thread_waiter(self);
+    waiter->task = self;
+    waiter->data = data;
+    return waiter;
+}
+
 struct clf_wait {
     struct clf_task *self;
     enum clf_wait_reason reason;
@@ -154,18 +165,21 @@ struct clf_wait {
 /* A whole wait, at the back of `waiters`. The caller holds `lock`, and this releases it. */
 CLF_SWITCHES int clf__wait_on(struct clf_lock *lock, struct clf_list *waiters, struct clf_wait wait)
 {
-    struct clf_waiter waiter = {.task = wait.self, .data = wait.data};
+    struct clf_waiter *waiter = clf__task_waiter(wait.self, wait.data);
     int result = clf__task_arm(wait.self, wait.reason, wait.awaited, wait.deadline);
     if (CLF_LIKELY(result == 0))
-        clf__waiters_append(waiters, &waiter);
+        clf__waiters_append(waiters, waiter);
     clf__unlock(lock);
     if (CLF_UNLIKELY(result != 0))
         return result;
+    CLF_RENEW(lock);
+    CLF_RENEW(waiters);
+    CLF_RENEW(waiter);
     result = clf__park(wait.self, wait.deadline);
-    if (CLF_UNLIKELY(clf__wait_gave_up(result)))
-        clf__waiter_leave(lock, waiters, &waiter);
+    if (CLF_UNLIKELY(result < 0) && clf__wait_gave_up(result))
+        clf__waiter_leave(lock, waiters, waiter);
     else
-        CLF_INVARIANT(!waiter.task, "wait", "a wait succeeds while its waiter is still listed");
+        CLF_INVARIANT(!waiter->task, "wait", "a wait succeeds while its waiter is still listed");
     return result;
 }
 

@@ -13,7 +13,7 @@ struct clf_waitq {
     struct clf_list waiters;
 };
 
-/* One task's entry in one wait list. It lives on that task's stack. */
+/* One task's entry in one wait list. */
 struct clf_waiter {
     struct clf_link link;
     struct clf_task *task; /* set to NULL when a waker takes the entry off the list */

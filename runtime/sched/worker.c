@@ -63,21 +63,30 @@ static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
     } else {
         worker->poll_interval = POLL_INTERVAL_MAX;
     }
-    CLF_POKE(worker->next_poll, CLF_PEEK(worker->switches) + worker->poll_interval);
-    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
-    clf__runq_prefetch(&worker->queue, worker->poll_interval);
+    worker->next_poll = CLF_PEEK(worker->switches) + worker->poll_interval;
+    clf__runq_plan_prefetch(&worker->queue);
 }
 
-/* Returns CLF_YIELDED, CLF_PARKED, or NULL if the fiber has ended. */
-static inline __attribute__((always_inline)) void *run_turn(struct clf_worker *worker,
-                                                            clf_fiber *fiber)
+/* The end of the last of the turns that followed from one resume. */
+struct turn_end {
+    clf_fiber *fiber;
+    void *how; /* CLF_YIELDED, CLF_PARKED, or NULL if the fiber has ended */
+};
+
+static inline __attribute__((always_inline)) struct turn_end resume(struct clf_worker *worker,
+                                                                    clf_fiber *fiber)
 {
+    clf_coro *coro = fiber->coro;
     fiber->task.worker = worker;
     worker->depth = fiber->task.depth;
-    clf__running = &fiber->task;
-    void *how = clf_coro_resume(fiber->coro, fiber);
-    clf__running = NULL;
-    return how;
+    worker->resumed = coro;
+    CLF_WRITE_THREAD_LOCAL(clf__running, &fiber->task);
+    struct turn_end end = {.how = clf_coro_resume(coro, NULL)};
+    end.fiber = clf__fiber_self();
+    CLF_WRITE_THREAD_LOCAL(clf__running, NULL);
+    worker->leaving = NULL;
+    worker->nesting = 0;
+    return end;
 }
 
 /* Taking a reserved stack fails only if the process locked its memory after the spawn, and is also
@@ -91,21 +100,22 @@ static __attribute__((cold, noinline)) void *wait_for_stack(int error)
     return CLF_YIELDED;
 }
 
-static inline __attribute__((always_inline)) void *run_first_turn(struct clf_worker *worker,
-                                                                  clf_fiber *fiber)
+static inline __attribute__((always_inline)) struct turn_end start(struct clf_worker *worker,
+                                                                   clf_fiber *fiber)
 {
     struct clf_pooled_stack *stack;
     int error = clf__pool_take_reserved(fiber->size_class, &stack);
     if (CLF_UNLIKELY(error))
-        return wait_for_stack(error);
-    fiber->coro = clf__coro_place(stack, clf_fiber_main, clf__fiber_name(fiber), fiber->coro_flags);
+        return (struct turn_end){fiber, wait_for_stack(error)};
+    const char *name = clf__fiber_name(fiber);
+    fiber->coro = CLF_LIKELY(worker->fiber_routes && !fiber->coro_flags)
+                      ? clf__coro_place_plain(stack, clf_fiber_main, name, worker->fiber_routes)
+                      : clf__coro_place_fiber(stack, name, fiber->coro_flags);
     atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     clf__emit(CLF_EVENT_START, worker, fiber);
     worker->nesting = fiber->task.depth;
     worker->has_spawned = false;
-    void *how = run_turn(worker, fiber);
-    worker->nesting = 0;
-    return how;
+    return resume(worker, fiber);
 }
 
 static __attribute__((noinline)) void requeue_migratable(struct clf_worker *worker,
@@ -120,16 +130,12 @@ static __attribute__((noinline)) void requeue_migratable(struct clf_worker *work
 static inline __attribute__((always_inline)) void finish_turn(struct clf_worker *worker,
                                                               clf_fiber *fiber, void *how)
 {
-    if (how == CLF_YIELDED && CLF_LIKELY(fiber->task.kind != CLF_MIGRATABLE)) {
-        clf__runq_push(&worker->queue, fiber);
-    } else if (!how) {
+    if (!how)
         clf__fiber_finish(fiber, worker);
-    } else {
-        if (how == CLF_PARKED)
-            CLF_POKE(fiber->parked_at, clf__park_clock_read(&worker->park_clock));
-        if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
-            requeue_migratable(worker, fiber, how);
-    }
+    else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
+        requeue_migratable(worker, fiber, how);
+    else if (how == CLF_YIELDED)
+        clf__runq_push(&worker->queue, fiber);
 }
 
 static __attribute__((noinline)) void emit_end_of_turn(struct clf_worker *worker, clf_fiber *fiber,
@@ -141,50 +147,53 @@ static __attribute__((noinline)) void emit_end_of_turn(struct clf_worker *worker
               worker, fiber);
 }
 
-/* Runs fibers until the runtime has finished, and returns false; or until the events of a turn gain
- * their first subscriber or lose their last, and returns true. It is inlined once for each value of
- * `is_observed`, so that a switch tests nothing while nobody subscribes. */
-static inline __attribute__((always_inline)) bool take_turns(struct clf_worker *worker,
-                                                             bool is_observed)
+/* Sets the limit for the next poll, or to 0 while the events of a turn have subscribers. Returns
+ * whether they do. */
+static bool renew_switch_limit(struct clf_worker *worker)
 {
-    for (;;) {
-        /* Without this, gcc computes each field's address once, and spills them all to the
-         * stack. */
-        __asm__("" : "+r"(worker));
-        clf_fiber *fiber = clf__runq_pop(&worker->queue);
-        if (CLF_UNLIKELY(!fiber)) {
-            if (!clf__worker_idle(worker))
-                return false;
-        } else {
-            if (is_observed)
-                clf__emit(CLF_EVENT_RUN, worker, fiber);
-            void *how =
-                CLF_LIKELY(fiber->coro) ? run_turn(worker, fiber) : run_first_turn(worker, fiber);
-            if (CLF_LIKELY(clf__count_one(&worker->switches) < CLF_PEEK(worker->next_poll))) {
-                if (is_observed)
-                    emit_end_of_turn(worker, fiber, how);
-                finish_turn(worker, fiber, how);
-                continue;
-            }
-            /* Both copies test here, so that a new subscriber sees the turn in progress end. */
-            if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
-                emit_end_of_turn(worker, fiber, how);
-            finish_turn(worker, fiber, how);
-            poll_while_busy(worker);
-        }
-        clf__park_clock_expire(&worker->park_clock);
-        if (CLF_IS_OBSERVED(CLF_TURN_EVENTS) != is_observed)
-            return true;
-    }
+    clf__park_clock_expire(&worker->park_clock);
+    /* Store, and then look: a subscriber that we miss zeroes the limit after this store. */
+    CLF_POKE(worker->switch_limit, worker->next_poll);
+    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
+    if (!CLF_IS_OBSERVED(CLF_TURN_EVENTS))
+        return false;
+    CLF_POKE(worker->switch_limit, 0);
+    return true;
 }
 
 __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
 {
+    worker->fiber_routes = clf__coro_fiber_routes();
+    worker->size_class = clf__size_class(worker->runtime->stack_size, true);
     worker->fp_control = clf__fp_control_get();
     worker->poll_interval = POLL_INTERVAL_MAX;
     CLF_POKE(worker->polled_at, clf__now());
     CLF_POKE(worker->is_busy, true);
-    while (CLF_IS_OBSERVED(CLF_TURN_EVENTS) ? take_turns(worker, true) : take_turns(worker, false))
-        continue;
+    for (bool is_observed = renew_switch_limit(worker);;) {
+        /* Without this, gcc computes each field's address once, and spills them all to the
+         * stack. */
+        CLF_RENEW(worker);
+        clf_fiber *fiber = clf__runq_pop(&worker->queue);
+        if (CLF_UNLIKELY(!fiber)) {
+            if (!clf__worker_idle(worker))
+                break;
+        } else {
+            if (CLF_UNLIKELY(is_observed))
+                clf__emit(CLF_EVENT_RUN, worker, fiber);
+            struct turn_end end = fiber->coro ? resume(worker, fiber) : start(worker, fiber);
+            uint64_t switches = clf__count_one(&worker->switches);
+            if (CLF_LIKELY(switches < CLF_PEEK(worker->switch_limit))) {
+                finish_turn(worker, end.fiber, end.how);
+                continue;
+            }
+            /* Not `is_observed`, so that a new subscriber sees the turn in progress end. */
+            if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
+                emit_end_of_turn(worker, end.fiber, end.how);
+            finish_turn(worker, end.fiber, end.how);
+            if (switches >= worker->next_poll)
+                poll_while_busy(worker);
+        }
+        is_observed = renew_switch_limit(worker);
+    }
     clf__records_drain(&worker->records, 0);
 }

@@ -1,9 +1,8 @@
 /* Workers and their runtime. A runtime is a set of worker threads that share their fibers.
  *
- * A worker runs a loop on its own stack. It resumes a fiber as a coroutine, and the fiber runs for
- * one *turn*, until it suspends back to that loop. Switching straight from fiber to fiber would
- * save one jump. But going through the loop means that a fiber has left its stack before anyone
- * requeues or frees it, and that a coroutine nested in a fiber can park the whole fiber. */
+ * A worker runs a loop on its own stack, and resumes a fiber as a coroutine. The fiber runs for one
+ * *turn*, and then switches to the next fiber or back to the loop, as turn.h explains. So the fiber
+ * that comes back to the loop need not be the one that it resumed. */
 #ifndef CLF_SCHED_WORKER_H
 #define CLF_SCHED_WORKER_H
 
@@ -20,7 +19,7 @@
 
 /* A fiber passes one of these to its worker to say why its turn is over, or NULL if it has
  * ended. */
-#define CLF_YIELDED ((void *)1)
+#define CLF_YIELDED CLF__YIELDED
 #define CLF_PARKED ((void *)2)
 
 enum clf_sleep_state {
@@ -60,25 +59,33 @@ struct clf_worker {
     struct clf_poller *_Atomic poller; /* if set, the worker sleeps in it and not on a futex */
     _Atomic unsigned assigned;         /* live fibers that load balancing sent here; see spawn.c */
 
-    /* Only the worker's own thread writes the rest, except for `next_poll` and `timers`. */
+    /* Only the worker's own thread writes the rest, except for `switch_limit` and `timers`. */
     _Alignas(64) _Atomic uint64_t switches;
-    _Atomic uint64_t next_poll; /* poll when `switches` reaches this; any thread may zero it */
-    unsigned poll_interval;     /* in switches */
-    unsigned depth;             /* of the fiber that is running or has just ended; see runq.h */
-    unsigned nesting;           /* the same during a fiber's first turn, and otherwise 0 */
-    bool has_spawned;           /* the fiber in its first turn has spawned a child */
+    /* Once `switches` reaches this, a turn ends in the loop, which then looks for other duties. Any
+     * thread may zero it. */
+    _Atomic uint64_t switch_limit;
+    const clf_fiber *leaving; /* the fiber that switched directly to the running one, or NULL */
+    const clf_coro *resumed;  /* the coroutine that the loop last resumed */
+    struct clf_park_clock park_clock;
+    uint8_t depth;    /* of the fiber that is running or has just ended; see runq.h */
+    uint8_t nesting;  /* the same during a fiber's first turn, and otherwise 0 */
+    bool has_spawned; /* the fiber in its first turn has spawned a child */
     bool searching;
+    unsigned poll_interval; /* in switches */
+    uint64_t next_poll;     /* poll when `switches` reaches this */
     _Atomic uint64_t spawned, ended, steals, sleeps;
     /* The fiber ids that it has reserved and not yet used. */
     uint64_t next_id, ids_end;
     struct clf_record_cache records;
+    const struct clf_routes *fiber_routes; /* see clf__coro_fiber_routes */
+    unsigned size_class;                   /* of a default stack */
     uint64_t fp_control;
     uint64_t random;
     _Atomic bool is_busy; /* spawn.c reads this and `polled_at`, to avoid a stalled worker */
     _Atomic int64_t polled_at;
-    struct clf_park_clock park_clock;
     int64_t io_polled_at;
     uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
+    clf_coro loop;            /* see clf__loop_as_coro */
     struct clf_timers timers;
     struct clf_sweep sweep;
 };
@@ -136,7 +143,8 @@ void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
 /* Has the calling worker poll as soon as the turn in progress ends. */
 static inline void clf__worker_poll_soon(struct clf_worker *worker)
 {
-    CLF_POKE(worker->next_poll, 0);
+    worker->next_poll = 0;
+    CLF_POKE(worker->switch_limit, 0);
 }
 
 /* Notes that the poller has just queued that many fibers. */

@@ -103,6 +103,18 @@ static inline void clf__pool_unreserve(unsigned size_class)
         clf__pool_unreserve_uncached(size_class);
 }
 
+/* Exchanges a reservation for a stack of the thread's cache, if that needs no slow path. Returns
+ * NULL otherwise. */
+static inline struct clf_pooled_stack *clf__pool_take_cached_for_reservation(unsigned size_class)
+{
+    struct clf_stack_list *cache = &clf__stack_cache[size_class];
+    CLF_VALIDATE(clf__pool_validate(cache, size_class, NULL));
+    if (CLF_UNLIKELY(!cache->first || cache->reservations >= cache->limit))
+        return NULL;
+    cache->reservations++;
+    return clf__stack_list_pop(cache);
+}
+
 /* Exchanges a reservation for a stack. Fails only as clf__slab_take does, and the reservation then
  * remains. */
 static inline int clf__pool_take_reserved(unsigned size_class, struct clf_pooled_stack **stack)

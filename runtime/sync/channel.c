@@ -50,16 +50,17 @@ CLF_SWITCHES int exchange(clf_channel *channel, int operation, void *item, clf_d
     int result = operation == CLF_SEND ? clf__channel_try_send(channel, item, &peer)
                                        : clf__channel_try_receive(channel, item, &peer);
     if (result == CLF_NOT_READY) {
-        clf_case waiting = {.item = item};
         enum clf_wait_reason reason = operation == CLF_SEND ? CLF_WAIT_SEND : CLF_WAIT_RECEIVE;
         result = clf__wait_on(&channel->lock, &channel->waiters[operation],
-                              (struct clf_wait){self, reason, channel, deadline, &waiting});
-    } else {
-        clf__unlock(&channel->lock);
-        clf__wake(peer, self->worker);
+                              (struct clf_wait){self, reason, channel, deadline, item});
+        /* Finding the channel again saves keeping it across the switch. */
+        if (clf__race_is_watched() && !clf__wait_gave_up(result))
+            clf__race_acquire((void *)(uintptr_t)clf__task_self()->awaited);
+        return result;
     }
-    if (!clf__wait_gave_up(result))
-        clf__race_acquire(channel);
+    clf__unlock(&channel->lock);
+    clf__wake(peer, self->worker);
+    clf__race_acquire(channel);
     return result;
 }
 

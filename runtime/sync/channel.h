@@ -2,7 +2,7 @@
  *
  * A task that ends another's wait also copies that waiter's item, after claiming it and before
  * waking it. So a wait that times out or is cancelled has transferred nothing. A waiter's `data` is
- * its clf_case, whose `result` tells a select which case was chosen. */
+ * the address of its item. */
 #ifndef CLF_SYNC_CHANNEL_H
 #define CLF_SYNC_CHANNEL_H
 
@@ -17,7 +17,7 @@ struct clf_channel {
     struct clf_lock lock;
     bool closed;
     struct clf_list waiters[2]; /* indexed by CLF_RECEIVE and CLF_SEND */
-    size_t item_size, capacity, oldest, length;
+    size_t item_size, capacity, length, oldest;
     char items[]; /* a ring buffer of `length` items, starting at index `oldest` */
 };
 
@@ -55,18 +55,27 @@ static inline char *clf__channel_slot(clf_channel *channel, size_t position)
     return channel->items + index * channel->item_size;
 }
 
-/* Claims the first waiter for `operation`, marks its case as chosen, and sets *item to its
- * buffer. */
+/* Whether the wait was ended through this waiter, which tells a select its case. */
+static inline bool clf__waiter_was_chosen(const struct clf_waiter *waiter)
+{
+    return waiter->data == waiter;
+}
+
+/* Claims the first waiter for `operation`, marks it as chosen, and sets *item to its buffer. */
 static inline struct clf_task *clf__channel_claim(clf_channel *channel, int operation, int result,
                                                   void **item)
 {
-    void *data;
-    struct clf_task *task = clf__waiters_claim_one(&channel->waiters[operation], result, &data);
-    if (task) {
-        ((clf_case *)data)->result = result;
-        *item = ((clf_case *)data)->item;
+    struct clf_list *waiters = &channel->waiters[operation];
+    while (waiters->first) {
+        struct clf_waiter *waiter = clf__waiter_at(waiters->first);
+        struct clf_task *task = clf__waiter_claim(waiters, waiter, result);
+        if (CLF_LIKELY(task)) {
+            *item = waiter->data;
+            waiter->data = waiter;
+            return task;
+        }
     }
-    return task;
+    return NULL;
 }
 
 /* These two need the lock. Each returns 0, -EPIPE or CLF_NOT_READY, and sets *peer to a task that

@@ -28,6 +28,8 @@ static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
                   "it has waiters that an unlock would not wake");
     for (uintptr_t word = CLF_PEEK(mutex->word);;) {
         bool is_free = (word & ~HAS_WAITERS) == 0;
+        if (!is_free && (word & HAS_WAITERS))
+            return false;
         /* Acquire: pairs with the last unlock. */
         if (atomic_compare_exchange_weak_explicit(&mutex->word, &word,
                                                   word | (is_free ? (uintptr_t)self : HAS_WAITERS),
@@ -36,35 +38,52 @@ static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
     }
 }
 
+#define LOST_RACE 2 /* the result of a wait after which the mutex was taken again */
+
+/* Takes the mutex, or waits once for it. */
+CLF_SWITCHES int take_or_wait(struct mutex *mutex, struct clf_task *self, clf_deadline deadline,
+                              bool was_overtaken)
+{
+    struct clf_waitq *queue = &mutex->queue;
+    clf__lock(&queue->lock);
+    bool taken = take_or_mark(mutex, self);
+    int result = CLF_UNLIKELY(taken) ? 0 : clf__task_arm(self, CLF_WAIT_MUTEX, mutex, deadline);
+    if (CLF_UNLIKELY(taken || result)) {
+        clf__unlock(&queue->lock);
+        return result;
+    }
+    struct clf_waiter *waiter = clf__task_waiter(self, was_overtaken ? self : NULL);
+    clf__waiters_insert_after(&queue->waiters, was_overtaken ? NULL : queue->waiters.last, waiter);
+    clf__unlock(&queue->lock);
+
+    CLF_RENEW(mutex);
+    CLF_RENEW(waiter);
+    result = clf__park(self, deadline);
+    if (CLF_UNLIKELY(result < 0)) {
+        clf__waiter_leave(&mutex->queue.lock, &mutex->queue.waiters, waiter);
+        return result;
+    }
+    uintptr_t unheld = 0;
+    /* Acquire, as above. A hand-over is ordered by the wake. */
+    if (result == HANDED_OVER ||
+        atomic_compare_exchange_strong_explicit(&mutex->word, &unheld, (uintptr_t)clf__task_self(),
+                                                memory_order_acquire, memory_order_relaxed))
+        return 0;
+    return LOST_RACE;
+}
+
 static __attribute__((noinline)) int lock_contended(struct mutex *mutex, struct clf_task *self,
                                                     clf_deadline deadline)
 {
-    struct clf_waitq *queue = &mutex->queue;
     if (is_held_by(mutex, self))
         return -EDEADLK;
     for (bool was_overtaken = false;; was_overtaken = true) {
-        struct clf_waiter waiter = {.task = self, .data = was_overtaken ? self : NULL};
-        clf__lock(&queue->lock);
-        bool taken = take_or_mark(mutex, self);
-        int result = taken ? 0 : clf__task_arm(self, CLF_WAIT_MUTEX, mutex, deadline);
-        if (!taken && result == 0)
-            clf__waiters_insert_after(&queue->waiters, was_overtaken ? NULL : queue->waiters.last,
-                                      &waiter);
-        clf__unlock(&queue->lock);
-        if (taken || result)
+        struct mutex *same = mutex;
+        CLF_RENEW(same);
+        int result = take_or_wait(same, self, deadline, was_overtaken);
+        if (CLF_LIKELY(result != LOST_RACE))
             return clf__race_acquire_on_success(mutex, result);
-
-        result = clf__park(self, deadline);
-        if (result < 0) {
-            clf__waiter_leave(&queue->lock, &queue->waiters, &waiter);
-            return result;
-        }
-        uintptr_t unheld = 0;
-        /* Acquire, as above. A hand-over is ordered by the wake. */
-        if (result == HANDED_OVER ||
-            atomic_compare_exchange_strong_explicit(&mutex->word, &unheld, (uintptr_t)self,
-                                                    memory_order_acquire, memory_order_relaxed))
-            return clf__race_acquire_on_success(mutex, 0);
+        self = clf__task_self();
     }
 }
 
@@ -138,15 +157,15 @@ int clf_cond_wait(clf_cond *cond, clf_mutex *mutex, clf_deadline deadline)
     int result = clf__task_arm(self, CLF_WAIT_COND, cond, deadline);
     if (result)
         return result;
-    struct clf_waiter waiter = {.task = self};
+    struct clf_waiter *waiter = clf__task_waiter(self, NULL);
     clf__lock(&queue->lock);
-    clf__waiters_append(&queue->waiters, &waiter);
+    clf__waiters_append(&queue->waiters, waiter);
     clf__unlock(&queue->lock);
     clf_mutex_unlock(mutex);
 
     result = clf__park(self, deadline);
     if (result)
-        clf__waiter_leave(&queue->lock, &queue->waiters, &waiter);
+        clf__waiter_leave(&queue->lock, &queue->waiters, waiter);
     self->shields++;
     clf_mutex_lock(mutex, CLF_FOREVER);
     self->shields--;

@@ -97,7 +97,7 @@ static int carry_out_one(const struct select *select, struct clf_task *self, clf
     int error = is_done ? 0 : clf__task_arm(self, CLF_WAIT_SELECT, NULL, deadline);
     for (size_t i = 0; !is_done && !error && i < select->count; i++) {
         struct entry *entry = &select->entries[i];
-        entry->waiter = (struct clf_waiter){.task = self, .data = entry->shuffled};
+        entry->waiter = (struct clf_waiter){.task = self, .data = entry->shuffled->item};
         clf__waiters_append(&entry->shuffled->channel->waiters[entry->shuffled->operation],
                             &entry->waiter);
     }
@@ -110,7 +110,9 @@ static int carry_out_one(const struct select *select, struct clf_task *self, clf
     for (size_t i = 0; i < select->count; i++) {
         struct entry *entry = &select->entries[i];
         clf_channel *channel = entry->shuffled->channel;
-        if (entry->shuffled->result == CLF_NOT_READY)
+        if (clf__waiter_was_chosen(&entry->waiter))
+            entry->shuffled->result = error;
+        else
             clf__waiter_leave(&channel->lock, &channel->waiters[entry->shuffled->operation],
                               &entry->waiter);
     }

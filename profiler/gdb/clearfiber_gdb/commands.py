@@ -95,7 +95,7 @@ In a nested coroutine, that stack comes first, and then its resumer's."""
         which, *options = argument.split()
         census = Census()
         fibers = census.fibers if which == "all" else [census.with_id(_number(which))]
-        with stacks.restoring():
+        with graft.restoring():
             for fiber in fibers:
                 gdb.write(f"\n{fiber.title}, {_status(census, fiber)}\n")
                 try:
@@ -120,7 +120,7 @@ The choice lasts until `fiber deselect`, or until the process runs."""
         fiber = census.with_id(_number(words[0]))
         wanted = _number(words[1]) if words[1:] else 0
         _guard_stepping()
-        with stacks.restoring(only_on_failure=True):
+        with graft.restoring(only_on_failure=True):
             try:
                 if wanted not in (index for index, _ in enumerate(stacks.show_each(fiber))):
                     raise gdb.GdbError(f"There is no stack {wanted} in {fiber.title}.")

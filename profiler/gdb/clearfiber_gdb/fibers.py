@@ -5,7 +5,7 @@ from typing import Callable, Dict, Iterator, List, NamedTuple, Optional
 
 import gdb
 
-from . import layout, memory
+from . import graft, layout, memory
 from .layout import Layout
 
 # Far above what the library allows. They bound what a damaged count can make us read.
@@ -48,6 +48,28 @@ def _bounded(count: int, limit: int) -> int:
     return count
 
 
+def _sp_of_thread(thread_id: int) -> int:
+    """0 if gdb has no such thread, or it is not stopped."""
+    for thread in gdb.selected_inferior().threads():
+        if thread_id in thread.ptid[1:] and thread.is_stopped():
+            with graft.restoring():
+                graft.put(None)
+                thread.switch()
+                return graft.register(gdb.newest_frame(), "sp")
+    return 0
+
+
+def _leaving(table: Layout, worker: int, thread_id: int) -> int:
+    """The fiber that a thread has yet to leave for the running one, or 0. See layout.h."""
+    fiber = memory.number(worker + table["worker_leaving"]) if "worker_leaving" in table else 0
+    if not fiber:
+        return 0
+    coro = memory.number(fiber + table["fiber_coro"])
+    is_inside = (memory.signed(coro + table["coro_pc"]) < 0
+                 or memory.number(coro + table["coro_own"]) == _sp_of_thread(thread_id))
+    return fiber if is_inside else 0
+
+
 def _threads_by_fiber(table: Layout) -> Dict[int, int]:
     threads = {}
     try:
@@ -57,8 +79,9 @@ def _threads_by_fiber(table: Layout) -> Dict[int, int]:
                 worker = runtime + table["runtime_workers"] + index * table["worker_size"]
                 thread_id = memory.number(worker + table["worker_tid"], 4)
                 running = memory.number(worker + table["worker_running"])
-                if thread_id and running:
-                    threads[memory.number(running)] = thread_id
+                fiber = memory.number(running) if thread_id and running else 0
+                if fiber:
+                    threads[_leaving(table, worker, thread_id) or fiber] = thread_id
     except gdb.MemoryError as error:
         _warn("running fibers may be shown as runnable", error)
     return threads

@@ -6,6 +6,7 @@ its caller. gdb goes on by itself from there, so locals, `up` and `bt full` all 
 a frame filter shows the fiber's name in place of the real frame.
 """
 
+import contextlib
 import itertools
 from typing import Any, Iterator, NamedTuple, Optional, cast
 
@@ -190,3 +191,18 @@ def install() -> None:
     getattr(gdb, "frame_filters")[_filter.name] = _filter
     gdb.events.cont.connect(_drop)
     gdb.events.exited.connect(_drop)
+
+
+@contextlib.contextmanager
+def restoring(only_on_failure: bool = False) -> Iterator[None]:
+    """Puts back the thread, the fiber and the frame that were selected."""
+    thread, shown, level = gdb.selected_thread(), current(), gdb.selected_frame().level()
+    is_kept = False
+    try:
+        yield
+        is_kept = only_on_failure
+    finally:
+        if not is_kept:
+            thread.switch()
+            put(shown)
+            gdb.execute(f"select-frame {level}")

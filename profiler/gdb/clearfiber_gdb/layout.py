@@ -35,6 +35,9 @@ class Layout:
         self.root, self.labelled_root, self.start = struct.unpack(
             "<3Q", memory.read(self["root_addresses"], 3 * memory.WORD))
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._values
+
     def __getitem__(self, name: str) -> int:
         if name not in self._values:
             raise gdb.GdbError(f"clearfiber's layout table is damaged: it lacks `{name}`.")

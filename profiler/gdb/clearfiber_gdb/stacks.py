@@ -4,7 +4,6 @@ No stack is linked to its resumer's, and gdb refuses a caller at a lower address
 shown one at a time.
 """
 
-import contextlib
 from typing import Iterator, Optional
 
 import gdb
@@ -69,18 +68,3 @@ def show_each(fiber: Fiber) -> Iterator[None]:
             return
         seen.add(owner)
         graft.show(f"{fiber.title}, stack {len(seen) - 1}", _saved(fiber, owner, is_running=True))
-
-
-@contextlib.contextmanager
-def restoring(only_on_failure: bool = False) -> Iterator[None]:
-    """Puts back the thread, the fiber and the frame that were selected."""
-    thread, shown, level = gdb.selected_thread(), graft.current(), gdb.selected_frame().level()
-    is_kept = False
-    try:
-        yield
-        is_kept = only_on_failure
-    finally:
-        if not is_kept:
-            thread.switch()
-            graft.put(shown)
-            gdb.execute(f"select-frame {level}")

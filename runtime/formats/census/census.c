@@ -77,9 +77,9 @@ enum clf_layout_verdict clf__census_read_layout(struct clf_census *census, uint6
     if (!clf__census_read_number(census, address + offsetof(struct clf_layout, count), 8, &count) ||
         count > ENTRIES_MAX)
         return CLF_LAYOUT_UNREADABLE;
-    if (count < CLF_LAYOUT_COUNT)
+    if (count < CLF_LAYOUT_COUNT_MIN)
         return CLF_LAYOUT_INCOMPLETE;
-    for (size_t i = 0; i < CLF_LAYOUT_COUNT; i++) {
+    for (size_t i = 0; i < CLF_LAYOUT_COUNT && i < count; i++) {
         struct clf_layout_entry entry;
         uint64_t at = address + offsetof(struct clf_layout, entries) + i * sizeof entry;
         if (census->read(census->context, at, &entry, sizeof entry) != sizeof entry ||
@@ -101,6 +101,20 @@ static void note_time(struct clf_census *census, int64_t time)
         census->now = time;
 }
 
+/* The fiber that a worker's thread has yet to leave for the running one, or 0. See layout.h. */
+static uint64_t read_leaving(const struct clf_census *census,
+                             const struct clf_census_worker *worker)
+{
+    uint64_t fiber, coro, pc, sp, offset = CLF_ENTRY(census, worker_leaving);
+    if (!offset || !clf__census_read_number(census, worker->address + offset, 8, &fiber) ||
+        !fiber ||
+        !clf__census_read_number(census, fiber + CLF_ENTRY(census, fiber_coro), 8, &coro) ||
+        !clf__census_read_number(census, coro + CLF_ENTRY(census, coro_pc), 8, &pc) ||
+        !clf__census_read_number(census, coro + CLF_ENTRY(census, coro_own), 8, &sp))
+        return 0;
+    return (int64_t)pc < 0 || sp == census->sp_of_thread(census->context, worker->tid) ? fiber : 0;
+}
+
 static bool read_worker(struct clf_census *census, uint64_t address)
 {
     struct clf_census_worker worker = {.address = address};
@@ -116,6 +130,8 @@ static bool read_worker(struct clf_census *census, uint64_t address)
         !clf__census_grow(census, &census->workers, census->worker_count, sizeof worker))
         return false;
     worker.tid = (uint32_t)tid;
+    uint64_t leaving = worker.running ? read_leaving(census, &worker) : 0;
+    worker.running = leaving ? leaving : worker.running;
     census->workers[census->worker_count++] = worker;
     note_time(census, (int64_t)polled_at);
     if (!worker.running ||

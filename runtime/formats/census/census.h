@@ -99,8 +99,10 @@ struct clf_census_site {
 struct clf_census {
     /* Returns how many bytes could be read, from the first. */
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
+    /* A stopped thread's stack pointer, or 0. Only clf__census_read_workers needs it. */
+    uint64_t (*sp_of_thread)(void *context, uint32_t tid);
     void *context;
-    uint64_t layout[CLF_LAYOUT_COUNT];
+    uint64_t layout[CLF_LAYOUT_COUNT]; /* 0 for an entry that the process's release lacks */
     uint32_t forks;
     char reasons[CLF_CENSUS_REASONS][32];
 

@@ -7,10 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-#define CLF_API extern "C" __attribute__((visibility("default")))
+/* Calls into the shared library skip the PLT, where the compiler can. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define CLF__EXPORTED __attribute__((visibility("default"), noplt))
 #else
-#define CLF_API extern __attribute__((visibility("default")))
+#define CLF__EXPORTED __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+#define CLF_API extern "C" CLF__EXPORTED
+#else
+#define CLF_API extern CLF__EXPORTED
 #endif
 
 /* For wrappers of calls that record their caller for dumps. They are inlined even without

@@ -148,4 +148,6 @@ CLF_API const char *clf_label(void);
 /* As clf_coro_stack_high_water, of the calling fiber; 0 on a plain thread. */
 CLF_API size_t clf_stack_high_water(void);
 
+#include <clearfiber/fiber_inline.h>
+
 #endif

@@ -80,9 +80,9 @@ static void count_waiting(clf_fiber *fiber, int64_t now, struct account *account
     int64_t woken_at = reason ? to : CLF_PEEK(clf__observed(fiber)->woken_at);
     /* A busy worker fires timers late. The time after the deadline counts as queued, and not as
      * parked. */
-    if ((reason ? fiber->timer.tick != 0 : fiber->task.result == -ETIMEDOUT) &&
-        fiber->deadline < woken_at)
-        woken_at = fiber->deadline;
+    int64_t due = CLF_PEEK(fiber->timer.due);
+    if ((reason || fiber->task.result == -ETIMEDOUT) && due != 0 && due < woken_at)
+        woken_at = due;
     woken_at = clamp(woken_at, from, to);
     account->reason = reason ? reason : CLF_PEEK(clf__observed(fiber)->woken_from);
     account->parked = woken_at - from;

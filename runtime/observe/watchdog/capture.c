@@ -19,6 +19,7 @@
 #include "coro/coro.h"
 #include "observe/walk.h"
 #include "observe/watchdog/blocked.h"
+#include "sched/turn.h"
 
 #include <sys/syscall.h>
 #include <time.h>
@@ -111,10 +112,10 @@ static _Unwind_Reason_Code keep_frame(struct _Unwind_Context *context, void *arg
     return _URC_END_OF_STACK;
 }
 
-static void unwind_self(struct capture *capture, uintptr_t first_pc)
+static void unwind_self(struct capture *capture, uintptr_t first_pc, uintptr_t sp)
 {
     struct unwinding unwinding = {capture, first_pc, 0};
-    if (!(capture->fiber = clf__fiber_self()))
+    if (!(capture->fiber = clf__fiber_at_sp(sp)))
         return;
     _Unwind_Backtrace(keep_frame, &unwinding);
     if (unwinding.owner)
@@ -141,7 +142,7 @@ static void answer(const ucontext_t *context)
     if (!atomic_compare_exchange_strong(&request.stage, &asked, PAUSED) || !wait_for_permission())
         return;
     request.answer = (struct capture){.frames = request.frames, .capacity = CLF_CAPTURE_DEPTH_MAX};
-    unwind_self(&request.answer, clf__interrupted_pc(context));
+    unwind_self(&request.answer, clf__interrupted_pc(context), clf__interrupted_sp(context));
     request.stage = ANSWERED;
     clf__futex_wake(&request.stage);
 }
@@ -335,7 +336,7 @@ __attribute__((noinline)) size_t clf__capture_running(struct clf_worker *worker,
     int callers_errno = errno;
     struct capture capture = {.frames = frames, .capacity = capacity};
     if (worker->tid == gettid())
-        unwind_self(&capture, clf__strip_signature((uintptr_t)CLF_CALLER));
+        unwind_self(&capture, clf__strip_signature((uintptr_t)CLF_CALLER), 0);
     else if (clf__running_on(worker))
         capture_other(worker, &capture);
     *fiber = capture.fiber;

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "profile/events.h"
 #include "profile/view.h"
 
 #include <stdio.h>

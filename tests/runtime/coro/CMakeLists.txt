@@ -2,6 +2,7 @@ foreach(topic switch fp misuse options cleanup overflow)
     clf_add_test(coro_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support m
                  LABELS unit)
 endforeach()
+target_link_libraries(test_coro_fp PRIVATE clearfiber_internals)
 target_compile_options(test_coro_fp PRIVATE -frounding-math)
 target_compile_options(test_coro_cleanup PRIVATE -fexceptions -frounding-math)
 

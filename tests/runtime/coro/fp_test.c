@@ -1,4 +1,5 @@
 /* Floating-point control state: shared by default, a coroutine's own on request. */
+#include "block.h"
 #include "support/child.h"
 #include "support/test.h"
 
@@ -33,10 +34,14 @@ static void *keep_mode(clf_coro *self, void *mode)
     return NULL;
 }
 
+/* The library chooses between two ways of switching by the CPU's maker. Both are tested. */
+static bool always_loads;
+
 static clf_coro *create(clf_coro_fn *fn, uint64_t flags)
 {
     clf_coro *coro;
     assert_int_equal(clf_coro_create(&coro, fn, &(clf_coro_options){.flags = flags}), 0);
+    ((struct clf_block *)(void *)coro)->always_loads_fp = always_loads;
     return coro;
 }
 
@@ -102,6 +107,30 @@ TEST(the_first_mode_is_the_creators)
     clf_coro_destroy(coro);
 }
 
+static void *be_inexact(clf_coro *self, void *mode)
+{
+    fesetround(*(int *)mode);
+    for (volatile double third = 1; third > 0; third /= 3)
+        clf_coro_suspend(self, NULL);
+    return NULL;
+}
+
+/* Changing the sticky flags is what makes a switch slow on Intel's CPUs. */
+TEST(a_switch_that_compares_leaves_the_sticky_flags_alone)
+{
+    static int modes[] = {FE_TONEAREST, FE_TOWARDZERO};
+    for (size_t i = 0; i < 2; i++) {
+        clf_coro *coro = create(be_inexact, CLF_CORO_OWN_FP);
+        ((struct clf_block *)(void *)coro)->always_loads_fp = false;
+        clf_coro_resume(coro, &modes[i]);
+        feclearexcept(FE_ALL_EXCEPT);
+        clf_coro_resume(coro, NULL);
+        assert_true(fetestexcept(FE_INEXACT));
+        assert_true(rounds(FE_TONEAREST));
+        clf_coro_destroy(coro);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +138,9 @@ int main(void)
         cmocka_unit_test(each_keeps_its_own_mode_across_threads_and_exit),
         cmocka_unit_test(a_transfer_hands_on_the_resumers_mode),
         cmocka_unit_test(the_first_mode_is_the_creators),
+        cmocka_unit_test(a_switch_that_compares_leaves_the_sticky_flags_alone),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    always_loads = true;
+    return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }

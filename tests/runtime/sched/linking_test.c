@@ -8,7 +8,7 @@
 #pragma weak clf_runtime_stop
 #pragma weak clf_self
 #pragma weak clf_spawn_sized
-#pragma weak clf_yield
+#pragma weak clf_join
 
 #pragma weak clf_perf_labels_get
 #pragma weak clf_wait_profile_stop
@@ -37,8 +37,8 @@ TEST(the_scheduler_is_linked_only_if_used)
     assert_int_equal(clf_run(do_nothing, NULL, NULL, NULL), 0);
     expected = 5;
 #endif
-    assert_int_equal(
-        !!clf_after + !!clf_runtime_stop + !!clf_self + !!clf_spawn_sized + !!clf_yield, expected);
+    assert_int_equal(!!clf_after + !!clf_runtime_stop + !!clf_self + !!clf_spawn_sized + !!clf_join,
+                     expected);
 }
 
 TEST(the_observers_are_linked_along_with_the_scheduler)

@@ -32,23 +32,37 @@ function(add_traced_test name)
     clf_register_test(${name} LABELS proof TIMEOUT 3600 COMMAND ${ARGN})
 endfunction()
 
+# A C++ runtime in the process is all that it takes to select the C++ routes.
+set(cxx_runtime -Wl,--no-as-needed stdc++)
+
 # A C program and a C++ program take different routes, so only the two together cover the switch.
 foreach(suffix "" _shared)
     set(c proof_subject_c${suffix})
     set(cxx proof_subject_cxx${suffix})
     add_executable(${c} subjects/coroutines.c subjects/subject.c)
     add_executable(${cxx} subjects/coroutines.c subjects/subject.c subjects/exceptions.cc)
-    target_link_libraries(${c} PRIVATE clearfiber${suffix} m)
-    target_link_libraries(${cxx} PRIVATE clearfiber${suffix} m)
+    target_link_libraries(${c} PRIVATE clearfiber${suffix} clearfiber_internals m)
+    target_link_libraries(${cxx} PRIVATE clearfiber${suffix} clearfiber_internals m)
+    foreach(subject ${c}_direct ${cxx}_direct)
+        add_executable(${subject} subjects/direct.c subjects/scheduling.c subjects/subject.c)
+        target_link_libraries(${subject} PRIVATE clearfiber${suffix})
+        if(NOT suffix)
+            target_link_libraries(${subject} PRIVATE clearfiber_internals)
+            target_compile_definitions(${subject} PRIVATE SEES_INSIDE)
+        endif()
+    endforeach()
+    target_link_libraries(${cxx}_direct PRIVATE ${cxx_runtime})
     add_traced_test(proof_steps${suffix}
-        ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>)
+        ${tracer} ${our_switch} --signals $<TARGET_FILE:${c}> $<TARGET_FILE:${cxx}>
+        $<TARGET_FILE:${c}_direct> $<TARGET_FILE:${cxx}_direct>)
 endforeach()
 add_traced_test(proof_catches_unreached
     ${tracer} ${our_switch} --expect unreached $<TARGET_FILE:proof_subject_c>)
 
-# The scheduler has no assembly of its own to cover.
+# The rest of the scheduler adds no assembly to cover.
 foreach(suffix "" _shared)
-    add_executable(proof_subject_fibers${suffix} subjects/fibers.c subjects/subject.c)
+    add_executable(proof_subject_fibers${suffix} subjects/fibers.c subjects/scheduling.c
+                                                 subjects/subject.c)
     target_link_libraries(proof_subject_fibers${suffix} PRIVATE clearfiber${suffix})
     add_traced_test(proof_fibers${suffix}
         ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
@@ -111,8 +125,6 @@ add_library(proof_hold OBJECT survival/registers.c survival/hold.c ${CLF_ARCH}/p
 target_link_libraries(proof_hold PRIVATE clearfiber PkgConfig::CMOCKA)
 set(registers $<TARGET_OBJECTS:proof_hold> $<TARGET_OBJECTS:proof_hold_wide>)
 
-# A C++ runtime in the process is all that it takes to select the C++ routes.
-set(cxx_runtime -Wl,--no-as-needed stdc++)
 clf_add_test(proof_registers SOURCES ${registers} LIBRARIES clearfiber LABELS proof registers)
 clf_add_test(proof_registers_shared SOURCES ${registers} LIBRARIES clearfiber_shared LABELS proof registers)
 clf_add_test(proof_registers_cxx SOURCES ${registers} LIBRARIES clearfiber ${cxx_runtime}

@@ -2,6 +2,8 @@
  * emulation, so each route is taken once, and calls into libc run unstepped. */
 #include "subject.h"
 
+#include "block.h"
+
 #include <fenv.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -79,9 +81,11 @@ PROOF_FRAME static void *round_upward(clf_coro *self, void *value)
     return NEXT(value);
 }
 
-PROOF_FRAME static void differing_fp_modes(void)
+/* The library chooses between two ways of switching the mode by the CPU's maker. */
+PROOF_FRAME static void differing_fp_modes(bool always_loads)
 {
     clf_coro *coro = create(round_upward, CLF_CORO_OWN_FP, NULL);
+    ((struct clf_block *)(void *)coro)->always_loads_fp = always_loads;
     clf_coro_resume(coro, NULL);
     REQUIRE(fegetround() == FE_TONEAREST);
     finish(coro);
@@ -272,7 +276,8 @@ int main(void)
     plain_life(0);
     plain_life(CLF_CORO_OWN_FP);
     reused_stacks();
-    differing_fp_modes();
+    differing_fp_modes(false);
+    differing_fp_modes(true);
     transfers(0, 0);
     transfers(0, CLF_CORO_OWN_FP);
     transfers(CLF_CORO_OWN_FP, 0);

@@ -4,8 +4,6 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <stdatomic.h>
-#include <time.h>
 
 #define FIBER " clf_fiber_main *" ROOT
 #define MILLISECOND ((int64_t)1000000)
@@ -13,26 +11,6 @@
 
 static clf_semaphore permit;
 static sem_t thread_may_go_on[2];
-
-/* Far ahead of the kernel's clock, so that no futex times out. */
-static _Atomic int64_t pretended_time = INT64_C(1) << 60;
-
-/* Time passes only as it is read, by enough that an idle worker tries to steal only once. With the
- * real clock, stepping is so slow that idle workers would trim their caches, and the vDSO would
- * retry for ever because a tick came between its reads. */
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock_id, struct timespec *tp)
-{
-    (void)clock_id;
-    int64_t now = atomic_fetch_add(&pretended_time, MILLISECOND / 10);
-    *tp = (struct timespec){now / SECOND, now % SECOND};
-    return 0;
-}
-
-__attribute__((visibility("default"))) time_t time(time_t *timer)
-{
-    REQUIRE(!timer);
-    return pretended_time / SECOND;
-}
 
 static int other_worker(void)
 {
@@ -101,7 +79,7 @@ PROOF_FRAME static void *give_from_afar(void *unused)
 
 static void *let_time_pass(void *unused)
 {
-    pretended_time += 10 * MILLISECOND;
+    subject_let_time_pass(10 * MILLISECOND);
     return unused;
 }
 
@@ -184,16 +162,6 @@ PROOF_FRAME static void *play(void *unused)
     return unused;
 }
 
-/* Takes stacks and gives them back, with no switch, so that the pool has some at hand. */
-static void fill_the_pool(void)
-{
-    clf_coro *coros[6];
-    for (size_t i = 0; i < sizeof coros / sizeof coros[0]; i++)
-        REQUIRE(clf_coro_create(&coros[i], park_the_fiber, NULL) == 0);
-    for (size_t i = 0; i < sizeof coros / sizeof coros[0]; i++)
-        clf_coro_destroy(coros[i]);
-}
-
 static void *do_nothing(void *unused)
 {
     return unused;
@@ -203,7 +171,7 @@ static void *do_nothing(void *unused)
 PROOF_FRAME static void *warm_up_and_check(void *unused)
 {
     proof_run();
-    fill_the_pool();
+    subject_fill_the_pool();
     clf_release(spawn_here(do_nothing));
     proof_step();
     return unused;
@@ -234,7 +202,7 @@ int main(void)
     subject_handle_signals();
     for (size_t i = 0; i < 2; i++)
         REQUIRE(sem_init(&thread_may_go_on[i], 0, 0) == 0);
-    fill_the_pool();
+    subject_fill_the_pool();
     proof_follow_next_thread();
     proof_step();
     REQUIRE(clf_run(direct, NULL, NULL, &(clf_options){.workers = 2}) == 0);

@@ -18,6 +18,13 @@ __attribute__((noreturn)) void subject_fail(const char *file, int line, const ch
 /* Installs the handler that the tracer's --signals needs. */
 void subject_handle_signals(void);
 
+/* If set, that handler also calls this, with its third argument. */
+extern void (*subject_on_signal)(void *context);
+
+/* In scheduling.c. */
+void subject_fill_the_pool(void);
+void subject_let_time_pass(int64_t nanoseconds);
+
 /* Words on a stack that must outlive every switch and signal. */
 struct canary {
     volatile uintptr_t words[4];
