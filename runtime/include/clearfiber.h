@@ -6,6 +6,7 @@
 #include <clearfiber/base.h>
 #include <clearfiber/channel.h>
 #include <clearfiber/coro.h>
+#include <clearfiber/cxx/abi.h>
 #include <clearfiber/deadline.h>
 #include <clearfiber/dump.h>
 #include <clearfiber/fiber.h>

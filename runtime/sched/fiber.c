@@ -36,6 +36,36 @@ static inline void free_record(clf_fiber *fiber, struct clf_worker *here)
         clf__records_drain(&here->records, CLF_RECORD_BATCH);
 }
 
+static inline clf__reservation reserve_from(struct clf_record_cache *records)
+{
+    clf_fiber *fiber = clf__records_pop(records);
+    clf__reservation reservation = {fiber, fiber->block->rooms[fiber - fiber->block->records]};
+    return reservation;
+}
+
+static __attribute__((noinline)) clf__reservation reserve_in_general(struct clf_worker *here)
+{
+    struct clf_record_cache alone = {0}, *records = here ? &here->records : &alone;
+    if (!records->first && clf__records_fill(records, here ? CLF_RECORD_BATCH : 1) != 0)
+        return (clf__reservation){0};
+    clf__reservation reservation = reserve_from(records);
+    clf__race_acquire(reservation.fiber); /* the room's last users have released this */
+    return reservation;
+}
+
+CLF_USES_THREAD_LOCALS clf__reservation clf__fiber_reserve(void)
+{
+    struct clf_worker *here = clf__here();
+    if (CLF_UNLIKELY(!here || !here->records.first || clf__race_is_watched()))
+        return reserve_in_general(here);
+    return reserve_from(&here->records);
+}
+
+void clf__fiber_unreserve(clf_fiber *fiber)
+{
+    free_record(fiber, clf__here());
+}
+
 /* The fiber's lock is held on entry, and released. */
 static inline void drop_reference(clf_fiber *fiber, struct clf_worker *here)
 {
@@ -88,21 +118,43 @@ static inline bool has_last_reference(clf_fiber *fiber)
            !atomic_load_explicit(&fiber->lock.held, memory_order_acquire);
 }
 
-int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)
+/* Returns 0 if `self` may wait for `fiber` to end. */
+static inline int check_join(const clf_fiber *fiber, const struct clf_task *self)
 {
-    struct clf_task *self = clf__task_self();
     if (CLF_UNLIKELY(!fiber))
         return -EINVAL;
     if (CLF_UNLIKELY(fiber->forks != clf__forks))
         return -ECHILD;
     if (CLF_UNLIKELY(self == &fiber->task))
         return -EDEADLK;
-    if (clf__task_is_cancelled(self))
-        return -ECANCELED;
+    return clf__task_is_cancelled(self) ? -ECANCELED : 0;
+}
+
+int clf__fiber_await(clf_fiber *fiber, clf_deadline deadline)
+{
+    struct clf_task *self = clf__task_self();
+    int error = check_join(fiber, self);
+    if (CLF_UNLIKELY(error))
+        return error;
+    clf__lock(&fiber->lock);
+    if (fiber->ended)
+        clf__unlock(&fiber->lock);
+    else
+        error = clf__wait_on(&fiber->lock, &fiber->joiners,
+                             (struct clf_wait){self, CLF_WAIT_JOIN, fiber, deadline, NULL});
+    return clf__race_acquire_on_success(fiber, error);
+}
+
+int clf_join(clf_fiber *fiber, void **result, clf_deadline deadline)
+{
+    struct clf_task *self = clf__task_self();
+    int error = check_join(fiber, self);
+    if (CLF_UNLIKELY(error))
+        return error;
     clf__lock(&fiber->lock);
     if (!fiber->ended) {
-        int error = clf__wait_on(&fiber->lock, &fiber->joiners,
-                                 (struct clf_wait){self, CLF_WAIT_JOIN, fiber, deadline, NULL});
+        error = clf__wait_on(&fiber->lock, &fiber->joiners,
+                             (struct clf_wait){self, CLF_WAIT_JOIN, fiber, deadline, NULL});
         if (CLF_UNLIKELY(error))
             return error;
         self = clf__task_self();
@@ -145,7 +197,13 @@ clf_fiber *clf_retain(clf_fiber *fiber)
 
 void clf_release(clf_fiber *fiber)
 {
-    if (is_ours(fiber)) {
+    if (!is_ours(fiber))
+        return;
+    clf__race_release(fiber); /* for the next user of its room */
+    if (has_last_reference(fiber) && fiber->ended) {
+        fiber->references = 0;
+        free_record(fiber, clf__here());
+    } else {
         clf__lock(&fiber->lock);
         drop_reference(fiber, clf__here());
     }

@@ -185,20 +185,25 @@ void clf__records_plan_release(void)
     unlock_records();
 }
 
+static void discard_whole_pages(const void *start, const void *end)
+{
+    uintptr_t page = clf__os_page_size();
+    uintptr_t low = ((uintptr_t)start + page - 1) & -page, high = (uintptr_t)end & -page;
+    if (low < high)
+        clf__os_discard((char *)low, high - low);
+}
+
 /* Frees the pages that hold only free records. A record that reads as zeros is as good as a new
  * one. */
 static void release_if_unvisited(struct clf_record_block *block)
 {
     if (!block->is_to_be_released || block->visitors > 0)
         return;
-    uintptr_t page = clf__os_page_size();
     for (unsigned first = 0, end; first < block->touched; first = end + 1) {
         for (end = first; end < CLF_RECORDS_PER_BLOCK && !is_in_use(block, end);)
             end++;
-        uintptr_t low = ((uintptr_t)(block->records + first) + page - 1) & -page;
-        uintptr_t high = (uintptr_t)(block->records + end) & -page;
-        if (low < high)
-            clf__os_discard((char *)low, high - low);
+        discard_whole_pages(block->records + first, block->records + end);
+        discard_whole_pages(block->rooms + first, block->rooms + end);
     }
     block->has_new_free = block->is_to_be_released = false;
 }

@@ -6,6 +6,8 @@
 
 #include "sched/fiber.h"
 
+#include <clearfiber/cxx/abi.h>
+
 enum {
     CLF_RECORD_BATCH = 128,
     CLF_RECORDS_PER_BLOCK = 1023,
@@ -27,6 +29,8 @@ struct clf_record_block {
     /* A bitmap and not a list, so that the pages of free records can go back to the kernel. */
     uint64_t is_in_use[(CLF_RECORDS_PER_BLOCK + 63) / 64];
     clf_fiber records[CLF_RECORDS_PER_BLOCK];
+    /* Apart from the records, so that a program in C never touches their pages. */
+    _Alignas(CLF__ROOM_ALIGNMENT) char rooms[CLF_RECORDS_PER_BLOCK][CLF__ROOM_SIZE];
 };
 
 /* A place in the sequence of all records. Zeroed, it is at the beginning. */

@@ -25,7 +25,10 @@ struct request {
     const struct clf_label *label;
     uint64_t spawner;
     const void *caller;
+    clf_fiber *reserved; /* the record to use, or NULL for any */
 };
+
+static const clf_spawn_options defaults;
 
 static uint64_t draw_ids(uint64_t count)
 {
@@ -60,12 +63,14 @@ make_fiber(const struct request *request, const clf_runtime *runtime, unsigned s
     int error = clf__pool_reserve(size_class);
     if (CLF_UNLIKELY(error))
         return error;
-    if (CLF_UNLIKELY(!records->first) && (error = clf__records_fill(records, records_wanted))) {
+    clf_fiber *fiber = request->reserved;
+    if (!fiber && CLF_UNLIKELY(!records->first) &&
+        (error = clf__records_fill(records, records_wanted))) {
         clf__pool_unreserve(size_class);
         return error;
     }
     /* Field by field: ThreadSanitizer would see a memset, and take it for a race. */
-    clf_fiber *fiber = *made = clf__records_pop(records);
+    *made = fiber = fiber ? fiber : clf__records_pop(records);
     CLF_POKE(fiber->task.state, 0);
     CLF_POKE(fiber->task.handoff, 0);
     fiber->task.kind = options->flags & CLF_SPAWN_MIGRATABLE ? CLF_MIGRATABLE : CLF_PINNED;
@@ -209,7 +214,8 @@ int clf__spawn_root(clf_fiber **fiber, clf_fn *fn, void *arg, clf_runtime *runti
 
 static __attribute__((noinline)) int spawn_in_general(clf_fiber **fiber, clf_fn *fn, void *arg,
                                                       const clf_spawn_options *options,
-                                                      size_t options_size, const void *caller)
+                                                      size_t options_size, const void *caller,
+                                                      clf_fiber *reserved)
 {
     clf_spawn_options chosen;
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
@@ -220,7 +226,7 @@ static __attribute__((noinline)) int spawn_in_general(clf_fiber **fiber, clf_fn 
         return -EINVAL;
 
     clf_fiber *self = clf__fiber_self();
-    struct request request = {fiber, fn, arg, &chosen, .caller = caller};
+    struct request request = {fiber, fn, arg, &chosen, .caller = caller, .reserved = reserved};
     if (CLF_LIKELY(self)) {
         request.label = self->label;
         request.spawner = self->id;
@@ -235,12 +241,24 @@ static __attribute__((noinline)) int spawn_in_general(clf_fiber **fiber, clf_fn 
 CLF_USES_THREAD_LOCALS int clf_spawn_sized(clf_fiber **fiber, clf_fn *fn, void *arg,
                                            const clf_spawn_options *options, size_t options_size)
 {
-    static const clf_spawn_options defaults;
     const clf_fiber *self = clf__fiber_self();
     if (fiber)
         *fiber = NULL;
     if (options || CLF_UNLIKELY(!self || !fn))
-        return spawn_in_general(fiber, fn, arg, options, options_size, CLF_CALLER);
-    struct request request = {fiber, fn, arg, &defaults, self->label, self->id, CLF_CALLER};
+        return spawn_in_general(fiber, fn, arg, options, options_size, CLF_CALLER, NULL);
+    struct request request = {fiber, fn, arg, &defaults, self->label, self->id, CLF_CALLER, NULL};
+    return spawn_from_worker(&request, self);
+}
+
+CLF_USES_THREAD_LOCALS int clf__spawn_reserved(clf_fiber *fiber, clf_fn *fn, void *room,
+                                               bool is_joinable, const clf_spawn_options *options,
+                                               size_t options_size)
+{
+    const clf_fiber *self = clf__fiber_self();
+    clf_fiber *same, **handle = is_joinable ? &same : NULL;
+    if (options || CLF_UNLIKELY(!self || !fiber))
+        return spawn_in_general(handle, fn, room, options, options_size, CLF_CALLER, fiber);
+    struct request request = {handle,      fn,       room,       &defaults,
+                              self->label, self->id, CLF_CALLER, fiber};
     return spawn_from_worker(&request, self);
 }

@@ -6,8 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-void clf__copy_item_in_general(void *to, const void *from, size_t size)
+void clf__copy_item_in_general(void *to, const void *from, clf_channel *channel)
 {
+    size_t size = channel->item_size;
+    if (channel->mover) {
+        bool is_buffered = (uintptr_t)from - (uintptr_t)channel->items < channel->capacity * size;
+        clf__race_acquire(channel);
+        channel->mover(to, (void *)(uintptr_t)from, is_buffered);
+        clf__race_release(channel);
+        return;
+    }
     /* ThreadSanitizer intercepts memcpy but cannot see our lock, so it would report a false
      * race. */
     if (clf__race_is_watched())
@@ -28,6 +36,11 @@ int clf_channel_create(clf_channel **channel, size_t item_size, size_t capacity)
         return -ENOMEM;
     **channel = (clf_channel){.item_size = item_size, .capacity = capacity};
     return 0;
+}
+
+void clf__channel_set_mover(clf_channel *channel, clf__mover *mover)
+{
+    channel->mover = mover;
 }
 
 void clf_channel_destroy(clf_channel *channel)

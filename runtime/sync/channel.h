@@ -10,6 +10,7 @@
 #include "sched/wait.h"
 
 #include <clearfiber/channel.h>
+#include <clearfiber/cxx/abi.h>
 
 #define CLF_NOT_READY 1 /* a result: the operation would have to wait */
 
@@ -18,7 +19,9 @@ struct clf_channel {
     bool closed;
     struct clf_list waiters[2]; /* indexed by CLF_RECEIVE and CLF_SEND */
     size_t item_size, capacity, length, oldest;
-    char items[]; /* a ring buffer of `length` items, starting at index `oldest` */
+    clf__mover *mover; /* NULL: items are copied as bytes */
+    /* A ring buffer of `length` items, starting at index `oldest`. */
+    _Alignas(max_align_t) char items[];
 };
 
 /* The caller holds the lock. */
@@ -37,15 +40,15 @@ static inline void clf__channel_validate(const clf_channel *channel)
                   "a receiver waits although there are items");
 }
 
-void clf__copy_item_in_general(void *to, const void *from, size_t size);
+void clf__copy_item_in_general(void *to, const void *from, clf_channel *channel);
 
 /* If `to` is NULL, the item is dropped. */
-static inline void clf__copy_item(void *to, const void *from, size_t size)
+static inline void clf__copy_item(void *to, const void *from, clf_channel *channel)
 {
-    if (CLF_LIKELY(size == sizeof(void *) && to))
+    if (CLF_LIKELY(channel->item_size == sizeof(void *) && to))
         __builtin_memcpy(to, from, sizeof(void *));
     else if (to)
-        clf__copy_item_in_general(to, from, size);
+        clf__copy_item_in_general(to, from, channel);
 }
 
 static inline char *clf__channel_slot(clf_channel *channel, size_t position)
@@ -92,7 +95,7 @@ static inline int clf__channel_try_send(clf_channel *channel, const void *item,
             return CLF_NOT_READY;
         destination = clf__channel_slot(channel, channel->length++);
     }
-    clf__copy_item(destination, item, channel->item_size);
+    clf__copy_item(destination, item, channel);
     return 0;
 }
 
@@ -104,14 +107,13 @@ static inline int clf__channel_try_receive(clf_channel *channel, void *item, str
     if (channel->length == 0) {
         if (!*peer)
             return channel->closed ? -EPIPE : CLF_NOT_READY;
-        clf__copy_item(item, senders_item, channel->item_size);
+        clf__copy_item(item, senders_item, channel);
         return 0;
     }
-    clf__copy_item(item, clf__channel_slot(channel, 0), channel->item_size);
+    clf__copy_item(item, clf__channel_slot(channel, 0), channel);
     channel->oldest = channel->oldest + 1 == channel->capacity ? 0 : channel->oldest + 1;
     if (*peer)
-        clf__copy_item(clf__channel_slot(channel, channel->length - 1), senders_item,
-                       channel->item_size);
+        clf__copy_item(clf__channel_slot(channel, channel->length - 1), senders_item, channel);
     else
         channel->length--;
     return 0;
