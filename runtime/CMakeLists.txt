@@ -16,6 +16,7 @@ add_library(clearfiber_objects OBJECT
     base/maps_line.c
     base/message.c
     base/options.c
+    base/own_fd.c
     base/safe_read.c
     base/signals.c
     base/texts.c
@@ -71,6 +72,7 @@ add_library(clearfiber_objects OBJECT
     io/batch.c
     io/connection.c
     io/descriptor.c
+    io/device.c
     io/file.c
     io/operation.c
     io/path.c
@@ -80,6 +82,7 @@ add_library(clearfiber_objects OBJECT
     io/process.c
     io/ready.c
     io/resolve.c
+    io/thread_wait.c
     io/transfer.c
     observe/counters.c
     observe/dump.c

@@ -34,8 +34,9 @@ void clf__back_off(unsigned attempt)
         clf__cpu_relax();
     else if (attempt < 120)
         sched_yield();
-    else /* yielding would not let a thread of lower priority run */
-        clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 50000}, NULL);
+    else /* Yielding would not let a thread of lower priority run. libc's sleep is a cancellation
+          * point, and the caller may hold another lock. */
+        clf__system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 50000}, 0, 0, 0, 0, 0);
 }
 
 void clf__fence_every_thread(void)

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/futex.h"
+#include "base/own_fd.h"
 #include "io/file.h"
 #include "io/system.h"
 
@@ -33,6 +34,7 @@ static void forget_all_in_child(void)
 {
     for (unsigned i = 0; i < pages_end; i++)
         pages[i] = NULL;
+    clf__thread_waits_forget();
 }
 
 static void prepare_for_fork(void)
@@ -159,8 +161,10 @@ static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self
     }
     clf__unlock(&descriptor->queue.lock);
     clf__wake_all(&claimed, self->worker);
-    if (must_wait)
+    if (must_wait) {
+        clf__thread_waits_interrupt(CLF_PEEK(descriptor->number));
         clf__park(self, CLF_FOREVER);
+    }
     clf__race_acquire(descriptor);
     return users < CLF_CLOSING;
 }
@@ -197,7 +201,7 @@ static int close_if_quick(int fd, bool was_watched, int *result)
     if (!was_watched && clf__file_type(fd) == S_IFREG)
         return fd;
     bool will_linger = lingers(fd);
-    int duplicate = will_linger ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    int duplicate = will_linger ? clf__own_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)) : -1;
     if (will_linger && duplicate < 0)
         return fd;
     *result = (int)(intptr_t)close_now((void *)(intptr_t)fd);
@@ -209,6 +213,7 @@ int clf_close(int fd)
     struct clf_task *self = clf__task_self();
     struct clf_descriptor *descriptor = clf__descriptor_find(fd);
     int result = -EBADF;
+    bool was_cancellable = !self->worker && clf__pthread_cancel_hold();
     self->shields++;
     if (!descriptor || evict_users(descriptor, self)) {
         bool was_watched = descriptor && CLF_PEEK(descriptor->watcher);
@@ -223,5 +228,6 @@ int clf_close(int fd)
             result = close_on_pool(slow);
     }
     self->shields--;
+    clf__pthread_cancel_release(was_cancellable);
     return result;
 }

@@ -69,7 +69,7 @@ static ssize_t perform(struct clf_operation operation, clf_deadline deadline)
     struct clf_io_call call = {.self = clf__task_self(), .fd = operation.fd, .deadline = deadline};
     if (clf__task_is_cancelled(call.self))
         return -ECANCELED;
-    ssize_t result = clf__descriptor_enter(call.fd, &call.descriptor);
+    ssize_t result = clf__io_call_enter(&call);
     if (result)
         return result;
     /* The ring would ignore a pipe's offset, and wait beyond any deadline. */
@@ -77,7 +77,7 @@ static ssize_t perform(struct clf_operation operation, clf_deadline deadline)
         result = -ESPIPE;
     else
         result = clf__file_perform(&call, &operation);
-    clf__descriptor_leave(call.descriptor);
+    clf__io_call_end(&call);
     return result;
 }
 

@@ -21,7 +21,7 @@ struct clf_operation {
     bool is_plain;          /* the message is one buffer and nothing else, which is cheaper */
     struct msghdr *message; /* the buffers of any transfer */
     int64_t offset;
-    int64_t length; /* of an allocation; or of the buffers, for clf__ready_receive */
+    int64_t length; /* of an allocation; or of the buffers, for a receive or a device */
 };
 
 /* Makes the system call, again if a signal interrupts it. One on a socket never blocks. */

@@ -1,5 +1,5 @@
 /* clf_poll. The task arms itself once, and adds a waiter to each descriptor. epoll only wakes it:
- * the events that it reports come from a call of poll, but for those that epoll has used up. */
+ * the events that it reports come from a call of poll, but for those that the wait has used up. */
 #include "io/ready.h"
 #include "io/system.h"
 
@@ -22,6 +22,7 @@ struct poll_set {
     struct entry *entries;
     size_t count;
     clf_deadline deadline;
+    bool was_cancellable;
 };
 
 static int count_ready(const struct poll_set *set)
@@ -91,6 +92,31 @@ static int wait_as_fiber(struct poll_set *set)
     return result == -ECANCELED ? result : 0;
 }
 
+static void end_calls(void *opaque)
+{
+    const struct poll_set *set = opaque;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->entries[i].call.descriptor)
+            clf__io_call_end(&set->entries[i].call);
+    if (set->count > ENTRIES_ON_STACK)
+        free(set->entries);
+}
+
+static int wait_as_thread(struct poll_set *set)
+{
+    if (set->deadline.nanoseconds <= clf__now())
+        return clf__last_try(&set->deadline);
+    int result = clf__thread_poll(&(struct clf_thread_poll){.fds = set->fds,
+                                                            .count = set->count,
+                                                            .until = set->deadline,
+                                                            .is_cancellable = set->was_cancellable,
+                                                            .on_cancel = end_calls,
+                                                            .context = set});
+    for (size_t i = 0; i < set->count; i++)
+        set->entries[i].interest.reported = (uint16_t)set->fds[i].revents;
+    return result;
+}
+
 int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline)
 {
     struct clf_task *self = clf__task_self();
@@ -99,11 +125,14 @@ int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline)
     int result = clf__io_begin(self);
     if (result)
         return result;
+    if (!self->worker)
+        pthread_testcancel();
     struct entry on_stack[ENTRIES_ON_STACK];
     struct entry *on_heap = count > ENTRIES_ON_STACK ? calloc(count, sizeof *on_heap) : NULL;
     if (count > ENTRIES_ON_STACK && !on_heap)
         return -ENOMEM;
-    struct poll_set set = {self, fds, on_heap ? on_heap : on_stack, count, deadline};
+    struct poll_set set = {self,  fds,      on_heap ? on_heap : on_stack,
+                           count, deadline, !self->worker && clf__pthread_cancel_hold()};
     for (size_t i = 0; i < count; i++) {
         set.entries[i] = (struct entry){.call = {.self = self, .fd = fds[i].fd}};
         int error = clf__descriptor_enter(fds[i].fd, &set.entries[i].call.descriptor);
@@ -112,10 +141,8 @@ int clf_poll(struct pollfd *fds, size_t count, clf_deadline deadline)
         result = error == -ENOMEM ? error : result;
     }
     while (result == 0 && (result = count_ready(&set)) == 0)
-        result = self->worker ? wait_as_fiber(&set) : clf__ready_poll_thread(fds, count, deadline);
-    for (size_t i = 0; i < count; i++)
-        if (set.entries[i].call.descriptor)
-            clf__io_call_end(&set.entries[i].call);
-    free(on_heap);
+        result = self->worker ? wait_as_fiber(&set) : wait_as_thread(&set);
+    end_calls(&set);
+    clf__pthread_cancel_release(set.was_cancellable);
     return result;
 }

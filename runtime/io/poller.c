@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/message.h"
+#include "base/own_fd.h"
 #include "io/ready.h"
 #include "io/ring.h"
 #include "io/system.h"
@@ -119,8 +120,8 @@ int clf__poller_create(struct clf_worker *worker)
     poller->worker = worker;
     poller->id = ++last_id;
     clf__poller_new_epoch(poller);
-    poller->epoll = CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC);
-    int wake_fd = CLF_SYSCALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
+    poller->epoll = clf__own_fd(CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC));
+    int wake_fd = clf__own_fd(CLF_SYSCALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK));
     poller->hooks = (struct clf_poller){.submit = submit,
                                         .wait = wait_for_events,
                                         .deliver = deliver_events,

@@ -4,7 +4,6 @@
 #include "base/compiler.h"
 #include "io/system.h"
 
-#define THREAD_SLICE_NS (50 * CLF_MILLISECOND)
 #define PAUSE_FIRST_NS (100 * CLF_MICROSECOND)
 #define PAUSE_LONG_NS (20 * CLF_MILLISECOND)
 #define ALWAYS_REPORTED (EPOLLERR | EPOLLHUP)
@@ -99,17 +98,6 @@ void clf__ready_unwatch(struct clf_io_poller *poller, int fd)
     CLF_POKE(descriptor->watcher, 0);
 }
 
-int clf__ready_poll_thread(struct pollfd *fds, size_t count, clf_deadline deadline)
-{
-    int64_t now = clf__now();
-    if (deadline.nanoseconds <= now)
-        return -ETIMEDOUT;
-    int64_t left = deadline.nanoseconds - now;
-    struct timespec limit = {.tv_nsec = left < THREAD_SLICE_NS ? left : THREAD_SLICE_NS};
-    long result = clf__result(ppoll(fds, count, &limit, NULL));
-    return result >= 0 || result == -EINTR ? 0 : (int)result;
-}
-
 /* The call has watched its descriptor. Returns as clf__ready_wait does. */
 CLF_SWITCHES int await_event(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t event,
                              struct clf_batched *receive)
@@ -138,16 +126,11 @@ static int unless_closing(const struct clf_io_call *call, int result)
     return result == 0 && clf__descriptor_is_closing(call->descriptor) ? -EBADF : result;
 }
 
-static __attribute__((noinline)) int wait_as_thread(const struct clf_io_call *call, short event)
-{
-    return clf__ready_poll_thread(&(struct pollfd){call->fd, event, 0}, 1, call->deadline);
-}
-
 int clf__ready_wait(struct clf_io_call *call, short event)
 {
     struct clf_io_poller *poller;
     if (!call->self->worker)
-        return unless_closing(call, wait_as_thread(call, event));
+        return unless_closing(call, clf__thread_wait(call, event));
     if (call->deadline.nanoseconds <= 0)
         return -ETIMEDOUT;
     int result = clf__poller_get(call->self->worker, &poller);
@@ -159,12 +142,14 @@ int clf__ready_wait(struct clf_io_call *call, short event)
 int clf__ready_pause(struct clf_io_call *call, int64_t *pause)
 {
     if (call->deadline.nanoseconds <= clf__now())
-        return -ETIMEDOUT;
+        return clf__last_try(&call->deadline);
     if (*pause < PAUSE_LONG_NS)
         *pause = *pause ? 2 * *pause : PAUSE_FIRST_NS;
     clf_deadline until = clf_after(*pause);
-    return unless_closing(
-        call, clf_sleep(until.nanoseconds < call->deadline.nanoseconds ? until : call->deadline));
+    if (until.nanoseconds > call->deadline.nanoseconds)
+        until = call->deadline;
+    return unless_closing(call,
+                          call->self->worker ? clf_sleep(until) : clf__thread_pause(call, until));
 }
 
 /* Waits for input without having tried, or after a try that failed. Returns the result of the

@@ -13,6 +13,7 @@
 #include "io/descriptor.h"
 #include "io/operation.h"
 #include "io/poller.h"
+#include "io/thread_wait.h"
 
 /* An I/O call in progress, which counts as a user of its descriptor. */
 struct clf_io_call {
@@ -22,14 +23,25 @@ struct clf_io_call {
     uint64_t watched_in;   /* the poller's epoch when the call watched its descriptor, or 0 */
     int fd;
     bool awaits_output; /* it is counted in the descriptor's `output_waits` */
+    /* These two are for a plain thread: see thread_wait.h. */
+    bool was_cancellable;
+    int edges; /* an edge-triggered epoll set of the call's own, an error, or 0 */
 };
+
+/* Makes the call a user of its descriptor. Returns 0, -EBADF or -ENOMEM. */
+static inline int clf__io_call_enter(struct clf_io_call *call)
+{
+    if (CLF_UNLIKELY(!call->self->worker))
+        return clf__thread_call_enter(call);
+    return clf__descriptor_enter(call->fd, &call->descriptor);
+}
 
 /* Returns 0, and then clf__io_call_end must follow; or -ECANCELED, -EBADF or -ENOMEM. */
 static inline int clf__io_call_begin(struct clf_io_call *call, int fd, clf_deadline deadline)
 {
     *call = (struct clf_io_call){.self = clf__task_self(), .fd = fd, .deadline = deadline};
     int error = clf__io_begin(call->self);
-    return error ? error : clf__descriptor_enter(fd, &call->descriptor);
+    return error ? error : clf__io_call_enter(call);
 }
 
 static inline void clf__io_call_end(const struct clf_io_call *call)
@@ -37,6 +49,17 @@ static inline void clf__io_call_end(const struct clf_io_call *call)
     if (CLF_UNLIKELY(call->awaits_output))
         call->descriptor->output_waits--;
     clf__descriptor_leave(call->descriptor);
+    if (CLF_UNLIKELY(call->was_cancellable || call->edges))
+        clf__thread_call_end(call);
+}
+
+/* A wait has reached *deadline. What it waited for may have come since the caller last tried, so
+ * the first time this returns 0, for one more try. After that it returns -ETIMEDOUT. */
+static inline int clf__last_try(clf_deadline *deadline)
+{
+    bool has_had_it = deadline->nanoseconds <= 0;
+    *deadline = CLF_NO_WAIT;
+    return has_had_it ? -ETIMEDOUT : 0;
 }
 
 /* Waits for POLLIN or POLLOUT, after a try that would have blocked. 0 means to try again. A wait
@@ -80,9 +103,5 @@ struct epoll_event clf__ready_event_for(int fd);
 /* A watch that was left to the batch has failed. Wakes the fibers that relied on it, to find out
  * why, and returns how many. */
 unsigned clf__ready_watch_failed(struct clf_io_poller *poller, int fd);
-
-/* poll, for a plain thread. clf_close cannot wake it, so it also returns every 50 ms, for the
- * caller to check for a close. */
-int clf__ready_poll_thread(struct pollfd *fds, size_t count, clf_deadline deadline);
 
 #endif

@@ -1,5 +1,6 @@
 /* Making a ring, and being rid of one. */
 #include "base/message.h"
+#include "base/own_fd.h"
 #include "io/ring_state.h"
 #include "io/system.h"
 
@@ -83,6 +84,11 @@ static int set_up(struct io_uring *uring, unsigned depth, unsigned flags)
     if (!error &&
         (error = (parameters.features & FEATURES) == FEATURES ? io_uring_ring_dontfork(uring)
                                                               : -EOPNOTSUPP))
+        io_uring_queue_exit(uring);
+    if (error)
+        return error;
+    uring->enter_ring_fd = uring->ring_fd = clf__own_fd(uring->ring_fd);
+    if ((error = uring->ring_fd < 0 ? uring->ring_fd : 0))
         io_uring_queue_exit(uring);
     return error;
 }

@@ -3,8 +3,10 @@
  * A descriptor is tried as a socket first, since MSG_DONTWAIT makes one call non-blocking without
  * changing the descriptor's flags. If it is something else, the kernel answers ENOTSOCK. */
 #include "base/compiler.h"
+#include "io/device.h"
 #include "io/file.h"
 #include "io/pipe.h"
+#include "io/system.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -32,10 +34,15 @@ static bool is_to_unix_address(const struct msghdr *message)
 }
 
 static __attribute__((noinline)) ssize_t by_readiness(struct clf_io_call *call,
-                                                      const struct clf_operation *operation)
+                                                      struct clf_operation *operation)
 {
     bool writes = operation->kind == CLF_SEND_MESSAGE;
     ssize_t result = clf__operation_call(operation);
+    /* TCP Fast Open has begun to connect, and could send no data with its SYN. */
+    if ((result == -EINPROGRESS || result == -EALREADY) && !(operation->flags & MSG_DONTWAIT)) {
+        operation->flags &= ~MSG_FASTOPEN;
+        result = -EAGAIN;
+    }
     for (int64_t pause = 0; result == -EAGAIN && !(operation->flags & MSG_DONTWAIT);) {
         result = writes && is_to_unix_address(operation->message)
                      ? clf__ready_pause(call, &pause)
@@ -73,7 +80,7 @@ CLF_SWITCHES ssize_t on_socket(struct transfer *transfer, struct msghdr *message
                          ? clf__batch_send(poller, call->self, &operation,
                                            is_usual && call->deadline.nanoseconds > 0)
                          : -EAGAIN;
-    return result == -EAGAIN ? by_readiness(call, &operation) : result;
+    return result == -EAGAIN || result == -EINPROGRESS ? by_readiness(call, &operation) : result;
 }
 
 static __attribute__((noinline)) ssize_t on_anything_else(struct transfer *transfer,
@@ -91,6 +98,10 @@ static __attribute__((noinline)) ssize_t on_anything_else(struct transfer *trans
                                       .is_plain = is_plain,
                                       .message = message,
                                       .offset = CLF_AT_POSITION};
+    if (type == S_IFCHR) {
+        operation.length = message->msg_iov ? size_of(message) : 0;
+        return clf__device_perform(call, &operation);
+    }
     transfer->is_file = type == S_IFREG || type == S_IFBLK || type == S_IFDIR;
     return transfer->is_file ? clf__file_perform(call, &operation)
                              : clf__pipe_perform(call, operation);
@@ -115,15 +126,28 @@ static bool brought_descriptors(struct msghdr *message)
     return false;
 }
 
+/* Waits for input, and leaves it unread. False if the wait failed, or the connection has. */
+static bool has_more(struct transfer *transfer)
+{
+    struct pollfd input = {transfer->call.fd, POLLIN, 0};
+    for (;;) {
+        CLF_SYSCALL(ppoll, &input, 1, &(struct timespec){0});
+        if ((input.revents & POLLNVAL) ||
+            (input.revents & (POLLERR | POLLHUP)) == (POLLERR | POLLHUP))
+            return false;
+        if (input.revents)
+            return true;
+        if ((transfer->flags & MSG_DONTWAIT) || clf__ready_wait(&transfer->call, POLLIN) != 0)
+            return false;
+    }
+}
+
 /* A later step of MSG_WAITALL. As in the kernel, it stops once descriptors have been received. It
  * also stops at a pending error, found by polling: a receive would clear the error, and the next
  * call would then mistake a reset for the end of the stream. */
 static ssize_t receive_more(struct transfer *transfer, struct msghdr *message, struct msghdr *rest)
 {
-    struct pollfd input = {transfer->call.fd, POLLIN, 0};
-    clf_deadline deadline = transfer->flags & MSG_DONTWAIT ? CLF_NO_WAIT : transfer->call.deadline;
-    if (brought_descriptors(message) || clf_poll(&input, 1, deadline) < 0 ||
-        (input.revents & POLLNVAL) || (input.revents & (POLLERR | POLLHUP)) == (POLLERR | POLLHUP))
+    if (brought_descriptors(message) || !has_more(transfer))
         return 0;
     rest->msg_control = message->msg_control;
     rest->msg_controllen = transfer->control_room;
@@ -141,6 +165,7 @@ static __attribute__((noinline)) ssize_t finish(struct transfer *transfer, struc
                                                 size_t moved)
 {
     struct iovec *piece = message->msg_iov, *end = piece + message->msg_iovlen;
+    transfer->flags &= ~MSG_FASTOPEN; /* the first step has connected */
     for (size_t into_piece = moved;;) {
         for (; piece < end && into_piece >= piece->iov_len; piece++)
             into_piece -= piece->iov_len;
@@ -201,10 +226,10 @@ CLF_SWITCHES ssize_t run_vector(struct transfer *transfer, int fd, const struct 
 
 #define READING (&(struct transfer){.writes = false})
 #define WRITING (&(struct transfer){.writes = true})
-/* recv never waits for the error queue. */
+/* recv never waits for the error queue, or for urgent data. */
 #define RECEIVING(with)                       \
     (&(struct transfer){.needs_socket = true, \
-                        .flags = (with) | ((with)&MSG_ERRQUEUE ? MSG_DONTWAIT : 0)})
+                        .flags = (with) | ((with) & (MSG_ERRQUEUE | MSG_OOB) ? MSG_DONTWAIT : 0)})
 #define SENDING(with) (&(struct transfer){.writes = true, .needs_socket = true, .flags = (with)})
 #define ONE_PIECE(buffer, size) (&(struct iovec){(void *)(uintptr_t)(buffer), (size)})
 

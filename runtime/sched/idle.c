@@ -19,6 +19,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/futex.h"
+#include "base/message.h"
 #include "sched/worker.h"
 
 #include <sys/syscall.h>
@@ -46,10 +47,11 @@ static bool end_sleep(struct clf_worker *worker, enum clf_sleep_state next)
 static void interrupt(struct clf_worker *worker)
 {
     const struct clf_poller *poller = CLF_PEEK(worker->poller);
-    if (poller)
-        syscall(SYS_write, poller->wake_fd, &(uint64_t){1}, sizeof(uint64_t));
-    else
+    if (!poller)
         clf__futex_wake(&worker->sleep);
+    else if (syscall(SYS_write, poller->wake_fd, &(uint64_t){1}, sizeof(uint64_t)) < 0)
+        clf__fatal("a worker cannot be woken. Did the program close the library's descriptor %d?",
+                   poller->wake_fd);
 }
 
 void clf__worker_wake(struct clf_worker *worker)

@@ -3,6 +3,8 @@
 #include "base/futex.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "base/own_fd.h"
+#include "base/pthread_cancel.h"
 #include "base/signals.h"
 #include "sched/cpus.h"
 #include "sched/wait.h"
@@ -189,6 +191,7 @@ static void *clf_worker_thread(void *argument)
  * except for worker 0 under clf_run. */
 static void destroy(clf_runtime *runtime, unsigned thread_end)
 {
+    bool was_cancellable = clf__pthread_cancel_hold();
     for (unsigned i = runtime->owned_by_run; i < thread_end; i++)
         pthread_join(runtime->workers[i].thread, NULL);
     clf__blocking_deinit(&runtime->blocking);
@@ -204,6 +207,7 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
     free(runtime);
     clf_stack_trim();
     clf__records_trim();
+    clf__pthread_cancel_release(was_cancellable);
 }
 
 static int create(clf_runtime **created, const clf_options *options, size_t options_size,
@@ -234,6 +238,7 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
         worker->runtime = runtime;
         worker->random = worker->index = i;
     }
+    clf__own_fd_make_room();
     for (unsigned i = owned_by_run; i < chosen.workers; i++) {
         struct clf_worker *worker = &runtime->workers[i];
         if ((error = pthread_create(&worker->thread, NULL, clf_worker_thread, worker))) {
@@ -304,7 +309,9 @@ __attribute__((noinline)) int clf_run_sized(clf_fn *fn, void *arg, void **result
     error = clf__spawn_root(&root, fn, arg, runtime, CLF_CALLER);
     runtime->draining = true;
     sigset_t callers = become_worker(&runtime->workers[0]);
+    bool was_cancellable = clf__pthread_cancel_hold();
     clf_worker_run(&runtime->workers[0]);
+    clf__pthread_cancel_release(was_cancellable);
     if (sigismember(&callers, SIGPROF))
         pthread_sigmask(SIG_BLOCK, &callers, NULL);
     if (!error)

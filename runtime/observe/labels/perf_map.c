@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/kept_file.h"
+#include "base/own_fd.h"
 
 #include <clearfiber/fiber.h>
 
@@ -74,6 +75,8 @@ int clf__perf_map_open(bool *is_new)
                   S_IRUSR | S_IWUSR);
     if (fd < 0)
         return errno == ENXIO || errno == EISDIR || errno == EACCES ? -EPERM : -errno;
+    if ((fd = clf__own_fd(fd)) < 0)
+        return fd;
     int error = take_over(fd);
     if (error)
         close(fd);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/options.h"
+#include "base/own_fd.h"
 #include "formats/tally/tally.h"
 #include "observe/observers.h"
 #include "observe/waits/wait_sampling.h"
@@ -255,10 +256,9 @@ static int begin(const char *path, const clf_wait_profile_options *options)
     if (!created)
         return -ENOMEM;
     output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (output < 0) {
-        int error = -errno;
+    if ((output = output < 0 ? -errno : clf__own_fd(output)) < 0) {
         clf__tally_destroy(created);
-        return error;
+        return output;
     }
     tally = created;
     frequency = options->frequency ? options->frequency : FREQUENCY_DEFAULT;

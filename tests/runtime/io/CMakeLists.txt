@@ -1,5 +1,8 @@
 set(quick backend batch transfer message waits wakeup connection close poll file resolve process
-          guest)
+          guest parity)
+if(NOT CMAKE_CROSSCOMPILING) # it reads system calls in /proc, where an emulator shows its own
+    list(APPEND quick thread)
+endif()
 set(sources main.c ends.c direct_test.c load_test.c)
 foreach(topic ${quick})
     list(APPEND sources ${topic}_test.c)

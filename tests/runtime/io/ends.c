@@ -147,7 +147,7 @@ bool is_nonblocking(int fd)
 int count_descriptors(bool only_inheritable)
 {
     int count = 0;
-    for (int fd = 0; fd < 512; fd++) {
+    for (int fd = 0; fd < 1200; fd++) {
         int flags = fcntl(fd, F_GETFD);
         count += flags >= 0 && !(only_inheritable && (flags & FD_CLOEXEC));
     }

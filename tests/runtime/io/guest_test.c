@@ -83,3 +83,57 @@ IO_TEST_ON(a_sync_without_threads_is_not_called_cancelled, 1)
     int result = clf_fsync(file, CLF_FOREVER);
     REQUIRE(result == 0 || result == -EAGAIN);
 }
+
+static void use_every_kind_of_wait(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    use_a_file();
+    EQUAL(clf_wait_signal(&none, SOON), -ETIMEDOUT);
+}
+
+/* The library makes its descriptors while the lowest numbers are free. */
+static void take_the_low_numbers(void)
+{
+    enum {
+        TAKEN = 64
+    };
+    use_every_kind_of_wait();
+    for (int fd = 0; fd < TAKEN; fd++)
+        EQUAL(fcntl(fd, F_GETFD), -1);
+    EQUAL(open("/dev/null", O_RDWR), 0);
+    for (int fd = 1; fd < TAKEN; fd++)
+        EQUAL(dup2(0, fd), fd);
+    use_every_kind_of_wait();
+    for (int fd = 0; fd < 2 * TAKEN; fd++)
+        close(fd);
+    use_every_kind_of_wait();
+}
+
+THREAD_TEST(a_daemon_has_the_low_descriptors_to_itself)
+{
+    struct rlimit limit;
+    EQUAL(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    const rlim_t limits[] = {256, 1024, limit.rlim_max};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        for (int fd = 0; fd < 256; fd++)
+            close(fd);
+        EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limits[i], limit.rlim_max}), 0);
+        run_body(1, take_the_low_numbers);
+    }
+}
+
+static void keep_off_the_standard_streams(void)
+{
+    EQUAL(fcntl(STDIN_FILENO, F_GETFD), -1);
+    EQUAL(clf_poll(NULL, 0, SOON), -ETIMEDOUT);
+}
+
+THREAD_TEST(the_standard_streams_stay_free_when_no_high_number_is)
+{
+    EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32}), 0);
+    for (int fd = 24; fd < 32; fd++)
+        EQUAL(dup2(STDERR_FILENO, fd), fd);
+    close(STDIN_FILENO);
+    run_body(1, keep_off_the_standard_streams);
+}

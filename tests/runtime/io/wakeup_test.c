@@ -1,6 +1,7 @@
 /* No wake-up is lost or left to a timer. */
 #include "runtime/io/io.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mount.h>
 
@@ -138,9 +139,21 @@ static void watch_mounts(void)
     EQUAL(clf_poll(&(struct pollfd){mounts, POLLPRI, 0}, 1, SOON), -ETIMEDOUT);
 }
 
+static void *mount_soon(void *arg)
+{
+    usleep(5000);
+    EQUAL(mount("none", ".", "tmpfs", 0, NULL), 0);
+    return arg;
+}
+
 THREAD_TEST(poll_reports_an_event_that_the_kernel_tells_only_once)
 {
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
         skip_because("it cannot have a mount namespace of its own");
     run_body(1, watch_mounts);
+
+    pthread_t mounter;
+    int mounts = open("/proc/self/mountinfo", O_RDONLY);
+    EQUAL(pthread_create(&mounter, NULL, mount_soon, NULL), 0);
+    poll_for_a_change(RESULT(mounts));
 }
