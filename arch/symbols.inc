@@ -1,7 +1,10 @@
-/* Assembler macros and tables that every architecture's switch.S shares. */
+/* Assembler macros and tables that every architecture's assembly shares. */
 
+/* `visibility` is default, hidden or local. */
 .macro function name, visibility=hidden
+    .ifnc \visibility, local
     .globl \name
+    .endif
     .ifc \visibility, hidden
     .hidden \name
     .endif

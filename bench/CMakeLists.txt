@@ -33,6 +33,9 @@ function(clf_add_go_peer suite source)
 endfunction()
 
 add_subdirectory(coro)
+if(TARGET clearfiber_context)
+    add_subdirectory(context)
+endif()
 if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
     add_subdirectory(io)

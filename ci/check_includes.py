@@ -20,6 +20,7 @@ ORDERS = [
     [*(f"profiler/{name}" for name in
        "cli output check record dump input unwind symbols profile base".split()), *SHARED, *PUBLIC],
     ["profiler/sampler", *SHARED, *PUBLIC],
+    ["runtime/context", "arch"],
 ]
 # Orders among the parts of one folder. What is in no part is above them all.
 INNER_ORDERS = [[f"profiler/input/perf/{name}" for name in ("convert", "decode", "container")]]

@@ -167,6 +167,8 @@ set_target_properties(clearfiber_shared PROPERTIES
 target_link_options(clearfiber_shared PRIVATE
     LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now)
 
+add_subdirectory(context)
+
 if(NOT CLEARFIBER_INSTALL)
     if(NOT PROJECT_IS_TOP_LEVEL)
         set_target_properties(clearfiber_shared PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -28,21 +28,25 @@ function(clf_add_test name)
     clf_register_test(${name} COMMAND test_${name} LABELS ${arg_LABELS} TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
-# Another build of the library's sources, whose users get the same flags.
-function(add_library_copy name)
-    get_target_property(sources clearfiber_objects SOURCES)
-    get_target_property(source_dir clearfiber_objects SOURCE_DIR)
+# Another build of an object library's sources, whose users get the same flags.
+function(add_copy_of objects name)
+    get_target_property(sources ${objects} SOURCES)
+    get_target_property(source_dir ${objects} SOURCE_DIR)
     list(TRANSFORM sources PREPEND ${source_dir}/ REGEX "^[^/$]")
     add_library(${name} STATIC ${sources})
     foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES
                      C_VISIBILITY_PRESET POSITION_INDEPENDENT_CODE)
-        get_property(value TARGET clearfiber_objects PROPERTY ${property})
+        get_property(value TARGET ${objects} PROPERTY ${property})
         set_property(TARGET ${name} PROPERTY ${property} "${value}")
     endforeach()
     set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     target_compile_options(${name} PUBLIC "$<$<COMPILE_LANGUAGE:C>:${ARGN}>")
-    get_target_property(libraries clearfiber_objects LINK_LIBRARIES)
+    get_target_property(libraries ${objects} LINK_LIBRARIES)
     target_link_libraries(${name} PUBLIC ${libraries} Threads::Threads)
+endfunction()
+
+function(add_library_copy name)
+    add_copy_of(clearfiber_objects ${name} ${ARGN})
 endfunction()
 
 add_subdirectory(support)

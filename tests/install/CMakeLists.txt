@@ -11,6 +11,9 @@ endfunction()
 set(includes ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_SOURCE_DIR}/arch/${CLF_ARCH}/include)
 guard_exports(library clearfiber_shared ${PROJECT_SOURCE_DIR}/runtime/include/clearfiber.h
               ${includes})
+if(TARGET clearfiber_context)
+    guard_exports(context clearfiber_context_shared none)
+endif()
 if(TARGET clearfiber_sampler)
     guard_exports(sampler clearfiber_sampler
                   ${PROJECT_SOURCE_DIR}/profiler/sampler/include/clearfiber/sampler.h ${includes})

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A shared library's SONAME and symbols are those of a committed list, and its clf_ symbols are
 # those that its headers declare. Then each kind of fault is planted, and must be caught.
+# HEADER is `none` for a library that supplies only others' interfaces, and has no versions.
 # usage: exports_test.sh LIBRARY LIST HEADER COMPILER [INCLUDE_FLAG...]
 set -euo pipefail
 export LC_ALL=C
@@ -23,6 +24,7 @@ exports_of() {
 
 # The functions that are declared public in the header's own directory, or below it.
 declared_by() {
+    [[ $1 != none ]] || return 0
     "${compiler[@]}" -E -x c "$1" |
         awk -v own="\"${1%/*}/" '/^# [0-9]+ "/ { ours = index($0, own); next } ours' | tr '\n' ' ' |
         grep -oE 'visibility\("default"\)[^;{]*' | sed -E 's/clf_[a-z0-9_]+ *\(/\n&\n/' |
@@ -43,6 +45,7 @@ make_stub() {
     awk -F @@ 'NF == 2 { names[$2] = names[$2] $1 "; " }
                END { for (version in names) print version " { global: " names[version] "};" }' \
         "$work/list" >"$work/stub.map"
+    [[ -s $work/stub.map ]] || echo '{ global: *; };' >"$work/stub.map"
     "${compiler[@]}" -w -fno-builtin -shared -nostdlib -fPIC -o "$work/stub.so" "$work/stub.c" \
         -Wl,--version-script="$work/stub.map" -Wl,-soname,"$(sed -n 's/^SONAME //p' "$work/list")"
 }
@@ -58,7 +61,7 @@ judge "$library" "$header" ||
     fail "the exports differ. A new function goes in a header, a new node of the version script" \
         "and the list. To remove or change a released one takes a new SONAME."
 
-first=$(sed -n '/^clf_/{s/@.*//p;q}' "$list")
+first=$(sed -nE '/^(clf_|jump_)/{s/@.*//;p;q}' "$list")
 make_stub ''
 judge "$work/stub.so" "$header" || fail "the stub is refused even without a fault"
 while IFS='|' read -r fault edit pattern; do
@@ -66,11 +69,12 @@ while IFS='|' read -r fault edit pattern; do
     caught "$fault" "$pattern" "$work/stub.so" "$header"
 done <<FAULTS
 another SONAME|/^SONAME/s/$/0/|^\+SONAME
-a lost function|/^$first@/d|^-$first@
+a lost function|/^$first\\b/d|^-$first\\b
 a leaked function|\$a clf__leaked|^\+clf__leaked
-another version|/^$first@/s/$/9/|^\+$first@
+another version|s/^$first\\b.*/$first@@CLF_9/|^\+$first@
 FAULTS
 
+[[ $header != none ]] || exit 0
 cp -R "${header%/*}" "$work/include"
 compiler=("${compiler[0]}" -I"$work/include" "${compiler[@]:1}")
 copy=$work/include/${header##*/}

@@ -2,8 +2,13 @@
 set(expect ${CMAKE_CURRENT_SOURCE_DIR}/expect.sh)
 set(debuggers ${CMAKE_CURRENT_SOURCE_DIR}/debuggers.sh)
 
-add_executable(tools_unwinders unwinders.c)
+add_executable(tools_unwinders unwinders.c innermost.c)
 target_link_libraries(tools_unwinders PRIVATE clearfiber clearfiber_internals)
+if(TARGET clearfiber_context)
+    add_executable(tools_unwinders_context unwinders_context.c innermost.c)
+    target_link_libraries(tools_unwinders_context
+                          PRIVATE clearfiber_context clearfiber clearfiber_internals)
+endif()
 if(CMAKE_CROSSCOMPILING)
     return() # ci/stages/aarch64 takes its core to this machine's debuggers
 endif()
@@ -14,7 +19,7 @@ endfunction()
 
 add_tool_test(debuggers ${debuggers} $<TARGET_FILE:tools_unwinders>)
 foreach(linking static static-pie)
-    add_executable(tools_unwinders_${linking} unwinders.c)
+    add_executable(tools_unwinders_${linking} unwinders.c innermost.c)
     target_compile_definitions(tools_unwinders_${linking} PRIVATE FULLY_STATIC)
     target_compile_options(tools_unwinders_${linking} PRIVATE -fPIE)
     target_link_libraries(tools_unwinders_${linking} PRIVATE clearfiber clearfiber_internals
@@ -22,6 +27,19 @@ foreach(linking static static-pie)
     set_target_properties(tools_unwinders_${linking} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     add_tool_test(debuggers_${linking} ${debuggers} $<TARGET_FILE:tools_unwinders_${linking}>)
 endforeach()
+if(TARGET clearfiber_context)
+    add_executable(tools_unwinders_context_static unwinders_context.c innermost.c)
+    target_compile_definitions(tools_unwinders_context_static PRIVATE FULLY_STATIC)
+    target_link_libraries(tools_unwinders_context_static
+                          PRIVATE clearfiber_context clearfiber clearfiber_internals -static)
+    set_target_properties(tools_unwinders_context_static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    foreach(kind fcontext ucontext)
+        foreach(suffix "" _static)
+            add_tool_test(debuggers_${kind}${suffix} env CONTEXT=${kind} ${debuggers}
+                          $<TARGET_FILE:tools_unwinders_context${suffix}>)
+        endforeach()
+    endforeach()
+endif()
 add_executable(tools_unwinders_control unwinders_control.c)
 target_link_libraries(tools_unwinders_control PRIVATE control_zero_return)
 add_tool_test(debuggers_catch_a_bad_root ${expect} fails "FAILED: gdb: [a-z_ ]*control_root [?]{2}"
@@ -94,7 +112,7 @@ add_tool_test(valgrind_heap ${expect} fails "Invalid write.*${whole_stack}"
               ${valgrind} $<TARGET_FILE:tools_plain> heap)
 
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
-    add_executable(tools_msan unwinders.c)
+    add_executable(tools_msan unwinders.c innermost.c)
     target_compile_options(tools_msan PRIVATE -fsanitize=memory)
     target_link_libraries(tools_msan PRIVATE clearfiber clearfiber_internals -fsanitize=memory)
     add_tool_test(msan_is_refused ${expect} fails "^clearfiber: MemorySanitizer cannot follow"

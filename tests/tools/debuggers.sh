@@ -2,10 +2,13 @@
 # Every unwinder and debugger must see the same stack in unwinders.c, and end it cleanly.
 # usage: debuggers.sh PROGRAM                      runs it under gdb, which writes the core
 #        debuggers.sh PROGRAM OUTPUT CORE SYSROOT  judges a run on another architecture
+# With CONTEXT set, PROGRAM is that of unwinders_context.c.
 set -eu
 
 program=$1 gdb=gdb${2:+-multiarch}
-expected='innermost middle outermost clf_coro_start clf_fiber_root'
+start=clf_coro_start
+[ -z "${CONTEXT-}" ] || start=clf_context_start
+expected="innermost middle outermost $start clf_fiber_root"
 for tool in "$gdb" eu-stack; do
     if ! command -v "$tool" >/dev/null; then
         echo "skipped: $tool is not installed"

@@ -6,17 +6,19 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 set(workloads compute switch deep nested churn fibers scheduler server)
 list(TRANSFORM workloads REPLACE ".+" "workloads/\\0.c" OUTPUT_VARIABLE workload_sources)
-list(APPEND workload_sources workloads/workload.c workloads/budget.c)
+list(APPEND workload_sources workloads/contexts.c workloads/workload.c workloads/budget.c)
+list(APPEND workloads fcontext ucontext)
 # On aarch64 the PLT has no CFI, and reading the clocks must not cost a stack.
-set_source_files_properties(workloads/budget.c PROPERTIES COMPILE_OPTIONS -fno-plt)
+set_source_files_properties(workloads/budget.c workloads/contexts.c
+                            PROPERTIES COMPILE_OPTIONS -fno-plt)
 
 # A tail call would take a function out of its known chain.
 set(keep_calls -fno-optimize-sibling-calls)
 
-function(add_workload_program name library)
+function(add_workload_program name)
     add_executable(${name} workloads/main.c ${workload_sources})
     target_compile_options(${name} PRIVATE ${keep_calls})
-    target_link_libraries(${name} PRIVATE ${library})
+    target_link_libraries(${name} PRIVATE ${ARGN})
     # Lazy binding goes deep, and a sample on a stack's untouched page has no frames.
     target_link_options(${name} PRIVATE -Wl,-z,now)
 endfunction()
@@ -33,23 +35,25 @@ add_library(perf_driver STATIC chain.c command.c recording.c script.c)
 target_link_libraries(perf_driver PUBLIC PkgConfig::JANSSON PkgConfig::CMOCKA)
 # This links the workloads only to read their chains.
 add_executable(test_perf_workload test_workload.c ${workload_sources})
-target_link_libraries(test_perf_workload PRIVATE perf_driver clearfiber)
+target_link_libraries(test_perf_workload PRIVATE perf_driver clearfiber clearfiber_context)
 add_executable(test_perf_control test_control.c)
 target_link_libraries(test_perf_control PRIVATE perf_driver)
 
 find_package(Threads REQUIRED)
 add_library_copy(clearfiber_frameless -fomit-frame-pointer)
-add_workload_program(workload_frameless clearfiber_frameless)
+add_copy_of(clearfiber_context_objects context_frameless -fomit-frame-pointer)
+add_workload_program(workload_frameless clearfiber_frameless context_frameless)
 if(CLEARFIBER_FRAME_POINTERS)
-    set(framed_library clearfiber)
+    set(framed_library clearfiber clearfiber_context)
     set(shared_kind framed)
 else()
     add_library_copy(clearfiber_framed ${CLF_FRAME_POINTER_FLAGS})
-    set(framed_library clearfiber_framed)
+    add_copy_of(clearfiber_context_objects context_framed ${CLF_FRAME_POINTER_FLAGS})
+    set(framed_library clearfiber_framed context_framed)
     set(shared_kind frameless)
 endif()
 add_workload_program(workload_framed ${framed_library})
-add_workload_program(workload_shared clearfiber_shared)
+add_workload_program(workload_shared clearfiber_shared clearfiber_context_shared)
 # One entry for each source is enough for clang-tidy.
 set_target_properties(workload_frameless workload_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
@@ -58,6 +62,7 @@ foreach(workload ${workloads})
     add_perf_test(${workload}_frameless test_perf_workload workload_frameless ${workload} frameless)
 endforeach()
 add_perf_test(switch_shared test_perf_workload workload_shared switch ${shared_kind})
+add_perf_test(fcontext_shared test_perf_workload workload_shared fcontext ${shared_kind})
 
 add_executable(workload_labels workloads/labels.c workloads/budget.c)
 target_compile_options(workload_labels PRIVATE ${keep_calls})

@@ -56,6 +56,12 @@ static bool leaf_is(const struct sample *sample, const char *function)
     return strcmp(sample->frames[0], function) == 0;
 }
 
+static bool leaf_is_switch(const struct sample *sample)
+{
+    return leaf_is(sample, "clf_switch") || leaf_is(sample, "jump_fcontext") ||
+           leaf_is(sample, "swapcontext");
+}
+
 static bool leaf_is_ours(const struct sample *sample)
 {
     const char *object = basename(sample->leaf_object);
@@ -128,7 +134,8 @@ static long assert_callers_are_true(struct run run, bool may_be_cut)
             reject(s, "is not one that the workload can have");
         if (match != CHAIN_FRAGMENT)
             continue;
-        if (!may_be_cut || leaf_is(s, "clf_switch") || leaf_is(s, "clf_coro_start"))
+        if (!may_be_cut || leaf_is_switch(s) || leaf_is(s, "clf_coro_start") ||
+            leaf_is(s, "clf_context_start"))
             reject(s, "does not reach its root");
         cut++;
     }
@@ -158,8 +165,8 @@ static void assert_switch_was_sampled(struct run run)
 {
     long inside = 0;
     for (const struct sample *s = run.begin; s < run.end; s++)
-        inside += leaf_is(s, "clf_switch");
-    assert_share(run, inside, workload->min_switch_percent, "clf_switch");
+        inside += leaf_is_switch(s);
+    assert_share(run, inside, workload->min_switch_percent, "in a switch");
 }
 
 static struct recording record(const char *mode)

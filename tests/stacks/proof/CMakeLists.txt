@@ -12,13 +12,16 @@ target_include_directories(proof_tracer PRIVATE tracer)
 target_link_libraries(proof_tracer PRIVATE PkgConfig::LIBUNWIND)
 
 # Made with the build, so that the machine that runs the proof needs no tools.
+function(add_listing name objects listing)
+    set(assembly "$<FILTER:$<TARGET_OBJECTS:${objects}>,INCLUDE,\\.S\\.o$>")
+    add_custom_command(OUTPUT ${listing}
+        COMMAND ${CMAKE_COMMAND} -DOBJDUMP=${CMAKE_OBJDUMP} "-DOBJECTS=${assembly}"
+                -DLISTING=${listing} -P ${CMAKE_CURRENT_SOURCE_DIR}/disassemble.cmake
+        DEPENDS ${objects} "${assembly}" disassemble.cmake VERBATIM)
+    add_custom_target(${name} ALL DEPENDS ${listing})
+endfunction()
 set(listing ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/proof_assembly.txt)
-set(assembly "$<FILTER:$<TARGET_OBJECTS:clearfiber_objects>,INCLUDE,\\.S\\.o$>")
-add_custom_command(OUTPUT ${listing}
-    COMMAND ${CMAKE_COMMAND} -DOBJDUMP=${CMAKE_OBJDUMP} "-DOBJECTS=${assembly}"
-            -DLISTING=${listing} -P ${CMAKE_CURRENT_SOURCE_DIR}/disassemble.cmake
-    DEPENDS clearfiber_objects "${assembly}" disassemble.cmake VERBATIM)
-add_custom_target(proof_listing ALL DEPENDS ${listing})
+add_listing(proof_listing clearfiber_objects ${listing})
 
 set(tracer $<TARGET_FILE:proof_tracer>)
 if(NOT CLEARFIBER_FRAME_POINTERS)
@@ -67,6 +70,25 @@ foreach(suffix "" _shared)
     add_traced_test(proof_fibers${suffix}
         ${tracer} ${our_stacks} --signals $<TARGET_FILE:proof_subject_fibers${suffix}>)
 endforeach()
+
+if(TARGET clearfiber_context)
+    set(context_listing ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/proof_context_assembly.txt)
+    add_listing(proof_context_listing clearfiber_context_objects ${context_listing})
+    foreach(suffix "" _shared)
+        set(subject proof_subject_context${suffix})
+        add_executable(${subject} subjects/contexts.c subjects/subject.c)
+        target_link_libraries(${subject} PRIVATE clearfiber_context${suffix} clearfiber_internals m)
+        if(suffix) # some paths are reached only by changing what the shared library hides
+            set(coverage --allow unreached)
+        else()
+            target_compile_definitions(${subject} PRIVATE SEES_INSIDE)
+        endif()
+        add_traced_test(proof_context${suffix}
+            ${tracer} --switch jump_fcontext --switch swapcontext --called --saver getcontext
+            --root clf_fiber_root --root clf_context_start --listing ${context_listing} --signals
+            ${coverage} $<TARGET_FILE:${subject}>)
+    endforeach()
+endif()
 
 # add_hang_test(HANG PATTERN [TRACER_OPTION...])
 add_executable(proof_subject_hangs subjects/hangs.c subjects/subject.c)

@@ -4,12 +4,20 @@
 #include <string.h>
 
 extern const struct workload workload_compute, workload_switch, workload_deep, workload_nested,
-    workload_churn, workload_fibers, workload_scheduler, workload_server;
+    workload_churn, workload_fibers, workload_scheduler, workload_server, workload_fcontext,
+    workload_ucontext;
 
-static const struct workload *const workloads[] = {
-    &workload_compute,   &workload_switch, &workload_deep,
-    &workload_nested,    &workload_churn,  &workload_fibers,
-    &workload_scheduler, &workload_server, NULL};
+static const struct workload *const workloads[] = {&workload_compute,
+                                                   &workload_switch,
+                                                   &workload_deep,
+                                                   &workload_nested,
+                                                   &workload_churn,
+                                                   &workload_fibers,
+                                                   &workload_scheduler,
+                                                   &workload_server,
+                                                   &workload_fcontext,
+                                                   &workload_ucontext,
+                                                   NULL};
 
 const struct workload *workload_named(const char *name)
 {

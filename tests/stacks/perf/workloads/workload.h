@@ -22,7 +22,7 @@ struct workload {
     const char *name;
     void (*run)(void); /* until the budget is spent */
     const struct chain *chains;
-    unsigned min_switch_percent; /* of samples, taken inside clf_switch */
+    unsigned min_switch_percent; /* of samples, taken inside a switch */
 };
 
 /* Exits if there is none. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 static struct line {
-    char function[64], text[96];
+    char function[96], text[96];
     uint64_t offset;
     bool padding, reached;
 } * lines;
@@ -32,7 +32,7 @@ static bool is_padding(const struct line *line)
 {
     if (!machine_text_is_nop(line->text))
         return false;
-    if (strcmp(line->function, settings.switch_name) != 0)
+    if (!names_a_switch(line->function))
         return true;
     return line->offset && (line[-1].padding || machine_text_never_falls_through(line[-1].text));
 }
@@ -40,14 +40,14 @@ static bool is_padding(const struct line *line)
 void coverage_load(const char *listing)
 {
     FILE *file = fopen(listing, "r");
-    if (!file || !settings.switch_name)
+    if (!file || !settings.switch_count)
         die("%s: unreadable, or named before --switch", listing);
     char text[512], function[sizeof lines->function] = "";
     uint64_t start = 0;
     while (fgets(text, sizeof text, file)) {
         char *rest;
         uint64_t address = strtoull(text, &rest, 16);
-        if (rest != text && sscanf(rest, " <%63[^>]>:", function) == 1) {
+        if (rest != text && sscanf(rest, " <%95[^>]>:", function) == 1) {
             start = address;
         } else if (rest != text && rest[0] == ':' && function[0]) {
             lines = resize(lines, line_count + 1, sizeof *lines);
@@ -59,8 +59,9 @@ void coverage_load(const char *listing)
         }
     }
     fclose(file);
-    if (!coverage_lists(settings.switch_name))
-        die("%s does not list %s", listing, settings.switch_name);
+    for (size_t i = 0; i < settings.switch_count; i++)
+        if (!coverage_lists(settings.switches[i]))
+            die("%s does not list %s", listing, settings.switches[i]);
 }
 
 bool coverage_lists(const char *function)

@@ -19,13 +19,14 @@
 static pid_t subject;
 static struct object *objects;
 static size_t object_count;
+static uint64_t saver;
 
 static bool is_assembly(const char *name)
 {
     for (size_t i = 0; i < settings.root_count; i++)
         if (strcmp(name, settings.roots[i]) == 0)
             return true;
-    return strcmp(name, settings.switch_name) == 0 || coverage_lists(name);
+    return names_a_switch(name) || coverage_lists(name);
 }
 
 static void add_symbols(struct object *object, const Elf64_Shdr *table, const char *names)
@@ -39,10 +40,11 @@ static void add_symbols(struct object *object, const Elf64_Shdr *table, const ch
             continue;
         const char *name = names + entry->st_name;
         uint64_t start = object->bias + entry->st_value;
-        bool is_switch = strcmp(name, settings.switch_name) == 0;
-        object->symbols[object->symbol_count++] =
-            (struct symbol){start, start + entry->st_size, name, is_switch, is_assembly(name)};
-        object->is_ours |= is_switch;
+        object->symbols[object->symbol_count++] = (struct symbol){
+            start, start + entry->st_size, name, names_a_switch(name), is_assembly(name)};
+        object->is_ours |= strcmp(name, settings.roots[0]) == 0;
+        if (settings.saver && strcmp(name, settings.saver) == 0)
+            saver = start;
     }
 }
 
@@ -164,6 +166,11 @@ bool image_is_code(uint64_t address)
 {
     const Elf64_Phdr *segment = segment_at(image_object(address), address);
     return segment && (segment->p_flags & PF_X);
+}
+
+bool image_starts_saver(uint64_t address)
+{
+    return address == saver;
 }
 
 static const struct symbol *symbol_in(const struct object *object, uint64_t address)

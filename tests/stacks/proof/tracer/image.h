@@ -21,7 +21,7 @@ struct object {
     uint64_t bias, start, end, eh_frame_hdr;
     struct symbol *symbols;
     size_t symbol_count;
-    /* The program, or the library with the switch. The promise does not cover libc. */
+    /* The program, or the library with the root. The promise does not cover libc. */
     bool is_ours;
 };
 
@@ -35,6 +35,7 @@ size_t image_read(uint64_t address, void *buffer, size_t size);
 bool image_read_file(uint64_t address, void *buffer, size_t size);
 
 bool image_is_code(uint64_t address);
+bool image_starts_saver(uint64_t address);
 const struct object *image_object(uint64_t address);
 
 /* Symbols are known in our objects only. */

@@ -153,10 +153,15 @@ void judge_advance(struct judge *judge, const machine_registers *before, struct 
     bool jumps_in = enters && !settings.switch_is_called;
     if (jumps_in && ran.kind != INSTRUCTION_JUMP)
         die("%s reaches the switch by no plain jump", image_describe(MACHINE_PC(before)));
+    /* A switch that is called may end in a tail call, which leaves its caller waiting. */
+    bool calls_on = settings.switch_is_called && ran.kind != INSTRUCTION_RETURN && to &&
+                    to->start == MACHINE_PC(after);
     if (ran.kind == INSTRUCTION_CALL || jumps_in)
         shadow_call(judge->stack, before, MACHINE_PC(before) + ran.size);
-    else if (leaves || returns(judge->stack, ran, after))
+    else if ((leaves && !calls_on) || returns(judge->stack, ran, after))
         shadow_return(judge->stack, MACHINE_PC(after));
+    if (image_starts_saver(MACHINE_PC(after)))
+        shadow_save(judge->stack);
 
     if (ran.kind == INSTRUCTION_POP_FP && from && !from->is_assembly)
         judge->popped_slot = machine_popped_slot(after);

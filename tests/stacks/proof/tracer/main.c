@@ -25,8 +25,9 @@ static struct {
 
 static const char usage[] =
     "usage: proof_tracer OPTION... SUBJECT...\n"
-    "  --switch NAME        the function in which stacks change\n"
+    "  --switch NAME        the function in which stacks change; there may be two\n"
     "  --called             it is called, not jumped to\n"
+    "  --saver NAME         a function that, like getcontext, may return more than once\n"
     "  --root NAME          a frame of every new stack; repeat, outermost first\n"
     "  --listing FILE       objdump -d of the assembly, which the subjects must cover\n"
     "  --no-frame-pointers  walk by CFI alone\n"
@@ -52,6 +53,14 @@ void *resize(void *memory, size_t count, size_t size)
     if (!resized)
         die("out of memory");
     return resized;
+}
+
+bool names_a_switch(const char *name)
+{
+    for (size_t i = 0; i < settings.switch_count; i++)
+        if (strcmp(name, settings.switches[i]) == 0)
+            return true;
+    return false;
 }
 
 bool fault_report(enum fault fault, const char *where)
@@ -82,21 +91,18 @@ static unsigned long positive_number(const char *text)
 static void read_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"switch", required_argument, NULL, 's'},
-        {"called", no_argument, NULL, 'c'},
-        {"root", required_argument, NULL, 'r'},
-        {"listing", required_argument, NULL, 'l'},
-        {"no-frame-pointers", no_argument, NULL, 'n'},
-        {"signals", no_argument, NULL, 'g'},
-        {"max-steps", required_argument, NULL, 'm'},
-        {"max-cpu", required_argument, NULL, 'u'},
-        {"expect", required_argument, NULL, 'e'},
-        {"allow", required_argument, NULL, 'a'},
-        {0},
+        {"switch", required_argument, NULL, 's'},  {"called", no_argument, NULL, 'c'},
+        {"saver", required_argument, NULL, 'v'},   {"root", required_argument, NULL, 'r'},
+        {"listing", required_argument, NULL, 'l'}, {"no-frame-pointers", no_argument, NULL, 'n'},
+        {"signals", no_argument, NULL, 'g'},       {"max-steps", required_argument, NULL, 'm'},
+        {"max-cpu", required_argument, NULL, 'u'}, {"expect", required_argument, NULL, 'e'},
+        {"allow", required_argument, NULL, 'a'},   {0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option == 's')
-            settings.switch_name = optarg;
+        if (option == 's' && settings.switch_count < SWITCHES_MAX)
+            settings.switches[settings.switch_count++] = optarg;
+        else if (option == 'v')
+            settings.saver = optarg;
         else if (option == 'c')
             settings.switch_is_called = true;
         else if (option == 'r' && settings.root_count < ROOTS_MAX)
@@ -118,7 +124,7 @@ static void read_options(int argc, char **argv)
         else
             die("%s", usage);
     }
-    if (!settings.switch_name || !settings.root_count || optind == argc)
+    if (!settings.switch_count || !settings.root_count || optind == argc)
         die("%s", usage);
 }
 

@@ -17,17 +17,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define SWITCHES_MAX 2
 #define ROOTS_MAX 4
 #define FRAMES_MAX 64
 
 extern struct settings {
-    const char *switch_name;
-    bool switch_is_called;        /* ours is jumped to, and comes back after the jump */
+    const char *switches[SWITCHES_MAX];
+    size_t switch_count;
+    const char *saver;     /* a function to whose callers a switch may come back, again and again */
+    bool switch_is_called; /* ours is jumped to, and comes back after the jump */
     const char *roots[ROOTS_MAX]; /* a new stack's frames, outermost first */
     size_t root_count;
     bool frame_pointers, signals;
     unsigned long max_steps, max_cpu_seconds; /* see progress.h */
 } settings;
+
+bool names_a_switch(const char *name);
 
 extern struct counts {
     unsigned long stepped, checked, in_assembly, exempt, switches, stacks, checkpoints, signals;

@@ -36,13 +36,35 @@ static struct shadow *plant_new_stack(uint64_t sp)
     return shadow;
 }
 
+static struct shadow *copy_of(const struct shadow *shadow)
+{
+    struct shadow *copy = shadow_create(), *older = copy->older;
+    *copy = *shadow;
+    copy->older = older;
+    copy->is_saved = false;
+    return copy;
+}
+
+void shadow_save(const struct shadow *shadow)
+{
+    copy_of(shadow)->is_saved = true;
+}
+
+/* A ucontext keeps the stack pointer that its caller had, and not that of the switch. */
+static bool has_caller_at(const struct shadow *shadow, uint64_t sp)
+{
+    return settings.saver && shadow->depth && shadow_caller(shadow, 0)->sp == sp;
+}
+
 struct shadow *shadow_switch(struct shadow *from, uint64_t old_sp, uint64_t new_sp)
 {
     counts.switches++;
     bool left_from_its_root = from->first_sp && from->depth <= settings.root_count;
     from->parked_sp = left_from_its_root ? 0 : old_sp;
     for (struct shadow *shadow = newest; shadow; shadow = shadow->older) {
-        if (shadow->parked_sp == new_sp) {
+        if (shadow->is_saved && has_caller_at(shadow, new_sp))
+            return copy_of(shadow);
+        if (shadow->parked_sp == new_sp || (shadow->parked_sp && has_caller_at(shadow, new_sp))) {
             shadow->parked_sp = 0;
             return shadow;
         }

@@ -17,12 +17,16 @@ struct shadow {
     struct shadow_frame frames[FRAMES_MAX]; /* outermost first; the leaf has none */
     size_t depth;
     uint64_t first_sp, parked_sp; /* parked_sp is 0 while it runs, and once it is dead */
+    bool is_saved;                /* a copy made by shadow_save, which never runs itself */
     struct shadow *older;
 };
 
 /* The shadow of a thread that is at its first instruction. */
 struct shadow *shadow_create(void);
 void shadow_destroy_all(void);
+
+/* Remembers a stack that has just called the saver. */
+void shadow_save(const struct shadow *shadow);
 
 /* Parks `from` at `old_sp`, and gives the shadow of the stack at `new_sp`. */
 struct shadow *shadow_switch(struct shadow *from, uint64_t old_sp, uint64_t new_sp);
