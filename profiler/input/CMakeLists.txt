@@ -1,6 +1,7 @@
 target_sources(clearfiber_profiler PRIVATE
     analysis.c
     detect.c
+    folded_columns.c
     folded_stacks.c
     foreign.c
     gperftools.c

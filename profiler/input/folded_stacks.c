@@ -1,6 +1,7 @@
 #include "input/folded_stacks.h"
 
 #include "base/memory.h"
+#include "input/folded_columns.h"
 #include "input/lines.h"
 
 #include <inttypes.h>
@@ -17,8 +18,8 @@ struct folded {
     uint32_t *frames; /* filled from the end, so that the leaf comes first */
     uint32_t event;
     bool has_rounded;
-    uint64_t stacks, with_two_numbers, hashed; /* lines */
-    uint64_t first_with_two_numbers, first_hashed;
+    struct clf_folded_columns columns;
+    uint64_t hashed, first_hashed; /* lines that begin with # */
 };
 
 /* The last word, or NULL if no blank comes before it. */
@@ -67,16 +68,6 @@ bool clf_is_hashed_stack(const char *line)
            line + first_word + clf_count_blanks(line + first_word) == last_word(line, strlen(line));
 }
 
-/* Whether the stack, which ends at `end`, itself ends in a number that could be another column. A
- * weight after a tab leaves no doubt about a number after a space. */
-static bool ends_in_column(const char *stack, const char *end)
-{
-    const char *word = end;
-    while (word > stack && strchr("0123456789.,eE+-%", word[-1]))
-        word--;
-    return word > stack && word < end && word[-1] == *end && clf_is_digit(word[*word == '-']);
-}
-
 static uint32_t frame_named(struct folded *folded, const char *name, size_t length)
 {
     uint32_t known = folded->names.count, number = clf_intern(&folded->names, name, length);
@@ -106,9 +97,7 @@ static void read_stack(struct folded *folded, char *name)
     char *end = name + (word - name);
     while (end > name && clf_is_blank(end[-1]))
         end--;
-    folded->stacks++;
-    if (ends_in_column(name, end) && folded->with_two_numbers++ == 0)
-        folded->first_with_two_numbers = lines->number;
+    clf_folded_columns_add(&folded->columns, name, (size_t)(end - name), weight, lines->number);
     if (*name == '#' && folded->hashed++ == 0)
         folded->first_hashed = lines->number;
     struct clf_stack stack = {.event = folded->event, .samples = weight, .period = weight};
@@ -129,21 +118,21 @@ static void read_stack(struct folded *folded, char *name)
         clf_profile_add_stack(folded->profile, &stack);
 }
 
-/* One line cannot tell a second column from a name that ends in a number, but the file can. */
 static void judge_ambiguous_lines(struct folded *folded)
 {
     const char *name = clf_stream_name(folded->lines.reading->stream);
-    if (folded->stacks > 0 && folded->with_two_numbers == folded->stacks) {
-        folded->lines.number = folded->first_with_two_numbers;
+    const struct clf_folded_columns *columns = &folded->columns;
+    if (clf_folded_columns_are_two(columns)) {
+        folded->lines.number = columns->first_with_number;
         clf_lines_fail(&folded->lines,
                        "every stack has two counts, as in a differential file; give `clearfiber "
                        "diff` the two profiles, or keep one column. If the first number is part of "
                        "a name, put a tab before the weight");
-    } else if (2 * folded->with_two_numbers > folded->stacks) {
+    } else if (2 * columns->with_number > columns->stacks) {
         clf_profile_warn(folded->profile,
                          "%s, line %" PRIu64 ": most stacks end in two numbers, and the first is "
                          "read as part of a name",
-                         name, folded->first_with_two_numbers);
+                         name, columns->first_with_number);
     }
     if (folded->hashed > 0)
         clf_profile_warn(folded->profile,
@@ -171,6 +160,7 @@ bool clf_read_folded(const struct clf_reading *reading, struct clf_error *error)
     struct clf_event *event = &reading->profile->events[folded.event];
     bool has_weights = folded.has_rounded || event->samples > PLAUSIBLE_SAMPLES;
     event->counts = has_weights ? CLF_COUNTS_ABSENT : CLF_COUNTS_ASSUMED;
+    clf_folded_columns_deinit(&folded.columns);
     clf_intern_deinit(&folded.names);
     free(folded.frame_of_name);
     free(folded.frames);

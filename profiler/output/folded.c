@@ -10,18 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A semicolon would split the name, and readers misread a line that starts with # or a space. They
- * take a last word that is a number for the first count of a differential file. */
+/* A semicolon would split the name, and readers misread a line that starts with # or a space. */
 static char *folded_name(const char *name)
 {
-    char *escaped = clf_escape_also(*name ? name : "[unknown]", ";", "# ");
-    const char *space = strrchr(escaped, ' ');
-    if (!space || !strpbrk(space, "0123456789") ||
-        space[1 + strspn(space + 1, "0123456789.,eE+-%")])
-        return escaped;
-    char *joined = clf_format("%.*s\\x20%s", (int)(space - escaped), escaped, space + 1);
-    free(escaped);
-    return joined;
+    return clf_escape_also(*name ? name : "[unknown]", ";", "# ");
 }
 
 void clf_write_folded(const struct clf_report *report, FILE *stream)

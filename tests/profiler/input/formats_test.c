@@ -169,6 +169,22 @@ TEST(a_second_count_never_joins_a_name)
     assert_non_null(strstr(profile.warnings.entries[0].key, "most stacks end in two numbers"));
 }
 
+TEST(names_that_end_in_numbers_are_read_whole)
+{
+    expect_text("folded", "shard 2 3\nshard 1 4\n",
+                "samples - -1/-1 shard 2 3 3\nsamples - -1/-1 shard 1 4 4\n");
+    assert_true(read_text("a;conn 7 1003009\na b;shard 12 2006018\n"));
+    assert_int_equal(profile.events->period, 3009027);
+    assert_non_null(strstr(profile.warnings.entries[0].key, "read as part of a name"));
+    assert_true(read_text("\\x23a;conn 7 1003009\nA;shard 12 2006018\n"));
+    assert_true(read_text("port 8080 5\n"));
+
+    /* We sort what we write, and write no stack without weight. */
+    expect_refusal(read_text("b 1 1003009\na 2 2006018\n"), "every stack has two");
+    expect_refusal(read_text("a 30 0\n"), "every stack has two");
+    expect_refusal(read_text("a 30 50\nb 5 5\n"), "every stack has two");
+}
+
 TEST(a_folded_name_never_passes_for_syntax)
 {
     static const char *const lines[] = {"#_io;pump",       "# io;pump",   "#1",
@@ -317,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_cut_script_never_gives_half_a_stack),
         cmocka_unit_test(folded_stacks),
         cmocka_unit_test(a_second_count_never_joins_a_name),
+        cmocka_unit_test(names_that_end_in_numbers_are_read_whole),
         cmocka_unit_test(a_folded_name_never_passes_for_syntax),
         cmocka_unit_test(text_limits),
         cmocka_unit_test(foreign_files_are_named),

@@ -67,7 +67,7 @@ TEST(folded_stacks_are_read_as_they_were_written)
     struct outcome outcome =
         shell("printf '#a;shard 1\\t50\\n' >in && clearfiber report --format folded in >out && "
               "clearfiber report --format folded out | cmp - out && cat out");
-    assert_string_equal(outcome.out, "\\x23a;shard\\x201 50\n");
+    assert_string_equal(outcome.out, "\\x23a;shard 1 50\n");
 }
 
 TEST(gperftools_profile)
