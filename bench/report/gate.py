@@ -57,8 +57,8 @@ THRESHOLDS = (2, 5, 10)
 
 def record(options: argparse.Namespace, command: List[str], path: str) -> str:
     """Returns the recording as pprof, which is read faster, unless its periods may vary."""
-    subprocess.run(["perf", "record", "-q", "-N", "--buildid-mmap", "-g", "-e", options.event,
-                    "-F", str(options.frequency), "-o", path, "--", *command],
+    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", "--buildid-mmap", "-g",
+                    "-e", options.event, "-F", str(options.frequency), "-o", path, "--", *command],
                    check=True, stdout=subprocess.DEVNULL)
     if options.event != "cpu-clock":
         return path

@@ -78,6 +78,7 @@ void clf_write_diff_json(const struct clf_diff_report *report, FILE *stream)
                         if_noise_is_known(diff, diff->visible_in_any));
     json_object_set_new(top, "smallest_visible_new_share",
                         if_noise_is_known(diff, diff->visible_in_new));
+    json_object_set_new(top, "drift_percent", if_noise_is_known(diff, diff->drift));
     json_object_set_new(top, "gate", gate_json(report->gate));
     for (size_t i = 0; i < report->gate->warning_count; i++)
         json_array_append_new(warnings, clf_json_text(report->gate->warnings[i]));

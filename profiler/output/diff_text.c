@@ -40,6 +40,29 @@ static void write_side(const struct clf_diff_report *report, int side, FILE *str
     fputc('\n', stream);
 }
 
+static void write_noise(const struct clf_diff *diff, FILE *stream)
+{
+    if (!diff->knows_noise) {
+        fprintf(stream,
+                "The noise is unknown: that needs sample counts, and %d samples on each side.\n\n",
+                CLF_DIFF_SAMPLES_MIN);
+        return;
+    }
+    fprintf(stream,
+            "Noise is the sampling error, allowing for the %s rows compared; * marks a change "
+            "beyond it.\n",
+            clf_grouped(diff->count).text);
+    if (diff->drift > 0)
+        fprintf(stream,
+                "It also allows for drift: most heavy rows moved beyond their sampling error, by "
+                "about %.1f%% of\ntheir own weight, as they do on a busy machine.\n",
+                diff->drift);
+    fprintf(stream,
+            "The smallest change that these samples can show is %.2f points in a new row, and "
+            "%.2f in any.\n\n",
+            diff->visible_in_new, diff->visible_in_any);
+}
+
 static void write_summary(const struct clf_diff *diff, FILE *stream)
 {
     const struct clf_view *views = diff->matching.views;
@@ -52,17 +75,7 @@ static void write_summary(const struct clf_diff *diff, FILE *stream)
         fputs("\nThe units differ, so weights are not compared.\n", stream);
     fputs("Shares are of each side's own weight, and their changes are in percentage points.\n",
           stream);
-    if (diff->knows_noise)
-        fprintf(stream,
-                "Noise is the sampling error, allowing for the %s rows compared; * marks a change "
-                "beyond it.\n"
-                "The smallest change that these samples can show is %.2f points in a new row, and "
-                "%.2f in any.\n\n",
-                clf_grouped(diff->count).text, diff->visible_in_new, diff->visible_in_any);
-    else
-        fprintf(stream,
-                "The noise is unknown: that needs sample counts, and %d samples on each side.\n\n",
-                CLF_DIFF_SAMPLES_MIN);
+    write_noise(diff, stream);
 }
 
 static void write_shift(const struct clf_diff *diff, const struct clf_shift *shift, FILE *stream)

@@ -1,6 +1,7 @@
 target_sources(clearfiber_profiler PRIVATE
     calls.c
     diff.c
+    drift.c
     events.c
     filter.c
     gate.c

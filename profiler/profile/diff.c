@@ -44,6 +44,7 @@ static void add_noise(struct clf_diff *diff)
     clf_noise_init(&noise, diff->matching.views);
     diff->visible_in_any = noise.visible_in_any;
     diff->visible_in_new = noise.visible_in_new;
+    diff->drift = noise.drift;
     for (uint32_t i = 0; i < diff->count; i++) {
         for (int measure = 0; measure < CLF_MEASURES; measure++) {
             struct clf_shift *shift = &diff->changes[i].shifts[measure];

@@ -33,7 +33,7 @@ struct clf_diff {
     bool has_one_unit; /* so that weights can be subtracted */
     /* If not, the inputs have too few samples or no counts, and all that tells of noise is 0. */
     bool knows_noise;
-    double visible_in_any, visible_in_new; /* as in clf_noise */
+    double visible_in_any, visible_in_new, drift; /* as in clf_noise */
 };
 
 /* Both views must have some weight. */

@@ -69,8 +69,11 @@ static void judge(struct clf_gate *gate, const struct clf_diff *diff)
     else if (diff->knows_noise && diff->visible_in_any > gate->threshold)
         gate->reason = clf_format(
             "no share rose beyond both %g points and its noise, but the smallest change that "
-            "these samples can show in every function is %.2f points; more samples show less",
-            gate->threshold, diff->visible_in_any);
+            "these samples can show in every function is %.2f points; %s",
+            gate->threshold, diff->visible_in_any,
+            diff->drift > 0
+                ? "most heavy functions moved, so a quieter machine may show smaller ones"
+                : "more samples show smaller ones");
 }
 
 void clf_gate_init(struct clf_gate *gate, const struct clf_diff *diff, double threshold,

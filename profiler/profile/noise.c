@@ -1,6 +1,7 @@
 #include "profile/noise.h"
 
 #include "base/memory.h"
+#include "profile/drift.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,6 +10,10 @@
  * half for the totals. It is well under the 5% that we promise, since real runs differ by more than
  * their sampling. */
 #define FALSE_ALARMS 0.02
+
+/* Drift widens an error at most to what so many samples a side have. A change that they would show
+ * is therefore caught however many functions it moves. */
+#define SAMPLES_AT_WORST_DRIFT 1000
 
 /* The samples that count toward one share. */
 struct subset {
@@ -89,6 +94,35 @@ static double standard_error(const struct subset *all, const struct subset *subs
     return 100 * sqrt(fmax(pooled, observed));
 }
 
+/* The share's own code drifts, and so does the rest, which is the other part of the whole. */
+static double error_with_drift(const struct subset *all, const struct subset *subset, double drift)
+{
+    double sampling = standard_error(all, subset), own = spread(pooled_share(all, subset));
+    double most = 100 * sqrt(CLF_SIDES * own / SAMPLES_AT_WORST_DRIFT);
+    return fmin(hypot(sampling, 100 * M_SQRT2 * drift * own), fmax(sampling, most));
+}
+
+static double find_drift(const struct subset *all, struct subset (*subsets)[CLF_MEASURES],
+                         uint32_t count)
+{
+    /* With so few samples, drift could widen nothing. */
+    if (unit_variance(all, CLF_BEFORE) + unit_variance(all, CLF_AFTER) >=
+        (double)CLF_SIDES / SAMPLES_AT_WORST_DRIFT)
+        return 0;
+    struct clf_ratio *ratios = clf_alloc(count, sizeof *ratios);
+    size_t ratio_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct subset *self = &subsets[i][CLF_SELF];
+        if (self->period[CLF_BEFORE] > 0 && self->period[CLF_AFTER] > 0)
+            ratios[ratio_count++] = (struct clf_ratio){
+                log(self->period[CLF_AFTER] / self->period[CLF_BEFORE]),
+                unit_variance(self, CLF_BEFORE) + unit_variance(self, CLF_AFTER)};
+    }
+    double drift = clf_estimate_drift(ratios, ratio_count);
+    free(ratios);
+    return drift;
+}
+
 /* The number of standard errors that a normal variable exceeds with this chance, by Newton's method
  * on the chance's logarithm. */
 static double errors_for(double chance)
@@ -106,14 +140,15 @@ static double errors_for(double chance)
 /* `spreads` is the sum over the distinct shares that divide half of the chance. A share far from
  * one half leaves most of its part unused. Its error is small, so a large change is still seen; and
  * on real programs, this halves the alarms that come from a busy machine. */
-static double noise_of(const struct subset *all, const struct subset *subset, double spreads)
+static double noise_of(const struct subset *all, const struct subset *subset, double spreads,
+                       double drift)
 {
     double own = spread(pooled_share(all, subset));
     if (own == 0)
         return 0;
     double chance = FALSE_ALARMS / 2 * own / fmax(spreads, own);
     double caution = pow(own / spread(0.5), 2);
-    return standard_error(all, subset) * errors_for(chance * caution);
+    return error_with_drift(all, subset, drift) * errors_for(chance * caution);
 }
 
 /* Samples with the usual periods, and these shares of the weight. */
@@ -124,13 +159,13 @@ static struct subset typical_subset(const struct subset *all, double before, dou
         .squares = {before * all->squares[CLF_BEFORE], after * all->squares[CLF_AFTER]}};
 }
 
-static double visible_in_new(const struct subset *all, double spreads)
+static double visible_in_new(const struct subset *all, double spreads, double drift)
 {
     double low = 0, high = 1;
     for (int step = 0; step < 30; step++) {
         double share = (low + high) / 2;
         struct subset subset = typical_subset(all, 0, share);
-        *(100 * share > noise_of(all, &subset, spreads) ? &high : &low) = share;
+        *(100 * share > noise_of(all, &subset, spreads, drift) ? &high : &low) = share;
     }
     return 100 * high;
 }
@@ -158,17 +193,20 @@ void clf_noise_init(struct clf_noise *noise, const struct clf_view views[CLF_SID
         }
     }
 
+    double drift = find_drift(&all, subsets, count);
     struct subset half = typical_subset(&all, 0.5, 0.5); /* the noisiest share */
     *noise = (struct clf_noise){
         .of = clf_alloc(count, sizeof *noise->of),
-        .visible_in_any = noise_of(&all, &half, fmax(spreads[CLF_SELF], spreads[CLF_TOTAL])),
-        .visible_in_new = visible_in_new(&all, spreads[CLF_SELF])};
+        .visible_in_any = noise_of(&all, &half, fmax(spreads[CLF_SELF], spreads[CLF_TOTAL]), drift),
+        .visible_in_new = visible_in_new(&all, spreads[CLF_SELF], drift),
+        .drift = 100 * drift};
     for (uint32_t i = 0; i < count; i++) {
         for (int measure = 0; measure < CLF_MEASURES; measure++) {
             const struct subset *subset = &subsets[i][measure];
             uint32_t test = clf_intern(&tests, &subset->fingerprint, sizeof(uint64_t));
             noise->of[i][measure] = (struct clf_uncertainty){
-                standard_error(&all, subset), noise_of(&all, subset, spreads[half_of_test[test]])};
+                standard_error(&all, subset),
+                noise_of(&all, subset, spreads[half_of_test[test]], drift)};
             noise->visible_in_any = fmax(noise->visible_in_any, noise->of[i][measure].noise);
         }
     }

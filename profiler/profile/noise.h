@@ -1,4 +1,5 @@
-/* How far the shares of two recordings of one program may differ by the luck of sampling.
+/* How far the shares of two recordings of one program may differ: by the luck of sampling, and
+ * by the drift that drift.h describes.
  *
  * A share is a weighted proportion, and its error follows from the squares of the samples' periods:
  * a few heavy samples say less than as many equal ones. A change's noise is a multiple of that
@@ -20,7 +21,7 @@ enum {
 
 /* In percentage points. */
 struct clf_uncertainty {
-    double standard_error; /* of the change */
+    double standard_error; /* of the change, from sampling alone */
     double noise;
 };
 
@@ -28,6 +29,7 @@ struct clf_noise {
     struct clf_uncertainty (*of)[CLF_MEASURES]; /* for each function */
     /* The smallest changes that are beyond the noise: in any function, and in one that is new. */
     double visible_in_any, visible_in_new;
+    double drift; /* in percent of a function's own weight; 0 if none was seen */
 };
 
 /* The views must have the same functions, and some weight. */

@@ -11,6 +11,8 @@
 
 enum {
     RUNS = 400,
+    LONG_RUNS = 100, /* of recordings with LONG samples */
+    LONG = 10000,
     DEPTH_MAX = 16,
     RESOLUTION = 1 << 30,
 };
@@ -66,8 +68,18 @@ static uint32_t frame_named(struct clf_profile *profile, const char *prefix, uin
     return clf_profile_add_frame(profile, &(struct clf_frame){.symbol = name});
 }
 
+/* `cuts` has the part of each function's cost that this run is spared. */
+static uint32_t draw_drifting(const struct program *program, double hot, const double *cuts)
+{
+    for (;;) {
+        uint32_t function = draw_function(program, hot);
+        if (cuts[function] == 0 || uniform() >= cuts[function])
+            return function;
+    }
+}
+
 static void record(struct recording *recording, const struct program *program, unsigned samples,
-                   double hot)
+                   double hot, double drift)
 {
     static const struct clf_view_options options;
     struct clf_profile *profile = &recording->profile;
@@ -75,8 +87,12 @@ static void record(struct recording *recording, const struct program *program, u
     clf_profile_add_event(profile, "cycles", "cycles");
     uint32_t *frame_of = clf_alloc(program->functions, sizeof *frame_of),
              root = frame_named(profile, "main", 0);
+    double *cuts = clf_alloc(program->functions, sizeof *cuts);
+    for (uint32_t i = 0; drift > 0 && i < program->functions; i++)
+        cuts[i] = drift * uniform();
     for (unsigned i = 0; i < samples; i++) {
-        uint32_t frames[DEPTH_MAX], depth = 0, leaf = draw_function(program, hot), function = leaf;
+        uint32_t frames[DEPTH_MAX], depth = 0, leaf = draw_drifting(program, hot, cuts),
+                                    function = leaf;
         do {
             if (!frame_of[function])
                 frame_of[function] = frame_named(profile, "f", function);
@@ -88,6 +104,7 @@ static void record(struct recording *recording, const struct program *program, u
                                                            .samples = 1,
                                                            .period = draw_period(program, leaf)});
     }
+    free(cuts);
     free(frame_of);
     clf_view_init(&recording->view, profile, &options);
 }
@@ -97,14 +114,16 @@ struct rates {
     double failed, failed_without_noise;
 };
 
-static struct rates run_gate(const struct program *program, double growth, double threshold)
+static struct rates run_gate(const struct program *program, double growth, double threshold,
+                             double drift)
 {
     struct rates rates = {0};
-    for (int run = 0; run < RUNS; run++) {
+    int runs = program->samples[CLF_AFTER] < LONG ? RUNS : LONG_RUNS;
+    for (int run = 0; run < runs; run++) {
         struct recording sides[CLF_SIDES];
         for (int side = 0; side < CLF_SIDES; side++)
             record(&sides[side], program, program->samples[side],
-                   program->hot + side * growth / 100);
+                   program->hot + side * growth / 100, drift);
         struct clf_diff diff;
         clf_diff_init(&diff, &sides[CLF_BEFORE].view, &sides[CLF_AFTER].view);
         assert_true(diff.knows_noise);
@@ -112,7 +131,7 @@ static struct rates run_gate(const struct program *program, double growth, doubl
             struct clf_gate gate;
             clf_gate_init(&gate, &diff, threshold, (const char *[]){"a", "b"});
             *(diff.knows_noise ? &rates.failed : &rates.failed_without_noise) +=
-                100.0 / RUNS * (gate.verdict != CLF_GATE_PASSED);
+                100.0 / runs * (gate.verdict != CLF_GATE_PASSED);
             clf_gate_deinit(&gate);
         }
         clf_diff_deinit(&diff);
@@ -141,7 +160,7 @@ TEST(identical_programs_rarely_fail)
         {"periods that go by function", 50, 0.2, false, true, BY_FUNCTION, {1000, 1000}},
     };
     for (size_t i = 0; i < CLF_COUNT_OF(programs); i++) {
-        struct rates rates = run_gate(&programs[i], 0, 0);
+        struct rates rates = run_gate(&programs[i], 0, 0, 0);
         assert_true(rates.failed < 5);
         assert_true(rates.failed_without_noise > 90);
     }
@@ -158,7 +177,25 @@ TEST(ten_points_in_a_thousand_samples_are_caught)
         {"45%, of 2 functions", 2, 0.45, true, false, EQUAL, {1000, 1000}},
     };
     for (size_t i = 0; i < CLF_COUNT_OF(programs); i++)
-        assert_true(run_gate(&programs[i], 10, 2).failed > (programs[i].hot < 0.2 ? 99 : 92));
+        assert_true(run_gate(&programs[i], 10, 2, 0).failed > (programs[i].hot < 0.2 ? 99 : 92));
+}
+
+/* Each function's cost varies by up to 30% from run to run, as on a busy machine. */
+TEST(drift_is_noise_but_hides_no_large_change)
+{
+    static const struct program program = {
+        "12 even functions that drift", 12, 0.1, true, true, EQUAL, {LONG, LONG}};
+    struct rates rates = run_gate(&program, 0, 2, 0.3);
+    assert_true(rates.failed < 5);
+    assert_true(rates.failed_without_noise > 40);
+    assert_true(run_gate(&program, 10, 2, 0.3).failed > 85);
+}
+
+TEST(long_steady_recordings_show_small_changes)
+{
+    static const struct program program = {
+        "a steady tree of 200", 200, 0.3, false, true, EQUAL, {LONG, LONG}};
+    assert_true(run_gate(&program, 4, 2, 0).failed > 90);
 }
 
 int main(void)
@@ -166,6 +203,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(identical_programs_rarely_fail),
         cmocka_unit_test(ten_points_in_a_thousand_samples_are_caught),
+        cmocka_unit_test(drift_is_noise_but_hides_no_large_change),
+        cmocka_unit_test(long_steady_recordings_show_small_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
