@@ -37,6 +37,21 @@ void clf_put_escaped(const char *text, FILE *stream)
     free(escaped);
 }
 
+char *clf_unescape(const char *text)
+{
+    char *raw = clf_alloc(strlen(text) + 1, 1);
+    for (char *end = raw; *text; end++) {
+        bool is_escape = strncmp(text, "\\x", 2) == 0 &&
+                         strspn(text + 2, "0123456789abcdef") >= 2 &&
+                         strncmp(text + 2, "00", 2) != 0;
+        *end = *text;
+        if (is_escape)
+            *end = (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+        text += is_escape ? 4 : 1;
+    }
+    return raw;
+}
+
 bool clf_is_shown_as(const char *raw, const char *text)
 {
     if (strcmp(raw, text) == 0)

@@ -14,6 +14,9 @@ char *clf_escape_also(const char *text, const char *anywhere, const char *at_end
 
 void clf_put_escaped(const char *text, FILE *stream);
 
+/* Returns the text with each \xNN but \x00 as its byte, for the caller to free. */
+char *clf_unescape(const char *text);
+
 /* Whether `text` is `raw`, with any of its bytes written as \xNN. So a name that was copied from
  * any output can be given back in an option. */
 bool clf_is_shown_as(const char *raw, const char *text);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A percentage of the weight that is worth a word, however high the threshold. */
 #define NOTABLE_SHARE 5
@@ -30,8 +31,14 @@ static void warn_of_counts(struct clf_gate *gate, const struct clf_view *view, c
                               name));
 }
 
-static char *describe_loss(struct clf_lost_names loss, const char *const names[CLF_SIDES])
+static char *describe_loss(const struct clf_matching *matching, struct clf_lost_names loss,
+                           const char *const names[CLF_SIDES])
 {
+    if (matching->views[loss.side].options->by == CLF_BY_LABEL)
+        return clf_format("%s lacks the labels that %s has, in %.2f%% of the weight, so the two "
+                          "cannot be compared; record it with CLEARFIBER_PERF_MAP=1, and keep its "
+                          "/tmp/perf-PID.map",
+                          names[loss.side], names[clf_other_side(loss.side)], loss.share);
     return clf_format(
         "%s lacks %s%s%s that %s has, in %.2f%% of the weight, so the two cannot be compared; "
         "supply %s",
@@ -42,11 +49,29 @@ static char *describe_loss(struct clf_lost_names loss, const char *const names[C
                           : "them with --debug-dir or --sysroot, or use --by object");
 }
 
+static bool is_label_frame(const struct clf_function *function)
+{
+    return function->kind == CLF_ROW_FUNCTION &&
+           strncmp(function->symbol, CLF_LABEL_PREFIX, strlen(CLF_LABEL_PREFIX)) == 0;
+}
+
+static bool has_label_frames(const struct clf_view *view)
+{
+    for (uint32_t i = 0; i < view->function_count; i++)
+        if (is_label_frame(&view->functions[i]) && !clf_weight_is_zero(view->functions[i].total))
+            return true;
+    return false;
+}
+
 static void judge(struct clf_gate *gate, const struct clf_diff *diff)
 {
+    /* A label that the earlier side did not record has not grown. The functions still compare. */
+    bool had_labels = has_label_frames(&diff->matching.views[CLF_BEFORE]);
     const struct clf_shift *worst = NULL;
     for (const struct clf_change *change = diff->changes; change < diff->changes + diff->count;
          change++) {
+        if (!had_labels && is_label_frame(change->function))
+            continue;
         for (const struct clf_shift *shift = change->shifts; shift < change->shifts + CLF_MEASURES;
              shift++) {
             if (shift->points > gate->threshold + CLF_ROUNDING &&
@@ -89,13 +114,13 @@ void clf_gate_init(struct clf_gate *gate, const struct clf_diff *diff, double th
     struct clf_lost_names loss = clf_find_lost_names(matching, diff->knows_noise);
     if (loss.share > notable && is_asked) {
         gate->verdict = CLF_GATE_UNJUDGED;
-        gate->reason = describe_loss(loss, names);
+        gate->reason = describe_loss(matching, loss, names);
         return;
     }
     double pooled =
         fmax(clf_pooled_share(matching, CLF_BEFORE), clf_pooled_share(matching, CLF_AFTER));
     if (loss.share > notable)
-        warn(gate, describe_loss(loss, names));
+        warn(gate, describe_loss(matching, loss, names));
     else if (pooled > notable)
         warn(gate,
              clf_format(

@@ -2,6 +2,7 @@
  * divided by object, and those of one object by the file that defines them. */
 #include "profile/matching.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
 #include "profile/namesakes.h"
 
@@ -27,7 +28,9 @@ struct matcher {
     struct member *members;
     size_t member_count;
     struct clf_intern symbols[CLF_SIDES]; /* those that each side has, as they came */
-    bool *addresses_agree;                /* for each object */
+    /* Not so in pprof that we wrote, which gives every function to the whole object. */
+    bool knows_files[CLF_SIDES];
+    bool *addresses_agree; /* for each object */
     struct clf_function *rows;
     uint32_t row_count;
 };
@@ -60,6 +63,8 @@ static void add_members(struct matcher *matcher, int side)
     for (uint32_t i = 0; i < view->function_count; i++) {
         const struct clf_function *function = &view->functions[i];
         bool is_function = function->kind == CLF_ROW_FUNCTION;
+        matcher->knows_files[side] |=
+            function->defined_in && strcmp(function->defined_in, CLF_WHOLE_OBJECT) != 0;
         matches[i].is_nameless = is_nameless(view, function);
         matches[i].object = clf_object_of(&matcher->matching->objects, side, function->object,
                                           is_function ? function->symbol : NULL);
@@ -149,7 +154,9 @@ static void find_unsettled_names(const struct matcher *matcher, struct clf_inter
          each < matcher->members + matcher->member_count; each++) {
         const char *symbol = each->function->symbol;
         size_t length = clf_untagged_length(symbol);
-        if (symbol[length] && has_symbol(matcher, each->side, symbol, length) &&
+        if (symbol[length] &&
+            (has_symbol(matcher, CLF_BEFORE, symbol, length) ||
+             has_symbol(matcher, CLF_AFTER, symbol, length)) &&
             !has_symbol(matcher, clf_other_side(each->side), symbol, strlen(symbol)))
             clf_intern(unsettled, symbol, length);
     }
@@ -211,6 +218,17 @@ static char *common_symbol(struct matcher *matcher, const struct member *member,
     return clf_format("%.*s", (int)(is_unsettled ? untagged : strlen(symbol)), symbol);
 }
 
+/* Folded stacks that we wrote have escapes where other inputs have the bytes, as for the semicolons
+ * in Java's and Rust's names. */
+static const char *as_other_side_spells(struct matcher *matcher, int side, const char *symbol)
+{
+    char *raw = strstr(symbol, "\\x") ? clf_unescape(symbol) : NULL;
+    bool is_raw_there = raw && has_symbol(matcher, clf_other_side(side), raw, strlen(raw));
+    const char *kept = clf_intern_string(&matcher->matching->names, is_raw_there ? raw : symbol);
+    free(raw);
+    return kept;
+}
+
 static void find_common_symbols(struct matcher *matcher)
 {
     struct clf_intern unsettled = {0};
@@ -218,9 +236,9 @@ static void find_common_symbols(struct matcher *matcher)
     for (struct member *each = matcher->members; each < matcher->members + matcher->member_count;
          each++) {
         char *symbol = common_symbol(matcher, each, &unsettled);
-        each->symbol = clf_intern_string(&matcher->matching->names, symbol);
+        each->symbol = as_other_side_spells(matcher, each->side, symbol);
         free(symbol);
-        const char *file = each->function->defined_in;
+        const char *file = matcher->knows_files[each->side] ? each->function->defined_in : NULL;
         each->file =
             file && !each->match->is_pooled ? file_of(matcher, each->side, file) : UNKNOWN_FILE;
     }

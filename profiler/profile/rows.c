@@ -80,7 +80,11 @@ struct clf_function clf_row_of_frame(struct clf_rows *rows, uint32_t number)
     struct clf_function row = {.object = rows->origins[number].object,
                                .is_kernel = frame->is_kernel};
     const char *object = row.object ? row.object : CLF_UNKNOWN;
-    if (options->by == CLF_BY_OBJECT) {
+    /* What we stored has the marker as a frame, which belongs to no object or file. */
+    bool is_marker = !row.object && frame->symbol && strcmp(frame->symbol, CLF_TRUNCATED) == 0;
+    if (is_marker && (options->by == CLF_BY_OBJECT || options->by == CLF_BY_FILE)) {
+        row = clf_marker_row(rows, CLF_TRUNCATED, CLF_ROW_MARKER);
+    } else if (options->by == CLF_BY_OBJECT) {
         row.kind = CLF_ROW_OBJECT;
         row.symbol = symbol(rows, "%s", object);
     } else if (clf_names_object(&options->filter.collapsed, row.object)) {

@@ -106,6 +106,63 @@ TEST(two_checkouts_match_for_every_grouping)
         with_sides(before, after, "clearfiber diff a b --threads --fail-above 10").status, 0);
 }
 
+TEST(labels_match_across_builds_and_formats)
+{
+    /* Labels are frames in each process's own map, at addresses in the order of first use. */
+    const char *before = "60 t/1 clf_fiber_root@/old/app fiber:get;v1@/tmp/perf-1.map@@16|"
+                         "30 t/1 clf_fiber_root@/old/app fiber:put@/tmp/perf-1.map@@32|"
+                         "10 t/1 f@/old/app";
+    const char *after = "55 t/7 clf_fiber_root@/new/app2 fiber:put@/tmp/perf-7.map@@16|"
+                        "35 t/7 clf_fiber_root@/new/app2 fiber:get;v1@/tmp/perf-7.map@@32|"
+                        "10 t/7 f@/new/app2";
+    expect_moves(before, after, "--by label", "-25 get;v1|25 put");
+    assert_string_equal(with_sides(before, after,
+                                   "for f in folded pprof; do clearfiber report a -o a.$f; "
+                                   "moved a.$f b --by label; done")
+                            .out,
+                        "-25 get;v1|25 put\n-25 get;v1|25 put\n");
+    assert_int_equal(
+        with_sides(before, after, "clearfiber diff a b --by label --fail-above 2").status, 1);
+    struct outcome outcome =
+        with_sides(before, "100 t/7 g@/new/app2", "clearfiber diff a b --by label --fail-above 2");
+    assert_int_equal(outcome.status, 2);
+    assert_contains(outcome.err, "b lacks the labels");
+    assert_int_equal(with_sides("90 t/1 clf_fiber_root@/old/app|10 t/1 f@/old/app", after,
+                                "clearfiber diff a b --fail-above 2")
+                         .status,
+                     0);
+}
+
+TEST(a_stored_baseline_matches_a_recording)
+{
+    static const char *const both = "60 t/1 work@/app@/r/a.c:1|40 t/1 work@/app@/r/b.c:1";
+    static const char *const baselines[] = {both, "100 t/1 work@/app@/r/a.c:1"};
+    for (size_t i = 0; i < CLF_COUNT_OF(baselines); i++)
+        assert_string_equal(
+            with_sides(baselines[i], both,
+                       "for f in folded pprof; do clearfiber report a -o a.$f; for pair in "
+                       "\"a.$f b\" \"b a.$f\"; do clearfiber diff $pair --fail-above 2 >out; "
+                       "printf $?; done; done")
+                .out,
+            "0000");
+    assert_string_equal(
+        shell(
+            "echo '[truncated];f 3' | clearfiber report - -o cut.pprof; for by in object file; do "
+            "clearfiber report cut.pprof --by $by --format folded; done")
+            .out,
+        "[truncated];[unknown] 3\n[truncated];[no source] [unknown] 3\n");
+}
+
+TEST(a_name_matches_its_escaped_form)
+{
+    const char *samples = "6 t/1 Lx;::run@/app|4 t/1 f\\\\x00\\\\xz@/app";
+    assert_string_equal(
+        with_sides(samples, samples,
+                   "clearfiber report a -o a.folded; moved a.folded b; moved b a.folded")
+            .out,
+        "\n\n");
+}
+
 TEST(files_of_one_name_are_not_confused)
 {
     expect_moves("5 t/1 f@/app@/r/a/mod.c:1|5 t/1 g@/app@/r/b/mod.c:1",
@@ -305,6 +362,9 @@ int main(void)
         cmocka_unit_test(paths_are_cleaned_and_compared_by_their_ends),
         cmocka_unit_test(namesakes_are_not_matched_by_rank),
         cmocka_unit_test(two_checkouts_match_for_every_grouping),
+        cmocka_unit_test(labels_match_across_builds_and_formats),
+        cmocka_unit_test(a_stored_baseline_matches_a_recording),
+        cmocka_unit_test(a_name_matches_its_escaped_form),
         cmocka_unit_test(files_of_one_name_are_not_confused),
         cmocka_unit_test(addresses_match_only_within_a_build),
         cmocka_unit_test(lost_symbols_leave_the_gate_unjudged),
