@@ -3,6 +3,7 @@
 
 Usage: bench/publish.py RESULTS_DIRECTORY DOCS_DIRECTORY
 Each table follows a comment that names its suite: <!-- suite: coro -->
+A suite without results keeps its table, and the chart is drawn from the tables.
 The range of the ratios to perfparser follows <!-- range: perfparser -->
 """
 import html
@@ -53,6 +54,14 @@ def table(cases: list[Case]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
+def cases_with_targets(rows: str) -> list[Case]:
+    """Reads back what the chart needs of a table."""
+    cells = [row[2:-2].split(" | ") for row in rows.splitlines() if row.startswith("|")][2:]
+    return [{"name": name, "peer_name": peer, "ratio": float(value.replace(",", "")),
+             "target": float(target.split(",")[0]), "met": target.endswith("met")}
+            for name, _, _, peer, _, value, _, target in cells if target]
+
+
 def reading_range(cases: list[Case]) -> str:
     """Our speed over perfparser's in each call-graph mode, from the worst workload to the best."""
     spans = []
@@ -91,7 +100,7 @@ def chart(results: dict[str, list[Case]]) -> str:
         y += ROW + 4
         parts.append(text(10, y, title, ' font-weight="bold"'))
         for case in results[suite]:
-            if "target" in case and case["peer_name"] not in NOT_PEERS:
+            if case["peer_name"] not in NOT_PEERS:
                 y += ROW
                 parts += bar(case, y)
     grid = []
@@ -113,14 +122,21 @@ def main() -> None:
     directory, page = Path(sys.argv[1]), Path(sys.argv[2], "benchmarks.md")
     try:
         old = page.read_text(encoding="utf-8")
-        results = {suite: json.loads((directory / f"{suite}.json").read_text())["cases"]
-                   for _, suite in TABLE.findall(old)}
+        files = {suite: directory / f"{suite}.json" for _, suite in TABLE.findall(old)}
+        results = {suite: json.loads(file.read_text())["cases"]
+                   for suite, file in files.items() if file.exists()}
     except OSError as error:
         sys.exit(f"cannot read {error.filename}: {error.strerror}")
-    new = TABLE.sub(lambda m: m[1] + table(results[m[2]]), old)
-    new = RANGE.sub(lambda m: m[1] + reading_range(results["report"]), new)
+    if not results:
+        sys.exit(f"{directory} has no results; run ci/bench")
+    new = TABLE.sub(lambda m: m[1] + table(results[m[2]]) if m[2] in results else m[0], old)
+    if "report" in results:
+        new = RANGE.sub(lambda m: m[1] + reading_range(results["report"]), new)
+    picture = chart({m[2]: cases_with_targets(m[0]) for m in TABLE.finditer(new)})
     page.write_text(new, encoding="utf-8")
-    page.with_suffix(".svg").write_text(chart(results), encoding="utf-8")
+    page.with_suffix(".svg").write_text(picture, encoding="utf-8")
+    for suite in sorted(files.keys() - results.keys()):
+        print(f"{files[suite]} is missing, so its table is kept")
 
 
 if __name__ == "__main__":
