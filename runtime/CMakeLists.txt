@@ -49,14 +49,21 @@ add_library(clearfiber_objects OBJECT
     sched/group.c
     sched/idle.c
     sched/label.c
+    sched/lanes.c
+    sched/load.c
     sched/local.c
+    sched/move.c
+    sched/pace.c
     sched/records.c
+    sched/relief.c
     sched/runq.c
+    sched/runq_shared.c
     sched/runq_validate.c
     sched/runtime.c
     sched/spawn.c
     sched/sweep.c
     sched/timers.c
+    sched/trees.c
     sched/turn.c
     sched/wait.c
     sched/waitq.c

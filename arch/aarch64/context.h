@@ -74,6 +74,22 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("isb");
 }
 
+/* The CPU's counter of time, which is cheaper to read than a clock. It may jump. */
+static inline uint64_t clf__ticks(void)
+{
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+/* About how many ticks that is. */
+static inline uint64_t clf__ticks_in(uint64_t nanoseconds)
+{
+    uint64_t hertz;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(hertz));
+    return nanoseconds * hertz / 1000000000;
+}
+
 /* Removes any pointer-authentication code from a return address. */
 static inline uintptr_t clf__strip_signature(uintptr_t address)
 {

@@ -85,6 +85,18 @@ static inline void clf__cpu_relax(void)
     __asm__ volatile("pause");
 }
 
+/* The CPU's counter of time, which is cheaper to read than a clock. It may jump. */
+static inline uint64_t clf__ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* About how many ticks that is. The counter runs at the CPU's nominal rate, taken as 2.5 GHz. */
+static inline uint64_t clf__ticks_in(uint64_t nanoseconds)
+{
+    return nanoseconds * 5 / 2;
+}
+
 /* Removes any pointer-authentication code from a return address. x86_64 has none. */
 static inline uintptr_t clf__strip_signature(uintptr_t address)
 {

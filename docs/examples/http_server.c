@@ -23,6 +23,7 @@ static void *serve(void *connection)
     struct http_input input;
     input.length = 0;
     for (bool keep_alive = true; keep_alive;) {
+        clf_rebalance(); /* this may change threads, so the loop uses no errno or thread-local */
         const char *response = http_respond(&input, &keep_alive);
         if (response) {
             ssize_t sent = clf_write(fd, response, strlen(response), clf_after(IDLE_LIMIT));

@@ -3,6 +3,7 @@
 #ifndef CLF_BASE_LOCK_H
 #define CLF_BASE_LOCK_H
 
+#include "base/alone.h"
 #include "base/compiler.h"
 #include "base/invariant.h"
 
@@ -16,6 +17,11 @@ __attribute__((cold)) void clf__lock_contended(struct clf_lock *lock);
 
 static inline void clf__lock(struct clf_lock *lock)
 {
+    if (CLF_THREAD_IS_ALONE && CLF_LIKELY(!CLF_PEEK(lock->held))) {
+        CLF_POKE(lock->held, 1);
+        atomic_signal_fence(memory_order_acquire);
+        return;
+    }
     /* Acquire: pairs with the last holder's release. */
     if (CLF_UNLIKELY(atomic_exchange_explicit(&lock->held, 1, memory_order_acquire)))
         clf__lock_contended(lock);

@@ -59,8 +59,8 @@ static int wait_as_fiber(struct poll_set *set)
 {
     clf_deadline deadline = set->deadline;
     struct clf_io_poller *poller;
-    int result =
-        deadline.nanoseconds > 0 ? clf__poller_get(set->self->worker, &poller) : -ETIMEDOUT;
+    int result = deadline.nanoseconds > 0 ? clf__poller_for_wait(set->self, &poller) : -ETIMEDOUT;
+    uint64_t epoch = result == 0 ? poller->epoch : 0;
     for (size_t i = 0; result == 0 && i < set->count; i++) {
         if (set->entries[i].call.descriptor)
             result = clf__ready_watch(poller, &set->entries[i].call,
@@ -77,7 +77,7 @@ static int wait_as_fiber(struct poll_set *set)
         if (entry->call.descriptor)
             clf__descriptor_add_waiter(entry->call.descriptor, &entry->waiter);
     }
-    result = clf__park(set->self, deadline);
+    result = clf__ready_park(poller, set->self, epoch, deadline);
     for (size_t i = 0; i < set->count; i++) {
         struct entry *entry = &set->entries[i];
         if (!entry->call.descriptor)

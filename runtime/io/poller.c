@@ -20,6 +20,8 @@
 
 enum {
     WAKE_EVENT = -1,
+    SHARED_EVENT = -2,
+    RELIEF_BATCHES_MAX = 16,
     STREAK_MAX = 32, /* calls in a row that do not wait, before a fiber is made to yield */
 };
 
@@ -58,22 +60,48 @@ static void wait_for_events(struct clf_poller *hooks, int64_t nanoseconds)
         clf__ring_wait(poller->ring, poller->epoll, nanoseconds);
 }
 
+/* Reads a batch of events from a shared poller, and adds to *woken. True if there may be more. */
+static bool deliver_shared(struct clf_io_poller *shared, struct clf_worker *here, unsigned *woken)
+{
+    struct epoll_event events[CLF_BATCH_MAX];
+    int count = CLF_SYSCALL(epoll_pwait, shared->epoll, events, CLF_BATCH_MAX, 0, NULL, 0);
+    if (count > 0 && here != shared->worker)
+        clf__poller_new_epoch(shared); /* see clf__ready_park */
+    for (int i = 0; i < count; i++)
+        *woken += clf__ready_deliver(shared, events[i].data.fd, events[i].events, here);
+    return count == CLF_BATCH_MAX;
+}
+
+static void relieve(struct clf_poller *hooks, struct clf_worker *here)
+{
+    struct clf_io_poller *shared = ((struct clf_io_poller *)hooks)->shared;
+    unsigned woken = 0;
+    for (unsigned i = 0; i < RELIEF_BATCHES_MAX && deliver_shared(shared, here, &woken);)
+        i++;
+}
+
 static unsigned deliver_events(struct clf_poller *hooks)
 {
     struct clf_io_poller *poller = (struct clf_io_poller *)hooks;
     poller->worker->depth = 0;
     /* Sends that are still held must make room for the receives. */
     unsigned woken = poller->batch.transfer_count > 0 ? clf__batch_submit(poller) : 0;
-    bool epoll_is_ready = false, was_idle = !clf__runq_has_work(&poller->worker->queue);
+    bool epoll_is_ready = false;
+    bool was_idle =
+        !poller->worker->withholds_yielder && !clf__runq_has_work(&poller->worker->queue);
     if (poller->ring)
         woken += clf__ring_deliver(poller->ring, poller->worker, &epoll_is_ready);
     if (epoll_is_ready && poller->event_count == 0)
         read_events(poller, 0);
     clf__ready_prefetch(poller->events, poller->event_count);
-    for (int i = 0; i < poller->event_count; i++)
-        if (poller->events[i].data.fd != WAKE_EVENT)
-            woken +=
-                clf__ready_deliver(poller, poller->events[i].data.fd, poller->events[i].events);
+    hooks->has_more = poller->event_count == CLF_BATCH_MAX;
+    for (int i = 0; i < poller->event_count; i++) {
+        int fd = poller->events[i].data.fd;
+        if (CLF_LIKELY(fd >= 0))
+            woken += clf__ready_deliver(poller, fd, poller->events[i].events, poller->worker);
+        else if (fd == SHARED_EVENT)
+            hooks->has_more |= deliver_shared(poller->shared, poller->worker, &woken);
+    }
     poller->event_count = 0;
     return woken + clf__batch_receive(poller, was_idle);
 }
@@ -98,6 +126,8 @@ static void destroy(struct clf_poller *hooks)
         clf__ring_put_away(poller->ring);
     else if (poller->ring)
         clf__ring_destroy(poller->ring);
+    if (poller->shared)
+        destroy(&poller->shared->hooks);
     if (poller->epoll >= 0)
         CLF_SYSCALL(close, poller->epoll);
     if (hooks->wake_fd >= 0)
@@ -111,20 +141,56 @@ void clf__poller_new_epoch(struct clf_io_poller *poller)
     poller->epoch = ++last_epoch;
 }
 
-int clf__poller_create(struct clf_worker *worker)
+/* Its `epoll` may be an error. */
+static struct clf_io_poller *allocate(struct clf_worker *worker)
 {
     static _Atomic uint32_t last_id;
     struct clf_io_poller *poller = calloc(1, sizeof *poller);
     if (!poller)
-        return -ENOMEM;
+        return NULL;
     poller->worker = worker;
     poller->id = ++last_id;
+    poller->hooks.wake_fd = -1;
     clf__poller_new_epoch(poller);
     poller->epoll = clf__own_fd(CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC));
+    return poller;
+}
+
+/* Replaces a worker's poller with the one for its migratable fibers. */
+int clf__poller_get_shared(struct clf_io_poller **poller)
+{
+    struct clf_io_poller *own = *poller;
+    if (own->worker->runtime->worker_count == 1)
+        return 0;
+    if (!own->shared) {
+        struct clf_io_poller *shared = allocate(own->worker);
+        if (!shared)
+            return -ENOMEM;
+        shared->is_shared = true;
+        struct epoll_event event = {.events = EPOLLIN, .data.fd = SHARED_EVENT};
+        int error = shared->epoll < 0
+                        ? shared->epoll
+                        : CLF_SYSCALL(epoll_ctl, own->epoll, EPOLL_CTL_ADD, shared->epoll, &event);
+        if (error) {
+            destroy(&shared->hooks);
+            return error;
+        }
+        own->shared = shared;
+    }
+    *poller = own->shared;
+    return 0;
+}
+
+int clf__poller_create(struct clf_worker *worker)
+{
+    struct clf_io_poller *poller = allocate(worker);
+    if (!poller)
+        return -ENOMEM;
     int wake_fd = clf__own_fd(CLF_SYSCALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK));
     poller->hooks = (struct clf_poller){.submit = submit,
                                         .wait = wait_for_events,
                                         .deliver = deliver_events,
+                                        .relieve = relieve,
                                         .destroy = destroy,
                                         .wake_fd = wake_fd};
     /* Edge-triggered, so that it never has to be read. */
@@ -137,6 +203,7 @@ int clf__poller_create(struct clf_worker *worker)
         destroy(&poller->hooks);
     else /* relaxed: the worker publishes this to its wakers when it announces that it sleeps */
         CLF_POKE(worker->poller, &poller->hooks);
+    clf__pace_keep_time(&worker->pace);
     return error;
 }
 
@@ -180,7 +247,8 @@ void clf__poller_give_up_ring(struct clf_io_poller *poller)
 struct clf_ring *clf__ring_for_files(const struct clf_task *self)
 {
     struct clf_io_poller *poller;
-    if (!self->worker || !wants_ring(self->worker->runtime, CLF_IO_FILES) ||
+    /* Only a ring's own worker can reap it, and a migratable fiber must not depend on that. */
+    if (self->kind != CLF_PINNED || !wants_ring(self->worker->runtime, CLF_IO_FILES) ||
         clf__poller_get(self->worker, &poller) != 0)
         return NULL;
     poller->streak = 0; /* the caller is about to wait */

@@ -4,7 +4,11 @@
  * Both back ends try a call, and wait for readiness if it would block. The io_uring back end also
  * makes many fibers' socket calls at once (see batch.h), and carries out operations on files.
  * An idle worker sleeps in epoll if the ring has none of those. Otherwise it sleeps in the ring,
- * which then also polls the epoll set. */
+ * which then also polls the epoll set.
+ *
+ * Where there are other workers, migratable fibers wait in a second, *shared* poller. It has only
+ * an epoll set, which is a member of the first. A worker that relieves this one (see
+ * sched/relief.h) may read that set too. */
 #ifndef CLF_IO_POLLER_H
 #define CLF_IO_POLLER_H
 
@@ -21,9 +25,12 @@ struct clf_io_poller {
     struct clf_worker *worker;
     uint32_t id; /* above 0, and never used again */
     int epoll;
-    /* Changes whenever a descriptor may have left the set under a call that had watched it. No two
-     * pollers ever have the same, and none has 0. */
-    uint64_t epoch;
+    /* Changes whenever a descriptor may have left the set under a call that had watched it, or
+     * another worker has taken events from it. No two pollers ever have the same, and none has 0.
+     */
+    _Atomic uint64_t epoch;
+    struct clf_io_poller *shared; /* or NULL */
+    bool is_shared;
     unsigned streak; /* calls in a row that did not wait */
     bool lacks_pwait2;
 
@@ -44,6 +51,18 @@ static inline int clf__poller_get(struct clf_worker *worker, struct clf_io_polle
     int error = CLF_LIKELY(CLF_PEEK(worker->poller)) ? 0 : clf__poller_create(worker);
     *poller = (struct clf_io_poller *)CLF_PEEK(worker->poller);
     return error;
+}
+
+int clf__poller_get_shared(struct clf_io_poller **poller);
+
+/* The poller in which a fiber waits for readiness. Returns as clf__poller_get does. */
+static inline int clf__poller_for_wait(const struct clf_task *self, struct clf_io_poller **poller)
+{
+    int error = clf__poller_get(self->worker, poller);
+    if (CLF_UNLIKELY(error))
+        return error;
+    (*poller)->streak = 0;
+    return CLF_LIKELY(self->kind == CLF_PINNED) ? 0 : clf__poller_get_shared(poller);
 }
 
 void clf__poller_new_epoch(struct clf_io_poller *poller);

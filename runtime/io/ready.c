@@ -51,17 +51,18 @@ static __attribute__((noinline)) int watch_now(const struct clf_io_poller *polle
  * nothing that such a fiber waits for may depend on its worker. */
 static inline int watch(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t events)
 {
+    uint64_t epoch = poller->epoch;
     if (CLF_UNLIKELY(events & EPOLLOUT) && !call->awaits_output) {
         call->awaits_output = true;
         call->descriptor->output_waits++;
-    } else if (call->watched_in == poller->epoch) {
+    } else if (call->watched_in == epoch) {
         return 0; /* to watch again would report a standing EPOLLERR again, and the call spin */
     }
     bool is_batched = events == POLLIN && call->self->kind == CLF_PINNED &&
                       is_latest_watcher(poller, call->descriptor) &&
                       clf__batch_add_watch(&poller->batch, call->fd);
     int result = is_batched ? 0 : watch_now(poller, call->descriptor, call->fd);
-    call->watched_in = result < 0 ? 0 : poller->epoch;
+    call->watched_in = result < 0 ? 0 : epoch;
     return result;
 }
 
@@ -75,7 +76,7 @@ unsigned clf__ready_watch_failed(struct clf_io_poller *poller, int fd)
 {
     clf__descriptor_forget(clf__descriptor_find(fd));
     clf__poller_new_epoch(poller);
-    return clf__ready_deliver(poller, fd, EPOLLHUP);
+    return clf__ready_deliver(poller, fd, EPOLLHUP, poller->worker);
 }
 
 static void remove_from_set(struct clf_io_poller *poller, int fd)
@@ -98,27 +99,38 @@ void clf__ready_unwatch(struct clf_io_poller *poller, int fd)
     CLF_POKE(descriptor->watcher, 0);
 }
 
+int clf__ready_park_shared(struct clf_io_poller *poller, struct clf_task *self, uint64_t epoch,
+                           clf_deadline deadline)
+{
+    struct clf_worker *worker = poller->worker;
+    if (poller->epoch != epoch && clf__task_claim(self, CLF_MAY_HAVE_MISSED))
+        clf__wake(self, worker);
+    worker->migratable_io_waits++;
+    clf__worker_announce_ward(worker);
+    int result = clf__park(self, deadline);
+    worker->migratable_io_waits--;
+    return result;
+}
+
 /* The call has watched its descriptor. Returns as clf__ready_wait does. */
 CLF_SWITCHES int await_event(struct clf_io_poller *poller, struct clf_io_call *call, uint32_t event,
                              struct clf_batched *receive)
 {
     struct clf_interest interest = {.poller = poller, .events = event, .receive = receive};
     struct clf_waiter waiter = {.task = call->self, .data = &interest};
-    poller->streak = 0;
     CLF_POKE(call->descriptor->last_waiter, call->self);
     int result = clf__task_arm(call->self, event == POLLOUT ? CLF_WAIT_WRITE : CLF_WAIT_READ,
                                call->descriptor, call->deadline);
     if (CLF_UNLIKELY(result))
         return result;
     clf__descriptor_add_waiter(call->descriptor, &waiter);
-    result = clf__park(call->self, call->deadline);
-    if (CLF_LIKELY(!clf__wait_gave_up(result)))
+    result = clf__ready_park(poller, call->self, call->watched_in, call->deadline);
+    if (CLF_LIKELY(result != CLF_MAY_HAVE_MISSED && !clf__wait_gave_up(result)))
         return result;
     clf__descriptor_remove_waiter(call->descriptor, &waiter);
-    if (result == -ECANCELED)
-        return result;
-    call->deadline = CLF_NO_WAIT;
-    return 0;
+    if (result == -ETIMEDOUT)
+        call->deadline = CLF_NO_WAIT;
+    return result == -ECANCELED ? result : 0;
 }
 
 static int unless_closing(const struct clf_io_call *call, int result)
@@ -133,7 +145,7 @@ int clf__ready_wait(struct clf_io_call *call, short event)
         return unless_closing(call, clf__thread_wait(call, event));
     if (call->deadline.nanoseconds <= 0)
         return -ETIMEDOUT;
-    int result = clf__poller_get(call->self->worker, &poller);
+    int result = clf__poller_for_wait(call->self, &poller);
     if (result || (result = watch(poller, call, (uint32_t)event)) < 0)
         return result;
     return unless_closing(call, await_event(poller, call, (uint32_t)event, NULL));
@@ -184,7 +196,7 @@ ssize_t clf__ready_receive(struct clf_io_call *call, const struct clf_operation 
             break;
         if (call->deadline.nanoseconds <= 0)
             return -ETIMEDOUT;
-        if ((result = clf__poller_get(call->self->worker, &poller)) != 0 && tries)
+        if ((result = clf__poller_for_wait(call->self, &poller)) != 0 && tries)
             return result;
         if (result == 0 && (result = await_input(poller, call, operation, tries)) != -EAGAIN)
             break;
@@ -209,7 +221,8 @@ void clf__ready_prefetch(const struct epoll_event *events, int count)
     }
 }
 
-unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events)
+unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events,
+                            struct clf_worker *here)
 {
     struct clf_descriptor *descriptor = clf__descriptor_find(fd);
     struct clf_list claimed = {0};
@@ -241,8 +254,9 @@ unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t event
             clf__list_append(&claimed, &task->link);
     }
     clf__unlock(&descriptor->queue.lock);
-    clf__wake_all(&claimed, poller->worker);
-    if (!is_awaited && !is_latest_watcher(poller, descriptor)) /* its fiber has moved on */
+    clf__wake_all(&claimed, here);
+    /* Its fiber has moved on. Only the poller's own worker can know that none is about to wait. */
+    if (!is_awaited && !is_latest_watcher(poller, descriptor) && here == poller->worker)
         remove_from_set(poller, fd);
     return ended;
 }

@@ -2,7 +2,8 @@
  * files.
  *
  * A fiber waits through its own worker's epoll set, and only that thread delivers the set's events.
- * So no edge can pass between a call's EAGAIN and its park, and no wake crosses workers.
+ * So no edge can pass between a call's EAGAIN and its park, and no wake crosses workers. The
+ * exception is a shared poller, for which see clf__ready_park.
  *
  * A descriptor stays in the set between calls, but a plain close removes it without our knowledge.
  * So each call *watches* its descriptor anew before its first wait, with epoll_ctl. That also makes
@@ -84,8 +85,26 @@ struct clf_interest {
 };
 
 /* Ends the waits that the event is for, and returns how many. It wakes their fibers, but for those
- * whose receives it adds to the poller's batch. */
-unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events);
+ * whose receives it adds to the poller's batch. `here` is the calling worker. */
+unsigned clf__ready_deliver(struct clf_io_poller *poller, int fd, uint32_t events,
+                            struct clf_worker *here);
+
+/* A wait's result: an event may have been missed, and its waiters are still listed. */
+#define CLF_MAY_HAVE_MISSED 1
+
+int clf__ready_park_shared(struct clf_io_poller *poller, struct clf_task *self, uint64_t epoch,
+                           clf_deadline deadline);
+
+/* Parks a fiber that has added its waiters. `epoch` was the poller's before the fiber watched.
+ * Another worker may have taken an event from a shared poller since then, and found no waiter. It
+ * changes the epoch before it looks for any. So either it sees the waiter, or we see the change. */
+CLF_SWITCHES int clf__ready_park(struct clf_io_poller *poller, struct clf_task *self,
+                                 uint64_t epoch, clf_deadline deadline)
+{
+    if (CLF_UNLIKELY(poller->is_shared))
+        return clf__ready_park_shared(poller, self, epoch, deadline);
+    return clf__park(self, deadline);
+}
 
 /* Starts to fetch what delivering those events will touch, so that the cache misses overlap. */
 void clf__ready_prefetch(const struct epoll_event *events, int count);

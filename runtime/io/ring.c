@@ -14,7 +14,6 @@
 struct request {
     struct clf_task *task;
     int result;
-    bool was_migratable;
 };
 
 /* A timeout, a signal, a full completion queue or a lack of memory. */
@@ -40,8 +39,7 @@ static struct io_uring_sqe *try_entry(struct clf_ring *ring)
     return io_uring_get_sqe(&ring->uring);
 }
 
-/* Yields until the worker has made room. The fiber is pinned meanwhile, so the ring stays its
- * own. */
+/* Yields until the worker has made room. The fiber is pinned, so the ring stays its own. */
 static struct io_uring_sqe *take_entry(struct clf_ring *ring)
 {
     struct io_uring_sqe *entry;
@@ -89,9 +87,7 @@ ssize_t clf__ring_perform(struct clf_ring *ring, struct clf_task *self,
                           const struct clf_descriptor *descriptor,
                           const struct clf_operation *operation)
 {
-    uint8_t kind = self->kind;
-    struct request request = {.task = self, .was_migratable = kind == CLF_MIGRATABLE};
-    self->kind = CLF_PINNED;
+    struct request request = {.task = self};
     struct io_uring_sqe *entry = take_entry(ring);
     describe(entry, operation);
     io_uring_sqe_set_data(entry, &request);
@@ -100,7 +96,6 @@ ssize_t clf__ring_perform(struct clf_ring *ring, struct clf_task *self,
     clf__task_arm(self, CLF_WAIT_FILE, descriptor, CLF_FOREVER);
     clf__park(self, CLF_FOREVER);
     self->shields--;
-    self->kind = kind;
     return request.result;
 }
 
@@ -203,13 +198,7 @@ static void complete(struct request *request, int result, struct clf_worker *her
     struct clf_task *task = request->task;
     request->result = result;
     clf__task_claim(task, 0); /* nothing else can end that wait */
-    if (CLF_UNLIKELY(request->was_migratable)) {
-        task->kind = CLF_MIGRATABLE;
-        clf__task_end_wait(task);
-        clf__worker_offer(here, clf__fiber_of(task), CLF_OFFER_FIFO);
-    } else {
-        clf__wake(task, here);
-    }
+    clf__wake(task, here);
 }
 
 unsigned clf__ring_deliver(struct clf_ring *ring, struct clf_worker *here, bool *epoll_is_ready)

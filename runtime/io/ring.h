@@ -21,8 +21,8 @@ void clf__ring_destroy(struct clf_ring *ring);
  * then fails with EINTR. So the ring is kept for the thread's next use, until the thread ends. */
 void clf__ring_put_away(struct clf_ring *ring);
 
-/* Carries out an operation on a file, which always runs to completion. The fiber stays on its
- * worker until then. */
+/* Carries out an operation on a file, which always runs to completion. The fiber must be
+ * pinned. */
 ssize_t clf__ring_perform(struct clf_ring *ring, struct clf_task *self,
                           const struct clf_descriptor *descriptor,
                           const struct clf_operation *operation);

@@ -79,7 +79,7 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(descriptor_number, offsetof(struct clf_descriptor, number)) \
     X(fiber_due, offsetof(clf_fiber, timer.due))                  \
     X(rwlock_marks, offsetof(struct rwlock, marks))               \
-    X(fiber_rechecks, offsetof(clf_fiber, task.rechecks))         \
+    X(fiber_rechecks, offsetof(clf_fiber, rechecks))              \
     X(worker_leaving, offsetof(struct clf_worker, leaving))       \
     X(label_at_sp, clf__label_at_sp)
 

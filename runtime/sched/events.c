@@ -21,7 +21,7 @@ static bool replace_subscriber(const struct clf_observer *from, const struct clf
     return false;
 }
 
-/* A worker notices subscribers to the events of a turn only at its `switch_limit`, so this brings
+/* A worker notices subscribers to the events of a turn only at its pace's limit, so this brings
  * each one there as soon as its current turn ends. */
 static void alert_workers(void)
 {
@@ -30,7 +30,7 @@ static void alert_workers(void)
     for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
         clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
         for (unsigned i = 0; i < runtime->worker_count; i++)
-            runtime->workers[i].switch_limit = 0;
+            runtime->workers[i].pace.limit = 0;
     }
     clf__runtimes_unlock();
 }

@@ -34,7 +34,7 @@ enum clf_event_kind {
     CLF_EVENT_SPAWN,
     CLF_EVENT_WAKE, /* `task.reason` still says what it waited for */
 
-    /* Emitted by an idle worker. These have no fiber. */
+    /* Emitted by a worker between turns. These have no fiber. */
     CLF_EVENT_STEAL, /* it has taken one or more fibers from another worker */
     CLF_EVENT_SLEEP, /* it is about to block in the kernel */
 

@@ -87,7 +87,7 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     atomic_store_explicit(&here->ended, CLF_PEEK(here->ended) + 1, memory_order_release);
     clf__race_release(fiber);
     if (CLF_UNLIKELY(fiber->was_assigned))
-        here->assigned--;
+        here->load.assigned--;
     if (CLF_UNLIKELY(fiber->timer.tick != 0))
         clf__fiber_drop_timer(fiber, here);
 

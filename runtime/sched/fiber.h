@@ -19,6 +19,13 @@ struct clf_label {
     char text[CLF_LABEL_LENGTH_MAX + 1];
 };
 
+/* A tree of fibers that have yet to start. See trees.h. */
+struct clf_tree {
+    struct clf_list fibers;
+    uint32_t count;
+    uint16_t ageing_in, ageing_interval; /* when it next runs its oldest fiber, in quanta */
+};
+
 struct clf_fiber {
     /* A switch touches only the first cache line, which ends with `coro`. */
     struct clf_task task;
@@ -26,7 +33,10 @@ struct clf_fiber {
     clf_coro *coro;  /* NULL before it starts and after it ends */
 
     /* A wait touches the second line too, which ends inside `timer`. */
-    struct clf_waiter waiter;  /* see clf__task_waiter */
+    union {
+        struct clf_waiter waiter; /* see clf__task_waiter */
+        struct clf_tree tree;     /* before it starts, it may keep the tree that it heads */
+    };
     _Atomic int64_t parked_at; /* for observers; see park_clock.h */
     struct clf_timer timer;
 
@@ -34,9 +44,10 @@ struct clf_fiber {
     void *value; /* the argument, and then the result */
     uint8_t size_class, coro_flags;
     bool ended;
-    bool balances_children, was_assigned; /* see assign_to_least_loaded in spawn.c */
+    bool balances_children, was_assigned; /* see clf__deal */
     uint8_t swept_in;                     /* see clf__sweep_migratable */
-    uint32_t forks;                       /* the value of clf__forks when it was spawned */
+    uint16_t mutexes;     /* held or awaited, unless its priority is normal; see clf__fiber_rank */
+    uint32_t forks;       /* the value of clf__forks when it was spawned */
     struct clf_lock lock; /* guards `ended`, `references`, `joiners`, and clearing `coro` */
     uint32_t references;  /* one for each handle, and one more until it ends */
     struct clf_list joiners;
@@ -52,6 +63,11 @@ struct clf_fiber {
     uint64_t spawner;          /* the spawning fiber's id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of the call that spawned it */
     uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
+    bool rechecks;             /* always false; readers of the layout expect it */
+
+    /* See load.h. `load_at` is 0 until it is first charged. */
+    int32_t load;
+    int64_t load_at, settles_until;
 } __attribute__((aligned(64)));
 
 #define CLF_CALLER __builtin_return_address(0)

@@ -15,6 +15,9 @@
  * searcher that finds work checks the queues again too, and wakes another worker if any work is
  * left.
  *
+ * The need for a sentry (see relief.h) is like stealable work. Whoever causes it is a producer, and
+ * so is a worker that goes back to running fibers, since it may have wards or have been the sentry.
+ *
  * `searchers` may briefly be too low, which costs a needless wake-up, but it is never too high. */
 #include "base/clock.h"
 #include "base/compiler.h"
@@ -71,7 +74,7 @@ static struct clf_worker *worker_after(const struct clf_worker *worker, uint64_t
     return &worker->runtime->workers[(worker->index + steps) % worker->runtime->worker_count];
 }
 
-static void wake_a_searcher(struct clf_worker *nearest)
+void clf__wake_a_searcher(struct clf_worker *nearest)
 {
     clf_runtime *runtime = nearest->runtime;
     if (CLF_PEEK(runtime->sleepers) <= 0 || CLF_PEEK(runtime->searchers) > 0)
@@ -96,7 +99,7 @@ void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_off
      * a searcher having been woken for it. */
     if (was_empty)
         atomic_thread_fence(memory_order_seq_cst);
-    wake_a_searcher(worker);
+    clf__wake_a_searcher(worker);
 }
 
 static bool anything_is_stealable(const clf_runtime *runtime)
@@ -116,14 +119,21 @@ static void stop_searching(struct clf_worker *worker)
 
 /* Called before the worker goes back to running fibers. Producers may have woken nobody because it
  * was searching, so it wakes another searcher if stealable work remains. */
-static void hand_search_over(struct clf_worker *worker)
+static void become_busy(struct clf_worker *worker)
 {
+    clf_runtime *runtime = worker->runtime;
     stop_searching(worker);
-    if (worker->runtime->worker_count == 1)
+    if (runtime->worker_count == 1) {
+        CLF_POKE(worker->is_busy, true);
         return;
+    }
+    int64_t now = clf__now();
+    CLF_POKE(worker->polled_at, now);
+    CLF_POKE(worker->is_busy, true);
     atomic_thread_fence(memory_order_seq_cst); /* the idle worker's fence */
-    if (anything_is_stealable(worker->runtime))
-        wake_a_searcher(worker);
+    if (anything_is_stealable(runtime) ||
+        (clf__needs_sentry(runtime, now) && !CLF_PEEK(runtime->has_sentry)))
+        clf__wake_a_searcher(worker);
 }
 
 /* A queue in which a thief saw just one stealable fiber. Its owner is probably about to run that
@@ -150,9 +160,7 @@ static bool steal(struct clf_worker *thief, struct sighting *lone)
         if (stealable == 1 && lone && !has_waited) {
             latest = latest.queue ? latest : (struct sighting){queue, taken};
         } else if (stealable > 0 && clf__runq_steal(&thief->queue, queue)) {
-            clf__count_one(&thief->steals);
-            clf__emit_with(CLF_EVENT_STEAL, thief, NULL,
-                           (union clf_event_detail){.victim = victim});
+            clf__worker_note_steal(thief, victim);
             return true;
         }
     }
@@ -202,7 +210,13 @@ static void block(struct clf_worker *worker, int64_t until)
     }
 }
 
-static void sleep_until(struct clf_worker *worker, int64_t until)
+static int64_t earlier_of(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Returns whether it slept as the sentry. */
+static bool sleep_until(struct clf_worker *worker, int64_t now, int64_t until)
 {
     clf_runtime *runtime = worker->runtime;
     stop_searching(worker);
@@ -211,13 +225,18 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
     atomic_thread_fence(memory_order_seq_cst); /* the idle worker's fence */
 
     bool sees_work = clf__runq_has_work(&worker->queue) || anything_is_stealable(runtime);
+    bool is_sentry = false;
     if (!sees_work) {
         /* This too needs the fence: if two workers end the last two fibers, one must see both
          * ends. */
         clf__runtime_finish_if_empty(runtime);
         clf__count_one(&worker->sleeps);
         clf__emit(CLF_EVENT_SLEEP, worker, NULL);
-        block(worker, until);
+        is_sentry = clf__needs_sentry(runtime, now) && !CLF_PEEK(runtime->has_sentry) &&
+                    !atomic_exchange(&runtime->has_sentry, true);
+        block(worker, is_sentry ? earlier_of(until, now + CLF_HELD_NS) : until);
+        if (is_sentry)
+            runtime->has_sentry = false;
     }
     if (!end_sleep(worker, CLF_AWAKE))
         worker->searching = atomic_exchange(&worker->sleep, CLF_AWAKE) == CLF_WOKEN_TO_SEARCH;
@@ -228,39 +247,48 @@ static void sleep_until(struct clf_worker *worker, int64_t until)
     }
     if (sees_work && !clf__runq_has_work(&worker->queue))
         steal(worker, NULL);
+    return is_sentry;
 }
 
-static int64_t earlier_of(int64_t a, int64_t b)
+/* Returns the earliest time at which another of its timers may be due. */
+static int64_t fire_due_timers(struct clf_worker *worker, struct clf_timers *timers, int64_t now)
 {
-    return a < b ? a : b;
-}
-
-/* Returns the earliest time at which another timer may be due. */
-static int64_t fire_due_timers(struct clf_worker *worker, int64_t now)
-{
-    if (!CLF_PEEK(worker->timers.count))
+    if (!CLF_PEEK(timers->count))
         return CLF_NEVER;
-    clf__worker_fire_timers(worker, now);
-    clf__lock(&worker->timers.lock);
-    int64_t next = clf__timers_next(&worker->timers);
-    clf__unlock(&worker->timers.lock);
+    clf__worker_fire_timers(worker, timers, now);
+    clf__lock(&timers->lock);
+    int64_t next = clf__timers_next(timers);
+    clf__unlock(&timers->lock);
     return next;
 }
 
 bool clf__worker_idle(struct clf_worker *worker)
 {
+    bool has_peers = worker->runtime->worker_count > 1, was_sentry = false;
     clf__worker_submit_io(worker, true);
+    int64_t now = clf__now();
+    if (has_peers)
+        clf__load_sample(worker, now, worker->last_to_park, false);
+    worker->last_to_park = NULL;
     CLF_POKE(worker->is_busy, false);
-    while (!atomic_load(&worker->runtime->finished)) {
-        int64_t now = clf__now(), next_timer = fire_due_timers(worker, now);
+    for (; !atomic_load(&worker->runtime->finished); now = clf__now()) {
+        int64_t next_timer = fire_due_timers(worker, &worker->timers, now);
+        next_timer =
+            earlier_of(next_timer, fire_due_timers(worker, &worker->migratable_timers, now));
         CLF_POKE(worker->polled_at, now);
+        if (has_peers)
+            clf__relieve_others(worker, now);
+        if (worker->relief.held && !clf__runq_has_work(&worker->queue))
+            clf__rescue_next(worker, now);
+        /* A sentry wakes often, and seldom to any work. */
+        bool searches = !was_sentry || worker->searching;
         if (clf__runq_has_work(&worker->queue) ||
-            search(worker, now, earlier_of(now + SEARCH_NS, next_timer))) {
-            hand_search_over(worker);
-            CLF_POKE(worker->is_busy, true);
+            (searches && search(worker, now, earlier_of(now + SEARCH_NS, next_timer)))) {
+            become_busy(worker);
             return true;
         }
-        sleep_until(worker, earlier_of(next_timer, clf__sweep_while_idle(worker, now)));
+        was_sentry =
+            sleep_until(worker, now, earlier_of(next_timer, clf__sweep_while_idle(worker, now)));
     }
     return false;
 }

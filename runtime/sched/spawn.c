@@ -13,8 +13,7 @@ _Static_assert(CLF_SPAWN_OWN_FP == CLF_CORO_OWN_FP << CORO_FLAGS_SHIFT &&
                "a shift turns one kind of flag into the other");
 
 enum {
-    IDS_PER_BATCH = 1024,
-    RESPONSIVE_NS = 20000000,
+    IDS_PER_BATCH = 1024
 };
 
 struct request {
@@ -74,7 +73,10 @@ make_fiber(const struct request *request, const clf_runtime *runtime, unsigned s
     CLF_POKE(fiber->task.state, 0);
     CLF_POKE(fiber->task.handoff, 0);
     fiber->task.kind = options->flags & CLF_SPAWN_MIGRATABLE ? CLF_MIGRATABLE : CLF_PINNED;
-    fiber->task.shields = 0;
+    fiber->task.priority = (uint8_t)options->priority;
+    fiber->task.shields = fiber->mutexes = 0;
+    fiber->load = 0;
+    fiber->load_at = fiber->settles_until = 0;
     fiber->fn = request->fn;
     fiber->value = request->arg;
     fiber->size_class = (uint8_t)size_class;
@@ -103,10 +105,11 @@ static inline void announce(clf_fiber *fiber, uint64_t id)
     fiber->id = id;
 }
 
-/* Chooses the child's depth, and where in the run queue it goes. runq.h explains nesting. */
+/* Chooses the child's depth, and where in the run queue it goes. trees.h explains nesting. */
 static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
 {
-    if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX)
+    if (here->nesting == 0 || here->nesting == CLF_DEPTH_MAX ||
+        child->task.priority != CLF_PRIORITY_NORMAL)
         return CLF_OFFER_FIFO;
     child->task.depth = (uint8_t)(here->nesting + 1);
     if (here->has_spawned)
@@ -120,38 +123,9 @@ static inline void queue_child(struct clf_worker *here, clf_fiber *child)
     enum clf_offer how = nest(here, child);
     /* With nobody to steal it, it need not go on a list that has a lock. */
     if (how == CLF_OFFER_FIFO && here->runtime->worker_count == 1)
-        clf__runq_push(&here->queue, child);
+        clf__runq_push_any(&here->queue, child);
     else
         clf__worker_offer(here, child, how);
-}
-
-/* Load balancing for servers. A connection's fiber usually parks as soon as it starts, too quickly
- * to be stolen. All of them would start on the accepting fiber's worker, and be pinned there when
- * they get busy. So a fiber that has accepted a connection assigns each child to the worker with
- * the fewest assigned fibers, skipping any that has not polled for RESPONSIVE_NS. */
-static void assign_to_least_loaded(struct clf_worker *here, clf_fiber *fiber)
-{
-    clf_runtime *runtime = here->runtime;
-    struct clf_worker *best = NULL;
-    int64_t now = clf__now();
-    /* Break ties at random. In rotation, a pattern such as every second connection being busy would
-     * load one worker. */
-    uint64_t first = clf__worker_random(here);
-    for (unsigned i = 0; i < runtime->worker_count; i++) {
-        struct clf_worker *worker = &runtime->workers[(first + i) % runtime->worker_count];
-        if (worker != here && CLF_PEEK(worker->is_busy) &&
-            now - CLF_PEEK(worker->polled_at) > RESPONSIVE_NS)
-            continue;
-        if (!best || CLF_PEEK(worker->assigned) < CLF_PEEK(best->assigned))
-            best = worker;
-    }
-    best = best ? best : here;
-    fiber->was_assigned = true;
-    best->assigned++;
-    if (best == here)
-        clf__runq_push(&here->queue, fiber);
-    else
-        clf__worker_send(best, fiber);
 }
 
 static inline __attribute__((always_inline)) int spawn_from_worker(const struct request *request,
@@ -172,11 +146,11 @@ static inline __attribute__((always_inline)) int spawn_from_worker(const struct 
     clf__count_one(&here->spawned);
     if (CLF_UNLIKELY(self->balances_children) &&
         !(request->options->flags & (CLF_SPAWN_ON_WORKER | CLF_SPAWN_MIGRATABLE)))
-        assign_to_least_loaded(here, fiber);
+        clf__deal(here, fiber);
     else if (CLF_LIKELY(!(request->options->flags & CLF_SPAWN_ON_WORKER)))
         queue_child(here, fiber);
     else if (request->options->worker == here->index)
-        clf__runq_push(&here->queue, fiber);
+        clf__runq_push_any(&here->queue, fiber);
     else
         clf__worker_send(&here->runtime->workers[request->options->worker], fiber);
     return 0;
@@ -221,8 +195,11 @@ static __attribute__((noinline)) int spawn_in_general(clf_fiber **fiber, clf_fn 
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
     if (error)
         return error;
+    if (chosen.reserved)
+        return -E2BIG;
     if (!fn || (chosen.flags & ~KNOWN_FLAGS) || !clf__stack_size_is_valid(chosen.stack_size) ||
-        (chosen.worker && !(chosen.flags & CLF_SPAWN_ON_WORKER)))
+        (chosen.worker && !(chosen.flags & CLF_SPAWN_ON_WORKER)) || chosen.priority < 0 ||
+        chosen.priority >= CLF_PRIORITIES)
         return -EINVAL;
 
     clf_fiber *self = clf__fiber_self();

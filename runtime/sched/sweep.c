@@ -73,13 +73,13 @@ static bool hold_parked(struct clf_task *task)
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-/* Other threads may be reusing the record. But only this worker ever stores itself there, and
- * freeing a record clears the field: so if this is true, the fields read before it were of a fiber
- * whose last turn was here, and that turn is over. */
+/* Other threads may be reusing the record. But this worker is stored there only by itself, or by
+ * one that has handed it a moving fiber, and freeing a record clears the field: so if this is true,
+ * the fields read before it were of a fiber whose last turn was here, and that turn is over. */
 static bool last_ran_on(const clf_fiber *fiber, const struct clf_worker *worker)
 {
     atomic_thread_fence(memory_order_acquire); /* pairs with clf__records_push */
-    return __atomic_load_n(&fiber->task.worker, __ATOMIC_RELAXED) == worker;
+    return __atomic_load_n(&fiber->task.worker, __ATOMIC_ACQUIRE) == worker;
 }
 
 /* Returns true if the fiber needs another step. */

@@ -8,6 +8,7 @@
 #ifndef CLF_SCHED_TASK_H
 #define CLF_SCHED_TASK_H
 
+#include "base/alone.h"
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/invariant.h"
@@ -15,6 +16,8 @@
 #include "base/lock.h"
 #include "base/race.h"
 #include "context.h"
+
+#include <clearfiber/fiber.h>
 
 #define CLF_WAIT_REASONS(X)                              \
     X(SLEEP, "sleep")                                    \
@@ -67,16 +70,21 @@ struct clf_task {
     struct clf_worker *worker; /* the one that last ran it; NULL for a thread */
     _Atomic uint32_t state;
     int16_t result; /* of its wait; written by whoever claims it */
-    bool rechecks;  /* its wait has a timer of the library's own, and no deadline */
-    uint8_t depth;  /* see runq.h */
+    uint8_t depth;  /* see trees.h */
+    _Atomic uint8_t reason;
     /* For a thread, the futex that it parks on, which is 1 once it has been woken. For a migratable
      * fiber, see clf__task_second_to_arrive. */
     _Atomic uint32_t handoff;
-    uint8_t kind;
-    _Atomic uint8_t reason;
+    uint8_t kind, priority;
     uint16_t shields;
     const void *awaited; /* the object that it waits for, which dumps show; valid with `reason` */
 };
+
+/* The fast paths are for such a task. */
+static inline bool clf__task_is_ordinary(const struct clf_task *task)
+{
+    return task->kind == CLF_PINNED && task->priority == CLF_PRIORITY_NORMAL;
+}
 
 /* The fiber that this thread is running, or NULL. */
 extern CLF_HIDDEN CLF_THREAD_LOCAL struct clf_task *clf__running;
@@ -122,9 +130,9 @@ static inline int clf__task_arm(struct clf_task *self, enum clf_wait_reason reas
     self->awaited = awaited;
     CLF_POKE(self->reason, (uint8_t)reason);
     /* Release: a canceller reads `worker` without taking any lock. */
-    if (CLF_LIKELY(self->shields == 0 && atomic_compare_exchange_strong_explicit(
-                                             &self->state, &state, CLF_ARMED | CLF_CANCELLABLE,
-                                             memory_order_release, memory_order_relaxed)))
+    if (CLF_LIKELY(self->shields == 0 &&
+                   CLF_COMPARE_EXCHANGE(self->state, state, CLF_ARMED | CLF_CANCELLABLE,
+                                        memory_order_release)))
         return 0;
     return clf__task_arm_in_general(self);
 }
@@ -135,9 +143,8 @@ static inline bool clf__task_claim(struct clf_task *task, int result)
 {
     /* Acquire: pairs with the arming. The wake publishes `result`. */
     for (uint32_t state = CLF_ARMED | CLF_CANCELLABLE; state & CLF_ARMED;) {
-        if (CLF_LIKELY(atomic_compare_exchange_strong_explicit(
-                &task->state, &state, state & CLF_CANCELLED, memory_order_acquire,
-                memory_order_relaxed))) {
+        if (CLF_LIKELY(CLF_COMPARE_EXCHANGE(task->state, state, state & CLF_CANCELLED,
+                                            memory_order_acquire))) {
             task->result = (int16_t)result;
             return true;
         }

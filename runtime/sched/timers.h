@@ -50,7 +50,8 @@ static inline void clf__timer_disable(struct clf_timer *timer)
 }
 
 /* A zeroed wheel is empty. Callers hold `lock` for everything but reading `count`. The lock is
- * needed because a migratable fiber removes its timer from whichever thread it wakes on. */
+ * for the wheel of migratable fibers: each removes its timer from whichever thread it wakes on, and
+ * any worker may advance it. */
 struct clf_timers {
     _Atomic size_t count; /* disabled timers included */
     struct clf_lock lock;

@@ -6,8 +6,10 @@
  * to happen off any fiber's stack, or is too rare to be worth a fast path:
  *
  *   - It is migratable, and so must have left its stack before another worker can see it.
- *   - The next fiber is stealable, or still in the inbox, or needs a new stack; or there is none.
- *   - The worker has reached its `switch_limit`: it is time to poll, or turns are being observed.
+ *   - It is moving to another worker, or yields with a priority that is not normal.
+ *   - The next fiber is in a shared part of the run queue, or still in the inbox, or needs a new
+ * stack; or there is none.
+ *   - The worker must stop (see pace.h): it is time to poll, or turns are being observed.
  *   - Some coroutine has FP state of its own, and might be the one that is running.
  *
  * A pinned fiber may be queued while it is still on its stack, since only its own thread runs it.
@@ -50,14 +52,14 @@ clf_coro *clf__loop_as_coro(struct clf_worker *worker, const clf_coro *running);
  * its coroutine. If that would take more than a cached stack, it returns the loop's instead. */
 clf_coro *clf__start_directly(struct clf_worker *worker, clf_fiber *self, clf_fiber *next);
 
-/* Ends the turn in the loop, in a process where some coroutine has FP state of its own. */
+/* Ends the turn in the loop, whatever FP state the running coroutine has. */
 void clf__leave_keeping_fp(clf_fiber *self, void *how);
 
 /* The fiber that a pinned one may switch to directly, if it has started; or NULL. It is the head of
  * `ready`. `switches` is the worker's count with that switch. */
-static inline clf_fiber *clf__direct_successor(const struct clf_worker *worker, uint64_t switches)
+static inline clf_fiber *clf__direct_successor(struct clf_worker *worker, uint64_t switches)
 {
-    if (CLF_UNLIKELY(switches >= CLF_PEEK(worker->switch_limit)))
+    if (CLF_UNLIKELY(!clf__pace_goes_on(&worker->pace, switches)))
         return NULL;
     return clf__runq_peek_ready(&worker->queue);
 }

@@ -64,19 +64,19 @@ static int park_thread(struct clf_task *self, int64_t until)
     return self->result;
 }
 
+static struct clf_timers *wheel_for(const clf_fiber *fiber, struct clf_worker *worker)
+{
+    return fiber->task.kind == CLF_PINNED ? &worker->timers : &worker->migratable_timers;
+}
+
 void clf__fiber_set_timer(clf_fiber *self, int64_t instant)
 {
-    struct clf_worker *worker = self->task.worker;
-    /* Without timers or I/O, the worker has not tuned how often it polls to how long its fibers
-     * run. Have it poll at the next switch, or this timer could be very late. */
-    if (!CLF_PEEK(worker->timers.count) && !CLF_PEEK(worker->poller)) {
-        worker->poll_interval = 1;
-        clf__worker_poll_soon(worker);
-    }
-    clf__lock(&worker->timers.lock);
-    clf__timers_remove(&worker->timers, &self->timer);
-    clf__timers_add(&worker->timers, &self->timer, instant);
-    clf__unlock(&worker->timers.lock);
+    struct clf_timers *timers = wheel_for(self, self->task.worker);
+    clf__pace_keep_time(&self->task.worker->pace);
+    clf__lock(&timers->lock);
+    clf__timers_remove(timers, &self->timer);
+    clf__timers_add(timers, &self->timer, instant);
+    clf__unlock(&timers->lock);
 }
 
 /* A pinned fiber leaves its timer in the wheel for its next wait. A migratable one may wake on
@@ -84,8 +84,10 @@ void clf__fiber_set_timer(clf_fiber *self, int64_t instant)
 static int park_migratable(clf_fiber *self, int64_t until)
 {
     struct clf_worker *worker = self->task.worker;
-    if (until != CLF_NEVER)
+    if (until != CLF_NEVER) {
         clf__fiber_set_timer(self, until);
+        clf__worker_announce_ward(worker);
+    }
     clf__leave_parked(self, false);
     CLF_VALIDATE(clf__task_validate_resumed(&self->task));
     if (until != CLF_NEVER)
@@ -101,9 +103,10 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
 
 void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker)
 {
-    clf__lock(&worker->timers.lock);
-    clf__timers_remove(&worker->timers, &fiber->timer);
-    clf__unlock(&worker->timers.lock);
+    struct clf_timers *timers = wheel_for(fiber, worker);
+    clf__lock(&timers->lock);
+    clf__timers_remove(timers, &fiber->timer);
+    clf__unlock(&timers->lock);
 }
 
 static void wake_thread(struct clf_task *task)
@@ -131,7 +134,9 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
      * The count delays its freeing. Relaxed: queueing the fiber publishes the increment. */
     if (is_outside)
         atomic_fetch_add_explicit(&runtime->outside_wakers, 1, memory_order_relaxed);
-    if (task->kind == CLF_PINNED)
+    if (task->kind == CLF_PINNED && home == here)
+        clf__runq_push_any(&here->queue, fiber);
+    else if (task->kind == CLF_PINNED)
         clf__worker_send(home, fiber);
     else if (is_outside)
         clf__worker_offer(home, fiber, CLF_OFFER_REMOTE);

@@ -64,13 +64,13 @@ static inline void clf__task_end_wait(struct clf_task *task)
 }
 
 /* Wakes a task that the caller has claimed; NULL is ignored. `here` is the calling thread's worker,
- * or NULL. A fiber goes first if a deeper, nested fiber wakes it: see runq.h. */
+ * or NULL. A fiber goes first if a deeper, nested fiber wakes it: see trees.h. */
 static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
 {
     if (!task)
         return;
     clf__task_end_wait(task);
-    if (CLF_UNLIKELY(!here || task->worker != here || task->kind != CLF_PINNED))
+    if (CLF_UNLIKELY(!here || task->worker != here || !clf__task_is_ordinary(task)))
         clf__wake_in_general(task, here);
     else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))
         clf__runq_push_urgent(&here->queue, clf__fiber_of(task));

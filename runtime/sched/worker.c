@@ -9,16 +9,19 @@
 #include "coro/coro.h"
 #include "sched/wait.h"
 
+#define IO_OVERDUE_NS (800 * CLF_MICROSECOND)
+
 enum {
-    POLL_INTERVAL_MAX = 64, /* switches */
-    POLL_PERIOD_NS = 50000,
+    DRAIN_POLLS_MAX = 1024
 };
 
-void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
+void clf__worker_fire_timers(struct clf_worker *here, struct clf_timers *timers, int64_t now)
 {
     struct clf_list fired = {0}, claimed = {0};
-    clf__lock(&worker->timers.lock);
-    clf__timers_advance(&worker->timers, now, &fired);
+    if (!CLF_PEEK(timers->count))
+        return;
+    clf__lock(&timers->lock);
+    clf__timers_advance(timers, now, &fired);
     /* Claim under the timers' lock. A fiber takes it before it can begin another wait, so a timer
      * cannot end a later wait than its own. */
     for (struct clf_link *link = fired.first; link; link = link->next) {
@@ -26,9 +29,9 @@ void clf__worker_fire_timers(struct clf_worker *worker, int64_t now)
         if (clf__task_claim(task, -ETIMEDOUT))
             clf__list_append(&claimed, &task->link);
     }
-    clf__unlock(&worker->timers.lock);
-    worker->depth = 0;
-    clf__wake_all(&claimed, worker);
+    clf__unlock(&timers->lock);
+    here->depth = 0;
+    clf__wake_all(&claimed, here);
 }
 
 void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
@@ -39,38 +42,42 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
     worker->io_polled_at = now;
 }
 
-/* Checks timers and I/O between turns, about every POLL_PERIOD_NS. Reading the clock costs as much
- * as several switches, so the worker counts switches instead, and adapts the count to how long its
- * fibers run. */
-static __attribute__((noinline)) void poll_while_busy(struct clf_worker *worker)
+static void poll_io_while_busy(struct clf_worker *worker, const struct clf_poller *poller,
+                               int64_t now)
 {
-    clf__sweep_while_busy(worker);
-    if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->poller)) {
-        int64_t now = clf__now(), elapsed = now - CLF_PEEK(worker->polled_at);
-        CLF_POKE(worker->polled_at, now);
-        clf__worker_submit_io(worker, false);
-        /* While the last batch of I/O is still queued, polling would only make the batches
-         * smaller. */
-        if (CLF_PEEK(worker->poller) && CLF_PEEK(worker->switches) >= worker->io_backlog_ends &&
-            now - worker->io_polled_at >= POLL_PERIOD_NS)
+    int64_t elapsed = now - worker->io_polled_at;
+    clf__worker_submit_io(worker, false);
+    if (worker->pace.serves_high || elapsed >= IO_OVERDUE_NS) {
+        unsigned polls = 0;
+        do
             clf__worker_poll_io(worker, now);
-        if (elapsed > 2 * POLL_PERIOD_NS)
-            worker->poll_interval =
-                (unsigned)(worker->poll_interval * (int64_t)POLL_PERIOD_NS / elapsed) + 1;
-        else if (elapsed < POLL_PERIOD_NS && worker->poll_interval < POLL_INTERVAL_MAX)
-            worker->poll_interval++;
-        clf__worker_fire_timers(worker, now);
-    } else {
-        worker->poll_interval = POLL_INTERVAL_MAX;
+        while (poller->has_more && ++polls < DRAIN_POLLS_MAX);
+    } else if (elapsed >= CLF_POLL_PERIOD_NS &&
+               CLF_PEEK(worker->switches) >= worker->io_backlog_ends) {
+        /* While the last batch is still queued, polling would only make the batches smaller. */
+        clf__worker_poll_io(worker, now);
     }
-    worker->next_poll = CLF_PEEK(worker->switches) + worker->poll_interval;
-    clf__runq_plan_prefetch(&worker->queue);
+}
+
+static void poll_while_busy(struct clf_worker *worker, int64_t now)
+{
+    int64_t last_poll = CLF_PEEK(worker->polled_at);
+    CLF_POKE(worker->polled_at, now);
+    clf__pace_note_poll(worker);
+    const struct clf_poller *poller = CLF_PEEK(worker->poller);
+    if (poller)
+        poll_io_while_busy(worker, poller, now);
+    clf__worker_fire_timers(worker, &worker->timers, now);
+    clf__worker_fire_timers(worker, &worker->migratable_timers, now);
+    if (worker->runtime->worker_count > 1)
+        clf__relieve_others(worker, now);
+    clf__runq_limit_quantum(&worker->queue, last_poll, now);
 }
 
 /* The end of the last of the turns that followed from one resume. */
 struct turn_end {
     clf_fiber *fiber;
-    void *how; /* CLF_YIELDED, CLF_PARKED, or NULL if the fiber has ended */
+    void *how; /* CLF_YIELDED, CLF_PARKED, CLF_MOVED, or NULL if the fiber has ended */
 };
 
 static inline __attribute__((always_inline)) struct turn_end resume(struct clf_worker *worker,
@@ -118,47 +125,70 @@ static inline __attribute__((always_inline)) struct turn_end start(struct clf_wo
     return resume(worker, fiber);
 }
 
-static __attribute__((noinline)) void requeue_migratable(struct clf_worker *worker,
-                                                         clf_fiber *fiber, void *how)
+static __attribute__((noinline)) void requeue_in_general(struct clf_worker *worker,
+                                                         clf_fiber *fiber, const void *how)
 {
-    clf__sweep_migratable(fiber);
-    if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
-        clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
+    bool is_normal = fiber->task.priority == CLF_PRIORITY_NORMAL;
+    if (how == CLF_MOVED) {
+        /* Release: from now on, the destination's sweep may shrink the fiber. */
+        __atomic_store_n(&fiber->task.worker, worker->destination, __ATOMIC_RELEASE);
+        clf__worker_send(worker->destination, fiber);
+        return;
+    }
+    if (fiber->task.kind == CLF_MIGRATABLE) {
+        clf__sweep_migratable(fiber);
+        if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
+            clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
+    } else {
+        clf__runq_push_any(&worker->queue, fiber);
+    }
+    if (how == CLF_YIELDED && is_normal)
+        clf__runq_note_yield(&worker->queue);
 }
 
 /* Requeues, frees or leaves parked a fiber whose turn is over, as `how` says. */
 static inline __attribute__((always_inline)) void finish_turn(struct clf_worker *worker,
-                                                              clf_fiber *fiber, void *how)
+                                                              clf_fiber *fiber, const void *how)
 {
+    worker->last_to_park = NULL;
     if (!how)
         clf__fiber_finish(fiber, worker);
-    else if (CLF_UNLIKELY(fiber->task.kind == CLF_MIGRATABLE))
-        requeue_migratable(worker, fiber, how);
-    else if (how == CLF_YIELDED)
-        clf__runq_push(&worker->queue, fiber);
+    else if (how == CLF_PARKED && CLF_LIKELY(fiber->task.kind == CLF_PINNED))
+        worker->last_to_park = fiber;
+    else
+        requeue_in_general(worker, fiber, how);
 }
 
-static __attribute__((noinline)) void emit_end_of_turn(struct clf_worker *worker, clf_fiber *fiber,
-                                                       const void *how)
+/* The end of a turn at which the worker attends to its other duties. See pace.h. */
+static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber *fiber,
+                                           const void *how)
 {
-    clf__emit(how == CLF_YIELDED  ? CLF_EVENT_YIELD
-              : how == CLF_PARKED ? CLF_EVENT_PARK
-                                  : CLF_EVENT_END,
-              worker, fiber);
-}
-
-/* Sets the limit for the next poll, or to 0 while the events of a turn have subscribers. Returns
- * whether they do. */
-static bool renew_switch_limit(struct clf_worker *worker)
-{
-    clf__park_clock_expire(&worker->park_clock);
-    /* Store, and then look: a subscriber that we miss zeroes the limit after this store. */
-    CLF_POKE(worker->switch_limit, worker->next_poll);
-    atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
-    if (!CLF_IS_OBSERVED(CLF_TURN_EVENTS))
-        return false;
-    CLF_POKE(worker->switch_limit, 0);
-    return true;
+    /* Asked anew, so that a new subscriber sees the turn in progress end. */
+    if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
+        clf__emit(!how                ? CLF_EVENT_END
+                  : how == CLF_PARKED ? CLF_EVENT_PARK
+                                      : CLF_EVENT_YIELD,
+                  worker, fiber);
+    bool polls = clf__pace_poll_is_due(&worker->pace), has_yielded = how == CLF_YIELDED;
+    int64_t now = polls ? clf__now() : CLF_PEEK(worker->polled_at);
+    if (polls && worker->runtime->worker_count > 1)
+        clf__load_sample(worker, now, how ? fiber : NULL, has_yielded);
+    /* A fiber that yields goes behind those that became runnable during its turn. */
+    if (!has_yielded)
+        finish_turn(worker, fiber, how);
+    if (polls) {
+        worker->withholds_yielder = has_yielded;
+        poll_while_busy(worker, now);
+        worker->withholds_yielder = false;
+    }
+    if (has_yielded)
+        finish_turn(worker, fiber, how);
+    if (CLF_UNLIKELY(worker->relief.held) &&
+        CLF_PEEK(worker->switches) >= worker->relief.next_rescue)
+        clf__rescue_next(worker, now);
+    if (polls)
+        clf__sweep_while_busy(worker);
+    clf__runq_plan_prefetch(&worker->queue);
 }
 
 __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
@@ -166,14 +196,14 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
     worker->fiber_routes = clf__coro_fiber_routes();
     worker->size_class = clf__size_class(worker->runtime->stack_size, true);
     worker->fp_control = clf__fp_control_get();
-    worker->poll_interval = POLL_INTERVAL_MAX;
+    clf__pace_note_poll(worker);
     CLF_POKE(worker->polled_at, clf__now());
     CLF_POKE(worker->is_busy, true);
-    for (bool is_observed = renew_switch_limit(worker);;) {
+    for (bool is_observed = clf__pace_plan(worker);;) {
         /* Without this, gcc computes each field's address once, and spills them all to the
          * stack. */
         CLF_RENEW(worker);
-        clf_fiber *fiber = clf__runq_pop(&worker->queue);
+        clf_fiber *fiber = clf__runq_pop(&worker->queue, CLF_PEEK(worker->switches));
         if (CLF_UNLIKELY(!fiber)) {
             if (!clf__worker_idle(worker))
                 break;
@@ -181,19 +211,13 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
             if (CLF_UNLIKELY(is_observed))
                 clf__emit(CLF_EVENT_RUN, worker, fiber);
             struct turn_end end = fiber->coro ? resume(worker, fiber) : start(worker, fiber);
-            uint64_t switches = clf__count_one(&worker->switches);
-            if (CLF_LIKELY(switches < CLF_PEEK(worker->switch_limit))) {
+            if (CLF_LIKELY(clf__pace_goes_on(&worker->pace, clf__count_one(&worker->switches)))) {
                 finish_turn(worker, end.fiber, end.how);
                 continue;
             }
-            /* Not `is_observed`, so that a new subscriber sees the turn in progress end. */
-            if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
-                emit_end_of_turn(worker, end.fiber, end.how);
-            finish_turn(worker, end.fiber, end.how);
-            if (switches >= worker->next_poll)
-                poll_while_busy(worker);
+            stop(worker, end.fiber, end.how);
         }
-        is_observed = renew_switch_limit(worker);
+        is_observed = clf__pace_plan(worker);
     }
     clf__records_drain(&worker->records, 0);
 }

@@ -10,8 +10,11 @@
 #include "base/compiler.h"
 #include "sched/blocking.h"
 #include "sched/events.h"
+#include "sched/load.h"
+#include "sched/pace.h"
 #include "sched/park_clock.h"
 #include "sched/records.h"
+#include "sched/relief.h"
 #include "sched/runq.h"
 #include "sched/sweep.h"
 
@@ -21,6 +24,7 @@
  * ended. */
 #define CLF_YIELDED CLF__YIELDED
 #define CLF_PARKED ((void *)2)
+#define CLF_MOVED ((void *)3) /* to the worker's `destination` */
 
 enum clf_sleep_state {
     CLF_AWAKE,
@@ -40,8 +44,11 @@ struct clf_poller {
     void (*wait)(struct clf_poller *poller, int64_t nanoseconds);
     /* Wakes the fibers for what `wait` found, and returns how many. */
     unsigned (*deliver)(struct clf_poller *poller);
+    /* On the thread of another worker, `here`: wakes the migratable fibers whose I/O is ready. */
+    void (*relieve)(struct clf_poller *poller, struct clf_worker *here);
     void (*destroy)(struct clf_poller *poller);
     int wake_fd;
+    bool has_more; /* the latest `wait` may have left events for the next */
 };
 
 struct clf_worker {
@@ -57,22 +64,18 @@ struct clf_worker {
     pid_t tid;
     struct clf_task *const *running;   /* the address of that thread's clf__running */
     struct clf_poller *_Atomic poller; /* if set, the worker sleeps in it and not on a futex */
-    _Atomic unsigned assigned;         /* live fibers that load balancing sent here; see spawn.c */
 
-    /* Only the worker's own thread writes the rest, except for `switch_limit` and `timers`. */
+    /* Only the worker's own thread writes the rest, except where a field's type says otherwise. */
     _Alignas(64) _Atomic uint64_t switches;
-    /* Once `switches` reaches this, a turn ends in the loop, which then looks for other duties. Any
-     * thread may zero it. */
-    _Atomic uint64_t switch_limit;
     const clf_fiber *leaving; /* the fiber that switched directly to the running one, or NULL */
     const clf_coro *resumed;  /* the coroutine that the loop last resumed */
     struct clf_park_clock park_clock;
-    uint8_t depth;    /* of the fiber that is running or has just ended; see runq.h */
+    uint8_t depth;    /* of the fiber that is running or has just ended; see trees.h */
     uint8_t nesting;  /* the same during a fiber's first turn, and otherwise 0 */
     bool has_spawned; /* the fiber in its first turn has spawned a child */
     bool searching;
-    unsigned poll_interval; /* in switches */
-    uint64_t next_poll;     /* poll when `switches` reaches this */
+    bool withholds_yielder; /* during a poll: it will queue a fiber that has just yielded */
+    struct clf_pace pace;
     _Atomic uint64_t spawned, ended, steals, sleeps;
     /* The fiber ids that it has reserved and not yet used. */
     uint64_t next_id, ids_end;
@@ -81,13 +84,21 @@ struct clf_worker {
     unsigned size_class;                   /* of a default stack */
     uint64_t fp_control;
     uint64_t random;
-    _Atomic bool is_busy; /* spawn.c reads this and `polled_at`, to avoid a stalled worker */
-    _Atomic int64_t polled_at;
+    clf_fiber *last_to_park;        /* a pinned fiber, if its park was the latest turn's end */
+    struct clf_worker *destination; /* of the fiber that is moving */
+    struct clf_relief relief;
     int64_t io_polled_at;
     uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
     clf_coro loop;            /* see clf__loop_as_coro */
-    struct clf_timers timers;
     struct clf_sweep sweep;
+
+    /* Other workers read these, to relieve this one or to even the load. */
+    _Alignas(64) _Atomic bool is_busy;
+    _Atomic int64_t polled_at;
+    _Atomic unsigned migratable_io_waits; /* each fiber takes its own off, wherever it wakes */
+    struct clf_load load;
+
+    struct clf_timers timers, migratable_timers;
 };
 
 struct clf_runtime {
@@ -99,6 +110,10 @@ struct clf_runtime {
     bool owned_by_run;
 
     _Alignas(64) _Atomic int sleepers, searchers; /* see idle.c */
+
+    /* See relief.h. */
+    _Alignas(64) _Atomic bool has_had_wards, has_sentry;
+    _Atomic int64_t sentry_needed_at, relieved_at;
 
     /* How many threads other than its own workers are in the middle of waking one of its fibers.
      * The runtime must not be freed until they are done. */
@@ -137,14 +152,20 @@ static inline uint32_t clf__worker_random(struct clf_worker *worker)
 /* Runs fibers on the calling thread until the runtime has finished. */
 void clf_worker_run(struct clf_worker *worker);
 
-/* Wakes the fibers whose deadlines have passed. */
-void clf__worker_fire_timers(struct clf_worker *worker, int64_t now);
+/* Wakes the fibers whose deadlines have passed. `here` is the calling worker. */
+void clf__worker_fire_timers(struct clf_worker *here, struct clf_timers *timers, int64_t now);
 
 /* Has the calling worker poll as soon as the turn in progress ends. */
 static inline void clf__worker_poll_soon(struct clf_worker *worker)
 {
-    worker->next_poll = 0;
-    CLF_POKE(worker->switch_limit, 0);
+    worker->pace.period = 0;
+    clf__pace_stop_soon(&worker->pace);
+}
+
+static inline void clf__worker_note_steal(struct clf_worker *thief, const struct clf_worker *victim)
+{
+    clf__count_one(&thief->steals);
+    clf__emit_with(CLF_EVENT_STEAL, thief, NULL, (union clf_event_detail){.victim = victim});
 }
 
 /* Notes that the poller has just queued that many fibers. */
@@ -178,6 +199,9 @@ void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_off
 /* Wakes the worker if it is asleep. The caller must have published the reason with a sequentially
  * consistent store, or the worker could go to sleep without seeing it. */
 void clf__worker_wake(struct clf_worker *worker);
+
+/* Wakes a sleeping worker to look for work, unless some worker is looking already. */
+void clf__wake_a_searcher(struct clf_worker *nearest);
 
 /* Finishes the runtime if it is draining and has no fibers left. */
 void clf__runtime_finish_if_empty(clf_runtime *runtime);

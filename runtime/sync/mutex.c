@@ -3,7 +3,10 @@
  * Handing a mutex to a parked waiter leaves it unused until that waiter runs, and everyone else
  * then queues behind it. So an unlock releases the mutex and wakes a waiter to try again. If that
  * waiter has been overtaken, and finds the mutex taken, it goes back to the front of the list, and
- * the next unlock does hand the mutex over. So no waiter starves. */
+ * the next unlock does hand the mutex over. So no waiter starves.
+ *
+ * Each low fiber counts the mutexes that it holds or awaits, which raises it: see clf__fiber_rank.
+ */
 #include "base/compiler.h"
 #include "base/message.h"
 #include "sched/wait.h"
@@ -31,9 +34,9 @@ static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
         if (!is_free && (word & HAS_WAITERS))
             return false;
         /* Acquire: pairs with the last unlock. */
-        if (atomic_compare_exchange_weak_explicit(&mutex->word, &word,
-                                                  word | (is_free ? (uintptr_t)self : HAS_WAITERS),
-                                                  memory_order_acquire, memory_order_relaxed))
+        if (CLF_COMPARE_EXCHANGE(mutex->word, word,
+                                 word | (is_free ? (uintptr_t)self : HAS_WAITERS),
+                                 memory_order_acquire))
             return is_free;
     }
 }
@@ -66,8 +69,8 @@ CLF_SWITCHES int take_or_wait(struct mutex *mutex, struct clf_task *self, clf_de
     uintptr_t unheld = 0;
     /* Acquire, as above. A hand-over is ordered by the wake. */
     if (result == HANDED_OVER ||
-        atomic_compare_exchange_strong_explicit(&mutex->word, &unheld, (uintptr_t)clf__task_self(),
-                                                memory_order_acquire, memory_order_relaxed))
+        CLF_COMPARE_EXCHANGE(mutex->word, unheld, (uintptr_t)clf__task_self(),
+                             memory_order_acquire))
         return 0;
     return LOST_RACE;
 }
@@ -87,17 +90,36 @@ static __attribute__((noinline)) int lock_contended(struct mutex *mutex, struct 
     }
 }
 
+static __attribute__((noinline)) int lock_with_priority(struct mutex *mutex, struct clf_task *self,
+                                                        clf_deadline deadline)
+{
+    bool is_high = self->priority == CLF_PRIORITY_HIGH;
+    uintptr_t unheld = 0;
+    clf__fiber_of(self)->mutexes++;
+    /* Acquire: pairs with the last unlock. */
+    if (CLF_COMPARE_EXCHANGE(mutex->word, unheld, (uintptr_t)self, memory_order_acquire))
+        return clf__race_acquire_on_success(mutex, 0);
+    if (is_high)
+        clf__high_mutex_waiters++;
+    int result = lock_contended(mutex, self, deadline);
+    if (is_high)
+        clf__high_mutex_waiters--;
+    if (result)
+        clf__fiber_of(self)->mutexes--;
+    return result;
+}
+
 int clf_mutex_lock(clf_mutex *object, clf_deadline deadline)
 {
     struct mutex *mutex = view(object);
     struct clf_task *self = clf__task_self();
     if (clf__task_is_cancelled(self))
         return -ECANCELED;
+    if (CLF_UNLIKELY(self->priority != CLF_PRIORITY_NORMAL))
+        return lock_with_priority(mutex, self, deadline);
     uintptr_t word = CLF_PEEK(mutex->word);
     /* Acquire: pairs with the last unlock. */
-    if (word == 0 &&
-        atomic_compare_exchange_strong_explicit(&mutex->word, &word, (uintptr_t)self,
-                                                memory_order_acquire, memory_order_relaxed))
+    if (word == 0 && CLF_COMPARE_EXCHANGE(mutex->word, word, (uintptr_t)self, memory_order_acquire))
         return clf__race_acquire_on_success(mutex, 0);
     return lock_contended(mutex, self, deadline);
 }
@@ -128,14 +150,15 @@ void clf_mutex_unlock(clf_mutex *object)
     struct clf_task *self = clf__task_self();
     if (CLF_UNLIKELY(!is_held_by(mutex, self)))
         clf__fatal("clf_mutex_unlock: the caller does not hold mutex %p", (void *)mutex);
+    /* It may have locked this one before it changed its priority. */
+    if (CLF_UNLIKELY(self->priority != CLF_PRIORITY_NORMAL) && clf__fiber_of(self)->mutexes > 0)
+        clf__fiber_of(self)->mutexes--;
     clf__race_release(mutex);
     for (;;) {
         uintptr_t word = CLF_PEEK(mutex->word);
         /* Release: publishes the critical section. */
-        if (word & HAS_WAITERS
-                ? unlock_for_waiter(mutex, self)
-                : atomic_compare_exchange_weak_explicit(&mutex->word, &word, 0,
-                                                        memory_order_release, memory_order_relaxed))
+        if (word & HAS_WAITERS ? unlock_for_waiter(mutex, self)
+                               : CLF_COMPARE_EXCHANGE(mutex->word, word, 0, memory_order_release))
             return;
     }
 }

@@ -29,6 +29,13 @@ enum {
     CLF_SPAWN_MEASURE_STACK = 1 << 4,
 };
 
+/* A worker runs its high fibers first, and its low ones last. None starves. */
+enum {
+    CLF_PRIORITY_NORMAL,
+    CLF_PRIORITY_HIGH,
+    CLF_PRIORITY_LOW,
+};
+
 /* A zeroed struct means the defaults. */
 typedef struct clf_spawn_options {
     /* Default: the runtime's. */
@@ -42,6 +49,10 @@ typedef struct clf_spawn_options {
     uint32_t flags;
     /* With CLF_SPAWN_ON_WORKER. */
     uint32_t worker;
+    /* Not inherited. */
+    int priority;
+    /* Must be 0. */
+    uint32_t reserved;
 } clf_spawn_options;
 
 /* clf_spawn for other languages: `options_size` is the struct's size in the caller's build. */
@@ -83,11 +94,32 @@ CLF_API uint64_t clf_fiber_id(const clf_fiber *fiber);
 /* What `fiber` is parked on just now, such as "mutex"; or NULL. The text is static. */
 CLF_API const char *clf_wait_reason(const clf_fiber *fiber);
 
-/* Lets the other runnable fibers of this worker go first. The exception is a tree of fibers, each
- * spawned before its parent first waited or yielded: the caller need not wait for all of those,
- * since after every 63 the fiber that has been runnable longest gets a turn. A plain thread yields
- * its CPU. */
+/* Lets this worker's other runnable fibers go first, if their priority is not lower. The exception
+ * is a tree of fibers, each spawned before its parent first waited or yielded: the caller need not
+ * wait for all of those, since after every 63 the others get a turn. A plain thread yields its
+ * CPU. */
 CLF_API void clf_yield(void);
+
+/* For long loops: yields if the caller's slice of about 100 microseconds is used up, and returns
+ * whether it did. A slice begins at a turn's first call. On a plain thread it returns false. */
+CLF_API bool clf_yield_if_due(void);
+
+/* Sets the calling fiber's priority, from its next yield or wait on. Returns 0, -EINVAL, or -EPERM
+ * on a plain thread. */
+CLF_API int clf_set_priority(int priority);
+
+/* The calling fiber's priority; normal on a plain thread. */
+CLF_API int clf_priority(void);
+
+/* The calling fiber goes on on that worker, and stays there, even if it was migratable. Across the
+ * call, neither it nor its callers may keep anything that belongs to a thread: the address of a
+ * thread-local, which compilers do for errno; a thread's id; or a pthread lock.
+ * Returns 0, -EINVAL if there is no such worker, or -EPERM on a plain thread. */
+CLF_API int clf_move_to(unsigned worker);
+
+/* For the top of a connection's loop: moves the calling fiber to another worker if that evens the
+ * load, and returns whether it did. The caller may keep only what it may across clf_move_to. */
+CLF_API bool clf_rebalance(void);
 
 /* Returns 0 once `until` has passed, or -ECANCELED. A past instant yields. */
 CLF_API int clf_sleep(clf_deadline until);

@@ -63,14 +63,16 @@ static void *count_leaves(void *depth)
     return NUMBER(leaves);
 }
 
-/* Breadth first, all 11,111 parents would hold a stack at once. */
+/* Breadth first, all 11,111 parents would hold a stack at once. The root's ten trees take turns,
+ * and each has one branch of five stacks, and shorter ones for the old fibers that it lets start.
+ */
 TEST(a_tree_of_fibers_needs_few_stacks)
 {
     for (unsigned workers = 1; workers <= 4; workers *= 2) {
         most_stacks = 0;
         assert_ptr_equal(run_on(workers, count_leaves, NUMBER(5)), NUMBER(100000));
         print_message("%u workers: at most %u stacks\n", workers, most_stacks);
-        assert_true(most_stacks <= (workers == 1 ? 20 : 1000));
+        assert_true(most_stacks <= (workers == 1 ? 1 + 10 * (5 + 4 + 4 + 4) : 1000));
     }
 }
 

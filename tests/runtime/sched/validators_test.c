@@ -25,12 +25,15 @@ static void fill_ready(int count)
         clf__runq_push(queue, &fibers[i]);
 }
 
-/* Fibers 0 to 2 are ready, 3 to 5 offered, and 6 to 8 nested. */
+/* Fibers 0 to 2 are ready, 3 to 5 offered, 6 in a waiting tree, and 7 and 8 in the current one. */
 static void fill_queue(void)
 {
     fill_ready(3);
     for (int i = 3; i < 9; i++)
-        clf__runq_offer(queue, &fibers[i], i < 6 ? CLF_OFFER_FIFO : CLF_OFFER_NEW_TREE);
+        clf__runq_offer(queue, &fibers[i],
+                        i < 6   ? CLF_OFFER_FIFO
+                        : i < 8 ? CLF_OFFER_NEW_TREE
+                                : CLF_OFFER_NEXT_CHILD);
 }
 
 static void push(int fiber)
@@ -41,6 +44,11 @@ static void push(int fiber)
 static void offer(int fiber)
 {
     clf__runq_offer(queue, &fibers[fiber], CLF_OFFER_FIFO);
+}
+
+static void deal(int fiber)
+{
+    clf__runq_deal(queue, &fibers[fiber]);
 }
 
 static void post(int fiber)
@@ -136,15 +144,15 @@ static void *wait_and_be_woken_wrongly(void *arg)
     RUN_QUEUE(X, offered_twice, "a fiber is queued twice", offer(4))                               \
     RUN_QUEUE(X, nested_twice, "a fiber is queued twice", offer(7))                                \
     RUN_QUEUE(X, sent_twice, "a fiber is in the inbox twice",                                      \
-              post(9); post(10); post(9); clf__runq_pop(queue))                                    \
+              post(9); post(10); post(9); clf__runq_pop(queue, 0))                                    \
     RUN_QUEUE(X, ended_fiber, "a queued fiber has ended", fibers[9].ended = true; push(9))         \
     RUN_QUEUE(X, freed_fiber, "a queued fiber has ended", fibers[7].id = 0; offer(9))              \
     RUN_QUEUE(X, armed_fiber, "a queued fiber is still waiting",                                   \
               fibers[1].task.state = CLF_ARMED; clf__runq_pop_ready(queue))                        \
     RUN_QUEUE(X, unwoken_fiber, "a queued fiber is still waiting",                                 \
-              fibers[4].task.reason = CLF_WAIT_JOIN; clf__runq_pop(queue))                         \
+              fibers[4].task.reason = CLF_WAIT_JOIN; clf__runq_pop(queue, 0))                         \
     RUN_QUEUE(X, wrong_worker, "a pinned fiber is on another worker's queue",                      \
-              start_on(&other_worker, 9); post(9); clf__runq_pop(queue))                           \
+              start_on(&other_worker, 9); post(9); clf__runq_pop(queue, 0))                           \
     RUN_QUEUE(X, pinned_offered, "a started, pinned fiber is stealable",                           \
               start_on(&worker, 9); offer(9))                                                      \
     RUN_QUEUE(X, ready_cycle, "the ready list is out of ticket order",                             \
@@ -155,17 +163,28 @@ static void *wait_and_be_woken_wrongly(void *arg)
               fibers[1].task.link.next = NULL; push(9))                                            \
     RUN_QUEUE(X, stale_tail, "the ready list goes on past its tail",                               \
               queue->after_ready = &fibers[1].task.link.next; push(9))                             \
-    RUN_QUEUE(X, offered_order, "the offered list is out of ticket order",                         \
+    RUN_QUEUE(X, offered_order, "a shared list is out of ticket order",                            \
               fibers[5].ticket = CLF_TICKET_FIRST; offer(9))                                       \
     RUN_QUEUE(X, offered_cut, "a list's forward and backward links disagree",                      \
               fibers[4].task.link.next = NULL; clf__runq_steal(&other_worker.queue, queue))        \
     RUN_QUEUE(X, nested_end_lost, "a list has only one of its two ends",                           \
-              queue->nested.last = NULL; offer(9))                                                 \
+              queue->trees.current.fibers.last = NULL; offer(9))                                   \
     RUN_QUEUE(X, nested_started, "a nested fiber has started", start_on(&worker, 7); offer(9))     \
     RUN_QUEUE(X, nested_depth, "a nested fiber has started, or has an impossible depth",           \
               fibers[7].task.depth = CLF_DEPTH_MAX + 1; offer(9))                                  \
-    RUN_QUEUE(X, stray_sibling, "last_sibling is not on the nested list",                          \
-              queue->last_sibling = &fibers[4].task.link; offer(9))                                \
+    RUN_QUEUE(X, stray_sibling, "last_sibling is not in the current tree",                         \
+              queue->trees.last_sibling = &fibers[4].task.link; offer(9))                          \
+    RUN_QUEUE(X, tree_astray, "a waiting tree is not kept by its first fiber",                     \
+              fibers[6].tree = queue->trees.current; offer(9))                                     \
+    RUN_QUEUE(X, tree_count, "the count of a tree's fibers", fibers[6].tree.count++; offer(9))     \
+    RUN_QUEUE(X, dealt_twice, "a fiber is queued twice", deal(9); deal(9))                         \
+    RUN_QUEUE(X, lane_count, "a count of the lanes is wrong",                                      \
+              deal(9); queue->lanes.dealt++; offer(10))                                            \
+    RUN_QUEUE(X, priority_count, "a count of the lanes is wrong",                                  \
+              deal(9); queue->lanes.by_priority[CLF_PRIORITY_NORMAL]++; offer(10))                 \
+    RUN_QUEUE(X, wrong_lane, "a normal fiber is in a lane",                                        \
+              fibers[9].ticket = CLF_TICKET_FIRST;                                                 \
+              clf__lanes_add(&queue->lanes, &fibers[9], CLF_PRIORITY_NORMAL, CLF_BOUND); offer(10))\
     RUN_QUEUE(X, stealable_zero, "the count and the lists disagree",                               \
               queue->stealable = 0; offer(9))                                                      \
     RUN_QUEUE(X, stealable_wrong, "the count of stealable fibers is wrong",                        \
@@ -173,7 +192,7 @@ static void *wait_and_be_woken_wrongly(void *arg)
     RUN_QUEUE(X, best_ticket, "best_ticket is stale",                                              \
               queue->best_ticket = CLF_TICKET_NONE; offer(9))                                      \
     RUN_QUEUE(X, queue_unlocked, "its lock is not held",                                           \
-              clf__runq_validate_stealable(queue, NULL))                                           \
+              clf__runq_validate_shared(queue, NULL))                                              \
                                                                                                    \
     WHEEL(X, wheel_unlocked, "its lock is not held",                                               \
           clf__unlock(&wheel.lock); clf__timers_next(&wheel))                                      \
@@ -221,7 +240,7 @@ static void *wait_and_be_woken_wrongly(void *arg)
                                                                                                    \
     X(long_queue, "run queue: a queued fiber has ended",                                           \
       fill_ready(MANY); fibers[MANY - 1].ended = true;                                             \
-      for (int i = 0; i <= MANY / CLF_WALK_ALLOWANCE; i++) clf__runq_pop(queue))
+      for (int i = 0; i <= MANY / CLF_WALK_ALLOWANCE; i++) clf__runq_pop(queue, 0))
 
 CORRUPTIONS(DEFINE_CORRUPTION)
 // clang-format on
@@ -235,7 +254,7 @@ static void use_sound_structures(void)
     clf__runq_offer(queue, &fibers[11], CLF_OFFER_REMOTE);
     REQUIRE(clf__runq_steal(&other_worker.queue, queue));
     int popped = 0;
-    while (clf__runq_pop(queue) || clf__runq_pop(&other_worker.queue))
+    while (clf__runq_pop(queue, 0) || clf__runq_pop(&other_worker.queue, 0))
         popped++;
     REQUIRE(popped == 12);
 
