@@ -35,6 +35,9 @@ static void find_ucontext_root(void)
     if (makecontext) {
         makecontext(&context, find_ucontext_root, 0);
         ucontext_root = clf__return_address_on_entry(&context);
+        /* libclearfiber-context's is further up, and is the one word that it writes here. */
+        for (size_t i = 0; i < sizeof stack / sizeof stack[0]; i++)
+            ucontext_root = stack[i] ? stack[i] : ucontext_root;
     }
 }
 

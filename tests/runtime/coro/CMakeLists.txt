@@ -9,6 +9,11 @@ target_compile_options(test_coro_cleanup PRIVATE -fexceptions -frounding-math)
 clf_add_test(coro_shrink SOURCES shrink_test.c LIBRARIES clearfiber clearfiber_internals test_support
              LABELS unit)
 
+if(TARGET clearfiber_context) # whose ucontexts have another mark at their top
+    clf_register_test(coro_shrink_on_our_ucontexts LABELS unit COMMAND env
+        LD_PRELOAD=$<TARGET_FILE:clearfiber_context_shared> $<TARGET_FILE:test_coro_shrink>)
+endif()
+
 clf_add_test(coro_switch_shared SOURCES switch_test.c LIBRARIES clearfiber_shared test_support
              LABELS unit)
 
