@@ -1,5 +1,6 @@
 target_sources(clearfiber_profiler PRIVATE
     check.c
+    context_remedy.c
     diagnose.c
     evidence.c
     generated.c

@@ -1,6 +1,7 @@
 #include "check/remedy.h"
 
 #include "base/memory.h"
+#include "check/context_remedy.h"
 #include "symbols/runtime.h"
 
 #include <ctype.h>
@@ -189,6 +190,9 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
     if (!diagnosis->origin)
         return clf_format("perf found no code at the sampled address, or printed no stack. The "
                           "records that map the code may have been lost.");
+    char *by_context_library = clf_context_remedy(diagnosis);
+    if (by_context_library)
+        return by_context_library;
     if (clf_is_c_library_cfi(diagnosis))
         return clf_format("The C library's assembly has no CFI here, or wrong CFI. Only another "
                           "build of %s can mend that.",

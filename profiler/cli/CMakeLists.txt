@@ -18,3 +18,6 @@ if(CLEARFIBER_INSTALL)
     install(FILES completion.bash RENAME clearfiber
             DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()
+if(TARGET clearfiber_context_shared) # for --fix-stacks
+    add_dependencies(clearfiber_cli clearfiber_context_shared)
+endif()

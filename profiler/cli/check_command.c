@@ -1,8 +1,10 @@
 /* `clearfiber check`. The work is in check/run.c. */
 #include "base/say.h"
+#include "check/context_remedy.h"
 #include "check/run.h"
 #include "cli/options.h"
 #include "output/check_output.h"
+#include "record/fix_stacks.h"
 
 #define ATTACH_SECONDS 5.0
 
@@ -55,6 +57,8 @@ static int run(struct clf_options *options, struct clf_error *error)
                                         .policy = options->policy};
     if (!choose_target(options, &request, error))
         return CLF_EXIT_FAILED;
+    if (options->fixes_stacks && !clf_fix_stacks(request.record.command, error))
+        return CLF_EXIT_FAILED;
 
     /* A later failure goes into the result, beside any mode that was judged before it. */
     struct clf_result result = {0};
@@ -64,6 +68,10 @@ static int run(struct clf_options *options, struct clf_error *error)
     enum clf_verdict verdict = clf_result_verdict(&result, &why);
     if (verdict == CLF_UNJUDGED)
         clf_say("%s", why->message);
+    if (options->fixes_stacks && clf_advises_preloading(&result))
+        clf_say("--fix-stacks did not reach those stacks. The command may drop LD_PRELOAD, or bind "
+                "its calls without the loader; and the library stands aside for a sanitizer or a "
+                "shadow stack");
     clf_result_deinit(&result);
     return (int)verdict;
 }

@@ -75,6 +75,9 @@ const struct clf_option clf_option_table[] = {
      DIGITS(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "8192", .is_for_recording = true},
     {CLF_CHECK, "keep", "DIR", "keep the recordings as DIR/fp.data and DIR/dwarf.data",
      TEXT(keep), .is_for_recording = true},
+    {CLF_CHECK, "fix-stacks", NULL,
+     "preload libclearfiber-context, which mends Boost.Context and ucontext",
+     FLAG(fixes_stacks), .is_for_recording = true, .since = 1},
 
     {CLF_RECORD, "output", "FILE", "default: perf.data; an older one becomes FILE.old", 'o',
      TEXT(output), .initial = "perf.data"},
@@ -93,6 +96,9 @@ const struct clf_option clf_option_table[] = {
      CHOICE(mode, "fp dwarf"), .expected = "fp or dwarf"},
     {CLF_RECORD, "stack-size", "BYTES", "stack that each DWARF sample copies (default 32768)",
      WHOLE(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "32768"},
+    {CLF_RECORD, "fix-stacks", NULL,
+     "preload libclearfiber-context, which mends Boost.Context and ucontext",
+     FLAG(fixes_stacks), .since = 1},
 
     {VIEWS, .help = "Output:"},
     {VIEWS, "output", "OUT", "replaced only once it is complete; its extension chooses the format",

@@ -17,7 +17,8 @@ struct clf_options {
 
     struct clf_record_options record;
     enum clf_mode mode; /* or CLF_MODE_ANY */
-    const char *keep;   /* or NULL */
+    bool fixes_stacks;
+    const char *keep; /* or NULL */
     struct clf_policy policy;
     struct clf_texts roots;       /* which `search` points to */
     const char *recording_option; /* the last one given that is only for making a recording */

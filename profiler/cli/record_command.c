@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/say.h"
 #include "cli/options.h"
+#include "record/fix_stacks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,8 @@ static int run(struct clf_options *options, struct clf_error *error)
     else if (strcmp(options->output, "-") == 0)
         clf_fail(error, "bad_usage",
                  "the recording must go to a file, since standard output is the command's");
+    else if (options->fixes_stacks && !clf_fix_stacks(options->record.command, error))
+        return status;
     else if (clf_record_for_user(options->output, &options->record, options->mode, &status, error))
         say_what_next(options->output);
     return status;

@@ -1,12 +1,12 @@
 /* Records by preloading libclearfiber-sampler into the command, for where perf cannot be used. */
 #include "base/memory.h"
 #include "base/say.h"
+#include "record/preload.h"
 #include "record/recorder.h"
 #include "record/target.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -14,20 +14,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Looks for the sampler from where this program is: installed, or in its build tree. Returns NULL
- * if it is absent. */
+/* NULL if it is absent. */
 static const char *find_library(void)
 {
-    static const char *const directories[] = {CLF_TO_LIBRARIES, "../lib", "../sampler"};
     static char *found;
-    char *self = realpath("/proc/self/exe", NULL);
-    const char *directory = self ? dirname(self) : NULL;
-    for (size_t i = 0; directory && !found && i < CLF_COUNT_OF(directories); i++) {
-        char *path = clf_format("%s/%s/" CLF_SAMPLER_NAME, directory, directories[i]);
-        found = realpath(path, NULL);
-        free(path);
-    }
-    free(self);
+    if (!found)
+        found = clf_find_own_library(CLF_SAMPLER_NAME);
     return found;
 }
 
@@ -68,23 +60,6 @@ static void set_variable(const char *name, char *value)
     free(value);
 }
 
-static void append_to_variable(const char *name, const char *item, size_t length)
-{
-    const char *others = getenv(name);
-    set_variable(name, clf_format("%s%s%.*s", others ? others : "", others && *others ? ":" : "",
-                                  (int)length, item));
-}
-
-static void preload(const char *library)
-{
-    /* A space ends an item of LD_PRELOAD, but not one of LD_LIBRARY_PATH. */
-    if (strchr(library, ' ')) {
-        append_to_variable("LD_LIBRARY_PATH", library, (size_t)(strrchr(library, '/') - library));
-        library = CLF_SAMPLER_NAME;
-    }
-    append_to_variable("LD_PRELOAD", library, strlen(library));
-}
-
 static bool start(struct clf_session *session, struct clf_error *error)
 {
     const struct clf_record_options *options = session->options;
@@ -93,11 +68,7 @@ static bool start(struct clf_session *session, struct clf_error *error)
     char *full_path = fd >= 0 && close(fd) == 0 ? realpath(path, NULL) : NULL;
     if (!full_path)
         return clf_fail(error, "bad_input", "cannot write %s: %s", path, strerror(errno));
-    preload(find_library());
-    /* gcc's AddressSanitizer refuses to run behind a preloaded library, unless told not to check.
-     * The user's own options come last, and so override ours. */
-    const char *asan = getenv("ASAN_OPTIONS");
-    set_variable("ASAN_OPTIONS", clf_format("verify_asan_link_order=0:%s", asan ? asan : ""));
+    clf_preload(find_library());
     /* The plus makes every process of the command append to the one file. */
     set_variable("CLEARFIBER_SAMPLER_OUTPUT", clf_format("+%s", full_path));
     set_variable("CLEARFIBER_SAMPLER_FREQUENCY", clf_format("%u", options->frequency));

@@ -8,7 +8,8 @@ if(TARGET clearfiber_cli)
     if(CLEARFIBER_INSTALL)
         file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
     endif()
-    set_property(SOURCE ../record/sampler_recorder.c TARGET_DIRECTORY clearfiber_profiler PROPERTY
+    set_property(SOURCE ../record/sampler_recorder.c ../record/preload.c
+        TARGET_DIRECTORY clearfiber_profiler PROPERTY
         COMPILE_DEFINITIONS CLF_SAMPLER_NAME="${soname}" CLF_TO_LIBRARIES="${to_libraries}")
 endif()
 if(NOT CLEARFIBER_SAMPLER)

@@ -1,5 +1,6 @@
 target_sources(clearfiber_profiler PRIVATE
     cfi.c
+    contexts.c
     debuginfod.c
     definition.c
     demangle.c
