@@ -7,6 +7,11 @@ foreach(topic events timers warm workers)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c
                  LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 endforeach()
+foreach(topic trees pace priority mix relief load)
+    clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber_checked test_support
+                 LABELS unit)
+endforeach()
+target_link_options(test_sched_load PRIVATE LINKER:--wrap=clock_gettime)
 clf_add_test(sched_validators SOURCES validators_test.c LIBRARIES clearfiber_checked test_support
              LABELS unit)
 target_compile_options(test_sched_nested PRIVATE -frounding-math)
