@@ -20,6 +20,7 @@ add_library(clearfiber_objects OBJECT
     base/safe_read.c
     base/signals.c
     base/texts.c
+    base/thread_settings.c
     formats/census/address_map.c
     formats/census/census.c
     formats/census/census_groups.c
@@ -53,6 +54,7 @@ add_library(clearfiber_objects OBJECT
     sched/load.c
     sched/local.c
     sched/move.c
+    sched/own_pool.c
     sched/pace.c
     sched/records.c
     sched/relief.c

@@ -30,9 +30,9 @@ void clf__futex_wake(_Atomic uint32_t *word)
 
 void clf__back_off(unsigned attempt)
 {
-    if (attempt < 100)
+    if (attempt < CLF_BACK_OFF_SPINS)
         clf__cpu_relax();
-    else if (attempt < 120)
+    else if (attempt < CLF_BACK_OFF_SPINS + 20)
         sched_yield();
     else /* Yielding would not let a thread of lower priority run. libc's sleep is a cancellation
           * point, and the caller may hold another lock. */

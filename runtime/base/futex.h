@@ -12,7 +12,8 @@ bool clf__futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t until);
 void clf__futex_wake(_Atomic uint32_t *word);
 
 /* Pauses in a spin loop, so that the thread being waited for can run. Higher values of `attempt`
- * pause for longer. */
+ * pause for longer, and from CLF_BACK_OFF_SPINS on they give up the CPU. */
+#define CLF_BACK_OFF_SPINS 100
 void clf__back_off(unsigned attempt);
 
 /* Acts as a full fence on every thread of the process, so that a fast path can do without one. The

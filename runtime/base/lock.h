@@ -1,5 +1,9 @@
 /* A spin lock. It is held for a few list operations at a time, and never across a switch. A zeroed
- * lock is free. */
+ * lock is free.
+ *
+ * A thread that unlocks and locks again would nearly always beat one that waits, since it has the
+ * cache line. So a thread that has waited for a while marks the lock as wanted, and newcomers must
+ * then wait as long. It is not a queue, in which one preempted waiter would stop all the others. */
 #ifndef CLF_BASE_LOCK_H
 #define CLF_BASE_LOCK_H
 
@@ -10,7 +14,12 @@
 #include <stdint.h>
 
 struct clf_lock {
-    _Atomic uint32_t held;
+    union {
+        _Atomic uint32_t word; /* both halves; both architectures are little-endian */
+        struct {
+            _Atomic uint16_t held, wanted;
+        };
+    };
 };
 
 __attribute__((cold)) void clf__lock_contended(struct clf_lock *lock);
@@ -23,7 +32,8 @@ static inline void clf__lock(struct clf_lock *lock)
         return;
     }
     /* Acquire: pairs with the last holder's release. */
-    if (CLF_UNLIKELY(atomic_exchange_explicit(&lock->held, 1, memory_order_acquire)))
+    if (CLF_UNLIKELY(!atomic_compare_exchange_strong_explicit(
+            &lock->word, &(uint32_t){0}, 1, memory_order_acquire, memory_order_relaxed)))
         clf__lock_contended(lock);
 }
 

@@ -175,10 +175,10 @@ static void *close_now(void *fd)
     return (void *)(result == -EINTR ? 0 : result); /* Linux has closed it all the same */
 }
 
-static int close_on_pool(int fd)
+static int close_on_pool(enum clf_pool_kind kind, int fd)
 {
     void *result, *argument = (void *)(intptr_t)fd;
-    if (clf_blocking(close_now, argument, &result, CLF_FOREVER) != 0)
+    if (clf__blocking_call(kind, close_now, argument, &result, CLF_FOREVER) != 0)
         result = close_now(argument);
     return (int)(intptr_t)result;
 }
@@ -191,7 +191,7 @@ static bool lingers(int fd)
            linger.l_linger != 0;
 }
 
-/* Closes `fd` if that cannot block, and sets *result. Returns a descriptor that the blocking pool
+/* Closes `fd` if that cannot block, and sets *result. Returns a descriptor that a pool
  * must still close, or -1. Only the last close of a socket lingers, so the pool gets a duplicate of
  * such a socket, and its number is freed at once. */
 static int close_if_quick(int fd, bool was_watched, int *result)
@@ -225,7 +225,7 @@ int clf_close(int fd)
         if (descriptor)
             descriptor->users = 0;
         if (slow >= 0)
-            result = close_on_pool(slow);
+            result = close_on_pool(lingers(slow) ? CLF_POOL_LINGER : CLF_POOL_FILES, slow);
     }
     self->shields--;
     clf__pthread_cancel_release(was_cancellable);

@@ -28,8 +28,10 @@ ssize_t clf__on_pool(clf_fn *fn, const void *arg, clf_deadline deadline)
     void *result;
     if (clf_cancelled())
         return -ECANCELED;
-    int error = has_passed(deadline) ? -ETIMEDOUT
-                                     : clf_blocking(fn, (void *)(uintptr_t)arg, &result, deadline);
+    int error =
+        has_passed(deadline)
+            ? -ETIMEDOUT
+            : clf__blocking_call(CLF_POOL_FILES, fn, (void *)(uintptr_t)arg, &result, deadline);
     return error ? error : (ssize_t)result;
 }
 

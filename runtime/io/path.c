@@ -1,4 +1,4 @@
-/* Calls on paths and on a file's status. They run on the blocking pool with either back end:
+/* Calls on paths and on a file's status. They run on the pool for files with either back end:
  * io_uring would hand most of them to threads of its own, and opens a FIFO differently. */
 #include "io/file.h"
 #include "io/system.h"

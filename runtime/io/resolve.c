@@ -1,10 +1,11 @@
 /* Name resolution. getaddrinfo cannot be interrupted, and a resolver may take many seconds, so a
  * separate fiber makes the call, with copies of the arguments. The caller can then time out or be
- * cancelled without waiting for it. */
+ * cancelled without waiting for it. The pool's thread gives the caller its result directly, so a
+ * busy worker cannot make it time out on a lookup that had finished. */
 #include "base/race.h"
+#include "sched/blocking.h"
 
-#include <clearfiber/fiber.h>
-#include <clearfiber/io.h>
+#include <clearfiber.h>
 
 #include <netdb.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct lookup {
     char *node, *service;
     struct addrinfo hints, *results;
     bool has_hints;
+    clf_future outcome; /* 0 or a negative error */
 };
 
 static void disown(struct lookup *lookup)
@@ -56,34 +58,37 @@ static intptr_t as_errno(int status)
 static void *call_resolver(void *argument)
 {
     struct lookup *lookup = argument;
-    return (void *)as_errno(getaddrinfo(lookup->node, lookup->service,
-                                        lookup->has_hints ? &lookup->hints : NULL,
-                                        &lookup->results));
+    int status = getaddrinfo(lookup->node, lookup->service,
+                             lookup->has_hints ? &lookup->hints : NULL, &lookup->results);
+    clf_future_set(&lookup->outcome, (void *)as_errno(status));
+    return NULL;
 }
 
-static void *clf_resolver_fiber(void *lookup)
+static void *clf_resolver_fiber(void *argument)
 {
-    void *result;
-    intptr_t error = clf_blocking(call_resolver, lookup, &result, CLF_FOREVER);
+    struct lookup *lookup = argument;
+    intptr_t error =
+        clf__blocking_call(CLF_POOL_RESOLVER, call_resolver, lookup, NULL, CLF_FOREVER);
+    if (error)
+        clf_future_set(&lookup->outcome, (void *)error);
     disown(lookup);
-    return error ? (void *)error : result;
+    return NULL;
 }
 
 static int look_up(struct lookup *lookup, clf_deadline deadline)
 {
     clf_fiber *resolver;
-    void *result;
-    if (!clf_self())
-        return (int)(intptr_t)call_resolver(lookup);
+    void *outcome;
     lookup->owners++;
     int error = clf_spawn(&resolver, clf_resolver_fiber, lookup, NULL);
     if (error) {
         lookup->owners--;
-    } else if ((error = clf_join(resolver, &result, deadline))) {
-        clf_cancel(resolver);
-        clf_release(resolver);
+        return error;
     }
-    return error ? error : (int)(intptr_t)result;
+    if ((error = clf_future_get(&lookup->outcome, &outcome, deadline)))
+        clf_cancel(resolver);
+    clf_release(resolver);
+    return error ? error : (int)(intptr_t)outcome;
 }
 
 int clf_getaddrinfo(const char *node, const char *service, const struct addrinfo *hints,
@@ -92,6 +97,8 @@ int clf_getaddrinfo(const char *node, const char *service, const struct addrinfo
     if (!results)
         return -EINVAL;
     *results = NULL;
+    if (!clf_self())
+        return (int)as_errno(getaddrinfo(node, service, hints, results));
     if (clf_cancelled())
         return -ECANCELED;
     struct lookup *lookup = calloc(1, sizeof *lookup);

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    BLOCKING_THREADS_DEFAULT = 64,
     IO_QUEUE_DEPTH_MAX = 4096,
 };
 
@@ -94,6 +93,8 @@ static int choose_options(clf_options *chosen, const clf_options *options, size_
         (!chosen->workers && workers_in_environment < 0) || chosen->io > CLF_IO_URING ||
         (!chosen->io && io_in_environment < 0) || chosen->io_queue_depth > IO_QUEUE_DEPTH_MAX)
         return -EINVAL;
+    if (chosen->reserved)
+        return -E2BIG;
     if (!chosen->io)
         chosen->io = (uint32_t)io_in_environment;
     if (!chosen->workers)
@@ -101,8 +102,6 @@ static int choose_options(clf_options *chosen, const clf_options *options, size_
             workers_in_environment ? (unsigned)workers_in_environment : clf__usable_cpus("");
     if (chosen->workers > CLF_WORKERS_MAX)
         chosen->workers = CLF_WORKERS_MAX;
-    if (!chosen->blocking_threads)
-        chosen->blocking_threads = BLOCKING_THREADS_DEFAULT;
     if (!chosen->stack_size)
         chosen->stack_size = CLF_STACK_SIZE_DEFAULT;
     return 0;
@@ -222,10 +221,7 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
     if (!runtime)
         return -ENOMEM;
     memset(runtime, 0, size);
-    if (clf__blocking_init(&runtime->blocking, chosen.blocking_threads) != 0) {
-        free(runtime);
-        return -ENOMEM;
-    }
+    clf__blocking_init(&runtime->blocking, &chosen);
     runtime->worker_count = chosen.workers;
     runtime->stack_size = chosen.stack_size;
     runtime->io = chosen.io;

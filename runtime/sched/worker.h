@@ -124,7 +124,7 @@ struct clf_runtime {
     struct clf_link among_running;
     /* Callers of clf_runtime_stop that are waiting for it to finish. */
     struct clf_waitq stoppers;
-    struct clf_blocking_pool blocking;
+    struct clf_blocking_pools blocking;
 
     struct clf_worker workers[];
 };

@@ -2,7 +2,10 @@
  *
  * A task that ends another's wait also copies that waiter's item, after claiming it and before
  * waking it. So a wait that times out or is cancelled has transferred nothing. A waiter's `data` is
- * the address of its item. */
+ * the address of its item.
+ *
+ * Small items are copied under the channel's lock. For large ones the lock only decides what is to
+ * be copied, and in which order each slot of the buffer is used; the copies follow the unlock. */
 #ifndef CLF_SYNC_CHANNEL_H
 #define CLF_SYNC_CHANNEL_H
 
@@ -14,13 +17,34 @@
 
 #define CLF_NOT_READY 1 /* a result: the operation would have to wait */
 
+#define CLF_SMALL_ITEM_MAX 4096 /* bytes */
+
+/* Copies into and out of one slot of a buffer of large items take turns. */
+struct clf_slot_turns {
+    uint32_t issued; /* under the channel's lock */
+    _Atomic uint32_t finished;
+};
+
+/* What one operation has left to copy: at most an item out of a slot, and another into it. */
+struct clf_copies {
+    clf_channel *channel;
+    unsigned count;
+    struct clf_copy {
+        void *to;
+        const void *from;
+        struct clf_slot_turns *slot; /* NULL if the item goes straight from task to task */
+        uint32_t turn;
+    } list[2];
+};
+
 struct clf_channel {
     struct clf_lock lock;
     bool closed;
     struct clf_list waiters[2]; /* indexed by CLF_RECEIVE and CLF_SEND */
     size_t item_size, capacity, length, oldest;
     clf__mover *mover; /* NULL: items are copied as bytes */
-    /* A ring buffer of `length` items, starting at index `oldest`. */
+    /* A ring buffer of `length` items, starting at index `oldest`. If they are large, each slot's
+     * turns come after it. */
     _Alignas(max_align_t) char items[];
 };
 
@@ -49,6 +73,26 @@ static inline void clf__copy_item(void *to, const void *from, clf_channel *chann
         __builtin_memcpy(to, from, sizeof(void *));
     else if (to)
         clf__copy_item_in_general(to, from, channel);
+}
+
+static inline bool clf__has_large_items(const clf_channel *channel)
+{
+    return channel->item_size > CLF_SMALL_ITEM_MAX;
+}
+
+/* The caller holds the lock. */
+void clf__copies_add(struct clf_copies *copies, void *to, const void *from, clf_channel *channel);
+
+/* The caller has unlocked, and has not yet woken its peer. */
+void clf__copies_make(const struct clf_copies *copies);
+
+static inline void clf__copy_now_or(struct clf_copies *later, void *to, const void *from,
+                                    clf_channel *channel)
+{
+    if (later)
+        clf__copies_add(later, to, from, channel);
+    else
+        clf__copy_item(to, from, channel);
 }
 
 static inline char *clf__channel_slot(clf_channel *channel, size_t position)
@@ -82,9 +126,9 @@ static inline struct clf_task *clf__channel_claim(clf_channel *channel, int oper
 }
 
 /* These two need the lock. Each returns 0, -EPIPE or CLF_NOT_READY, and sets *peer to a task that
- * the caller must wake, or to NULL. */
+ * the caller must wake, or to NULL. `later` is for large items, and otherwise NULL. */
 static inline int clf__channel_try_send(clf_channel *channel, const void *item,
-                                        struct clf_task **peer)
+                                        struct clf_task **peer, struct clf_copies *later)
 {
     CLF_VALIDATE(clf__channel_validate(channel));
     void *destination = NULL;
@@ -95,11 +139,12 @@ static inline int clf__channel_try_send(clf_channel *channel, const void *item,
             return CLF_NOT_READY;
         destination = clf__channel_slot(channel, channel->length++);
     }
-    clf__copy_item(destination, item, channel);
+    clf__copy_now_or(later, destination, item, channel);
     return 0;
 }
 
-static inline int clf__channel_try_receive(clf_channel *channel, void *item, struct clf_task **peer)
+static inline int clf__channel_try_receive(clf_channel *channel, void *item, struct clf_task **peer,
+                                           struct clf_copies *later)
 {
     CLF_VALIDATE(clf__channel_validate(channel));
     void *senders_item = NULL;
@@ -107,13 +152,14 @@ static inline int clf__channel_try_receive(clf_channel *channel, void *item, str
     if (channel->length == 0) {
         if (!*peer)
             return channel->closed ? -EPIPE : CLF_NOT_READY;
-        clf__copy_item(item, senders_item, channel);
+        clf__copy_now_or(later, item, senders_item, channel);
         return 0;
     }
-    clf__copy_item(item, clf__channel_slot(channel, 0), channel);
+    clf__copy_now_or(later, item, clf__channel_slot(channel, 0), channel);
     channel->oldest = channel->oldest + 1 == channel->capacity ? 0 : channel->oldest + 1;
     if (*peer)
-        clf__copy_item(clf__channel_slot(channel, channel->length - 1), senders_item, channel);
+        clf__copy_now_or(later, clf__channel_slot(channel, channel->length - 1), senders_item,
+                         channel);
     else
         channel->length--;
     return 0;

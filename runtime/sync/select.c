@@ -75,13 +75,15 @@ static void for_each_lock(const struct select *select, void (*action)(struct clf
     }
 }
 
-static bool try_cases(const struct select *select, struct clf_task **peer)
+static bool try_cases(const struct select *select, struct clf_task **peer,
+                      struct clf_copies *copies)
 {
     for (size_t i = 0; i < select->count; i++) {
         clf_case *each = select->entries[i].shuffled;
+        struct clf_copies *later = clf__has_large_items(each->channel) ? copies : NULL;
         each->result = each->operation == CLF_SEND
-                           ? clf__channel_try_send(each->channel, each->item, peer)
-                           : clf__channel_try_receive(each->channel, each->item, peer);
+                           ? clf__channel_try_send(each->channel, each->item, peer, later)
+                           : clf__channel_try_receive(each->channel, each->item, peer, later);
         if (each->result != CLF_NOT_READY)
             return true;
     }
@@ -92,8 +94,10 @@ static bool try_cases(const struct select *select, struct clf_task **peer)
 static int carry_out_one(const struct select *select, struct clf_task *self, clf_deadline deadline)
 {
     struct clf_task *peer = NULL;
+    struct clf_copies copies;
+    copies.count = 0;
     for_each_lock(select, clf__lock);
-    bool is_done = try_cases(select, &peer);
+    bool is_done = try_cases(select, &peer, &copies);
     int error = is_done ? 0 : clf__task_arm(self, CLF_WAIT_SELECT, NULL, deadline);
     for (size_t i = 0; !is_done && !error && i < select->count; i++) {
         struct entry *entry = &select->entries[i];
@@ -102,6 +106,8 @@ static int carry_out_one(const struct select *select, struct clf_task *self, clf
                             &entry->waiter);
     }
     for_each_lock(select, clf__unlock);
+    if (CLF_UNLIKELY(copies.count > 0))
+        clf__copies_make(&copies);
     clf__wake(peer, self->worker);
     if (is_done || error)
         return error;

@@ -28,6 +28,10 @@ typedef struct clf_options {
     /* The entries of each worker's ring, up to 4096. It limits a batch, and not how many
      * operations may be in progress. Default: 256. */
     uint32_t io_queue_depth;
+    /* The most threads for the library's own blocking calls: those on files and paths, name
+     * lookups, and closes that linger. Each defaults to `blocking_threads`. */
+    unsigned file_threads, resolver_threads, linger_threads;
+    uint32_t reserved; /* must be 0 */
 } clf_options;
 
 /* For other languages: `options_size` is the struct's size in the caller's build. */
@@ -72,5 +76,22 @@ CLF_API int clf_worker_index(void);
  * does -EAGAIN, if no thread could be started. A plain thread just calls it. `errno` belongs to
  * the pool thread, so `fn` must return what it needs. `result` may be NULL; no `fn` is -EINVAL. */
 CLF_API int clf_blocking(clf_fn *fn, void *arg, void **result, clf_deadline deadline);
+
+/* Threads and a queue for one kind of slow call, so that it delays no other kind. */
+typedef struct clf_blocking_pool clf_blocking_pool;
+
+/* Makes a pool of up to `threads`, which start as needed. It belongs to no runtime. Its threads get
+ * the first 15 bytes of `name`, which may be NULL. Returns 0, -ENOMEM, or -EINVAL for no threads.
+ */
+CLF_API int clf_blocking_pool_create(clf_blocking_pool **pool, const char *name, unsigned threads);
+
+/* Ends the pool's threads, and frees it; NULL is ignored. Returns 0, or -EBUSY if a call on it has
+ * not returned. */
+CLF_API int clf_blocking_pool_destroy(clf_blocking_pool *pool);
+
+/* As clf_blocking, which a NULL `pool` means, but on that pool. A plain thread queues too, unless
+ * it is one of the pool's own. */
+CLF_API int clf_blocking_on(clf_blocking_pool *pool, clf_fn *fn, void *arg, void **result,
+                            clf_deadline deadline);
 
 #endif

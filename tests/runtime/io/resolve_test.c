@@ -97,3 +97,92 @@ IO_TEST_ON(a_slow_lookup_times_out, 1)
     EQUAL(resolve("slow", AI_NUMERICHOST, SOON), -ETIMEDOUT);
     clf_future_set(&resolver_may_finish, NULL);
 }
+
+static void *wait_at_the_gate(void *entered)
+{
+    count_one(entered);
+    return await_future(&resolver_may_finish);
+}
+
+static void *block_at_the_gate(void *entered)
+{
+    return RESULT(clf_blocking(wait_at_the_gate, entered, NULL, CLF_FOREVER));
+}
+
+static void *look_up_at_the_gate(void *arg)
+{
+    EQUAL(resolve("slow", AI_NUMERICHOST, CLF_FOREVER), 0);
+    return arg;
+}
+
+static void *open_fifo(void *arg)
+{
+    EQUAL(clf_close(clf_open("fifo", O_RDONLY, 0, CLF_FOREVER)), 0);
+    return arg;
+}
+
+static void *fill_each_pool_in_turn(void *arg)
+{
+    clf_group held = {0};
+    atomic_uint entered = 0;
+    for (int i = 0; i < 3; i++)
+        spawn_into(&held, block_at_the_gate, &entered, 0);
+    while (entered < 2)
+        clf_sleep(SOON);
+    EQUAL(resolve("127.0.0.1", AI_NUMERICHOST, CLF_FOREVER), 0);
+
+    spawn_into(&held, look_up_at_the_gate, NULL, 0);
+    await_future(&resolver_is_busy);
+    EQUAL(resolve("127.0.0.1", AI_NUMERICHOST, SOON), -ETIMEDOUT);
+    int file = clf_open("log", O_WRONLY | O_CREAT, 0600, CLF_FOREVER);
+    REQUIRE(clf_write(file, "x", 1, CLF_FOREVER) == 1 && clf_fdatasync(file, CLF_FOREVER) == 0);
+    REQUIRE(clf_close(file) == 0 && clf_unlink("log", CLF_FOREVER) == 0);
+
+    EQUAL(mkfifo("fifo", 0600), 0);
+    clf_fiber *opener = once_parked(spawn(open_fifo, NULL));
+    EQUAL(clf_stat(".", &(struct stat){0}, SOON), -ETIMEDOUT);
+    int lingering = open_ends(TCP).out;
+    EQUAL(
+        setsockopt(lingering, SOL_SOCKET, SO_LINGER, &(struct linger){1, 1}, sizeof(struct linger)),
+        0);
+    EQUAL(clf_close(lingering), 0);
+
+    REQUIRE(open("fifo", O_WRONLY) >= 0 && unlink("fifo") == 0 && entered == 2);
+    join(opener);
+    clf_future_set(&resolver_may_finish, NULL);
+    join_group(&held);
+    return arg;
+}
+
+THREAD_TEST(each_kind_of_blocking_call_queues_only_behind_its_own)
+{
+    clf_options options = {
+        .workers = 1, .blocking_threads = 2, .file_threads = 1, .resolver_threads = 1};
+    EQUAL(clf_run(fill_each_pool_in_turn, NULL, NULL, &options), 0);
+}
+
+static void *resolve_until(void *deadline)
+{
+    return RESULT(resolve("slow", AI_NUMERICHOST, *(clf_deadline *)deadline));
+}
+
+IO_TEST_ON(a_lookup_that_had_finished_does_not_time_out_on_a_held_worker, 1)
+{
+    /* A round counts only if the lookup was over in time, which on a loaded machine it may not be.
+     */
+    for (int64_t allowed = 10 * CLF_MILLISECOND;; allowed *= 2) {
+        clf_deadline deadline = clf_after(allowed);
+        clf_fiber *asker = once_parked(spawn(resolve_until, &deadline));
+        await_future(&resolver_is_busy);
+        clf_yield(); /* in later rounds, for the lookup's own fiber */
+        clf_future_set(&resolver_may_finish, NULL);
+        while (clf_wait_reason(asker) && clf_after(0).nanoseconds < deadline.nanoseconds)
+            usleep(100); /* which holds the worker */
+        bool was_in_time = !clf_wait_reason(asker);
+        while (clf_after(0).nanoseconds < deadline.nanoseconds + CLF_MILLISECOND)
+            usleep(100);
+        if (result_of(asker) == 0 && was_in_time)
+            return;
+        REQUIRE(allowed < 10 * CLF_SECOND);
+    }
+}

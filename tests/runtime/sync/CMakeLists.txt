@@ -1,4 +1,4 @@
-foreach(topic waits mutex rwlock cond counter barrier once channel select misuse)
+foreach(topic waits mutex rwlock cond counter barrier once channel large_items select misuse)
     clf_add_test(sync_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support
                  LABELS unit)
 endforeach()
