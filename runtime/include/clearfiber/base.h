@@ -16,8 +16,12 @@
 
 #ifdef __cplusplus
 #define CLF_API extern "C" CLF__EXPORTED
+#define CLF__CONVERT(type, value) static_cast<type>(value) /* for -Wold-style-cast */
+#define CLF__REINTERPRET(type, value) reinterpret_cast<type>(value)
 #else
 #define CLF_API extern CLF__EXPORTED
+#define CLF__CONVERT(type, value) ((type)(value))
+#define CLF__REINTERPRET(type, value) ((type)(value))
 #endif
 
 /* For wrappers of calls that record their caller for dumps. They are inlined even without

@@ -57,7 +57,7 @@ static inline void *clf__coro_transfer(clf_coro *self, clf_coro *to, void *value
 static inline bool clf__coro_done(const clf_coro *coro)
 {
     intptr_t pc;
-    __builtin_memcpy(&pc, (const char *)coro + CLF__PC_OFFSET, sizeof pc);
+    __builtin_memcpy(&pc, CLF__REINTERPRET(const char *, coro) + CLF__PC_OFFSET, sizeof pc);
     return pc == 0;
 }
 

@@ -15,7 +15,7 @@ typedef struct clf__handover {
     clf_coro *from, *to;
 } clf__handover;
 
-#define CLF__YIELDED ((void *)1) /* the value to pass */
+#define CLF__YIELDED CLF__REINTERPRET(void *, 1) /* the value to pass */
 
 CLF_API clf__handover clf__yield_begin(void);
 

@@ -68,7 +68,7 @@
                                         : "x16", CLF__CLOBBERS);                       \
         (coro) = clf__x0;                                                              \
         (value) = clf__x1;                                                             \
-        (detour) = (clf_coro_fn *)clf__x2;                                             \
+        (detour) = CLF__REINTERPRET(clf_coro_fn *, clf__x2);                           \
     } while (0)
 
 #define CLF__JUMP_RESUME(coro, value, detour) \
@@ -78,6 +78,6 @@
     CLF__JUMP(CLF__ROUTE_SUSPEND, self, value, detour, "=r", )
 
 #define CLF__JUMP_TRANSFER(self, to, value, detour) \
-    CLF__JUMP(CLF__ROUTE_TRANSFER, self, value, detour, "+r", = (uintptr_t)(to))
+    CLF__JUMP(CLF__ROUTE_TRANSFER, self, value, detour, "+r", = CLF__REINTERPRET(uintptr_t, to))
 
 #endif

@@ -45,17 +45,17 @@
  * the function has AVX-512's mask registers, and otherwise the second. Only the
  * first leaves operand 0 an immediate, which the assembler tests; in that case
  * `fallback` makes a real call. */
-#define CLF__UNLESS_JUMP_IS_SAFE(fallback)                           \
-    do {                                                             \
-        __asm__ __inline__ goto(".ifc %0,{$|}1\n\tjmp %l2\n\t.endif" \
-                                :                                    \
-                                : "i,!r"(1), "k,X"((short)0)         \
-                                :                                    \
-                                : clf__has_avx512);                  \
-        break;                                                       \
-    clf__has_avx512:                                                 \
-        __attribute__((cold));                                       \
-        fallback;                                                    \
+#define CLF__UNLESS_JUMP_IS_SAFE(fallback)                                 \
+    do {                                                                   \
+        __asm__ __inline__ goto(".ifc %0,{$|}1\n\tjmp %l2\n\t.endif"       \
+                                :                                          \
+                                : "i,!r"(1), "k,X"(CLF__CONVERT(short, 0)) \
+                                :                                          \
+                                : clf__has_avx512);                        \
+        break;                                                             \
+    clf__has_avx512:                                                       \
+        __attribute__((cold));                                             \
+        fallback;                                                          \
     } while (0)
 #endif
 
