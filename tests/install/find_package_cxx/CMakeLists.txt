@@ -10,6 +10,11 @@ target_link_libraries(app PRIVATE clearfiber::clearfiber)
 add_executable(app_shared ../app.c)
 target_link_libraries(app_shared PRIVATE clearfiber::shared)
 
+add_executable(app_hpp ../app.cc)
+target_compile_features(app_hpp PRIVATE cxx_std_17)
+target_link_libraries(app_hpp PRIVATE clearfiber::shared)
+add_custom_command(TARGET app_hpp POST_BUILD COMMAND app_hpp)
+
 add_executable(sampled ../sampled.c)
 target_link_libraries(sampled PRIVATE clearfiber::sampler)
 
