@@ -38,6 +38,7 @@ if(TARGET clearfiber_context)
 endif()
 if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
+    add_subdirectory(cxx)
     add_subdirectory(io)
     add_subdirectory(memory)
     if(TARGET clearfiber_sampler)

@@ -1,4 +1,5 @@
 find_package(Boost REQUIRED COMPONENTS fiber)
-clf_add_bench(sched SOURCES main.c one_worker.cpp ring.cpp two_workers.c
-              LIBRARIES clearfiber_shared Boost::fiber Boost::context)
+add_library(sched_one_worker STATIC one_worker.cpp)
+target_link_libraries(sched_one_worker PUBLIC bench_harness clearfiber_shared Boost::fiber Boost::context)
+clf_add_bench(sched SOURCES main.c ring.cpp two_workers.c LIBRARIES sched_one_worker)
 clf_add_go_peer(sched peer.go)

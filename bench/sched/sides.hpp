@@ -2,23 +2,12 @@
 #ifndef CLF_BENCH_SCHED_SIDES_HPP
 #define CLF_BENCH_SCHED_SIDES_HPP
 
-#include "harness.h"
+#include "one_worker.hpp"
 
 #include <boost/fiber/all.hpp>
 #include <chrono>
 #include <clearfiber.h>
 #include <mutex>
-
-// The wrappers must not add frames of their own, which a program would not have.
-#define INLINE __attribute__((always_inline))
-
-constexpr std::chrono::seconds PATIENCE(50); // no wait may time out, even on a loaded machine
-
-enum Deadlines {
-    NO_DEADLINE,
-    NEW_DEADLINE, // each wait reads the clock for its own, as for an idle timeout
-    ONE_DEADLINE, // the waits share one, as those of a request do
-};
 
 struct Ours {
     using Fiber = clf_fiber *;
