@@ -25,6 +25,7 @@ endif()
 
 enable_language(CXX) # which only the tests may ask for
 add_example(ported.cc)
+add_example(tour.cc)
 
 # test_example(NAME COMMAND...)
 function(test_example name)
@@ -36,7 +37,15 @@ set(trouble $<TARGET_FILE:example_trouble>)
 test_example(fan_out ${expect} says "^78498 primes" $<TARGET_FILE:example_fan_out>)
 test_example(pipeline ${expect} says "below 1000000 is 492113 to 492227"
              $<TARGET_FILE:example_pipeline> 1000000)
-test_example(ported ${expect} says "^0 1 1 2 3 5 8 13 21 34 and 385" $<TARGET_FILE:example_ported>)
+test_example(tour ${expect} says "^11 letters replica 2 is full GET / hello $"
+             $<TARGET_FILE:example_tour>)
+set(both_print "^0 1 1 2 3 5 8 13 21 34 3 2 1 385 late unchanged $")
+test_example(ported ${expect} says ${both_print} $<TARGET_FILE:example_ported>)
+if(TARGET docs_unported)
+    test_example(unported ${expect} says ${both_print} $<TARGET_FILE:docs_unported>)
+else()
+    test_example(unported sh -c "echo 'Skipped: it needs CLEARFIBER_BENCH, for Boost' && exit 77")
+endif()
 test_example(first_server ${PROJECT_SOURCE_DIR}/tests/docs/first_server_test.py
              $<TARGET_FILE:example_first_server>)
 test_example(stall ${expect} says "GET /report. has held worker 0" ${trouble} stall)

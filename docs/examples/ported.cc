@@ -1,87 +1,71 @@
-// The samples of migrating.md: a generator, as for Boost.Context or ucontext, and a producer and
-// a consumer, as for Boost.Fiber.
-#include <clearfiber.h>
+// The samples of migrating.md, after the port. They print what they did before it.
+#include <clearfiber.hpp>
 
 #include <cstdio>
-#include <exception>
-#include <memory>
-#include <stdexcept>
+#include <string>
 
-namespace
-{
+using namespace std::chrono_literals;
 
-int check(int result)
+static void from_boost_context()
 {
-    if (result < 0)
-        throw std::runtime_error(clf_strerror(result));
-    return result;
-}
-
-void *fibonacci(clf_coro *self, void *)
-{
-    for (long a = 0, b = 1;; b += a, a = b - a)
-        clf_coro_suspend(self, &a);
-}
-
-void unwind_and_destroy(clf_coro *coro)
-{
-    clf_coro_unwind(coro); // runs the destructors on its stack
-    clf_coro_destroy(coro);
-}
-
-void print_fibonacci()
-{
-    clf_coro *coro;
-    check(clf_coro_create(&coro, fibonacci, nullptr));
-    std::unique_ptr<clf_coro, void (*)(clf_coro *)> owner(coro, unwind_and_destroy);
-    for (int i = 0; i < 10; i++)
-        std::printf("%ld ", *static_cast<long *>(clf_coro_resume(coro, nullptr)));
-}
-
-// Runs a callable as a fiber of `group`. An exception that escapes it terminates the program.
-template <typename Callable> void spawn(clf_group &group, Callable callable)
-{
-    auto copy = std::make_unique<Callable>(std::move(callable));
-    clf_fn *call = [](void *arg) -> void * {
-        (*std::unique_ptr<Callable>(static_cast<Callable *>(arg)))();
-        return nullptr;
-    };
-    clf_spawn_options options{};
-    options.group = &group;
-    check(clf_spawn(nullptr, call, copy.get(), &options));
-    static_cast<void>(copy.release()); // the fiber owns it now
-}
-
-void *sum_squares(void *)
-{
-    clf_channel *squares;
-    check(clf_channel_create(&squares, sizeof(int), 4));
-    clf_group group{};
-    spawn(group, [squares] {
-        for (int i = 1; i <= 10; i++) {
-            int square = i * i;
-            check(clf_channel_send(squares, &square, CLF_FOREVER));
-        }
-        clf_channel_close(squares);
+    clf::generator<long> fibonacci([](auto &yield) {
+        for (long a = 0, b = 1;; b += a, a = b - a)
+            yield(a);
     });
-    int sum = 0;
-    for (int square; clf_channel_receive(squares, &square, CLF_FOREVER) == 0;)
-        sum += square;
-    check(clf_group_join(&group, CLF_FOREVER));
-    clf_channel_destroy(squares);
-    std::printf("and %d\n", sum);
-    return nullptr;
+    for (int i = 0; i < 10; i++)
+        std::printf("%ld ", *fibonacci.next());
 }
 
-} // namespace
+static void from_ucontext()
+{
+    clf::coroutine counter([](auto &self) {
+        for (int i = 3; i > 0; i--) {
+            std::printf("%d ", i);
+            self.suspend();
+        }
+    });
+    while (!counter.done())
+        counter.resume();
+}
 
-int main()
-try {
-    print_fibonacci();
-    clf_options options{};
-    options.workers = 1; // as Boost.Fiber's default scheduler: no two fibers run at once
-    check(clf_run(sum_squares, nullptr, nullptr, &options));
-} catch (const std::exception &error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
+static void pass_values()
+{
+    clf::channel<int> squares(3);
+    clf::fiber producer([&] {
+        for (int i = 1; i <= 10; i++)
+            squares.send(i * i);
+        squares.close();
+    });
+    auto sum = clf::async([&] {
+        int total = 0;
+        for (int square : squares)
+            total += square;
+        return total;
+    });
+    std::printf("%d ", sum.get());
+    producer.join();
+}
+
+static void wait_with_timeouts()
+{
+    clf::channel<std::string> replies;
+    auto reply = replies.try_receive(1ms);
+    if (reply.status == clf::channel_status::timeout)
+        std::printf("late ");
+
+    clf::mutex mutex;
+    clf::condition_variable changed;
+    std::unique_lock lock(mutex);
+    if (!changed.wait_for(lock, 1ms, [] { return false; }))
+        std::printf("unchanged\n");
+}
+
+int main() // NOLINT(bugprone-exception-escape)
+{
+    from_boost_context();
+    from_ucontext();
+    clf::run(clf::runtime_options().workers(1), [] {
+        pass_values();
+        wait_with_timeouts();
+    });
 }
