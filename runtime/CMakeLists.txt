@@ -9,6 +9,7 @@ target_include_directories(clearfiber_internals INTERFACE
 add_library(clearfiber_objects OBJECT
     ${arch_dir}/${CLF_ARCH}/switch.S
     ${arch_dir}/gate.c
+    base/cfi.c
     base/clock.c
     base/elf_notes.c
     base/futex.c

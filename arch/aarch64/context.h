@@ -108,11 +108,11 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
     return context->uc_mcontext.pc;
 }
 
-/* Of a context that stands at the first instruction of a function. */
-static inline uintptr_t clf__return_address_on_entry(const ucontext_t *context)
-{
-    return context->uc_mcontext.regs[30];
-}
+/* The registers' numbers in unwind tables. */
+enum {
+    CLF_DWARF_SP = 31,
+    CLF_DWARF_FP = 29,
+};
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.
  * On a real CPU it gives 0. It is written out here so that no build depends on having

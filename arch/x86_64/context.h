@@ -113,11 +113,11 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
-/* Of a context that stands at the first instruction of a function. */
-static inline uintptr_t clf__return_address_on_entry(const ucontext_t *context)
-{
-    return *(const uintptr_t *)clf__interrupted_sp(context);
-}
+/* The registers' numbers in unwind tables. */
+enum {
+    CLF_DWARF_SP = 7,
+    CLF_DWARF_FP = 6,
+};
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.
  * On a real CPU it gives 0. It is written out here so that no build depends on having

@@ -3,103 +3,40 @@
  *
  *   - A nested coroutine may have suspended the outer one. The outer block then holds the nested
  *     stack's pointer, and the chain of resumers leads back to the outer stack's.
- *   - A coroutine or a ucontext may run on a *borrowed* stack: an array in a frame of another
- *     stack. Its pointer then lies inside the other stack, above frames that are still live.
+ *   - A coroutine, a ucontext or any library's context may run on a *borrowed* stack: an array in a
+ *     frame of another stack. Its pointer then lies inside the other stack, above live frames.
  *
- * Wherever the owner of a stack pointer is in doubt, nothing is freed. */
+ * So a stack is shrunk only if its frames unwind from that pointer to its own root. Frame pointers
+ * would not prove it: a ucontext inherits one, which leads to the root of the stack that it
+ * borrows from. */
 #include "coro/shrink.h"
 
-#include "base/safe_read.h"
+#include "base/cfi.h"
 #include "stack/os.h"
-
-#include <pthread.h>
-#include <ucontext.h>
 
 enum {
     RED_ZONE = 128, /* x86_64's; aarch64 has none */
     STEP_BYTES = 1 << 20,
 };
 
-/* Weak, so that it is NULL in a static program that makes no ucontext. */
-#pragma weak makecontext
-
-/* Where the function of every ucontext returns to. It marks the top of such a stack, as the root's
- * address marks the top of a coroutine's. */
-static uintptr_t ucontext_root;
-
-static void find_ucontext_root(void)
-{
-    static ucontext_t context;
-    static uintptr_t stack[64];
-    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    if (makecontext) {
-        makecontext(&context, find_ucontext_root, 0);
-        ucontext_root = clf__return_address_on_entry(&context);
-        /* libclearfiber-context's is further up, and is the one word that it writes here. */
-        for (size_t i = 0; i < sizeof stack / sizeof stack[0]; i++)
-            ucontext_root = stack[i] ? stack[i] : ucontext_root;
-    }
-}
-
 static bool lies_on(const clf_coro *coro, const char *stack, const void *sp)
 {
     return (uintptr_t)sp - (uintptr_t)stack < (uintptr_t)coro - (uintptr_t)stack;
 }
 
-/* The coroutine whose root frame has its return address at `word`. */
-static clf_coro *coro_above(uintptr_t word)
+/* The coroutine whose frames end at `saved` and `pc`, or NULL if that is unknown. */
+static clf_coro *owner_of(struct clf_saved saved, intptr_t pc, const clf_coro *likely)
 {
-    uintptr_t frame = word - offsetof(struct clf_root_frame, start.return_address);
-    return (clf_coro *)(frame + sizeof(struct clf_root_frame));
-}
-
-/* Whether the top of another stack lies between `sp` and the top of the coroutine's. A stale copy
- * of either mark only keeps pages that could have been freed. */
-__attribute__((no_sanitize_address)) static bool is_borrowed(const clf_coro *coro, const void *sp)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_ucontext_root);
-    bool found = false;
-    clf__tools_overlook_reads(true);
-    for (const uintptr_t *word = sp; !found && coro_above((uintptr_t)word) < coro; word++) {
-        if (clf__is_root_address(*word)) {
-            const clf_coro *inner = coro_above((uintptr_t)word);
-            found = (uintptr_t)inner % _Alignof(clf_coro) == 0 && inner + 1 < coro &&
-                    clf__block_state(&inner->block) == CLF_RUNNING &&
-                    lies_on(inner, inner->stack, sp);
-        } else if (ucontext_root && clf__strip_signature(*word) == ucontext_root) {
-            found = true;
-        }
-    }
-    clf__tools_overlook_reads(false);
-    return found;
-}
-
-/* For a stack that the program supplied, of which the library keeps no list: follows the frame
- * pointers to its root. Returns NULL if they lead anywhere else. */
-static clf_coro *owner_by_frames(struct clf_saved saved)
-{
-    uintptr_t record[2], floor = (uintptr_t)saved.sp; /* the caller's fp, and the return address */
-    for (uintptr_t fp = (uintptr_t)saved.fp;
-         fp >= floor && clf__read_own_memory(fp, record, sizeof record) == sizeof record;
-         floor = fp + sizeof record, fp = record[0]) {
-        if (clf__is_root_address(record[1])) {
-            clf_coro *owner = coro_above(fp + sizeof *record);
-            return !owner->pooled && lies_on(owner, owner->stack, saved.sp) ? owner : NULL;
-        }
-    }
-    return NULL;
-}
-
-/* The coroutine whose frames end at `saved`, or NULL if that is unknown. */
-static clf_coro *owner_of(struct clf_saved saved, clf_coro *likely)
-{
-    clf_coro *host = likely;
-    if (!lies_on(host, host->stack, saved.sp)) {
-        const struct clf_pooled_stack *stack = clf__slab_find((uintptr_t)saved.sp);
-        host = stack ? (clf_coro *)(uintptr_t)stack - 1 : NULL;
-    }
-    return host && !is_borrowed(host, saved.sp) ? host : owner_by_frames(saved);
+    struct clf_cfi_frame frame = {(uintptr_t)pc, (uintptr_t)saved.sp, (uintptr_t)saved.fp};
+    uintptr_t readable_end = lies_on(likely, likely->stack, saved.sp)
+                                 ? (uintptr_t)likely
+                                 : (uintptr_t)clf__slab_find(frame.sp);
+    while (!clf__is_root_address(frame.pc))
+        if (!clf__cfi_step(&frame, readable_end))
+            return NULL;
+    clf_coro *owner = (clf_coro *)(frame.sp - offsetof(struct clf_root_frame, root) +
+                                   sizeof(struct clf_root_frame));
+    return lies_on(owner, owner->stack, saved.sp) ? owner : NULL;
 }
 
 /* What one step may free of one stack. */
@@ -117,7 +54,10 @@ static struct dead_pages find_dead_pages(const clf_coro *coro, const void *sp, u
         return (struct dead_pages){0};
     bool has_more = live - low > STEP_BYTES;
     char *high = (char *)(has_more ? low + STEP_BYTES : live);
-    return (struct dead_pages){clf__residency_first(residency, (char *)low, high), high, has_more};
+    clf__tools_overlook_reads(true);
+    char *first = clf__residency_first(residency, (char *)low, high);
+    clf__tools_overlook_reads(false);
+    return (struct dead_pages){first, high, has_more};
 }
 
 static void free_dead_pages(clf_coro *coro, struct dead_pages dead)
@@ -133,14 +73,15 @@ bool clf__coro_shrink(clf_coro *coro, unsigned step, struct clf_residency *resid
     struct clf_saved saved = coro->block.own;
     if (clf__block_state(&coro->block) != CLF_SUSPENDED)
         return false;
-    /* The usual case is a shallow fiber. It costs one system call, and no search of its frames. */
+    /* The usual case is a shallow fiber. It costs one system call, and no walk of its frames. */
     if (lies_on(coro, coro->stack, saved.sp)) {
         struct dead_pages dead = find_dead_pages(coro, saved.sp, step, residency);
         if (dead.low == dead.high)
             return dead.has_more;
     }
     bool has_more = false;
-    for (clf_coro *owner; (owner = owner_of(saved, coro)); saved = owner->block.resumer) {
+    intptr_t pc = coro->block.pc;
+    for (clf_coro *owner; (owner = owner_of(saved, pc, coro));) {
         if (owner != coro && clf__block_state(&owner->block) != CLF_RUNNING)
             break;
         struct dead_pages dead = find_dead_pages(owner, saved.sp, step, residency);
@@ -148,6 +89,8 @@ bool clf__coro_shrink(clf_coro *coro, unsigned step, struct clf_residency *resid
         has_more |= dead.has_more;
         if (owner == coro)
             break;
+        saved = owner->block.resumer;
+        pc = ~owner->block.pc;
     }
     return has_more;
 }

@@ -79,6 +79,7 @@ static void set_up_process(void)
     pthread_atfork(NULL, NULL, reset_in_child);
     read_workers_from_environment();
     read_io_from_environment();
+    clf__sweep_set_up();
     clf__observers_set_up();
 }
 

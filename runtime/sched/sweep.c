@@ -13,13 +13,16 @@
  * The work is cut into slices, between which the worker runs its fibers.
  *
  * A fiber must not run while it is shrunk. A pinned one cannot, since its worker is doing the
- * shrinking. A migratable one that is parked is held as hold_parked describes. One that is
- * runnable could be stolen at any moment, so it is shrunk at the end of a turn instead, once in
- * each *epoch*. */
+ * shrinking, from its loop. A migratable one that is parked is held as hold_parked describes, which
+ * tests/runtime/sched/model checks. One that is runnable could be stolen at any moment, so it is
+ * shrunk at the end of a turn instead, once in each *epoch*. */
 #include "sched/sweep.h"
 
 #include "coro/shrink.h"
 #include "sched/wait.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 #define TRIM_INTERVAL_NS CLF_SECOND
 #define PASS_INTERVAL_MIN_NS (2 * CLF_SECOND)
@@ -52,10 +55,18 @@ static int64_t max_of(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+static bool shrinks_stacks;
+
+void clf__sweep_set_up(void)
+{
+    const char *text = secure_getenv("CLEARFIBER_SHRINK");
+    shrinks_stacks = !text || strcmp(text, "0") != 0;
+}
+
 void clf__sweep_shrink_now(clf_fiber *fiber)
 {
     struct clf_residency residency = {0};
-    for (unsigned step = 0; clf__coro_shrink(fiber->coro, step, &residency);)
+    for (unsigned step = 0; shrinks_stacks && clf__coro_shrink(fiber->coro, step, &residency);)
         step++;
     fiber->swept_in = CLF_PEEK(clf__sweep_epoch);
     clf__residency_deinit(&residency);
@@ -152,7 +163,7 @@ static void begin_pass(struct clf_worker *worker, int64_t now)
 {
     struct clf_sweep *sweep = &worker->sweep;
     sweep->pass_at = 0;
-    sweep->is_in_pass = true;
+    sweep->is_in_pass = shrinks_stacks;
     sweep->step_is_of = 0;
     sweep->cursor = (struct clf_record_cursor){0};
     sweep->swept_before = sweep->began_at - PARK_CLOCK_LAG_NS;

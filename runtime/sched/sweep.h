@@ -27,6 +27,9 @@ struct clf_sweep {
     int64_t swept_before;   /* a fiber that has been parked since before this is already shrunk */
 };
 
+/* Reads the environment. Called once, before the first runtime starts. */
+void clf__sweep_set_up(void);
+
 /* For a busy worker, between turns. It may work for a short slice of time. */
 void clf__sweep_while_busy(struct clf_worker *worker);
 

@@ -1,10 +1,12 @@
 /* mincore is the cheapest way to ask. But systemd's usual filter for services, @system-service,
  * kills a process that calls it, and a thread cannot learn what its seccomp filter allows. So a
- * thread that has any filter reads /proc's pagemap instead. */
+ * thread that has any filter reads /proc's pagemap instead. If that cannot be opened, as without
+ * /proc or after a change of user, it reads the stack itself. */
 #include "stack/residency.h"
 
 #include "stack/os.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,6 +16,7 @@
 enum {
     PAGES_PER_CALL = 128,
     PAGEMAP_PRESENT_BIT = 63,
+    GAP_BYTES = 32 << 10,
 };
 
 /* Each of these two returns how many of the `count` pages at `low` precede the first in memory. */
@@ -33,20 +36,35 @@ static size_t absent_by_pagemap(int pagemap, const char *low, size_t count)
     uint64_t entries[PAGES_PER_CALL];
     size_t absent = 0, size = count * sizeof *entries;
     uintptr_t offset = (uintptr_t)low / clf__os_page_size() * sizeof *entries;
-    if (pagemap >= 0 && syscall(SYS_pread64, pagemap, entries, size, offset) == (long)size)
+    if (syscall(SYS_pread64, pagemap, entries, size, offset) == (long)size)
         while (absent < count && !(entries[absent] >> PAGEMAP_PRESENT_BIT))
             absent++;
     return absent;
 }
 
+/* Each page that was never used costs a fault to read. So this looks downwards from `high`, and
+ * takes a gap of zeros for the end of what was used. */
+__attribute__((no_sanitize_address)) static char *first_by_reading(const char *low, char *high)
+{
+    const uintptr_t *word = (const void *)high;
+    uintptr_t used = (uintptr_t)high;
+    while ((const char *)word > low && used - (uintptr_t)word < GAP_BYTES)
+        if (*--word)
+            used = (uintptr_t)word;
+    return (char *)(used & -clf__os_page_size());
+}
+
 /* The calls on the file bypass libc's wrappers, which are cancellation points. */
 static void choose_method(struct clf_residency *residency)
 {
-    bool has_filter = prctl(PR_GET_SECCOMP) > 0;
-    residency->method = has_filter ? CLF_RESIDENCY_BY_PAGEMAP : CLF_RESIDENCY_BY_MINCORE;
-    if (has_filter)
-        residency->pagemap =
-            (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    residency->method = CLF_RESIDENCY_BY_MINCORE;
+    int mode = prctl(PR_GET_SECCOMP);
+    if (mode == 0 || (mode < 0 && errno == EINVAL)) /* EINVAL: a kernel without seccomp */
+        return;
+    residency->pagemap =
+        (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    residency->method =
+        residency->pagemap >= 0 ? CLF_RESIDENCY_BY_PAGEMAP : CLF_RESIDENCY_BY_READING;
 }
 
 char *clf__residency_first(struct clf_residency *residency, char *low, char *high)
@@ -54,6 +72,8 @@ char *clf__residency_first(struct clf_residency *residency, char *low, char *hig
     size_t page = clf__os_page_size();
     if (residency->method == CLF_RESIDENCY_UNDECIDED)
         choose_method(residency);
+    if (residency->method == CLF_RESIDENCY_BY_READING)
+        return first_by_reading(low, high);
     while (low < high) {
         size_t left = (size_t)(high - low) / page;
         size_t count = left < PAGES_PER_CALL ? left : PAGES_PER_CALL;
@@ -69,6 +89,6 @@ char *clf__residency_first(struct clf_residency *residency, char *low, char *hig
 
 void clf__residency_deinit(struct clf_residency *residency)
 {
-    if (residency->method == CLF_RESIDENCY_BY_PAGEMAP && residency->pagemap >= 0)
+    if (residency->method == CLF_RESIDENCY_BY_PAGEMAP)
         syscall(SYS_close, residency->pagemap);
 }

@@ -1,4 +1,4 @@
-/* Finds out which pages of a stack hold memory, without touching them. */
+/* Finds out which pages of a stack hold memory. */
 #ifndef CLF_STACK_RESIDENCY_H
 #define CLF_STACK_RESIDENCY_H
 
@@ -8,12 +8,14 @@ struct clf_residency {
         CLF_RESIDENCY_UNDECIDED,
         CLF_RESIDENCY_BY_MINCORE,
         CLF_RESIDENCY_BY_PAGEMAP,
+        CLF_RESIDENCY_BY_READING,
     } method;
-    int pagemap; /* a descriptor, or -1 if the file cannot be opened */
+    int pagemap; /* a descriptor, for that method */
 };
 
 /* Returns the lowest page from `low` up to `high` that is in memory, or `high` if there is none.
- * Both are page-aligned. A page that the kernel will not tell about counts as being in memory. */
+ * Both are page-aligned. Where the kernel cannot be asked, it may miss pages under a long run of
+ * zeros. */
 char *clf__residency_first(struct clf_residency *residency, char *low, char *high);
 
 void clf__residency_deinit(struct clf_residency *residency);

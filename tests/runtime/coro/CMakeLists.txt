@@ -8,6 +8,11 @@ target_compile_options(test_coro_cleanup PRIVATE -fexceptions -frounding-math)
 
 clf_add_test(coro_shrink SOURCES shrink_test.c LIBRARIES clearfiber clearfiber_internals test_support
              LABELS unit)
+find_package(Boost QUIET CONFIG COMPONENTS context)
+if(TARGET Boost::context)
+    target_link_libraries(test_coro_shrink PRIVATE Boost::context)
+    target_compile_definitions(test_coro_shrink PRIVATE WITH_BOOST)
+endif()
 
 if(TARGET clearfiber_context) # whose ucontexts have another mark at their top
     clf_register_test(coro_shrink_on_our_ucontexts LABELS unit COMMAND env

@@ -282,6 +282,84 @@ TEST(a_stack_suspended_from_a_ucontext_is_left_alone)
     }
 }
 
+#ifdef WITH_BOOST
+/* Boost.Context's entry points, which leave no mark that the library knows. */
+struct transfer {
+    void *context, *data;
+};
+struct transfer jump_fcontext(void *to, void *data);
+void *make_fcontext(void *top, size_t size, void (*fn)(struct transfer));
+
+static void *boost_context;
+
+static void suspend_from_boost(struct transfer from)
+{
+    with_live_bytes(8 * KIB, suspend, outer);
+    jump_fcontext(from.context, NULL);
+}
+
+static void enter_boost(clf_coro *unused)
+{
+    (void)unused;
+    jump_fcontext(boost_context, NULL);
+}
+
+static void *run_a_boost_context(clf_coro *self, void *arg)
+{
+    outer = self;
+    char *stack = memset(__builtin_alloca(INNER_SIZE), 0, INNER_SIZE);
+    boost_context = make_fcontext(stack + INNER_SIZE, INNER_SIZE, suspend_from_boost);
+    with_live_bytes(8 * KIB, enter_boost, NULL);
+    return arg;
+}
+
+TEST(the_frames_under_another_librarys_borrowed_stack_stay)
+{
+    started(run_a_boost_context, NULL, 0);
+    shrink(outer);
+    finish(outer);
+}
+#else
+TEST(the_frames_under_another_librarys_borrowed_stack_stay)
+{
+    skip();
+}
+#endif
+
+/* Frames of the shapes that unwind tables describe in different ways. */
+
+static int compare_and_suspend(const void *left, const void *right)
+{
+    (void)left, (void)right;
+    suspend(outer);
+    return 0;
+}
+
+__attribute__((noinline)) static void with_realigned_stack(size_t size)
+{
+    _Alignas(128) char aligned[2] = {0};
+    char *variable = __builtin_alloca(size);
+    __asm__ volatile("" : : "r"(aligned), "r"(variable) : "memory");
+    qsort(aligned, 2, 1, compare_and_suspend); /* libc has no frame pointers */
+}
+
+static void *suspend_in_odd_frames(clf_coro *self, void *size)
+{
+    outer = self;
+    go_deep(DEEP);
+    with_realigned_stack((size_t)size);
+    return NULL;
+}
+
+TEST(realigned_frames_and_those_of_libc_are_no_obstacle)
+{
+    started(suspend_in_odd_frames, (void *)KIB, 0);
+    assert_true(is_deep(outer));
+    shrink(outer);
+    assert_true(is_shrunk_to(outer, 4 * KIB));
+    finish(outer);
+}
+
 static void *shrink_self(clf_coro *self, void *arg)
 {
     suspend(self);
@@ -291,12 +369,12 @@ static void *shrink_self(clf_coro *self, void *arg)
     return arg;
 }
 
-TEST(so_is_one_that_is_running)
+TEST(a_stack_that_is_running_is_left_alone)
 {
     finish(started(shrink_self, NULL, 0));
 }
 
-TEST(and_one_that_is_locked)
+TEST(so_is_one_that_is_locked)
 {
     clf_coro *coro = started(deep_then_suspended, (void *)KIB, 0);
     if (syscall(SYS_mlock, coro->stack, (char *)coro - coro->stack) != 0)
@@ -323,6 +401,7 @@ static void shrink_where_nothing_tells(void)
     kernel_filter_call(SYS_mincore, SECCOMP_RET_KILL_PROCESS);
     kernel_filter_call(SYS_openat, SECCOMP_RET_ERRNO | EACCES);
     require_shrinking();
+    require_no_faults();
 }
 
 TEST(a_seccomp_filter_need_not_allow_mincore)
@@ -341,8 +420,10 @@ int main(void)
         cmocka_unit_test(each_pooled_stack_of_a_nest_is_shrunk),
         cmocka_unit_test(a_borrowed_stack_that_is_not_running_is_only_live_data),
         cmocka_unit_test(a_stack_suspended_from_a_ucontext_is_left_alone),
-        cmocka_unit_test(so_is_one_that_is_running),
-        cmocka_unit_test(and_one_that_is_locked),
+        cmocka_unit_test(the_frames_under_another_librarys_borrowed_stack_stay),
+        cmocka_unit_test(realigned_frames_and_those_of_libc_are_no_obstacle),
+        cmocka_unit_test(a_stack_that_is_running_is_left_alone),
+        cmocka_unit_test(so_is_one_that_is_locked),
         cmocka_unit_test(a_seccomp_filter_need_not_allow_mincore),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

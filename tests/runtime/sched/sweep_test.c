@@ -6,6 +6,7 @@
 #include "support/wrap.h"
 
 #include <sched.h>
+#include <stdlib.h>
 
 /* The limit only ends a hang. */
 #define AWAIT(condition, meanwhile)                     \
@@ -336,6 +337,37 @@ TEST(the_survivors_of_a_burst_pin_little)
     child_must_succeed(run_bursts_on_an_old_kernel);
 }
 
+static void *stay_deep(void *arg)
+{
+    struct subject subjects[2];
+    is_over = false;
+    spawn_subject(&subjects[0], park, (clf_spawn_options){0});
+    spawn_subject(&subjects[1], yield, (clf_spawn_options){.flags = CLF_SPAWN_MIGRATABLE});
+    AWAIT(subjects[0].coro && subjects[1].coro, clf_yield());
+    const struct clf_sweep *sweep = &clf__here()->sweep;
+    for (int pass = 0; pass < 2; pass++) {
+        int64_t last = sweep->began_at;
+        AWAIT(sweep->began_at != last && !sweep->is_in_pass, hurry());
+    }
+    REQUIRE(is_deep(subjects[0].coro) && is_deep(subjects[1].coro));
+    is_over = true;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        cancel_and_join(subjects[i].fiber);
+    return arg;
+}
+
+static void run_without_shrinking(void)
+{
+    REQUIRE(setenv("CLEARFIBER_SHRINK", "0", 1) == 0);
+    clf__sweep_set_up();
+    run_on(1, stay_deep, NULL);
+}
+
+TEST(the_environment_can_turn_shrinking_off)
+{
+    child_must_succeed(run_without_shrinking);
+}
+
 static bool is_partway_through_a_pass(void)
 {
     const struct clf_sweep *sweep = &clf__here()->sweep;
@@ -380,6 +412,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_fiber_that_goes_deep_again_shrinks_again),
         cmocka_unit_test(a_migratable_fiber_that_is_woken_waits_for_its_shrinking_to_end),
         cmocka_unit_test(migratable_fibers_may_be_woken_while_they_are_shrunk),
+        cmocka_unit_test(the_environment_can_turn_shrinking_off),
         cmocka_unit_test(fibers_run_and_fork_and_end_during_a_pass),
     };
     if (argc > 1)
