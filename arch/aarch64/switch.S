@@ -28,14 +28,18 @@
 .endm
 
 /* Entry: x4 = the target's pc. A CFI walk changes stacks when sp does, and a
- * frame-pointer walk when x29 does: each all at once. */
-.macro enter side
+ * frame-pointer walk when x29 does: each all at once. `new_pc` is a register to
+ * store as the block's pc once the stack has changed. */
+.macro enter side, new_pc
     ldp x5, x6, [x0, #\side + CLF_SAVED_SP]
     ldr x7, [x0, #\side + CLF_SAVED_BASE]
     mov sp, x5
     .cfi_register x30, x4
     .cfi_register x29, x6
     .cfi_register x19, x7
+    .ifnb \new_pc
+    str \new_pc, [x0, #CLF_BLOCK_PC]
+    .endif
     mov x19, x7
     .cfi_same_value x19
     mov x29, x6
@@ -43,11 +47,12 @@
     br x4
 .endm
 
-/* The block's pc lies just before the coroutine's saved sp, so one stp stores both. */
+/* The block's pc lies just before the coroutine's saved sp, so one stp stores both.
+ * It comes last, since that pc tells an observer that the registers are saved. */
 .macro save_own
     mov x5, sp
-    stp x3, x5, [x0, #CLF_BLOCK_PC]
     stp x29, x19, [x0, #CLF_BLOCK_OWN + CLF_SAVED_FP]
+    stp x3, x5, [x0, #CLF_BLOCK_PC]
 .endm
 
 /* Entry: x4 = the coroutine's pc. */
@@ -67,11 +72,11 @@
 .endm
 
 /* Entry: x4 = the target's pc. */
-.macro finish_transfer
+.macro finish_transfer new_pc
     save_own
     mov x0, x2
     mov x2, #0
-    enter CLF_BLOCK_OWN
+    enter CLF_BLOCK_OWN, \new_pc
 .endm
 
 /* Each leaves in x4 the pc of the side that is not running. */
@@ -191,14 +196,15 @@ route .Ltransfer_cxx
     str x8, [x2, #CLF_BLOCK_RESUMER + CLF_SAVED_BASE]
     finish_transfer
 
+/* The target keeps its saved pc until the thread is on its stack, so that a dump can
+ * read both fibers at any instruction. */
 route .Lpass_cxx
     require_no_exception x5, .Ldecline_transfer
 .Lpass:
     LANDING_PAD
     ldr x4, [x2, #CLF_BLOCK_PC]
-    ldr x5, [x0, #CLF_BLOCK_PC]
-    str x5, [x2, #CLF_BLOCK_PC]
-    finish_transfer
+    ldr x8, [x0, #CLF_BLOCK_PC]
+    finish_transfer x8
 
 route .Lexit
     ldr x4, [x0, #CLF_BLOCK_PC]

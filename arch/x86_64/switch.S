@@ -36,14 +36,18 @@
 .endm
 
 /* Entry: %rcx = the target's pc. A CFI walk changes stacks when %rsp does, and
- * a frame-pointer walk when %rbp does: each all at once. */
-.macro enter side
+ * a frame-pointer walk when %rbp does: each all at once. `new_pc` is a register to
+ * store as the block's pc once the stack has changed. */
+.macro enter side, new_pc
     movq \side + CLF_SAVED_FP(%rdi), %r10
     movq \side + CLF_SAVED_BASE(%rdi), %r11
     movq \side + CLF_SAVED_SP(%rdi), %rsp
     .cfi_register %rip, %rcx
     .cfi_register %rbp, %r10
     .cfi_register %rbx, %r11
+    .ifnb \new_pc
+    movq \new_pc, CLF_BLOCK_PC(%rdi)
+    .endif
     movq %r11, %rbx
     .cfi_same_value %rbx
     movq %r10, %rbp
@@ -67,13 +71,14 @@
     enter CLF_BLOCK_RESUMER
 .endm
 
-/* Entry: %rcx = the target's pc. The pc is stored last: see clf__fiber_at_sp. */
-.macro finish_transfer
+/* Entry: %rcx = the target's pc. The caller's pc is stored after its registers: see
+ * clf__fiber_at_sp. */
+.macro finish_transfer new_pc
     save CLF_BLOCK_OWN
     movq %rax, CLF_BLOCK_PC(%rdi)
     movq %rdx, %rdi
     xorl %edx, %edx
-    enter CLF_BLOCK_OWN
+    enter CLF_BLOCK_OWN, \new_pc
 .endm
 
 /* Each leaves in %rcx the pc of the side that is not running. */
@@ -193,13 +198,14 @@ route .Ltransfer_cxx
     .endr
     finish_transfer
 
+/* The target keeps its saved pc until the thread is on its stack, so that a dump can
+ * read both fibers at any instruction. */
 route .Lpass_cxx
     require_no_exception %r8, .Ldecline_transfer
 .Lpass:
     movq CLF_BLOCK_PC(%rdx), %rcx
     movq CLF_BLOCK_PC(%rdi), %r8
-    movq %r8, CLF_BLOCK_PC(%rdx)
-    finish_transfer
+    finish_transfer %r8
 
 route .Lexit
     movq CLF_BLOCK_PC(%rdi), %rcx

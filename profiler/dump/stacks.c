@@ -227,6 +227,10 @@ void clf_stacks_copy(struct clf_stacks *stacks, uint32_t fiber,
     if (is_running && !(thread && thread->registers.mask))
         return;
     bool has_top = is_running && copy_running(stacks, fiber, &thread->registers, &own, &owner);
+    /* A resume replaces the saved pc just before it changes stacks, and holds it in a register. */
+    struct clf_context_numbers numbers = clf_context_numbers(stacks->dump->target.machine);
+    if (is_running && !has_top && thread->registers.values[numbers.from_pc] == ~(uint64_t)own.pc)
+        own.pc = (int64_t)thread->registers.values[numbers.to_pc];
     if (!has_top && own.pc > 0)
         has_top = copy_saved(
             stacks, (struct segment){.fiber = fiber, .pc = (uint64_t)own.pc, .saved = own.own},

@@ -39,8 +39,14 @@ void clf_target_add_region(struct clf_target *target, uint64_t start, uint64_t e
 struct clf_context_numbers clf_context_numbers(const struct clf_machine *machine)
 {
     return machine->elf_machine == EM_AARCH64
-               ? (struct clf_context_numbers){.pc = 32, .sp = 31, .fp = 29, .base = 19}
-               : (struct clf_context_numbers){.pc = 8, .sp = 7, .fp = 6, .base = 1};
+               ? (struct clf_context_numbers){.pc = 32,
+                                              .sp = 31,
+                                              .fp = 29,
+                                              .base = 19,
+                                              .from_pc = 3,
+                                              .to_pc = 4}
+               : (struct clf_context_numbers){
+                     .pc = 8, .sp = 7, .fp = 6, .base = 1, .from_pc = 0, .to_pc = 2};
 }
 
 static void read_x86_64_registers(struct clf_target_thread *thread, struct clf_cursor set)

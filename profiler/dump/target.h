@@ -30,6 +30,7 @@ struct clf_registers {
 /* perf's numbers for the registers that a switch saves. */
 struct clf_context_numbers {
     unsigned pc, sp, fp, base;
+    unsigned from_pc, to_pc; /* inside a route: where its caller and its target go on */
 };
 
 struct clf_target_thread {

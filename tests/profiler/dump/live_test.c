@@ -98,6 +98,25 @@ TEST(a_busy_process_shows_nothing_false)
     }
 }
 
+TEST(fibers_that_yield_flat_out_each_show_their_own_stack)
+{
+    pid_t pid = start_subject("exec " SUBJECT " yielding");
+    for (int round = 0; round < 100; round++) {
+        size_t i, running = 0;
+        json_t *dump = dump_process(pid), *fiber;
+        json_array_foreach(json_object_get(dump, "fibers"), i, fiber)
+        {
+            char wanted[64];
+            snprintf(wanted, sizeof wanted, " %s clf_fiber_root", string(fiber, "label"));
+            assert_string_equal(stack_of(dump, fiber), wanted);
+            assert_true(flag(group_of(dump, fiber), "whole"));
+            running += strcmp(string(fiber, "state"), "running") == 0;
+        }
+        assert_int_equal(i, 3);
+        assert_in_range(running, 0, 1);
+    }
+}
+
 /* The first letter of a field of /proc/PID/status. */
 static char status_of(pid_t pid, const char *field)
 {
@@ -207,6 +226,8 @@ int run_live_tests(void)
         cmocka_unit_test_teardown(two_of_ten_thousand_deadlocked, stop_subject),
         cmocka_unit_test_teardown(workers_blocked_on_a_pthread_mutex, stop_subject),
         cmocka_unit_test_teardown(a_busy_process_shows_nothing_false, stop_subject),
+        cmocka_unit_test_teardown(fibers_that_yield_flat_out_each_show_their_own_stack,
+                                  stop_subject),
         cmocka_unit_test_teardown(killed_midway_it_costs_no_progress_and_no_signal, stop_subject),
         cmocka_unit_test_teardown(a_stopped_process_stays_stopped, stop_subject),
         cmocka_unit_test_teardown(a_thread_that_cannot_stop_is_not_waited_for, stop_subject),

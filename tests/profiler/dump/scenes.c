@@ -251,6 +251,27 @@ FRAME void *cross_locks(void *argument)
     return NULL;
 }
 
+/* Each of these passes straight to the next, so a dump often meets a switch in progress. */
+#define YIELDER(name)                 \
+    FRAME void *name(void *argument)  \
+    {                                 \
+        for (arrived++; !go;)         \
+            clf_yield();              \
+        __asm__ volatile("# " #name); \
+        return argument;              \
+    }
+YIELDER(yield_a)
+YIELDER(yield_b)
+YIELDER(yield_c)
+
+static void yielding(void)
+{
+    spawn_on(0, "yield_a", yield_a, NULL);
+    spawn_on(0, "yield_b", yield_b, NULL);
+    spawn_on(0, "yield_c", yield_c, NULL);
+    await_count(&arrived, 3);
+}
+
 static void busy(void)
 {
     for (unsigned long i = 0; i < 8; i++)
@@ -379,7 +400,7 @@ int main(int argc, char **argv)
     } scenes[] = {{"deadlock", deadlock},           {"zoo", zoo},
                   {"pthread_mutex", pthread_mutex}, {"busy", busy},
                   {"signalled", signalled},         {"stuck", stuck},
-                  {"in_handler", in_handler}};
+                  {"in_handler", in_handler},       {"yielding", yielding}};
     clf_runtime *runtime;
     require(argc > 1);
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

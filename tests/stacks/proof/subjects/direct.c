@@ -1,5 +1,6 @@
 /* Takes two fibers through each direct switch, and back to the worker's loop after one. With
- * SEES_INSIDE, a signal at every instruction also checks which fiber an observer would name. */
+ * SEES_INSIDE, a signal at every instruction also checks which fiber an observer would name, and
+ * that it could read the other's saved registers. */
 #include "subject.h"
 
 #define FIBER " clf_fiber_main *" ROOT
@@ -23,6 +24,15 @@ static void note_stack(void)
     stacks[stack_count++].fiber = clf_self();
 }
 
+static void require_others_suspended(const clf_fiber *running)
+{
+    for (size_t i = 0; i < stack_count; i++) {
+        const clf_coro *coro = stacks[i].fiber->coro;
+        REQUIRE(stacks[i].fiber == running || !coro ||
+                clf__block_state(&coro->block) == CLF_SUSPENDED);
+    }
+}
+
 static void check_fiber(void *context)
 {
     const uintptr_t reach = 16384, sp = clf__interrupted_sp(context);
@@ -30,6 +40,7 @@ static void check_fiber(void *context)
         if (sp - stacks[i].address + reach < 2 * reach) {
             REQUIRE(clf__fiber_at_sp(sp) == stacks[i].fiber);
             leaving_seen += clf__fiber_self() != stacks[i].fiber;
+            require_others_suspended(stacks[i].fiber);
         }
     }
 }
