@@ -103,6 +103,76 @@ TEST(timers_fire_once_in_order_at_their_tick)
     assert_true(fired > 5000);
 }
 
+TEST(a_timer_can_be_put_off_and_not_brought_forward)
+{
+    struct entry *entry = entries;
+    reset();
+    assert_false(clf__timer_postpone(&entry->timer, 100 * TICK)); /* it is not in the wheel */
+    add(entry, 100 * TICK, 0);
+    assert_false(clf__timer_postpone(&entry->timer, 99 * TICK));
+    assert_int_equal(entry->timer.due, 100 * TICK);
+    assert_true(clf__timer_postpone(&entry->timer, 9000 * TICK));
+    assert_true(clf__timer_postpone(&entry->timer, 5000 * TICK)); /* the wheel has not moved it */
+    entry->due = 5000 * TICK;
+    assert_int_equal(advance(5000 * TICK - 1), 0);
+    assert_int_equal(advance(5000 * TICK), 1);
+    assert_false(clf__timer_postpone(&entry->timer, 6000 * TICK));
+}
+
+TEST(a_disabled_timer_is_dropped_when_the_wheel_reaches_it)
+{
+    reset();
+    add(entries, 100 * TICK, 0);
+    clf__timer_disable(&entries->timer);
+    assert_int_equal(wheel.count, 1);
+    assert_int_equal(advance(100 * TICK), 0);
+    assert_int_equal(wheel.count, 0);
+    assert_true(clf__timers_next(&wheel) == CLF_NEVER);
+}
+
+/* As a fiber's waits use its timer. Returns whether it could stay where it was. */
+static bool set_lazily(struct entry *entry, int64_t instant, int64_t now)
+{
+    if (!clf__timer_postpone(&entry->timer, instant)) {
+        clf__timers_remove(&wheel, &entry->timer);
+        add(entry, instant, now);
+        return false;
+    }
+    entry->pending = true;
+    entry->due = ((instant - 1) / TICK + 1) * TICK;
+    return true;
+}
+
+TEST(postponed_timers_fire_at_their_last_instant_and_disabled_ones_never)
+{
+    size_t fired = 0, postponed = 0;
+    for (uint64_t round = 0; round < 20; round++) {
+        uint64_t seed = round;
+        unsigned bits = 20 + (unsigned)round;
+        int64_t now = 1 + random_span(&seed, 60);
+        reset();
+        advance(now);
+        for (int step = 0; step < 2000; step++) {
+            struct entry *entry = &entries[random_below(&seed, TIMERS)];
+            if (random_below(&seed, 8) == 0) {
+                now += random_span(&seed, bits - 6);
+                fired += advance(now);
+            } else if (entry->pending) {
+                clf__timer_disable(&entry->timer);
+                entry->pending = false;
+            } else {
+                postponed += set_lazily(entry, now + random_span(&seed, bits), now);
+            }
+            int64_t next = clf__timers_next(&wheel);
+            for (entry = entries; entry < entries + TIMERS; entry++)
+                assert_true(!entry->pending || (now < entry->due && next <= entry->due));
+        }
+        fired += advance(now + (INT64_C(2) << bits));
+        assert_int_equal(wheel.count, 0);
+    }
+    assert_true(fired > 5000 && postponed > 500);
+}
+
 TEST(the_last_instant_does_not_wrap_around)
 {
     reset();
@@ -117,6 +187,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_fire_once_in_order_at_their_tick),
+        cmocka_unit_test(a_timer_can_be_put_off_and_not_brought_forward),
+        cmocka_unit_test(a_disabled_timer_is_dropped_when_the_wheel_reaches_it),
+        cmocka_unit_test(postponed_timers_fire_at_their_last_instant_and_disabled_ones_never),
         cmocka_unit_test(the_last_instant_does_not_wrap_around),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

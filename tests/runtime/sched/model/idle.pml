@@ -155,7 +155,7 @@ inline has_fibers()
 inline finish_if_empty()
 {
     if
-    :: draining ->
+    :: draining && !(WAITS_TWICE && alive) ->
         atomic { !running_lock; running_lock = true }
         has_fibers();
         if
@@ -205,7 +205,11 @@ inline sleep_until()
         do
         :: !finished ->
             if
-            :: atomic { sleep[me] == ASLEEP; in_futex[me] = true } !in_futex[me]
+            :: atomic { sleep[me] == ASLEEP; in_futex[me] = true }
+                if
+                :: !in_futex[me]
+                :: atomic { until; in_futex[me] = false; clock = MAX(clock, until) } break
+                fi
             :: else -> break
             fi
         :: else -> break
@@ -217,7 +221,8 @@ inline sleep_until()
         if
         :: !won -> searching = sleep[me] == WOKEN_TO_SEARCH; sleep[me] = AWAKE
         :: else -> won = false
-        fi
+        fi;
+        until = 0
     }
     if
     :: found ->
@@ -237,13 +242,17 @@ inline worker_idle()
     do
     :: finished -> goto stopped
     :: else ->
+        if
+        :: IS_TIMED -> fire_timers(); until = (IN_MY_WHEEL -> tick : 0)
+        :: else
+        fi;
         runq_has_work();
         if
-        :: !found -> search()
+        :: !found && !WAITS_TWICE -> search()
         :: else
         fi;
         if
-        :: atomic { found; found = false } hand_search_over(); break
+        :: atomic { found; found = false } hand_search_over(); until = 0; break
         :: else -> sleep_until()
         fi
     od

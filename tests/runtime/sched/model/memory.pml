@@ -15,6 +15,7 @@ buffered stealable[WORKERS_MAX], ended[WORKERS_MAX];
 
 #define DRAIN(cell) cell.visible = cell.latest; cell.writer = 0
 #define STORE(cell, value) DRAIN(cell); cell.latest = value; \
+    cell.visible = (WAITS_TWICE -> cell.latest : cell.visible); \
     cell.writer = (cell.latest == cell.visible -> 0 : me + 1)
 #define DRAIN_OWN(cell) if :: cell.writer == me + 1 -> DRAIN(cell) :: else fi
 
@@ -30,7 +31,7 @@ inline fence()
     }
 }
 
-/* Futexes never time out, since a timeout would only hide a lost wake-up. */
+/* A futex times out only for a timer, since any other timeout would hide a lost wake-up. */
 bool in_futex[WORKERS_MAX];
 
 inline futex_wake(w)

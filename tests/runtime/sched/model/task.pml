@@ -3,7 +3,8 @@
 #define WAITER 0
 
 bool armed, cancelled, migratable;
-byte handoff, home, claims;
+bit handoff; /* only its parity matters */
+byte home, claims;
 
 /* Sets `won`. A cancel is a claim that also marks the task. */
 inline task_claim(cancels)
@@ -24,12 +25,11 @@ inline task_claim(cancels)
 /* Sets `won`. */
 inline second_to_arrive()
 {
-    atomic { won = handoff & 1; handoff++ }
+    atomic { won = handoff; handoff = !handoff }
 }
 
-inline claim_and_wake(cancels)
+inline wake_if_won()
 {
-    task_claim(cancels);
     if
     :: atomic { won && migratable; won = false }
         if
@@ -42,9 +42,16 @@ inline claim_and_wake(cancels)
         :: else
         fi
     :: atomic { won && !migratable && home == me; won = false; ENQUEUE(ready[me], WAITER) }
-    :: atomic { won && !migratable && home != me; won = false; target = home }
+    :: atomic { won && !migratable && home != me; won = false }
+        target = (fault == PINNED_WOKEN_ELSEWHERE && me != OUTSIDE -> me : home);
         worker_send(target, WAITER)
     :: else
     fi;
     target = 0
+}
+
+inline claim_and_wake(cancels)
+{
+    task_claim(cancels);
+    wake_if_won()
 }
