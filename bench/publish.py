@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Puts the results of `ci/bench` into docs/benchmarks.md, and draws its chart.
+"""Puts the results of `ci/bench` into docs/benchmarks.md, its chart and the README.
 
 Usage: bench/publish.py RESULTS_DIRECTORY DOCS_DIRECTORY
 Each table follows a comment that names its suite: <!-- suite: coro -->
-A suite without results keeps its table, and the chart is drawn from the tables.
+A suite without results keeps its table. The chart and the README are made from the tables.
 The range of the ratios to perfparser follows <!-- range: perfparser -->
+The README's table follows <!-- headline -->
 """
 import html
 import json
@@ -12,20 +13,30 @@ import math
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 Case = dict[str, Any]
+Row = dict[str, str]  # a table's cells, by column
 
-TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:\|.*\n)*")
+TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:On (.*):\n\n)?((?:\|.*\n)*)")
 RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:Against .*\n\n)?")
+HEADLINE = re.compile(r"(<!-- headline -->\n\n)(?:\|.*\n)*")
 
-# The cases that have a target against another program.
-CHARTED = {"coro": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
+COLUMNS = ["Case", "Unit", "Ours", "Peer", "Peer's", "Ratio", "At best", "Target"]
+HEADLINE_CASES = ["yield", "wake and wait", "wait with a deadline", "mutex hand-off"]
+
+# The cases that have a target against another program, or against a limit.
+CHARTED = {"coro_cxx": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
 NOT_PEERS = {"one worker", "no events", "without", "10 x 100,000"}
 
 WIDTH, LEFT, ROW = 860, 430, 20
 OCTAVE = 44  # pixels for each doubling
 MET, MISSED = "#2b6cb0", "#dd6b20"
+
+
+class Table(NamedTuple):
+    cpu: str
+    rows: list[Row]
 
 
 def number(value: float) -> str:
@@ -41,8 +52,13 @@ def figure(side: dict[str, float]) -> str:
     return number(side["median"]) + (f" ±{spread:.0f}%" if spread else "")
 
 
+def markdown(columns: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row + [''] * (len(columns) - len(row)))} |\n"
+                   for row in [columns, ["---"] * len(columns), *rows])
+
+
 def table(cases: list[Case]) -> str:
-    rows = [["Case", "Unit", "Ours", "Peer", "Peer's", "Ratio", "At best", "Target"], ["---"] * 8]
+    rows = []
     for case in cases:
         row = [case["name"], case["unit"].replace("us", "µs"), figure(case["ours"])]
         if "peer" in case:
@@ -50,16 +66,26 @@ def table(cases: list[Case]) -> str:
                     ratio(case["ratio_of_bests"])]
         if "target" in case:
             row.append(f"{case['target']:.3g}, {'met' if case['met'] else '**missed**'}")
-        rows.append(row + [""] * (8 - len(row)))
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        rows.append(row)
+    return markdown(COLUMNS, rows)
 
 
-def cases_with_targets(rows: str) -> list[Case]:
-    """Reads back what the chart needs of a table."""
-    cells = [row[2:-2].split(" | ") for row in rows.splitlines() if row.startswith("|")][2:]
-    return [{"name": name, "peer_name": peer, "ratio": float(value.replace(",", "")),
-             "target": float(target.split(",")[0]), "met": target.endswith("met")}
-            for name, _, _, peer, _, value, _, target in cells if target]
+def read_tables(page: str) -> dict[str, Table]:
+    return {suite: Table(cpu, [dict(zip(COLUMNS, map(str.strip, line.split("|")[1:])))
+                               for line in lines.splitlines()[2:]])
+            for _, suite, cpu, lines in TABLE.findall(page)}
+
+
+def headline(sched: Table) -> str:
+    rows = {row["Case"]: row for row in sched.rows if row["Peer"] == "Boost.Fiber"}
+    lines = []
+    for name in HEADLINE_CASES:
+        row = rows.get(f"{name}, 1,000 fibers")
+        if not row:
+            sys.exit(f"the sched suite has no row '{name}, 1,000 fibers'; run all of it")
+        times = [row[side].split()[0] + " ns" for side in ("Ours", "Peer's")]
+        lines.append([name.capitalize(), *times, row["Ratio"]])
+    return markdown([f"1,000 fibers, on {sched.cpu}", "Ours", "Boost.Fiber", "Ratio"], lines)
 
 
 def reading_range(cases: list[Case]) -> str:
@@ -82,27 +108,29 @@ def x_of(value: float) -> float:
     return LEFT + OCTAVE * (1 + math.log2(value))
 
 
-def bar(case: Case, y: int) -> list[str]:
-    start, end = sorted([x_of(1), x_of(case["ratio"])])
-    target = x_of(case["target"])
+def bar(row: Row, y: int) -> list[str]:
+    start, end = sorted([x_of(1), x_of(float(row["Ratio"].replace(",", "")))])
+    goal, verdict = row["Target"].split(", ")
+    target, is_met = x_of(float(goal)), verdict == "met"
+    peer = row["Peer"].removeprefix("limit: ")
     return [
-        text(LEFT - 8, y, f"{case['name']}, against {case['peer_name']}", ' text-anchor="end"'),
+        text(LEFT - 8, y, f"{row['Case']}, against {peer}", ' text-anchor="end"'),
         f'<rect x="{start:.0f}" y="{y - 11}" width="{max(end - start, 1):.0f}" height="14" '
-        f'fill="{MET if case["met"] else MISSED}"/>',
+        f'fill="{MET if is_met else MISSED}"/>',
         f'<path d="M{target:.0f} {y - 13}v18" stroke="#000" stroke-width="2"/>',
-        text(max(end, target) + 6, y, ratio(case["ratio"]) + ("" if case["met"] else ", missed")),
+        text(max(end, target) + 6, y, row["Ratio"] + ("" if is_met else ", missed")),
     ]
 
 
-def chart(results: dict[str, list[Case]]) -> str:
+def chart(tables: dict[str, Table]) -> str:
     parts, y = [], 52
     for suite, title in CHARTED.items():
         y += ROW + 4
-        parts.append(text(10, y, title, ' font-weight="bold"'))
-        for case in results[suite]:
-            if case["peer_name"] not in NOT_PEERS:
+        parts.append(text(10, y, f"{title}, on {tables[suite].cpu}", ' font-weight="bold"'))
+        for row in tables[suite].rows:
+            if row["Target"] and row["Peer"] not in NOT_PEERS:
                 y += ROW
-                parts += bar(case, y)
+                parts += bar(row, y)
     grid = []
     for power in range(-1, 8):
         x = x_of(2.0**power)
@@ -116,27 +144,39 @@ def chart(results: dict[str, list[Case]]) -> str:
         text(10, 24, title, ' font-size="14"'), *grid, *parts, "</svg>\n"])
 
 
+def publish(directory: Path, page: Path, readme: Path) -> None:
+    results = {path.stem: json.loads(path.read_text(encoding="utf-8"))
+               for path in directory.glob("*.json")}
+    if not results:
+        sys.exit(f"{directory} has no results; run ci/bench")
+
+    def renewed(old: re.Match[str]) -> str:
+        if old[2] not in results:
+            print(f"no results for {old[2]}: its table is kept", file=sys.stderr)
+            return old[0]
+        return f"{old[1]}On {results[old[2]]['cpu']}:\n\n{table(results[old[2]]['cases'])}"
+
+    new = TABLE.sub(renewed, page.read_text(encoding="utf-8"))
+    if "report" in results:
+        new = RANGE.sub(lambda m: m[1] + reading_range(results["report"]["cases"]), new)
+    tables = read_tables(new)
+    for suite in sorted(results.keys() - tables.keys()):
+        print(f"{page} has no table for {suite}", file=sys.stderr)
+    front = HEADLINE.sub(lambda m: m[1] + headline(tables["sched"]),
+                         readme.read_text(encoding="utf-8"))
+    outputs = {page: new, page.with_suffix(".svg"): chart(tables), readme: front}
+    for path, content in outputs.items():
+        path.write_text(content, encoding="utf-8")
+
+
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    directory, page = Path(sys.argv[1]), Path(sys.argv[2], "benchmarks.md")
+    docs = Path(sys.argv[2])
     try:
-        old = page.read_text(encoding="utf-8")
-        files = {suite: directory / f"{suite}.json" for _, suite in TABLE.findall(old)}
-        results = {suite: json.loads(file.read_text())["cases"]
-                   for suite, file in files.items() if file.exists()}
+        publish(Path(sys.argv[1]), docs / "benchmarks.md", docs / ".." / "README.md")
     except OSError as error:
-        sys.exit(f"cannot read {error.filename}: {error.strerror}")
-    if not results:
-        sys.exit(f"{directory} has no results; run ci/bench")
-    new = TABLE.sub(lambda m: m[1] + table(results[m[2]]) if m[2] in results else m[0], old)
-    if "report" in results:
-        new = RANGE.sub(lambda m: m[1] + reading_range(results["report"]), new)
-    picture = chart({m[2]: cases_with_targets(m[0]) for m in TABLE.finditer(new)})
-    page.write_text(new, encoding="utf-8")
-    page.with_suffix(".svg").write_text(picture, encoding="utf-8")
-    for suite in sorted(files.keys() - results.keys()):
-        print(f"{files[suite]} is missing, so its table is kept")
+        sys.exit(f"{error.filename}: {error.strerror}")
 
 
 if __name__ == "__main__":
