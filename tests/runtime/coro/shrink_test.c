@@ -17,6 +17,10 @@ enum {
     INNER_SIZE = 64 * KIB,
 };
 
+/* Given a constant size, clang allocates on entry, which leaves no room to go deep first. */
+static volatile size_t borrowed_size = INNER_SIZE;
+#define BORROW_A_STACK() __builtin_alloca(borrowed_size)
+
 /* Returns how many steps it took. */
 static unsigned shrink(clf_coro *coro)
 {
@@ -194,7 +198,7 @@ static void *run_inner(clf_coro *self, void *arg)
     clf_coro_options options = {.flags = inner_stack == UNGUARDED ? CLF_CORO_NO_GUARD : 0};
     char *heap = malloc(INNER_SIZE);
     if (inner_stack >= ON_THE_HEAP) {
-        options.stack = inner_stack == BORROWED ? __builtin_alloca(INNER_SIZE) : heap;
+        options.stack = inner_stack == BORROWED ? BORROW_A_STACK() : heap;
         options.stack_size = INNER_SIZE;
     }
     inner = create(suspend_outer, options);
@@ -228,9 +232,8 @@ TEST(each_pooled_stack_of_a_nest_is_shrunk)
 static void *keep_a_generator(clf_coro *self, void *arg)
 {
     go_deep(DEEP);
-    clf_coro *generator =
-        create(deeper_each_time,
-               (clf_coro_options){.stack = __builtin_alloca(INNER_SIZE), .stack_size = INNER_SIZE});
+    clf_coro *generator = create(
+        deeper_each_time, (clf_coro_options){.stack = BORROW_A_STACK(), .stack_size = INNER_SIZE});
     clf_coro_resume(generator, (void *)KIB);
     suspend(self);
     finish(generator);
@@ -263,7 +266,7 @@ static void *run_a_ucontext(clf_coro *self, void *stack)
     outer = self;
     go_deep(DEEP);
     REQUIRE(getcontext(&foreign) == 0);
-    foreign.uc_stack.ss_sp = stack ? stack : __builtin_alloca(INNER_SIZE);
+    foreign.uc_stack.ss_sp = stack ? stack : BORROW_A_STACK();
     foreign.uc_stack.ss_size = INNER_SIZE;
     foreign.uc_link = &after_foreign;
     makecontext(&foreign, suspend_from_ucontext, 0);
@@ -307,7 +310,7 @@ static void enter_boost(clf_coro *unused)
 static void *run_a_boost_context(clf_coro *self, void *arg)
 {
     outer = self;
-    char *stack = memset(__builtin_alloca(INNER_SIZE), 0, INNER_SIZE);
+    char *stack = memset(BORROW_A_STACK(), 0, INNER_SIZE);
     boost_context = make_fcontext(stack + INNER_SIZE, INNER_SIZE, suspend_from_boost);
     with_live_bytes(8 * KIB, enter_boost, NULL);
     return arg;
