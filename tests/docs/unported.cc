@@ -28,6 +28,7 @@ static void with_boost_context()
     }
 }
 
+// NOLINTBEGIN(bugprone-infinite-loop): the other context ends it
 static void with_ucontext()
 {
     static ucontext_t caller, counter;
@@ -47,6 +48,7 @@ static void with_ucontext()
     while (!done)
         swapcontext(&caller, &counter);
 }
+// NOLINTEND(bugprone-infinite-loop)
 
 static void pass_values()
 {
