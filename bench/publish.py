@@ -20,7 +20,7 @@ Row = dict[str, str]  # a table's cells, by column
 
 TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:On (.*):\n\n)?((?:\|.*\n)*)")
 RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:Against .*\n\n)?")
-HEADLINE = re.compile(r"(<!-- headline -->\n\n)(?:\|.*\n)*")
+HEADLINE = re.compile(r"(<!-- headline -->\n\n)(?:\|.*\n)*\n?")
 
 COLUMNS = ["Case", "Unit", "Ours", "Peer", "Peer's", "Ratio", "At best", "Target"]
 HEADLINE_CASES = ["yield", "wake and wait", "wait with a deadline", "mutex hand-off"]
@@ -162,7 +162,7 @@ def publish(directory: Path, page: Path, readme: Path) -> None:
     tables = read_tables(new)
     for suite in sorted(results.keys() - tables.keys()):
         print(f"{page} has no table for {suite}", file=sys.stderr)
-    front = HEADLINE.sub(lambda m: m[1] + headline(tables["sched"]),
+    front = HEADLINE.sub(lambda m: m[1] + headline(tables["sched"]) + "\n",
                          readme.read_text(encoding="utf-8"))
     outputs = {page: new, page.with_suffix(".svg"): chart(tables), readme: front}
     for path, content in outputs.items():
