@@ -79,21 +79,27 @@ add_library(clearfiber_objects OBJECT
     sync/once.c
     sync/rwlock.c
     sync/select.c
+    sync/ticker.c
     io/batch.c
     io/connection.c
     io/descriptor.c
     io/device.c
+    io/dial.c
     io/file.c
+    io/listen.c
     io/operation.c
     io/path.c
     io/pipe.c
     io/poll.c
     io/poller.c
     io/process.c
+    io/reader.c
     io/ready.c
     io/resolve.c
+    io/tcp.c
     io/thread_wait.c
     io/transfer.c
+    io/writer.c
     observe/counters.c
     observe/dump.c
     observe/labels/perf_labels.c

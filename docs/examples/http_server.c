@@ -6,7 +6,6 @@
 #include <clearfiber.h>
 
 #include <err.h>
-#include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,21 +79,14 @@ static void *serve_until_stopped(void *listener)
 
 static int listen_on(const char *host, const char *port)
 {
-    struct addrinfo *address, hints = {.ai_socktype = SOCK_STREAM};
-    int error = getaddrinfo(host, port, &hints, &address);
-    if (error)
-        errx(1, "%s port %s: %s", host, port, gai_strerror(error));
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
-        getsockname(fd, address->ai_addr, &address->ai_addrlen) != 0)
-        err(1, "%s port %s", host, port);
-    char bound[NI_MAXSERV] = "";
-    getnameinfo(address->ai_addr, address->ai_addrlen, NULL, 0, bound, sizeof bound,
-                NI_NUMERICSERV);
-    printf("Listening on %s port %s\n", host, bound);
+    char *end;
+    long number = strtol(port, &end, 10);
+    bool is_number = end > port && !*end && number == (int)number;
+    int fd = is_number ? clf_listen(host, (int)number, 0, CLF_FOREVER) : -EINVAL;
+    if (fd < 0)
+        errx(1, "%s port %s: %s", host, port, fd == -ENOENT ? "unknown host" : clf_strerror(fd));
+    printf("Listening on %s port %d\n", host, clf_local_port(fd));
     fflush(stdout);
-    freeaddrinfo(address);
     return fd;
 }
 

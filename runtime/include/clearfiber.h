@@ -4,6 +4,7 @@
 #define CLEARFIBER_H
 
 #include <clearfiber/base.h>
+#include <clearfiber/buffered.h>
 #include <clearfiber/channel.h>
 #include <clearfiber/coro.h>
 #include <clearfiber/cxx/abi.h>
@@ -11,10 +12,12 @@
 #include <clearfiber/dump.h>
 #include <clearfiber/fiber.h>
 #include <clearfiber/io.h>
+#include <clearfiber/net.h>
 #include <clearfiber/observe.h>
 #include <clearfiber/runtime.h>
 #include <clearfiber/stack.h>
 #include <clearfiber/sync.h>
+#include <clearfiber/ticker.h>
 #include <clearfiber/watchdog.h>
 
 #endif

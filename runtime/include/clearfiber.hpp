@@ -10,6 +10,7 @@
 #include <clearfiber.h>
 
 #include <clearfiber/cxx/blocking.hpp>
+#include <clearfiber/cxx/buffered.hpp>
 #include <clearfiber/cxx/channel.hpp>
 #include <clearfiber/cxx/condition_variable.hpp>
 #include <clearfiber/cxx/coroutine.hpp>
@@ -20,8 +21,10 @@
 #include <clearfiber/cxx/future.hpp>
 #include <clearfiber/cxx/group.hpp>
 #include <clearfiber/cxx/mutex.hpp>
+#include <clearfiber/cxx/net.hpp>
 #include <clearfiber/cxx/runtime.hpp>
 #include <clearfiber/cxx/select.hpp>
 #include <clearfiber/cxx/this_fiber.hpp>
+#include <clearfiber/cxx/ticker.hpp>
 
 #endif

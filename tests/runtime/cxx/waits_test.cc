@@ -336,3 +336,41 @@ FIBER_TEST(descriptors_use_files)
     file.sync();
     file.sync_data();
 }
+
+FIBER_TEST(lines_and_counts_cross_a_dialled_connection)
+{
+    clf::descriptor listener = clf::listen("127.0.0.1", 0);
+    int port = clf::local_port(listener);
+    REQUIRE_ERROR(address_in_use, clf::listen("127.0.0.1", port));
+    REQUIRE(std::strstr(THROWN(std::system_error, clf::dial("127.0.0.1", -1)).value().what(),
+                        "dial 127.0.0.1 port -1"));
+    clf::descriptor client = clf::try_dial("127.0.0.1", port, 1h), server = listener.accept();
+    clf::writer writer(client);
+    clf::reader reader(server, 16);
+    writer.write("one\r\n\nbodyrest");
+    REQUIRE(writer.buffered() == 14 && reader.try_read_line().status == clf::read_status::timeout);
+    writer.flush();
+    REQUIRE(reader.peek(2) == "on");
+    REQUIRE_ERROR(message_size, reader.read_line(4));
+    REQUIRE(reader.read_line() == "one" && reader.read_line() == "");
+    char body[5] = "";
+    REQUIRE(reader.read_exact(body, 4) && body == std::string_view("body"));
+    REQUIRE(reader.try_read_exact(body, 5, 1ms) == clf::read_status::timeout);
+    client.close();
+    REQUIRE_ERROR(no_message_available, reader.read_line());
+    REQUIRE(reader.read(body, 5) == 4 && !reader.read_line() && !reader.read_exact(body, 1));
+    cancel_self();
+    REQUIRE_THROWS(clf::cancelled, reader.read_line());
+    REQUIRE_THROWS(clf::cancelled, clf::dial("127.0.0.1", port));
+}
+
+FIBER_TEST(a_ticker_takes_any_duration)
+{
+    REQUIRE_ERROR(invalid_argument, clf::ticker(0s));
+    REQUIRE(clf::ticker(std::chrono::hours::max()).try_wait(1ms) == 0);
+    clf::ticker ticker(0.25ms);
+    clf_deadline first = ticker.next();
+    std::int64_t ticks = ticker.wait();
+    clf_deadline next = ticker.next();
+    REQUIRE(ticks > 0 && next.nanoseconds - first.nanoseconds == ticks * 250000);
+}

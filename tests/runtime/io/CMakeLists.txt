@@ -22,6 +22,14 @@ foreach(mode default EPERM ENOSYS ENOMEM unusable)
     clf_register_test(io_${mode} LABELS io COMMAND test_io ${mode} ${quick} direct load)
 endforeach()
 
+add_executable(test_io_net main.c ends.c net_test.c buffered_test.c)
+target_link_libraries(test_io_net PRIVATE clearfiber test_support)
+target_link_options(test_io_net PRIVATE
+    LINKER:--wrap=getaddrinfo,--wrap=socket,--wrap=bind,--wrap=connect)
+foreach(mode epoll io_uring)
+    clf_register_test(io_${mode}_net LABELS unit COMMAND test_io_net ${mode} net buffered)
+endforeach()
+
 if(CMAKE_CROSSCOMPILING)
     return()
 endif()

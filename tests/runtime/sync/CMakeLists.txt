@@ -1,4 +1,5 @@
-foreach(topic waits mutex rwlock cond counter barrier once channel large_items select misuse)
+foreach(topic waits mutex rwlock cond counter barrier once channel large_items select ticker
+              misuse)
     clf_add_test(sync_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber test_support
                  LABELS unit)
 endforeach()
