@@ -83,16 +83,18 @@ static enum clf_runtime runtime_at_fault(const struct totals *totals,
                              origin->object, totals->jits);
 }
 
-/* A JIT compiler treats all of its code alike, so the losses in that make one group a process. */
+/* A JIT compiler treats all of its code alike, so the losses in that make one group a process.
+ * Likewise all of a Go program lacks CFI. */
 static struct group *find_group(struct totals *totals, const struct clf_diagnosis *diagnosis)
 {
     enum clf_runtime runtime = runtime_at_fault(totals, diagnosis);
     bool is_jit = clf_runtime_is_jit(runtime);
+    bool is_general = is_jit || (runtime == CLF_RUNTIME_GO && diagnosis->finding == CLF_NO_CFI);
     const uintptr_t key[] = {
         diagnosis->finding,
         runtime,
         is_jit ? (uintptr_t)clf_jit_pid(diagnosis->origin->path) : (uintptr_t)diagnosis->origin,
-        is_jit ? 0 : (uintptr_t)site_name(totals->result, diagnosis->site),
+        is_general ? 0 : (uintptr_t)site_name(totals->result, diagnosis->site),
     };
     uint32_t known = totals->group_keys.count;
     uint32_t number = clf_intern(&totals->group_keys, key, sizeof key);
@@ -118,7 +120,7 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
         stacked |= !clf_site_is_code(site) && previous_unknown;
         previous_unknown = !clf_site_is_code(site);
         unknown |= !clf_site_is_code(site);
-        if (!clf_site_is_code(site) || site->frame->symbol)
+        if (!clf_site_is_code(site) || !site->lacks_symbol)
             continue;
         nameless = nameless ? nameless : site->origin;
         generated |= (site->traits & CLF_GENERATED) != 0;
@@ -145,8 +147,9 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
         return;
     }
 
-    /* An unterminated stack has all of its frames; any other broken one has lost some. */
-    result->truncated += clf_is_unterminated(diagnosis->finding) ? 0 : samples;
+    bool has_every_frame =
+        clf_is_unterminated(diagnosis->finding) || diagnosis->finding == CLF_ROOT_WITHOUT_CFI;
+    result->truncated += has_every_frame ? 0 : samples;
     struct group *group = find_group(totals, diagnosis);
     group->samples += samples;
     group->stacked_unknown += stacked ? samples : 0;
@@ -273,18 +276,30 @@ static enum clf_verdict decide(const struct totals *totals)
     return why->code ? CLF_BROKEN : CLF_SOUND;
 }
 
-static bool is_foiled_by_go(const struct clf_mode_result *result, const struct clf_policy *policy)
+/* Go, HotSpot and V8 write no .eh_frame, and no option makes them. */
+static bool is_inherent(const struct clf_breakage *loss)
+{
+    bool generates_code = loss->runtime == CLF_RUNTIME_JAVA_JIT ||
+                          loss->runtime == CLF_RUNTIME_NODE_JIT ||
+                          loss->runtime == CLF_RUNTIME_NODE;
+    return loss->runtime == CLF_RUNTIME_GO ||
+           (generates_code && strcmp(loss->cause.code, clf_cause_of(CLF_NO_CFI).code) == 0);
+}
+
+static bool is_foiled_by_runtime(const struct clf_mode_result *result,
+                                 const struct clf_policy *policy)
 {
     if (result->mode != CLF_MODE_DWARF || result->verdict != CLF_BROKEN || policy->strict ||
         strcmp(result->why.code, "unterminated_fiber_stack") == 0 ||
         clf_percent(result->lost, result->lost + result->samples) > policy->max_lost ||
         clf_percent(result->complete, result->samples) < policy->min_complete)
         return false;
-    uint64_t in_go = 0;
+    uint64_t inherent = 0;
     for (const struct clf_breakage *loss = result->broken;
          loss < result->broken + result->broken_count; loss++)
-        in_go += loss->counts && loss->runtime == CLF_RUNTIME_GO ? loss->samples : 0;
-    return in_go > 0 && clf_percent(result->counted - in_go, result->samples) <= policy->tolerance;
+        inherent += loss->counts && is_inherent(loss) ? loss->samples : 0;
+    return inherent > 0 &&
+           clf_percent(result->counted - inherent, result->samples) <= policy->tolerance;
 }
 
 static int compare_tallies(const void *a, const void *b)
@@ -344,9 +359,10 @@ void clf_check(const struct clf_profile *profile, const struct clf_recovery *rec
     sort_tallies(result->roots, result->root_count);
     sort_tallies(result->nameless_objects, result->nameless_object_count);
     result->verdict = decide(&totals);
-    result->foiled_by_go = is_foiled_by_go(result, policy);
-    result->useless = (result->verdict == CLF_SOUND || result->blind || result->foiled_by_go) &&
-                      clf_percent(result->complete, result->samples) < USEFUL_PERCENT;
+    result->foiled_by_runtime = is_foiled_by_runtime(result, policy);
+    result->useless =
+        (result->verdict == CLF_SOUND || result->blind || result->foiled_by_runtime) &&
+        clf_percent(result->complete, result->samples) < USEFUL_PERCENT;
 
     free(totals.groups);
     clf_intern_deinit(&totals.group_keys);
@@ -366,8 +382,8 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
          * alone. */
         if (result->modes[i].blind && result->mode_count > 1)
             continue;
-        /* Nobody can mend that for a Go program, so `-g` decides alone. It is recorded first. */
-        if (result->modes[i].foiled_by_go && i > 0 && !result->modes[0].blind)
+        /* Nobody can mend that, so `-g` decides alone. It is recorded first. */
+        if (result->modes[i].foiled_by_runtime && i > 0 && !result->modes[0].blind)
             continue;
         if (result->modes[i].verdict != CLF_SOUND) {
             verdict = result->modes[i].verdict;

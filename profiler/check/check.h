@@ -46,10 +46,10 @@ struct clf_breakage {
 struct clf_mode_result {
     enum clf_mode mode;
     enum clf_verdict verdict;
-    struct clf_error why; /* unless sound */
-    bool blind;           /* unjudged, since system libraries cut nearly every stack short */
-    bool useless;         /* most of its stacks are incomplete, through no fault of the program */
-    bool foiled_by_go;    /* broken only because perf's DWARF unwinder cannot follow Go code */
+    struct clf_error why;   /* unless sound */
+    bool blind;             /* unjudged, since system libraries cut nearly every stack short */
+    bool useless;           /* most of its stacks are incomplete, through no fault of the program */
+    bool foiled_by_runtime; /* broken only as perf's DWARF mode cannot follow Go, Java or V8 */
 
     uint64_t samples; /* those judged: `complete` plus every breakage */
     uint64_t complete, counted;

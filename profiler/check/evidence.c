@@ -121,6 +121,22 @@ static void find_bases(struct clf_evidence *evidence)
     free(votes);
 }
 
+/* perf names a caller by its return address with -g, and by the byte before in DWARF mode. The
+ * first misses a function that ends in a call, and the second one whose address was planted. Either
+ * way perf shows a neighbour that never ran, or no name. Returns the right name, or NULL. */
+static const char *correct_name(const struct clf_evidence *evidence, const struct clf_site *site)
+{
+    bool is_planted = site->traits & CLF_PLANTED;
+    if (!evidence->profile->is_unwound_by_perf || !site->frame->is_caller ||
+        site->traits & (CLF_UNREADABLE | CLF_SIGNAL | CLF_GO) ||
+        is_planted != (evidence->profile->mode == CLF_MODE_DWARF) ||
+        (is_planted && site->root != CLF_ROOT_NONE && site->root != CLF_ROOT_NAMED) ||
+        !clf_site_is_at_border(&evidence->classifier, site))
+        return NULL;
+    return clf_finder_name(evidence->classifier.finder, site->origin->path, site->origin->build_id,
+                           site->address + is_planted);
+}
+
 static void classify(struct clf_evidence *evidence, struct clf_site *site)
 {
     const struct clf_classifier *classifier = &evidence->classifier;
@@ -129,7 +145,9 @@ static void classify(struct clf_evidence *evidence, struct clf_site *site)
     clf_classify_frame(classifier, site, NULL);
     if (clf_site_is_code(site))
         clf_classify_function(classifier, site);
-    site->name = site->frame->symbol;
+    const char *corrected = correct_name(evidence, site);
+    site->name = corrected ? corrected : site->frame->symbol;
+    site->lacks_symbol = !site->name;
     if (!site->name && origin && !(site->traits & CLF_UNREADABLE))
         site->name =
             clf_finder_name(classifier->finder, origin->path, origin->build_id, site->address);

@@ -13,8 +13,8 @@ struct matcher {
     size_t *first, *next; /* a stack's number plus one: for each key, and for each stack */
     uint64_t *key;
 
-    struct clf_intern objects; /* by path, as `perfs` has interned it */
-    bool *is_omitted;
+    /* Sets of objects, each by its path as `perfs` has interned it. */
+    struct clf_intern shown, omitted;
     const char *sysroot;
 };
 
@@ -46,28 +46,20 @@ static void index_stacks(struct matcher *matcher)
     }
 }
 
-static void note_object(struct matcher *matcher, const char *path, bool is_omitted)
-{
-    uint32_t known = matcher->objects.count;
-    if (clf_intern(&matcher->objects, &path, sizeof path) < known)
-        return;
-    matcher->is_omitted = clf_grow(matcher->is_omitted, known, sizeof *matcher->is_omitted);
-    matcher->is_omitted[known] = is_omitted;
-}
-
 /* Whether perf printed no frame of the object, and cannot read it. */
 static bool is_omitted(struct matcher *matcher, const struct clf_frame *frame)
 {
     const char *object = clf_profile_string(matcher->perfs, frame->object), *problem;
     uint32_t number;
-    if (!object || strcmp(object, CLF_VDSO) == 0)
+    if (!object || strcmp(object, CLF_VDSO) == 0 ||
+        clf_intern_find(&matcher->shown, &object, sizeof object, &number))
         return false;
-    if (clf_intern_find(&matcher->objects, &object, sizeof object, &number))
-        return matcher->is_omitted[number];
+    if (clf_intern_find(&matcher->omitted, &object, sizeof object, &number))
+        return true;
     char *path = clf_format("%s%s", matcher->sysroot ? matcher->sysroot : "", object);
     struct clf_object *opened = clf_object_open(path, frame->build_id, &problem);
     bool is_unreadable = !opened;
-    note_object(matcher, object, is_unreadable);
+    clf_intern(is_unreadable ? &matcher->omitted : &matcher->shown, &object, sizeof object);
     clf_object_close(opened);
     free(path);
     return is_unreadable;
@@ -118,8 +110,10 @@ void clf_restore_omitted_frames(struct clf_profile *perfs, const struct clf_prof
                                 const char *sysroot)
 {
     struct matcher matcher = {.perfs = perfs, .sysroot = sysroot};
-    for (uint32_t i = 0; i < perfs->frames.count; i++)
-        note_object(&matcher, clf_profile_frame(perfs, i)->object, false);
+    for (uint32_t i = 0; i < perfs->frames.count; i++) {
+        const char *object = clf_profile_frame(perfs, i)->object;
+        clf_intern(&matcher.shown, &object, sizeof object);
+    }
     bool omits_any = false;
     for (uint32_t i = 0; i < ours->frames.count && !omits_any; i++)
         omits_any = !clf_profile_frame(ours, i)->is_kernel &&
@@ -135,7 +129,7 @@ void clf_restore_omitted_frames(struct clf_profile *perfs, const struct clf_prof
     free(matcher.first);
     free(matcher.next);
     free(matcher.key);
-    free(matcher.is_omitted);
     clf_intern_deinit(&matcher.keys);
-    clf_intern_deinit(&matcher.objects);
+    clf_intern_deinit(&matcher.shown);
+    clf_intern_deinit(&matcher.omitted);
 }

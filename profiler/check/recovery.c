@@ -4,6 +4,7 @@
 #include "check/diagnose.h"
 #include "check/omitted.h"
 #include "input/reader.h"
+#include "symbols/runtime.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,22 +30,45 @@ static void tally(struct clf_recovery *recovery, const struct clf_stack *stack)
         recovery->complete += stack->samples;
 }
 
+/* The last frame is left out, since it may be a fiber's label. */
+static bool has_generated_code(const struct clf_profile *ours, const struct clf_stack *stack)
+{
+    for (uint32_t i = 0; ours->jits.count && i + 1 < stack->depth; i++) {
+        const char *object = clf_profile_frame(ours, stack->frames[i])->object;
+        if (object && clf_jit_pid(object))
+            return true;
+    }
+    return false;
+}
+
+/* Generated code counts as a gap only because it has no CFI to show its frame record, and Go omits
+ * the record of small leaves alone. So neither calls for a remedy. */
 static void name_gapped_leaf(const struct clf_reading *reading, struct clf_recovery *recovery)
 {
     const struct clf_profile *ours = reading->profile;
-    uint64_t *samples = clf_alloc(ours->frames.count, sizeof *samples);
+    uint64_t *samples = clf_alloc(ours->frames.count, sizeof *samples), gapped = 0;
     uint32_t leaf = 0, count;
-    for (const struct clf_stack *s = ours->stacks; s < ours->stacks + ours->stack_count; s++)
-        if (s->verdict == CLF_STACK_GAPPED && (samples[*s->frames] += s->samples) > samples[leaf])
+    for (const struct clf_stack *s = ours->stacks; s < ours->stacks + ours->stack_count; s++) {
+        if (s->verdict != CLF_STACK_GAPPED || !clf_stack_is_judged(s) ||
+            has_generated_code(ours, s))
+            continue;
+        gapped += s->samples;
+        if ((samples[*s->frames] += s->samples) > samples[leaf])
             leaf = *s->frames;
+    }
     free(samples);
+    if (2 * gapped <= recovery->samples)
+        return;
     if (!recovery->is_judged) /* otherwise it is symbolized already */
         clf_symbolize(reading->finder, true);
     const uint32_t *named = clf_profile_expand(ours, &leaf, &count);
     const struct clf_frame *frame = clf_profile_frame(ours, named[count - 1]);
-    snprintf(recovery->gapped_leaf, sizeof recovery->gapped_leaf, "%.200s in %.300s",
-             frame->symbol ? frame->symbol : "nameless code",
-             frame->object ? frame->object : "[unknown]");
+    recovery->gapped_runtime = clf_object_runtime(
+        frame->object ? clf_finder_object(reading->finder, frame->object, frame->build_id) : NULL);
+    if (recovery->gapped_runtime != CLF_RUNTIME_GO)
+        snprintf(recovery->gapped_leaf, sizeof recovery->gapped_leaf, "%.200s in %.300s",
+                 frame->symbol ? frame->symbol : "nameless code",
+                 frame->object ? frame->object : "[unknown]");
 }
 
 /* The check wants frames as perf prints them: an address with its function's name. */

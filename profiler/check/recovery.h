@@ -14,7 +14,8 @@ struct clf_recovery {
     uint64_t by_verdict[CLF_STACK_VERDICTS];
     /* If most stacks may lack callers, the commonest leaf among them: "NAME in OBJECT". */
     char gapped_leaf[512];
-    struct clf_jits jits; /* the caller frees its `items` */
+    enum clf_runtime gapped_runtime; /* which made that object */
+    struct clf_jits jits;            /* the caller frees its `items` */
 };
 
 /* Reads a perf.data file without perf. `judged` is the profile for clf_check: perf's, to which this

@@ -116,6 +116,17 @@ static char *add_frame_pointers(const struct clf_origin *origin,
     return clf_format("%sCompile %s with -fno-omit-frame-pointer%s", preamble, origin->path, end);
 }
 
+static char *avoid_epilogue(const struct clf_origin *origin, enum clf_runtime runtime)
+{
+    const char *fault = "The compiler's CFI still points at a frame pointer that has been popped, "
+                        "outside perf's copy of the stack.";
+    if (origin->system)
+        return clf_format("%s `clearfiber report` unwinds these stacks.", fault);
+    return clf_format(
+        "%s Record with frame pointers (-g), or compile with %s for DWARF recordings.", fault,
+        runtime == CLF_RUNTIME_RUST ? "-C force-frame-pointers=no" : "-fomit-frame-pointer");
+}
+
 static const char *fixed_remedy(enum clf_finding finding)
 {
     switch (finding) {
@@ -125,21 +136,19 @@ static const char *fixed_remedy(enum clf_finding finding)
     case CLF_UNMARKED_ROOT:
         return "This code starts a stack, but its CFI does not end the stack. " END_THE_STACK;
     case CLF_ROOT_WITHOUT_CFI:
-        return "This root zeroes the frame pointer, which ends a -g walk, but it has no CFI to end "
-               "a DWARF one. Put it between `.cfi_startproc` and `.cfi_endproc`, and give its "
-               "return address `.cfi_undefined`.";
+        return "No frame is lost. This root zeroes the frame pointer, which ends a -g walk, but it "
+               "has no CFI to end a DWARF one, so an unwinder must guess. Put it between "
+               "`.cfi_startproc` and `.cfi_endproc`, and give its return address `.cfi_undefined`.";
     case CLF_OVERWRITTEN_FP:
         return "This code saves the frame pointer and then overwrites it, which hides its callers. "
                "In assembly, leave that register alone or make a frame record; otherwise compile "
                "with -fno-omit-frame-pointer.";
     case CLF_BEYOND_GO_ROOT:
         return "Every real frame is here, but this Go leaves a stale frame pointer in a new "
-               "thread. "
-               "A newer Go zeroes it.";
+               "thread. A newer Go zeroes it.";
     case CLF_GO_ASSEMBLY:
         return "Assembly in Go's runtime or library had reused the frame pointer here. Only "
-               "another "
-               "version of Go can mend that.";
+               "another version of Go can mend that.";
     case CLF_PLANTED_RETURN:
         return "This return address follows no call: it was planted on a new stack, and nothing "
                "ends the stack there. " END_THE_STACK;
@@ -207,11 +216,7 @@ char *clf_remedy(const struct clf_diagnosis *diagnosis, const struct clf_profile
                                   "This function had no frame of its own, and a caller that the "
                                   "walk cannot show had reused the frame pointer. ");
     case CLF_COMPILER_EPILOGUE:
-        return clf_format(
-            "The compiler's CFI still points at a frame pointer that has been popped, "
-            "outside perf's copy of the stack. Record with frame pointers (-g), or "
-            "compile with %s for DWARF recordings.",
-            runtime == CLF_RUNTIME_RUST ? "-C force-frame-pointers=no" : "-fomit-frame-pointer");
+        return avoid_epilogue(diagnosis->origin, runtime);
     case CLF_COPY_TOO_SMALL:
         return larger_copy(profile->copy_size, circumstances.bytes_wanted);
     case CLF_DEPTH_LIMIT:

@@ -1,4 +1,5 @@
 #include "base/escape.h"
+#include "base/memory.h"
 #include "output/check_output.h"
 
 #include <inttypes.h>
@@ -164,10 +165,14 @@ static void write_gaps(const struct clf_mode_result *mode, FILE *stream)
     if (!*mode->recovery.gapped_leaf)
         return;
     write_wrapped("mostly", mode->recovery.gapped_leaf, stream);
-    write_wrapped("note",
-                  "Unless that is a small leaf, compile its object with -fno-omit-frame-pointer "
-                  "-mno-omit-leaf-frame-pointer. Recording with DWARF shows every caller.",
-                  stream);
+    enum clf_runtime runtime = mode->recovery.gapped_runtime;
+    char *note = clf_format(
+        "Unless that is a small leaf, %s. Recording with DWARF shows every caller.",
+        runtime == CLF_RUNTIME_NATIVE || runtime == CLF_RUNTIME_NODE
+            ? "compile its object with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
+            : clf_runtime_advice(runtime)->frame_pointers);
+    write_wrapped("note", note, stream);
+    free(note);
 }
 
 static void write_roots(const struct clf_mode_result *mode, FILE *stream)
@@ -235,10 +240,10 @@ static void write_reservations(const struct clf_result *result, FILE *stream)
     bool lacks_names = false;
     for (const struct clf_mode_result *mode = result->modes;
          mode < result->modes + result->mode_count; mode++) {
-        if (!is_usable(mode))
+        if (mode->useless || !(is_usable(mode) || mode->foiled_by_runtime))
             continue;
         lacks_names |= is_notable(mode->nameless_generated, mode);
-        if (is_notable(mode->samples - mode->complete, mode)) {
+        if (mode->foiled_by_runtime || is_notable(mode->samples - mode->complete, mode)) {
             fprintf(stream, "%s`%s` completes only %.1f%% of its stacks", joint,
                     clf_mode_command(mode->mode), share(mode->complete, mode->samples));
             joint = ", and ";

@@ -178,6 +178,14 @@ static bool has_labels(const struct clf_profile *profile)
     return false;
 }
 
+static bool has_jit_compiler(const struct clf_profile *profile)
+{
+    for (size_t i = 0; i < profile->jits.count; i++)
+        if (profile->jits.items[i].runtime != CLF_RUNTIME_JIT)
+            return true;
+    return false;
+}
+
 void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
 {
     const struct clf_profile *profile = view->profile;
@@ -196,8 +204,10 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
             "%.2f%% reach their root but may skip a caller, above code that had made no frame "
             "record; %s.",
             clf_view_percent(view, view->by_verdict[CLF_STACK_GAPPED]),
-            profile->mode == CLF_MODE_FP ? "--call-graph dwarf shows it"
-                                         : "that code lacks unwind tables, or was not found");
+            profile->mode != CLF_MODE_FP ? "that code lacks unwind tables, or was not found"
+            : has_jit_compiler(profile)
+                ? "generated code counts as such, though it mostly makes one"
+                : "--call-graph dwarf shows it");
     if (profile->lost)
         add(notes,
             "The kernel lost %" PRIu64

@@ -21,7 +21,8 @@ static const struct clf_advice advice[CLF_RUNTIMES] = {
     [CLF_RUNTIME_GO] =
         {
             .language = "go",
-            .frame_pointers = "build the C parts of a Go program with CGO_CFLAGS=\"-O2 -g "
+            .frame_pointers = "Go keeps frame pointers outside its assembly, so if this program "
+                              "has C parts, build them with CGO_CFLAGS=\"-O2 -g "
                               "-fno-omit-frame-pointer\"",
             .cfi = "Go writes no .eh_frame, but keeps frame pointers, so record it with -g",
             .names = "build this Go program without -ldflags=-s, and do not strip it",

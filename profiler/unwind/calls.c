@@ -39,6 +39,12 @@ bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *lea
     return false;
 }
 
+bool clf_site_is_at_border(const struct clf_classifier *classifier, const struct clf_site *site)
+{
+    return clf_site_symbol(classifier, site, site->address) !=
+           clf_site_symbol(classifier, site, site->address + 1);
+}
+
 bool clf_site_is_called(const struct clf_site *site)
 {
     struct clf_code function;

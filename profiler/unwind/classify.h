@@ -84,7 +84,10 @@ struct clf_site {
     const struct clf_origin *origin; /* NULL outside any mapping */
     unsigned traits;
     enum clf_root root;
-    const char *name; /* to show, or NULL; the classifier leaves this to its user */
+
+    /* The classifier leaves these two to its user. */
+    const char *name;  /* to show, or NULL */
+    bool lacks_symbol; /* perf found none, though we may have a name from elsewhere */
 
     /* The rest is known unless the site is CLF_UNREADABLE. */
     uint64_t address; /* the object's own */
@@ -134,6 +137,9 @@ bool clf_site_calls(const struct clf_classifier *classifier, const struct clf_si
 /* Whether `caller` calls the function around `leaf`, itself or through one other function. The
  * functions' extents come from the CFI. */
 bool clf_site_leads_to(const struct clf_site *caller, const struct clf_site *leaf);
+
+/* Whether the byte after the site lies in another symbol, or only one of the two lies in any. */
+bool clf_site_is_at_border(const struct clf_classifier *classifier, const struct clf_site *site);
 
 /* Whether anything in its object calls the function around the site, which must have CFI. */
 bool clf_site_is_called(const struct clf_site *site);

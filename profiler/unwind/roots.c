@@ -125,10 +125,10 @@ static bool is_named_by_user(const struct clf_classifier *classifier, const stru
         return false;
     struct clf_range function = {site->address, 0};
     clf_cfi_function(origin->object, site->address, &function);
+    uint64_t shown = site->address + ((site->traits & CLF_PLANTED) != 0);
     return has_named_address(search, site, function.start) ||
-           is_among(
-               clf_finder_name(classifier->finder, origin->path, origin->build_id, site->address),
-               search->roots, search->root_count);
+           is_among(clf_finder_name(classifier->finder, origin->path, origin->build_id, shown),
+                    search->roots, search->root_count);
 }
 
 static bool is_fiber_root(const struct clf_site *site)

@@ -50,6 +50,15 @@ TEST(a_function_that_is_called_starts_no_fiber)
     expect_cause(mode_of(outcome, "dwarf"), "unexplained", "lose_return_address");
 }
 
+/* perf gives these frames the names of their neighbours. */
+TEST(a_function_that_never_ran_is_not_blamed)
+{
+    json_t *mode = mode_of(check(1, "--call-graph dwarf -- $FIXTURES/roots exit"), "dwarf");
+    expect_cause(mode, UNTERMINATED, "fiber_exit");
+    mode = mode_of(check(1, "--call-graph fp -- $FIXTURES/roots last_call"), "fp");
+    expect_cause(mode, "unexplained", "ends_in_call");
+}
+
 TEST(a_switch_without_cfi_is_named)
 {
     json_t *mode =
@@ -175,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_zeroed_frame_pointer_ends_no_dwarf_walk),
         cmocka_unit_test(a_fiber_entered_without_a_return_address_is_unterminated),
         cmocka_unit_test(a_function_that_is_called_starts_no_fiber),
+        cmocka_unit_test(a_function_that_never_ran_is_not_blamed),
         cmocka_unit_test(a_switch_without_cfi_is_named),
         cmocka_unit_test(boost_context_is_never_excused),
         cmocka_unit_test(makecontext_is_unterminated),

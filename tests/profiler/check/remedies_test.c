@@ -184,6 +184,23 @@ TEST(a_runtime_is_known_by_its_objects_and_not_by_name)
     }
 }
 
+/* No option gives Java's code CFI, so once -g works there is nothing left to mend. */
+TEST(frame_pointers_decide_alone_for_java)
+{
+    needs_generated_code();
+#define AS_JAVA "LD_PRELOAD=$PWD/libjvm.so clearfiber check --frequency 2500 "
+    struct outcome outcome =
+        shell("echo 'void *gHotSpotVMStructs;' | cc -shared -fPIC -xc - -o libjvm.so && " AS_JAVA
+              "-- $FIXTURES/generating frames");
+    assert_contains(outcome.out,
+                    "Verdict: sound, but `perf record --call-graph dwarf` is of no use");
+    assert_null(strstr(outcome.out, "-mno-omit-leaf-frame-pointer"));
+    assert_int_equal(outcome.status, 0);
+    assert_int_equal(shell(AS_JAVA "-- $FIXTURES/generating").status, 1);
+    assert_int_equal(shell(AS_JAVA "--strict -- $FIXTURES/generating frames").status, 1);
+    check(1, "-- $FIXTURES/generating frames"); /* another JIT compiler may be the user's own */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_missing_perf_map_qualifies_the_verdict),
         cmocka_unit_test(a_jitdump_file_asks_to_be_injected),
         cmocka_unit_test(a_runtime_is_known_by_its_objects_and_not_by_name),
+        cmocka_unit_test(frame_pointers_decide_alone_for_java),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
                         : TEST_SKIPPED;

@@ -140,8 +140,11 @@ static void expect_go_root(const json_t *result, json_int_t samples)
 TEST(a_go_program_is_sound_and_recorded_by_frame_pointers)
 {
     build_go("");
-    json_t *mode = mode_of(check(0, "-- ./goroutines"), "fp");
+    struct outcome outcome = check(0, "-- ./goroutines");
+    json_t *mode = mode_of(outcome, "fp");
     expect_go_root(mode, number(mode, "samples"));
+    mode = mode_of(outcome, "dwarf"); /* whose losses make one group, not one for each function */
+    assert_most(number(expect_cause(mode, "no_cfi", ""), "samples"), number(mode, "samples"));
 
     assert_contains(shell("clearfiber record -- ./goroutines").err, "--call-graph=fp");
     struct outcome reported = shell("clearfiber report --format json");
@@ -209,7 +212,9 @@ TEST(a_stub_without_cfi_ends_only_a_frame_pointer_walk)
                     "zeroing_stub: it zeroes the frame pointer");
     assert_contains(report("fp", "text").out, "zeroing_stub (roots): it zeroes the frame pointer");
 
-    expect_cause(check_fixture(1, "dwarf", "roots zeroing"), "no_cfi", "zeroing_stub");
+    json_t *mode = check_fixture(1, "dwarf", "roots zeroing");
+    expect_cause(mode, "no_cfi", "zeroing_stub");
+    assert_most(number(mode, "samples") - number(mode, "truncated"), number(mode, "samples"));
     expect_first_root(report("dwarf", "json").json, "zeroing_stub", "zeroed_frame_pointer");
 }
 
@@ -234,6 +239,12 @@ TEST(assembly_in_mid_stack_is_a_root_only_by_name)
                     "--root changed nothing");
     assert_null(strstr(shell("clearfiber diff --root zeroing_helper kept/fp.data kept/fp.data").err,
                        "changed nothing"));
+}
+
+TEST(a_compiled_function_that_calls_and_traps_is_no_root)
+{
+    expect_complete("fp", "roots trap", NULL, "thread_start");
+    expect_complete("dwarf", "roots trap", "_start", "thread_start");
 }
 
 TEST(dump_names_another_librarys_root)
@@ -273,6 +284,7 @@ int main(void)
         cmocka_unit_test(a_stub_without_cfi_ends_only_a_frame_pointer_walk),
         cmocka_unit_test(what_only_ever_stands_at_the_base_is_a_root),
         cmocka_unit_test(assembly_in_mid_stack_is_a_root_only_by_name),
+        cmocka_unit_test(a_compiled_function_that_calls_and_traps_is_no_root),
         cmocka_unit_test(dump_names_another_librarys_root),
         cmocka_unit_test(a_demangled_name_is_not_the_c_librarys),
 #endif
