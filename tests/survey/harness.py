@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 SOURCES = Path(__file__).resolve().with_name("programs")
-PATIENCE = 60  # seconds
+PATIENCE = 180  # seconds
 
 
 class Wrong(Exception):
@@ -40,9 +40,13 @@ def check(*arguments: object) -> Any:
 
 
 def sample(pid: int, call_graph: str) -> Any:
-    """Checks a running process, and keeps the recordings. The copy of the stack is `record`'s."""
-    result = check("--call-graph", call_graph, "--keep=.", "--duration=1.5", "--stack-size=32768",
-                   "--pid", pid)
+    """Checks a running process, and keeps the recordings. The copy of the stack is `record`'s.
+    Each lasts as long as the process needs for a second of CPU time on this machine."""
+    began = time.monotonic()
+    warm_up(pid, 0.25)
+    duration = 4 * (time.monotonic() - began)
+    result = check("--call-graph", call_graph, "--keep=.", f"--duration={duration:.1f}",
+                   "--stack-size=32768", "--pid", pid)
     require(result["modes"], f"nothing was judged: {result.get('reason')}")
     return result
 

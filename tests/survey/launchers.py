@@ -98,7 +98,7 @@ def java(*options: str) -> ContextManager[int]:
 def rclone() -> ContextManager[int]:
     port = free_port()
     for number in range(100):
-        Path("files", str(number)).mkdir(parents=True)
+        Path("files", str(number)).mkdir(parents=True, exist_ok=True)
     return serving(port, [conda("servers", "rclone"), "serve", "http", "--addr",
                           f"127.0.0.1:{port}", "files"], wrk(port))
 

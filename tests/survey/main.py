@@ -21,7 +21,7 @@ import remedies
 import shares
 import verdicts
 import witness
-from harness import Wrong, report, sample, warm_up
+from harness import Wrong, report, require, sample, warm_up
 from subjects import SUBJECTS, Expected, Subject
 
 PROGRAMS_HEADING = """\
@@ -35,11 +35,13 @@ def hold_mode(name: str, mode: Any, expected: Expected) -> str:
     recording, ours = Path(f"{mode['mode']}.data"), mode["clearfiber"]
     doubtful = mode["samples"] - mode["complete"] + ours["samples"] - ours["complete"]
     tables = shares.by_perf(recording), shares.by_us(report(recording))
-    functions = shares.compare(*tables, doubtful)
-    planted.spoil_shares(*tables, doubtful)
+    leeway = shares.Leeway(doubtful, shares.past_an_end(recording) if mode["mode"] == "fp" else {})
+    functions = shares.compare(*tables, leeway)
+    planted.spoil_shares(*tables, leeway)
     planted.spoil_verdict(mode, expected)
     detail = expected.cause or (mode["roots"][0]["name"] if expected.root else "")
-    return (f"| {name} | {mode['mode']} | {expected.verdict} | {detail and f'`{detail}`'} | "
+    verdict = "of no use" if mode["useless"] else mode["verdict"]
+    return (f"| {name} | {mode['mode']} | {verdict} | {detail and f'`{detail}`'} | "
             f"{mode['samples']} | {mode['complete_percent']:.0f}% | "
             f"{ours['complete_percent']:.0f}% | {functions} |")
 
@@ -50,9 +52,12 @@ def survey(subject: Subject) -> str:
         observations = witness.observe(pid)
         for expected in (subject.fp, subject.dwarf):
             verdicts.confirm(expected.evidence, observations)
-        fp, dwarf = sample(pid, "both")["modes"]
-    return "\n".join([hold_mode(subject.name, fp, subject.fp),
-                      hold_mode(subject.name, dwarf, subject.dwarf)])
+        result = sample(pid, "both")
+    fp, dwarf = result["modes"]
+    rows = [hold_mode(subject.name, fp, subject.fp), hold_mode(subject.name, dwarf, subject.dwarf)]
+    require((result["verdict"] == "sound") == subject.passes,
+            f"the two modes together are {result['verdict']} ({result.get('reason')})")
+    return "\n".join(rows)
 
 
 def follow(name: str, trial: Callable[[], str]) -> str:

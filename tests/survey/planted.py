@@ -18,7 +18,7 @@ def must_catch(fault: str, comparison: Callable[[], object]) -> None:
     raise Wrong(f"the survey misses a planted fault: {fault}")
 
 
-def spoil_shares(perf: shares.Shares, ours: shares.Shares, doubtful: int) -> None:
+def spoil_shares(perf: shares.Shares, ours: shares.Shares, leeway: shares.Leeway) -> None:
     hot, *others = sorted(ours, key=lambda function: -shares.own_samples(ours[function]))
     named = next(function for function in [hot, *others]
                  if function[1] != shares.NAMELESS and len(ours[function]) == 1 and
@@ -36,13 +36,13 @@ def spoil_shares(perf: shares.Shares, ours: shares.Shares, doubtful: int) -> Non
         spoilt[named].append(shares.Row(1, 1))
 
     def inflate_a_total(spoilt: shares.Shares) -> None:
-        spoilt[named][0].total = perf[named][0].total + doubtful + 1
+        spoilt[named][0].total = perf[named][0].total + leeway.of(named) + 1
 
     can_split = ours[named][0].own > 1
     for fault in [move_a_sample, misname, inflate_a_total] + [split_a_row] * can_split:
         spoilt = copy.deepcopy(ours)
         fault(spoilt)
-        must_catch(fault.__name__, lambda: shares.compare(copy.deepcopy(perf), spoilt, doubtful))
+        must_catch(fault.__name__, lambda: shares.compare(copy.deepcopy(perf), spoilt, leeway))
 
 
 def spoil_verdict(mode: Any, expected: Expected) -> None:

@@ -60,6 +60,31 @@ def run_briefly(*command: object) -> Any:
     return check("--call-graph=fp", "--keep=.", "--", *command)["modes"][0]
 
 
+def follow_flag(compiler: str, fault: list[str], call_graph: str, cause: str) -> str:
+    def built(*flags: str) -> ContextManager[int]:
+        run(compiler, "-O2", *fault, *flags, SOURCES / "fibonacci.c", "-o", "built")
+        return started("./built")
+
+    flag = taken_from(remedy_for(judge(built(), call_graph), cause, "native"), r" (-f[-\w]+)")
+    require_report_says(call_graph, flag)
+    require_sound(judge(built(flag), call_graph))
+    return flag
+
+
+def follow_flags(compiler: str) -> str:
+    no_tables = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-exceptions"]
+    return "; ".join([follow_flag(compiler, ["-fomit-frame-pointer"], "fp", "no_frame_pointers"),
+                      follow_flag(compiler, no_tables, "dwarf", "no_cfi")])
+
+
+def c_flags() -> str:
+    return follow_flags("gcc")
+
+
+def cxx_flags() -> str:
+    return follow_flags("g++")
+
+
 def java_frame_pointers() -> str:
     by_dwarf = remedy_for(judge(launchers.java(), "dwarf"), "no_cfi", "java")
     option = taken_from(remedy_for(judge(launchers.java(), "fp"), "no_frame_pointers", "java"),
@@ -179,7 +204,14 @@ def go_frame_pointers() -> str:
     return f'CGO_CFLAGS="{flags}"'
 
 
+def go_by_dwarf() -> str:
+    remedy = remedy_for(judge(launchers.rclone(), "dwarf"), "no_cfi", "go")
+    require_sound(judge(launchers.rclone(), taken_from(remedy, r"--call-graph (\w+)")))
+    return taken_from(remedy, r"--call-graph \w+")
+
+
 TRIALS: list[Callable[[], str]] = [
-    java_frame_pointers, java_names, node_by_dwarf, node_names, node_jitdump, python_trampolines,
-    rust_frame_pointers, rust_unwind_tables, rust_names, go_frame_pointers,
+    c_flags, cxx_flags, java_frame_pointers, java_names, node_by_dwarf, node_names, node_jitdump,
+    python_trampolines, rust_frame_pointers, rust_unwind_tables, rust_names, go_frame_pointers,
+    go_by_dwarf,
 ]

@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 from harness import require, run
 
@@ -85,6 +85,39 @@ def is_alias(perfs: Function, ours: Function) -> bool:
                 {address for address, _ in table.get(ours[1], ())})
 
 
+def past_an_end(recording: Path) -> Counter[str]:
+    """For each object, the samples with a return address that perf puts in no function, or at the
+    first byte of one."""
+    text = run("perf", "script", "--input", recording, "--no-inline", "--fields=ip,sym,symoff,dso")
+    return Counter(path for stack in text.split("\n\n") for path in
+                   set(re.findall(r"(?:\[unknown\]|\+0x0) \((/.*?)(?:\+0x\w+)?\)$",
+                                  stack.strip().partition("\n")[2], re.MULTILINE)))
+
+
+def touches_a_final_call(function: Function) -> bool:
+    """Whether objdump shows a call as its last instruction, or as that of the function before."""
+    path, name = function
+    extents = {(other, int(address, 16), int(address, 16) + int(size, 16))
+               for other, places in symbols(path).items() for address, size in places if size}
+    borders = {border for other, *ends in extents if other == name for border in ends}
+    return any(re.search(r"\tcall.*\n*$", run("objdump", "--disassemble", "--no-show-raw-insn",
+                                              f"--start-address={start}", f"--stop-address={end}",
+                                              path))
+               for _, start, end in extents if end in borders)
+
+
+@dataclass
+class Leeway:
+    """By how many samples a function's total may differ from perf's."""
+    doubtful: int  # the stacks that one of the two did not unwind to a root
+    # With -g perf names a caller by its return address, which a final call puts past its end.
+    misnamed: Mapping[str, int]
+
+    def of(self, function: Function) -> int:
+        misnamed = self.misnamed.get(function[0], 0)
+        return self.doubtful + (misnamed if misnamed and touches_a_final_call(function) else 0)
+
+
 def own_samples(rows: list[Row]) -> int:
     return sum(row.own for row in rows)
 
@@ -105,27 +138,27 @@ def reconcile(perf: Shares, ours: Shares) -> None:
                 shares[path, NAMELESS] += shares.pop((path, name), [])
 
 
-def difference(name: str, perfs: list[Row], ours: list[Row], doubtful: int) -> str:
+def difference(function: Function, perfs: list[Row], ours: list[Row], leeway: Leeway) -> str:
     if own_samples(perfs) != own_samples(ours):
         return f"self {own_samples(ours)}, and perf's {own_samples(perfs)}"
-    if name == NAMELESS:
+    if function[1] == NAMELESS:
         return ""
     if sum(row.own > 0 for row in ours) > sum(row.own > 0 for row in perfs):
         return "more rows than perf's"
     # The totals of several rows cannot be added, since one stack may hold them all.
     totals = [rows[0].total if rows else 0 for rows in (ours, perfs) if len(rows) <= 1]
-    if len(totals) == 2 and abs(totals[0] - totals[1]) > doubtful:
+    gap = abs(totals[0] - totals[1]) if len(totals) == 2 else 0
+    if gap > leeway.doubtful and gap > leeway.of(function):  # the second is slow
         return f"total {totals[0]}, and perf's {totals[1]}"
     return ""
 
 
-def compare(perf: Shares, ours: Shares, doubtful: int) -> int:
-    """Returns the number of functions. Self samples must be equal. Totals may differ by the
-    `doubtful` stacks, which one of the two did not unwind to a root."""
+def compare(perf: Shares, ours: Shares, leeway: Leeway) -> int:
+    """Returns the number of functions. Self samples must be equal, and totals within the leeway."""
     reconcile(perf, ours)
     functions = sorted({*perf, *ours})
-    faults = [f"{name} in {path}: {fault}" for path, name in functions if
-              (fault := difference(name, perf.get((path, name), []), ours.get((path, name), []),
-                                   doubtful))]
+    faults = [f"{function[1]} in {function[0]}: {fault}" for function in functions if
+              (fault := difference(function, perf.get(function, []), ours.get(function, []),
+                                   leeway))]
     require(not faults, "the shares differ from perf's:\n  " + "\n  ".join(faults[:20]))
     return len(functions)

@@ -40,6 +40,7 @@ class Subject:
     launch: Callable[[], ContextManager[int]]
     fp: Expected
     dwarf: Expected
+    passes: bool = False  # whether both modes together are sound
 
 
 def lacks_frame_pointers(program: str) -> Expected:
@@ -84,9 +85,9 @@ SUBJECTS = [
                      r"/tmp/perf-\d+\.map"),
             MEETS_GENERATED_CODE),
     Subject("java-fp", partial(launchers.java, "-XX:+PreserveFramePointer"),
-            reaches("start_thread"), MEETS_GENERATED_CODE),
+            reaches("start_thread"), MEETS_GENERATED_CODE, passes=True),
     Subject("rclone", launchers.rclone, reaches("runtime.goexit.*", 0.1),
-            Expected("broken", Seen("eh_frame", "none"), "no_cfi", "rclone")),
+            Expected("broken", Seen("eh_frame", "none"), "no_cfi", "rclone"), passes=True),
     Subject("ripgrep", launchers.ripgrep, lacks_frame_pointers("rg"), UNWINDS),
     # make_fcontext's address is the stack's last word, which perf 6.1 does not read (`perf script
     # -v` says "not inside range"). Its walk then ends one frame sooner, in SimGrid.

@@ -16,7 +16,7 @@ def confirm(seen: Seen, observations: dict[str, Counter[str]]) -> None:
 
 
 def verdict_of(mode: Any) -> str:
-    return "useless" if mode["useless"] else str(mode["verdict"])
+    return "useless" if mode["useless"] and mode["verdict"] != "broken" else str(mode["verdict"])
 
 
 def main_loss(mode: Any) -> Any:

@@ -16,7 +16,7 @@ def interrupt(pid: int, done: Event) -> None:
     """Signals each running thread as its CPU time advances, so the stops fall where samples do.
     SIGWINCH does these programs no harm. SIGCONT would discard the SIGSTOPs that gdb sends."""
     ticks: dict[str, int] = {}
-    while not done.wait(0.005):
+    while not done.wait(0.02):
         for task in Path(f"/proc/{pid}/task").iterdir():
             with contextlib.suppress(OSError):  # it has ended
                 fields = (task / "stat").read_text().rpartition(")")[2].split()
