@@ -5,6 +5,7 @@
  *
  * Both switches lie inside jump_fcontext, for the reason that every route lies in clf_switch: a
  * sample taken after the move appears under the target's callers, and they did enter it. */
+#include "frames.inc"
 #include "layout.h"
 #include "symbols.inc"
 
@@ -82,9 +83,15 @@
     jmpq *%rcx
 .endm
 
-/* The function stands in for the target's switch: it returns, or throws, to the same caller. */
+/* The function returns, or throws, through the target's switch. A tail call would be shorter, but
+ * the function's return would then always be mispredicted. */
 .macro run_on_top
-    jmpq *%rdx
+    open_frame
+    callq *%rdx
+    close_frame
+    movq %rax, %rdi
+    movq %rdx, %rsi
+    return_to_target
 .endm
 
 /* Entry: %r11 = the function that takes others' contexts. */

@@ -23,7 +23,7 @@ static FRAME void fcontext_body(struct transfer transfer)
 
 static FRAME struct transfer fcontext_on_top(struct transfer transfer)
 {
-    burn(8);
+    burn(20);
     return transfer;
 }
 
@@ -60,7 +60,11 @@ static FRAME void fcontext_run(void)
 
 static const struct chain fcontext_chains[] = {
     {ON_CONTEXT "fcontext_body fcontext_leaf", 10},
-    {ON_CONTEXT "fcontext_body fcontext_on_top", 0},
+#ifdef __x86_64__
+    {ON_CONTEXT "fcontext_body jump_fcontext fcontext_on_top", 1},
+#else
+    {ON_CONTEXT "fcontext_body fcontext_on_top", 1}, /* by a tail call */
+#endif
     {ON_CONTEXT "fcontext_body jump_fcontext", 0},
     {ON_CONTEXT "jump_fcontext", 0},
     {ON_MAIN "fcontext_run jumping_resumer jump_fcontext", 0},
