@@ -25,7 +25,7 @@ if(TARGET clearfiber_cli AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 # Built here too, so that our warnings and clang-tidy see them.
-add_library(install_consumers OBJECT app.c app.cc add_check/broken.c)
+add_library(install_consumers OBJECT app.c app.cc add_check/broken.c mended.c)
 target_link_libraries(install_consumers PRIVATE clearfiber)
 if(TARGET clearfiber_sampler)
     target_sources(install_consumers PRIVATE sampled.c)

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.17)
 project(app C)
 
-find_package(clearfiber 1.0 REQUIRED COMPONENTS sampler)
+find_package(clearfiber 1.0 REQUIRED COMPONENTS sampler context)
 
 add_executable(app ../app.c)
 target_link_libraries(app PRIVATE clearfiber::clearfiber)
@@ -11,3 +11,9 @@ target_link_libraries(app_shared PRIVATE clearfiber::shared)
 
 add_executable(sampled ../sampled.c)
 target_link_libraries(sampled PRIVATE clearfiber::sampler)
+
+add_executable(mended ../mended.c)
+target_link_libraries(mended PRIVATE clearfiber::context)
+
+add_executable(mended_shared ../mended.c)
+target_link_libraries(mended_shared PRIVATE clearfiber::context_shared)
