@@ -111,14 +111,22 @@ def ripgrep() -> Iterator[int]:
             yield pid
 
 
-def simgrid() -> ContextManager[int]:
+def simgrid_command() -> list[object]:
     run("cc", "-O2", "-fno-omit-frame-pointer", SOURCES / "actors.c", "-lsimgrid", "-o", "actors")
-    return started("./actors", SOURCES / "platform.xml", "--cfg=contexts/factory:boost")
+    return ["./actors", SOURCES / "platform.xml", "--cfg=contexts/factory:boost"]
+
+
+def simgrid() -> ContextManager[int]:
+    return started(*simgrid_command())
+
+
+def qemu_img_command() -> list[object]:
+    run("qemu-img", "create", "-f", "qcow2", "disk", "1G")
+    return ["qemu-img", "bench", "-f", "qcow2", "-c", 2 * 10**9, "-s", "64K", "disk"]
 
 
 def qemu_img() -> ContextManager[int]:
-    run("qemu-img", "create", "-f", "qcow2", "disk", "1G")
-    return started("qemu-img", "bench", "-f", "qcow2", "-c", 2 * 10**9, "-s", "64K", "disk")
+    return started(*qemu_img_command())
 
 
 def greenlet() -> ContextManager[int]:

@@ -2,7 +2,7 @@
 """Runs `check` and `report` on programs that we did not write. `ci/test survey` runs this.
 
 Usage: main.py DIRECTORY [NAME...]
-Each NAME is a program of subjects.py or a trial of remedies.py, and the default is all of them.
+Each NAME is a program of subjects.py or a trial of remedies.py or mended.py. The default is all.
 DIRECTORY has bin/clearfiber and conda/, and gets the recordings. The tables are printed.
 """
 
@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
+import mended
 import planted
 import remedies
 import shares
@@ -85,7 +86,7 @@ def main() -> int:
     top, wanted = Path(sys.argv[1]).resolve(), sys.argv[2:]
     programs = {subject.name: partial(survey, subject) for subject in SUBJECTS}
     trials = {(name := trial.__name__.replace("_", "-")): partial(follow, name, trial)
-              for trial in remedies.TRIALS}
+              for trial in remedies.TRIALS + mended.TRIALS}
     if unknown := set(wanted) - {*programs, *trials}:
         print(f"no {' or '.join(sorted(unknown))} in the survey. There are:", *programs, *trials,
               file=sys.stderr)
