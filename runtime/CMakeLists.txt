@@ -20,6 +20,7 @@ add_library(clearfiber_objects OBJECT
     base/own_fd.c
     base/safe_read.c
     base/signals.c
+    base/stay_loaded.c
     base/texts.c
     base/thread_settings.c
     formats/census/address_map.c

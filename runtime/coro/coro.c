@@ -63,6 +63,13 @@ static void set_up_process(void)
                                                             : CLF_ROUTES_PLAIN];
 }
 
+void clf__use_cxx_runtime(void *(*get_globals)(void))
+{
+    const struct clf_routes *plain = &clf__routes[CLF_ROUTES_PLAIN];
+    if (clf__exceptions_add_runtime(get_globals))
+        atomic_compare_exchange_strong(&process_routes, &plain, &clf__routes[CLF_ROUTES_CXX]);
+}
+
 static const struct clf_routes *usual_routes(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

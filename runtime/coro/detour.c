@@ -39,13 +39,14 @@ static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintp
                            struct clf_tool_stack **left, struct clf_tool_stack *const *to)
 {
     bool watched = coro->watched;
-    struct clf_exceptions exceptions = clf__thread_leave_stack();
+    struct clf_exceptions exceptions;
+    clf__thread_leave_stack(&exceptions);
     if (watched)
         *left = clf__tools_leave(*to);
     struct clf_message back = clf__jump(route, coro, value, third);
     if (watched)
         clf__tools_arrive();
-    clf__thread_enter_stack(exceptions);
+    clf__thread_enter_stack(&exceptions);
     return back.detour ? back.detour(back.coro, back.value) : back.value;
 }
 

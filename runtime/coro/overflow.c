@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 /* Roomy, since the program's own handler runs on it too. */
@@ -90,7 +91,8 @@ void clf__overflow_watch_process(void)
 #ifdef _SC_MINSIGSTKSZ
     signal_frame_size = (size_t)sysconf(_SC_MINSIGSTKSZ);
 #else
-    signal_frame_size = MINSIGSTKSZ;
+    size_t kernels_size = getauxval(AT_MINSIGSTKSZ); /* 0 on x86_64 before Linux 5.14 */
+    signal_frame_size = kernels_size > MINSIGSTKSZ ? kernels_size : MINSIGSTKSZ;
 #endif
     has_signal_stack_key = pthread_key_create(&signal_stack_key, drop_signal_stack) == 0;
     sigaction(SIGSEGV, NULL, &programs_action);

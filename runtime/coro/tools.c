@@ -45,7 +45,7 @@ static CLF_THREAD_LOCAL struct clf_tool_state this_thread;
 static CLF_THREAD_LOCAL struct clf_tool_stack *current, *previous;
 
 static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(state_list, clf_tool_state) coroutines, threads;
+static struct clf_list coroutines, threads;
 static pthread_key_t thread_key;
 static bool has_thread_key;
 
@@ -95,15 +95,16 @@ __attribute__((no_sanitize_address)) static void keep_live_part(const struct clf
  * before it is entered. */
 static void show_suspended_stacks(void)
 {
-    struct clf_tool_state *each;
     pthread_mutex_lock(&lists_lock);
-    for (each = LIST_FIRST(&threads); each; each = LIST_NEXT(each, for_leak_check)) {
+    for (struct clf_link *link = threads.first; link; link = link->next) {
+        struct clf_tool_state *each = CLF_CONTAINER(link, struct clf_tool_state, for_leak_check);
         if (&each->stack == current)
             continue;
         clf__tools_set_leak_root(each->stack.low, each->stack.size, true);
         keep_live_part(&each->stack, each->stack.left_at);
     }
-    for (each = LIST_FIRST(&coroutines); each; each = LIST_NEXT(each, for_leak_check)) {
+    for (struct clf_link *link = coroutines.first; link; link = link->next) {
+        struct clf_tool_state *each = CLF_CONTAINER(link, struct clf_tool_state, for_leak_check);
         const void *left_at = each->stack.left_at;
         if (left_at &&
             atomic_compare_exchange_strong(&each->stack.left_at, &left_at, ALREADY_SCANNED)) {
@@ -124,23 +125,24 @@ static void unlock_lists(void)
     pthread_mutex_unlock(&lists_lock);
 }
 
-static void enlist(struct state_list *list, struct clf_tool_state *state)
+static void enlist(struct clf_list *list, struct clf_tool_state *state)
 {
     lock_lists();
-    LIST_INSERT_HEAD(list, state, for_leak_check);
+    clf__list_append(list, &state->for_leak_check);
     unlock_lists();
 }
 
 static void delist(void *state)
 {
     lock_lists();
-    LIST_REMOVE((struct clf_tool_state *)state, for_leak_check);
+    clf__list_remove(state == &this_thread ? &threads : &coroutines,
+                     &((struct clf_tool_state *)state)->for_leak_check);
     unlock_lists();
 }
 
 static void forget_other_threads(void)
 {
-    LIST_INIT(&threads);
+    threads = (struct clf_list){0};
     unlock_lists();
     if (has_thread_key && pthread_getspecific(thread_key))
         enlist(&threads, &this_thread);

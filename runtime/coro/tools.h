@@ -6,9 +6,8 @@
 #ifndef CLF_CORO_TOOLS_H
 #define CLF_CORO_TOOLS_H
 
+#include "base/list.h"
 #include "block.h"
-
-#include <sys/queue.h>
 
 /* One stack: a coroutine's, or a thread's own. */
 struct clf_tool_stack {
@@ -27,7 +26,7 @@ struct clf_tool_state {
     /* The stacks on which the coroutine and its resumer will continue. If a coroutine nested in
      * this one suspended it, `own` is that nested one's stack. */
     struct clf_tool_stack *own, *resumer;
-    LIST_ENTRY(clf_tool_state) for_leak_check;
+    struct clf_link for_leak_check;
 };
 
 /* Whether any tool watches this process. Aborts under a sanitizer that we cannot support. */

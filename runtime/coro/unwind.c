@@ -7,10 +7,12 @@
 #include <string.h>
 #include <unwind.h>
 
+/* libunwind's unwind.h has no name for this type. */
+typedef __typeof__(((struct _Unwind_Exception *)NULL)->exception_class) exception_class;
+
 static clf_coro_fn unwind_this_stack;
 
-static _Unwind_Reason_Code stop_at_root(int version, _Unwind_Action actions,
-                                        _Unwind_Exception_Class class,
+static _Unwind_Reason_Code stop_at_root(int version, _Unwind_Action actions, exception_class class,
                                         struct _Unwind_Exception *exception,
                                         struct _Unwind_Context *context, void *target)
 {
@@ -46,8 +48,7 @@ static void *unwind_this_stack(clf_coro *self, void *target)
     *exception = (struct _Unwind_Exception){.exception_cleanup = on_swallowed};
     memcpy(&exception->exception_class, "CLFBUNWD", sizeof exception->exception_class);
     /* So that scope guards see a failure. The count is this stack's own, so needs no undoing. */
-    if (clf__exceptions_exist())
-        __cxa_get_globals()->uncaught++;
+    clf__exceptions_count_uncaught();
     clf__tools_before_unwind();
     _Unwind_ForcedUnwind(exception, stop_at_root, target);
     clf__fatal("clf_coro_unwind: the unwinder failed");

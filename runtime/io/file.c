@@ -8,11 +8,15 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#ifndef STATX_TYPE /* musl before 1.2.5 */
+#include <linux/stat.h>
+#endif
+
 __attribute__((noinline)) int clf__file_type(int fd)
 {
     /* Asking for no more than the cached type keeps a network file system from blocking. */
-    struct statx cached;
-    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &cached) == 0)
+    struct statx cached = {0};
+    if (CLF_SYSCALL(statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &cached) == 0)
         return fd < 0 ? -EBADF : cached.stx_mode & S_IFMT;
     struct stat status;
     return fstat(fd, &status) == 0 ? (int)(status.st_mode & S_IFMT) : -errno;

@@ -6,6 +6,17 @@
 
 __attribute__((weak, visibility("default"))) void __sanitizer_print_stack_trace(void);
 
+#ifdef __GLIBC__
+#define MESSAGES_ARE_THE_KERNELS true
+#else
+/* musl's struct msghdr has padding where the kernel's has data, and its wrappers clear that. */
+#define MESSAGES_ARE_THE_KERNELS false
+/* It has these two only from 1.2.5. */
+#define preadv2(fd, pieces, count, at, flags) syscall(SYS_preadv2, fd, pieces, count, at, 0L, flags)
+#define pwritev2(fd, pieces, count, at, flags) \
+    syscall(SYS_pwritev2, fd, pieces, count, at, 0L, flags)
+#endif
+
 bool clf__is_sanitized(void)
 {
     return __sanitizer_print_stack_trace != NULL;
@@ -60,7 +71,8 @@ static ssize_t call_through_libc(const struct clf_operation *operation)
 
 ssize_t clf__operation_call(const struct clf_operation *operation)
 {
-    bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !clf__is_sanitized();
+    bool is_direct = operation->kind <= CLF_SEND_MESSAGE && !clf__is_sanitized() &&
+                     (MESSAGES_ARE_THE_KERNELS || operation->is_plain);
     ssize_t result;
     while ((result = is_direct ? call_socket_directly(operation)
                                : clf__result(call_through_libc(operation))) == -EINTR)

@@ -6,6 +6,10 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#ifndef RWF_NOWAIT /* musl before 1.2.5 */
+#include <linux/fs.h>
+#endif
+
 int clf__set_nonblocking(int fd)
 {
     int flags = clf__int_result(fcntl(fd, F_GETFL));

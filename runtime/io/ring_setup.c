@@ -39,13 +39,6 @@ static void create_kept_key(void)
     has_kept_key = pthread_key_create(&kept_key, destroy_kept) == 0;
 }
 
-/* A plug-in that holds the library may be unloaded before its threads end. */
-static __attribute__((destructor)) void delete_kept_key(void)
-{
-    if (atomic_exchange(&has_kept_key, false))
-        pthread_key_delete(kept_key);
-}
-
 void clf__ring_put_away(struct clf_ring *ring)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -57,7 +57,7 @@ static __attribute__((noinline)) ssize_t by_readiness(struct clf_io_call *call,
 static int64_t size_of(const struct msghdr *message)
 {
     uint64_t size = 0;
-    for (size_t i = 0; i < message->msg_iovlen; i++)
+    for (size_t i = 0; i < (size_t)message->msg_iovlen; i++)
         size += message->msg_iov[i].iov_len;
     return (int64_t)size;
 }

@@ -2,11 +2,11 @@
 
 #include "base/compiler.h"
 #include "base/invariant.h"
+#include "base/list_validate.h"
 #include "block.h"
 #include "stack/os.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 enum {
     SLOTS_MAX = 4096,
@@ -28,7 +28,7 @@ enum {
 struct clf_slab {
     struct clf_slab *older;
     char *_Atomic published; /* `memory`, while it is mapped and its geometry is fixed; else NULL */
-    LIST_ENTRY(clf_slab) with_room;
+    struct clf_link with_room;
     char *memory;
     size_t slot_size, guard_size;
     unsigned slots;
@@ -47,9 +47,14 @@ struct clf_slab {
 
 static struct clf_slab *_Atomic newest_slab;
 
+static struct clf_slab *slab_at(struct clf_link *with_room)
+{
+    return with_room ? CLF_CONTAINER(with_room, struct clf_slab, with_room) : NULL;
+}
+
 static struct size_class {
-    LIST_HEAD(, clf_slab) with_room; /* the slabs that have an available slot */
-    struct clf_slab *growing;        /* a slab that is not open, and has slots to prepare */
+    struct clf_list with_room; /* the slabs that have an available slot */
+    struct clf_slab *growing;  /* a slab that is not open, and has slots to prepare */
     size_t slots;
     size_t available, reserved; /* slots; never fewer available than reserved */
 } size_classes[CLF_SIZE_CLASSES];
@@ -91,8 +96,6 @@ static struct slot_set listed_slots(const struct clf_slab *slab, unsigned first,
 /* Returns how many entries it visited. */
 static size_t walk_slab(const struct clf_slab *slab)
 {
-    CLF_INVARIANT(*slab->with_room.le_prev == slab, SLABS,
-                  "a list's forward and backward links disagree");
     CLF_INVARIANT(slab->published == slab->memory, SLABS, "a listed slab is not published");
     CLF_INVARIANT(slab->free_count <= slab->prepared && slab->prepared <= slab->slots, SLABS,
                   "a slab's counts of free, prepared and all slots are out of order");
@@ -121,8 +124,9 @@ CLF_USES_THREAD_LOCALS static void validate(const struct size_class *class)
     if (!clf__walk_is_due(&debt))
         return;
     size_t available = 0;
-    for (const struct clf_slab *slab = LIST_FIRST(&class->with_room); slab;
-         slab = LIST_NEXT(slab, with_room)) {
+    for (struct clf_link *link = NULL;
+         (link = clf__list_validated_next(&class->with_room, link, SLABS));) {
+        const struct clf_slab *slab = slab_at(link);
         debt += walk_slab(slab);
         available += available_slots(slab);
         CLF_INVARIANT(available <= class->available, SLABS, "an available slot is not counted");
@@ -135,8 +139,8 @@ CLF_USES_THREAD_LOCALS static void validate(const struct size_class *class)
 static void count_available(struct size_class *class, struct clf_slab *slab, unsigned gained)
 {
     if (available_slots(slab) > gained)
-        LIST_REMOVE(slab, with_room);
-    LIST_INSERT_HEAD(&class->with_room, slab, with_room);
+        clf__list_remove(&class->with_room, &slab->with_room);
+    clf__list_insert_after(&class->with_room, NULL, &slab->with_room);
     class->available += gained;
 }
 
@@ -227,7 +231,7 @@ static void remove_if_unused(struct size_class *class, struct clf_slab *slab)
     class->slots -= slab->slots;
     class->available -= available_slots(slab);
     if (available_slots(slab) > 0)
-        LIST_REMOVE(slab, with_room);
+        clf__list_remove(&class->with_room, &slab->with_room);
     if (class->growing == slab)
         class->growing = NULL;
     free(slab->idle_slots);
@@ -289,8 +293,8 @@ void clf__slab_unreserve(unsigned size_class, size_t reservations)
 void clf__slab_trim(unsigned size_class)
 {
     struct size_class *class = &size_classes[size_class];
-    for (struct clf_slab *slab = LIST_FIRST(&class->with_room), *next; slab; slab = next) {
-        next = LIST_NEXT(slab, with_room);
+    for (struct clf_slab *slab = slab_at(class->with_room.first), *next; slab; slab = next) {
+        next = slab_at(slab->with_room.next);
         remove_if_unused(class, slab);
     }
     CLF_VALIDATE(validate(class));
@@ -308,7 +312,7 @@ static void strip_run(struct clf_slab *slab, unsigned first, unsigned end)
     bool is_lost = slab->open && clf__os_open(memory, size) != 0;
 
     class->available -= available_slots(slab);
-    LIST_REMOVE(slab, with_room);
+    clf__list_remove(&class->with_room, &slab->with_room);
     /* Take the whole run off both lists, and then list it as bare. */
     unsigned kept = 0, bare_from = slab->slots;
     for (unsigned i = 0; i < slab->free_count; i++)
@@ -384,17 +388,17 @@ int clf__slab_take(unsigned size_class, struct clf_pooled_stack *stack,
                    struct clf_pooled_stack **destination)
 {
     struct size_class *class = &size_classes[size_class];
-    struct clf_slab *slab = LIST_FIRST(&class->with_room);
+    struct clf_slab *slab = slab_at(class->with_room.first);
     CLF_VALIDATE(validate(class));
     CLF_INVARIANT(class->reserved > 0 && slab, SLABS, "a slot is taken without a reservation");
     int error = slab->free_count == 0 ? prepare_slot(slab) : 0;
-    while (error && (slab = LIST_NEXT(slab, with_room)))
+    while (error && (slab = slab_at(slab->with_room.next)))
         error = slab->free_count > 0 ? 0 : error;
     if (error)
         return error;
     char *slot = slab->memory + slab->idle_slots[--slab->free_count] * slab->slot_size;
     if (available_slots(slab) == 0)
-        LIST_REMOVE(slab, with_room);
+        clf__list_remove(&class->with_room, &slab->with_room);
     class->available--;
     class->reserved--;
     *stack = (struct clf_pooled_stack){

@@ -38,4 +38,21 @@ CLF_API const char *clf_strerror(int error);
 /* The version of the library in use, as "major.minor.patch". Signal-safe. */
 CLF_API const char *clf_version(void);
 
+/* Tells the library of a C++ runtime, whose exception state each stack then keeps apart. */
+CLF_API void clf__use_cxx_runtime(void *(*get_globals)(void));
+
+#ifdef __cplusplus
+/* The library cannot find a runtime that is linked statically and hidden, or is loaded later. The
+ * references are weak, so that including this header links neither. */
+static void *clf__cxa_get_globals() __attribute__((weakref("__cxa_get_globals")));
+static void clf__use_cxx_runtime_if_linked(void *(*)())
+    __attribute__((weakref("clf__use_cxx_runtime")));
+
+static __attribute__((constructor)) void clf__announce_cxx_runtime()
+{
+    if (clf__cxa_get_globals && clf__use_cxx_runtime_if_linked)
+        clf__use_cxx_runtime_if_linked(clf__cxa_get_globals);
+}
+#endif
+
 #endif

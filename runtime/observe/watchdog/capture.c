@@ -209,13 +209,17 @@ static bool signal_now(pid_t tid)
     return syscall(SYS_rt_tgsigqueueinfo, info.si_pid, tid, SIGURG, &info) == 0;
 }
 
+#ifndef sigev_notify_thread_id /* glibc before 2.41 */
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 /* Returns the timer, or NO_TIMER. It makes the system calls directly, since libc's functions need a
  * pthread_t, and before glibc 2.34 librt too. */
 static int signal_at_next_tick(pid_t tid)
 {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &request};
-    event._sigev_un._tid = tid;
+    event.sigev_notify_thread_id = tid;
     int timer;
     if (syscall(SYS_timer_create, clf__thread_cpu_clock(tid), &event, &timer) != 0)
         return NO_TIMER;

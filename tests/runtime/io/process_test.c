@@ -67,7 +67,7 @@ static void reap_a_child(void)
         waiter = once_parked(spawn(wait_for_child, RESULT(child)));
     }
     EQUAL(write_a_byte(RESULT(gate.out)), 1);
-    EQUAL(waiter ? join(waiter) : wait_for_child(RESULT(child)), W_EXITCODE(7, 0));
+    EQUAL(waiter ? join(waiter) : wait_for_child(RESULT(child)), 7 << 8);
     EQUAL(clf_wait_child(child, NULL, CLF_FOREVER), -ECHILD);
     EQUAL(clf_wait_child(0, NULL, CLF_FOREVER), -EINVAL);
 }
@@ -109,7 +109,7 @@ IO_TEST(a_fork_leaks_no_descriptor_and_leaves_the_parent_unharmed)
         execl("/bin/sh", "sh", "-c", "exit 3", (char *)NULL);
         _exit(1);
     }
-    EQUAL(wait_for_child(RESULT(child)), W_EXITCODE(3, 0));
+    EQUAL(wait_for_child(RESULT(child)), 3 << 8);
     EQUAL(write_a_byte(RESULT(client)), 1);
     EQUAL(join(reader), 1);
     cancel_and_join(waiter);

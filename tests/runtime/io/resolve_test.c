@@ -3,7 +3,9 @@
 #include "support/wrap.h"
 
 #include <netdb.h>
+#ifdef __GLIBC__
 #include <nss.h>
+#endif
 
 static clf_future resolver_is_busy, resolver_may_finish;
 static atomic_bool resolver_has_finished;
@@ -55,7 +57,9 @@ ANYWHERE_TEST(numbers_resolve)
 
 IO_TEST_ON(localhost_resolves, 2)
 {
+#ifdef __GLIBC__ /* musl always asks /etc/hosts first */
     EQUAL(__nss_configure_lookup("hosts", "files"), 0);
+#endif
     if (!gethostbyname("localhost"))
         skip_because("/etc/hosts does not name localhost");
     EQUAL(resolve("localhost", 0, CLF_FOREVER), 0);

@@ -1,6 +1,8 @@
 /* Reads and writes on streams: TCP, Unix sockets and pipes. */
 #include "runtime/io/io.h"
 
+#include <sys/syscall.h>
+
 #include <limits.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -59,8 +61,10 @@ ANYWHERE_TEST(a_pipe_gets_the_flag_only_if_the_kernel_needs_it)
 {
     struct ends ends = open_ends(PIPE);
     char byte;
+    const long nowait = 8; /* RWF_NOWAIT, which musl lacks */
     bool takes_nowait =
-        preadv2(ends.in, &(struct iovec){&byte, 1}, 1, -1, RWF_NOWAIT) < 0 && errno == EAGAIN;
+        syscall(SYS_preadv2, ends.in, &(struct iovec){&byte, 1}, 1L, -1L, 0L, nowait) < 0 &&
+        errno == EAGAIN;
     EQUAL(clf_read(ends.in, &byte, 1, SOON), -ETIMEDOUT);
     EQUAL(is_nonblocking(ends.in), !takes_nowait);
 }

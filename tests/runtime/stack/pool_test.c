@@ -109,7 +109,7 @@ IN_CHILD(the_mapping_limit_is_named_and_no_guard_is_dropped)
     take_all(CLF_STACK_SIZE_DEFAULT, false);
 }
 
-static void fill_limit(__rlimit_resource_t resource, const char *field)
+static void fill_limit(__typeof__(RLIMIT_AS) resource, const char *field)
 {
     size_t before = process_bytes(field);
     struct rlimit limit = {before + (64 << 20), RLIM_INFINITY};
@@ -312,7 +312,9 @@ static void churn_on_threads_while_forking(void)
 
 IN_CHILD(threads_share_the_pool_and_leave_nothing)
 {
+#ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 1);
+#endif
     churn_on_threads_while_forking(); /* libc keeps these threads' stacks */
     size_t before = process_bytes("VmSize");
     churn_on_threads_while_forking();

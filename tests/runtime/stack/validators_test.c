@@ -88,9 +88,9 @@ static void free_a_slot_twice(void)
     IN_SLABS(X, undercounted, "an available slot is not counted",                                  \
              slabs->available--; reserve_slot())                                                   \
     IN_SLABS(X, slab_unlisted, "a slot counted as available is missing",                           \
-             LIST_REMOVE(newest, with_room); clf__slab_trim(CLASS))                                \
+             clf__list_remove(&slabs->with_room, &newest->with_room); clf__slab_trim(CLASS))                                \
     IN_SLABS(X, back_link, "a list's forward and backward links disagree",                         \
-             newest->with_room.le_prev = &newest->older; reserve_slot())                           \
+             newest->with_room.previous = &newest->with_room; reserve_slot())                           \
     IN_SLABS(X, unpublished, "a listed slab is not published",                                     \
              newest->published = NULL; reserve_slot())                                             \
     IN_SLABS(X, overprepared, "a slab's counts of free, prepared and all slots are out of order",  \

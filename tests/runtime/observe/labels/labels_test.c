@@ -3,7 +3,6 @@
 #include "runtime/sched/fibers.h"
 #include "sched/fiber.h"
 
-#include <execinfo.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <unwind.h>
 
 static const char *map_path(void)
 {
@@ -35,11 +35,19 @@ static unsigned count_lines(const char *name, uintptr_t address)
     return count;
 }
 
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *last)
+{
+    if (_Unwind_GetIP(context))
+        *(uintptr_t *)last = _Unwind_GetIP(context);
+    return _URC_NO_REASON;
+}
+
 /* The outermost frame, as the C++ unwinder finds it. */
 static uintptr_t last_frame(void)
 {
-    void *frames[32];
-    return (uintptr_t)frames[backtrace(frames, COUNT_OF(frames)) - 1];
+    uintptr_t last = 0;
+    _Unwind_Backtrace(note_frame, &last);
+    return last;
 }
 
 static bool shows(const char *name)
