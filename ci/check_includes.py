@@ -15,8 +15,8 @@ from typing import Dict, Iterator, List, Optional, Tuple
 SHARED = ["runtime/formats", "runtime/base"]
 PUBLIC = ["runtime/include"]
 ORDERS = [
-    ["runtime/observe", "runtime/sync runtime/io", "runtime/sched", "runtime/coro", "runtime/stack",
-     *SHARED, "arch", *PUBLIC],
+    ["runtime/intercept runtime/observe", "runtime/sync runtime/io", "runtime/sched",
+     "runtime/coro", "runtime/stack", *SHARED, "arch", *PUBLIC],
     [*(f"profiler/{name}" for name in
        "cli output check record dump input unwind symbols profile base".split()), *SHARED, *PUBLIC],
     ["profiler/sampler", *SHARED, *PUBLIC],

@@ -17,6 +17,7 @@ add_library(clearfiber_objects OBJECT
     base/maps_line.c
     base/message.c
     base/options.c
+    base/own_call.c
     base/own_fd.c
     base/safe_read.c
     base/signals.c
@@ -50,6 +51,7 @@ add_library(clearfiber_objects OBJECT
     sched/events.c
     sched/fiber.c
     sched/group.c
+    sched/host.c
     sched/idle.c
     sched/label.c
     sched/lanes.c
@@ -185,6 +187,7 @@ target_link_options(clearfiber_shared PRIVATE
     LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now)
 
 add_subdirectory(context)
+add_subdirectory(intercept)
 
 if(NOT CLEARFIBER_INSTALL)
     if(NOT PROJECT_IS_TOP_LEVEL)

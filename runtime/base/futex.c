@@ -1,4 +1,5 @@
 #include "base/futex.h"
+#include "base/own_call.h"
 
 #include "base/clock.h"
 #include "context.h"
@@ -33,7 +34,7 @@ void clf__back_off(unsigned attempt)
     if (attempt < CLF_BACK_OFF_SPINS)
         clf__cpu_relax();
     else if (attempt < CLF_BACK_OFF_SPINS + 20)
-        sched_yield();
+        CLF_OWN_CALL(sched_yield());
     else /* Yielding would not let a thread of lower priority run. libc's sleep is a cancellation
           * point, and the caller may hold another lock. */
         clf__system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 50000}, 0, 0, 0, 0, 0);

@@ -1,4 +1,5 @@
 #include "base/message.h"
+#include "base/own_call.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -17,7 +18,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *prefix,
         if ((unsigned char)text[length] < ' ')
             text[length] = '?'; /* labels and paths are untrusted */
     text[length++] = '\n';
-    while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR)
+    while (CLF_OWN_CALL(write(STDERR_FILENO, text, length)) < 0 && errno == EINTR)
         ;
 }
 

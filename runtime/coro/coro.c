@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "base/own_call.h"
 #include "coro/overflow.h"
 #include "coro/thread.h"
 
@@ -76,7 +77,7 @@ static const struct clf_routes *usual_routes(void)
     const struct clf_routes *routes = atomic_load_explicit(&process_routes, memory_order_acquire);
     if (CLF_LIKELY(routes))
         return routes;
-    pthread_once(&once, set_up_process);
+    clf__own_once(&once, set_up_process);
     return atomic_load_explicit(&process_routes, memory_order_relaxed);
 }
 

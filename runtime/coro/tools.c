@@ -1,6 +1,7 @@
 #include "coro/tools.h"
 
 #include "base/message.h"
+#include "base/own_call.h"
 #include "context.h"
 
 #include <pthread.h>
@@ -95,7 +96,7 @@ __attribute__((no_sanitize_address)) static void keep_live_part(const struct clf
  * before it is entered. */
 static void show_suspended_stacks(void)
 {
-    pthread_mutex_lock(&lists_lock);
+    clf__own_lock(&lists_lock);
     for (struct clf_link *link = threads.first; link; link = link->next) {
         struct clf_tool_state *each = CLF_CONTAINER(link, struct clf_tool_state, for_leak_check);
         if (&each->stack == current)
@@ -117,7 +118,7 @@ static void show_suspended_stacks(void)
 
 static void lock_lists(void)
 {
-    pthread_mutex_lock(&lists_lock);
+    clf__own_lock(&lists_lock);
 }
 
 static void unlock_lists(void)
@@ -164,7 +165,7 @@ void clf__tools_add_stack(struct clf_tool_state *state, char *low, char *top, co
         ask_valgrind(VALGRIND_STACK_REGISTER, (uintptr_t)low, (uintptr_t)top - 1);
     if (HAS_LSAN) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, prepare_for_leak_check);
+        clf__own_once(&once, prepare_for_leak_check);
         clf__tools_set_leak_root(low, size, true);
         enlist(&coroutines, state);
     }

@@ -20,6 +20,7 @@
 #include <clearfiber/cxx/fiber_local.hpp>
 #include <clearfiber/cxx/future.hpp>
 #include <clearfiber/cxx/group.hpp>
+#include <clearfiber/cxx/intercept.hpp>
 #include <clearfiber/cxx/mutex.hpp>
 #include <clearfiber/cxx/net.hpp>
 #include <clearfiber/cxx/runtime.hpp>

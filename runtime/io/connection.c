@@ -2,13 +2,14 @@
 #include "io/pipe.h"
 #include "io/system.h"
 
+#include "base/own_call.h"
 #include <fcntl.h>
 
 static int accept_when_ready(struct clf_io_call *call, struct sockaddr *address, socklen_t *length)
 {
     int result = clf__set_nonblocking(call->fd);
     while (result >= 0) {
-        result = clf__int_result(accept4(call->fd, address, length, SOCK_CLOEXEC));
+        result = clf__int_result(CLF_OWN_CALL(accept4(call->fd, address, length, SOCK_CLOEXEC)));
         if (result == -EAGAIN)
             result = clf__ready_wait(call, POLLIN);
         else if (result == -EINTR || result == -ECONNABORTED) /* a client gave up while queued */
@@ -38,7 +39,7 @@ static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
     int flags = clf__set_nonblocking(fd);
     if (flags < 0)
         return flags;
-    int result = clf__int_result(connect(fd, address, length));
+    int result = clf__int_result(CLF_OWN_CALL(connect(fd, address, length)));
     if (!(flags & O_NONBLOCK))
         fcntl(fd, F_SETFL, flags);
     return result;

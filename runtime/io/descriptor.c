@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/futex.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 #include "io/file.h"
 #include "io/system.h"
@@ -45,7 +46,7 @@ static void prepare_for_fork(void)
 static __attribute__((cold)) void add_page(unsigned index)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_for_fork);
+    clf__own_once(&once, prepare_for_fork);
     for (unsigned end = pages_end;
          end <= index && !atomic_compare_exchange_weak(&pages_end, &end, index + 1);)
         continue;
@@ -171,7 +172,7 @@ static bool evict_users(struct clf_descriptor *descriptor, struct clf_task *self
 
 static void *close_now(void *fd)
 {
-    long result = clf__result(close((int)(intptr_t)fd));
+    long result = clf__result(CLF_OWN_CALL(close((int)(intptr_t)fd)));
     return (void *)(result == -EINTR ? 0 : result); /* Linux has closed it all the same */
 }
 

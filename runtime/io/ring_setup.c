@@ -1,5 +1,6 @@
 /* Making a ring, and being rid of one. */
 #include "base/message.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 #include "io/ring_state.h"
 #include "io/system.h"
@@ -42,7 +43,7 @@ static void create_kept_key(void)
 void clf__ring_put_away(struct clf_ring *ring)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_kept_key);
+    clf__own_once(&once, create_kept_key);
     clf__ring_stop_polling(ring);
     ring->next_kept = has_kept_key ? pthread_getspecific(kept_key) : NULL;
     if (!has_kept_key || pthread_setspecific(kept_key, ring) != 0) {

@@ -1,6 +1,7 @@
 #include "io/thread_wait.h"
 
 #include "base/clock.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 #include "io/ready.h"
 #include "io/system.h"
@@ -33,7 +34,7 @@ void clf__thread_waits_forget(void)
 
 void clf__thread_waits_interrupt(int fd)
 {
-    pthread_mutex_lock(&sleepers_lock);
+    clf__own_lock(&sleepers_lock);
     for (struct clf_link *link = sleepers.first; link; link = link->next) {
         const struct sleeper *sleeper = CLF_CONTAINER(link, struct sleeper, link);
         for (size_t i = 0; sleeper->interrupt >= 0 && i < sleeper->poll->count; i++)
@@ -47,7 +48,7 @@ void clf__thread_waits_interrupt(int fd)
  * takes the lock, so either we see the mark or it sees us. */
 static bool enlist(struct sleeper *sleeper)
 {
-    pthread_mutex_lock(&sleepers_lock);
+    clf__own_lock(&sleepers_lock);
     clf__list_append(&sleepers, &sleeper->link);
     pthread_mutex_unlock(&sleepers_lock);
     for (size_t i = 0; i < sleeper->poll->count; i++) {
@@ -60,7 +61,7 @@ static bool enlist(struct sleeper *sleeper)
 
 static void delist(struct sleeper *sleeper)
 {
-    pthread_mutex_lock(&sleepers_lock);
+    clf__own_lock(&sleepers_lock);
     clf__list_remove(&sleepers, &sleeper->link);
     pthread_mutex_unlock(&sleepers_lock);
     if (sleeper->interrupt >= 0)

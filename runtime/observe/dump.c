@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/own_call.h"
 #include "base/safe_read.h"
 #include "coro/coro.h"
 #include "formats/census/census.h"
@@ -132,7 +133,7 @@ static bool wait_until_parked(const struct clf_census *census, const struct clf_
         if ((running && running != fiber->address) || WORKER_FIELD(sleep, 4) != CLF_AWAKE ||
             WORKER_FIELD(switches, 8) != switches)
             return true;
-        poll(NULL, 0, 1);
+        CLF_OWN_CALL(poll(NULL, 0, 1));
     }
     return false;
 #undef WORKER_FIELD
@@ -148,7 +149,7 @@ static bool wait_for_next_tick(const struct clf_census *census, const struct clf
 {
     (void)census;
     while (clf__read_clock(CLOCK_MONOTONIC_COARSE) == task->parked_at)
-        poll(NULL, 0, 1);
+        CLF_OWN_CALL(poll(NULL, 0, 1));
     return true;
 }
 
@@ -227,11 +228,11 @@ static ssize_t write_all(void *context, const char *bytes, size_t size)
 {
     struct dump *dump = context;
     for (size_t done = 0; done < size && !dump->error;) {
-        ssize_t written = write(dump->fd, bytes + done, size - done);
+        ssize_t written = CLF_OWN_CALL(write(dump->fd, bytes + done, size - done));
         if (written >= 0)
             done += (size_t)written;
         else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = dump->fd, .events = POLLOUT}, 1, -1);
+            CLF_OWN_CALL(poll(&(struct pollfd){.fd = dump->fd, .events = POLLOUT}, 1, -1));
         else if (errno != EINTR)
             dump->error = -errno;
     }

@@ -2,6 +2,7 @@
  * it starts the call, and wakes it only when the call returns. So neither a deadline nor a cancel
  * can end the wait once the call has begun. */
 #include "base/clock.h"
+#include "base/own_call.h"
 #include "base/pthread_cancel.h"
 #include "base/signals.h"
 #include "sched/wait.h"
@@ -60,7 +61,7 @@ static void *clf_blocking_thread(void *argument)
 /* Returns whether the pool has any thread. */
 static bool add_thread(struct clf_blocking_pool *pool)
 {
-    pthread_mutex_lock(&pool->threads_lock);
+    clf__own_lock(&pool->threads_lock);
     struct pool_thread *thread =
         pool->thread_count < pool->thread_limit ? malloc(sizeof *thread) : NULL;
     if (thread) {
@@ -166,7 +167,7 @@ void clf__blocking_pool_deinit(struct clf_blocking_pool *pool)
     for (struct clf_link *link = pool->threads.first, *next; link; link = next) {
         struct pool_thread *thread = CLF_CONTAINER(link, struct pool_thread, link);
         next = link->next;
-        pthread_join(thread->id, NULL);
+        CLF_OWN_CALL(pthread_join(thread->id, NULL));
         free(thread);
     }
     clf__pthread_cancel_release(was_cancellable);

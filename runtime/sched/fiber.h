@@ -50,6 +50,7 @@ struct clf_fiber {
     uint32_t forks;       /* the value of clf__forks when it was spawned */
     struct clf_lock lock; /* guards `ended`, `references`, `joiners`, and clearing `coro` */
     uint32_t references;  /* one for each handle, and one more until it ends */
+    uint16_t intercepts, pins; /* with `was_migratable`: see host.h */
     struct clf_list joiners;
     struct clf_group_state *group;
     struct clf_locals *locals;
@@ -63,7 +64,8 @@ struct clf_fiber {
     uint64_t spawner;          /* the spawning fiber's id, or 0 for a plain thread */
     const void *spawned_at;    /* the return address of the call that spawned it */
     uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
-    bool rechecks;             /* always false; readers of the layout expect it */
+    bool was_migratable;
+    bool rechecks; /* always false; readers of the layout expect it */
 
     /* See load.h. `load_at` is 0 until it is first charged. */
     int32_t load;

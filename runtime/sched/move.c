@@ -19,6 +19,8 @@ CLF_USES_THREAD_LOCALS int clf_move_to(unsigned worker)
     clf_runtime *runtime = self->task.worker->runtime;
     if (worker >= runtime->worker_count)
         return -EINVAL;
+    if (self->pins > 0)
+        return -EBUSY;
     self->task.kind = CLF_PINNED;
     if (worker != self->task.worker->index)
         move(self, &runtime->workers[worker]);
@@ -28,7 +30,7 @@ CLF_USES_THREAD_LOCALS int clf_move_to(unsigned worker)
 CLF_USES_THREAD_LOCALS bool clf_rebalance(void)
 {
     clf_fiber *self = clf__fiber_self();
-    struct clf_worker *to = self ? clf__load_choose_move(self) : NULL;
+    struct clf_worker *to = self && self->pins == 0 ? clf__load_choose_move(self) : NULL;
     if (CLF_LIKELY(!to))
         return false;
     move(self, to);

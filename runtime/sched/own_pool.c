@@ -1,6 +1,7 @@
 /* The pools that a program makes. They belong to no runtime. */
 #include "sched/wait.h"
 
+#include "base/own_call.h"
 #include <stdlib.h>
 
 struct own_pool {
@@ -15,7 +16,7 @@ static struct clf_list pools;
 
 static void lock_pools(void)
 {
-    pthread_mutex_lock(&pools_lock);
+    clf__own_lock(&pools_lock);
 }
 
 static void unlock_pools(void)
@@ -57,7 +58,7 @@ int clf_blocking_pool_create(clf_blocking_pool **pool, const char *name, unsigne
     else
         clf__thread_settings_save(&own->settings);
     clf__blocking_pool_init(&own->pool, name ? name : "clf-pool", threads, &own->settings);
-    pthread_once(&once, prepare_for_fork);
+    clf__own_once(&once, prepare_for_fork);
     lock_pools();
     clf__list_append(&pools, &own->link);
     unlock_pools();

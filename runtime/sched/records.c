@@ -1,6 +1,7 @@
 #include "sched/records.h"
 
 #include "base/invariant.h"
+#include "base/own_call.h"
 #include "coro/tools.h"
 #include "stack/os.h"
 
@@ -20,7 +21,7 @@ static struct clf_link *next_to_release; /* in clf__record_blocks; NULL when all
 
 static void lock_records(void)
 {
-    pthread_mutex_lock(&records_lock);
+    clf__own_lock(&records_lock);
 }
 
 static void unlock_records(void)
@@ -153,7 +154,7 @@ static void give_record(clf_fiber *fiber)
 int clf__records_fill(struct clf_record_cache *cache, unsigned count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_for_fork);
+    clf__own_once(&once, prepare_for_fork);
     lock_records();
     int error = with_room.first ? 0 : add_block();
     while (count > 0 && with_room.first)

@@ -3,6 +3,7 @@
 #include "base/futex.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 #include "base/pthread_cancel.h"
 #include "base/signals.h"
@@ -30,7 +31,7 @@ static int io_in_environment;       /* likewise */
 
 void clf__runtimes_lock(void)
 {
-    pthread_mutex_lock(&running_lock);
+    clf__own_lock(&running_lock);
 }
 
 void clf__runtimes_unlock(void)
@@ -86,7 +87,7 @@ static void set_up_process(void)
 static int choose_options(clf_options *chosen, const clf_options *options, size_t options_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up_process);
+    clf__own_once(&once, set_up_process);
     int error = clf__options_read(chosen, sizeof *chosen, options, options_size);
     if (error)
         return error;
@@ -193,7 +194,7 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
 {
     bool was_cancellable = clf__pthread_cancel_hold();
     for (unsigned i = runtime->owned_by_run; i < thread_end; i++)
-        pthread_join(runtime->workers[i].thread, NULL);
+        CLF_OWN_CALL(pthread_join(runtime->workers[i].thread, NULL));
     clf__blocking_deinit(&runtime->blocking);
     /* Acquire: pairs with the release by which each outside waker gives up the runtime. */
     for (unsigned attempt = 0;

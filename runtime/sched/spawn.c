@@ -75,6 +75,7 @@ make_fiber(const struct request *request, const clf_runtime *runtime, unsigned s
     fiber->task.kind = options->flags & CLF_SPAWN_MIGRATABLE ? CLF_MIGRATABLE : CLF_PINNED;
     fiber->task.priority = (uint8_t)options->priority;
     fiber->task.shields = fiber->mutexes = 0;
+    fiber->intercepts = fiber->pins = 0;
     fiber->load = 0;
     fiber->load_at = fiber->settles_until = 0;
     fiber->fn = request->fn;
@@ -112,8 +113,10 @@ static inline enum clf_offer nest(struct clf_worker *here, clf_fiber *child)
         child->task.priority != CLF_PRIORITY_NORMAL)
         return CLF_OFFER_FIFO;
     child->task.depth = (uint8_t)(here->nesting + 1);
-    if (here->has_spawned)
+    if (here->has_spawned) {
+        clf__pace_keep_time(&here->pace);
         return CLF_OFFER_NEXT_CHILD;
+    }
     here->has_spawned = true;
     return here->nesting == 1 ? CLF_OFFER_NEW_TREE : CLF_OFFER_FIRST_CHILD;
 }

@@ -1,6 +1,7 @@
 #include "stack/pool.h"
 
 #include "base/compiler.h"
+#include "base/own_call.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static bool has_cache_key;
 
 static void lock_pool(void)
 {
-    pthread_mutex_lock(&pool_lock);
+    clf__own_lock(&pool_lock);
 }
 
 static void unlock_pool(void)
@@ -129,7 +130,7 @@ static void set_up_pool(void)
 static struct clf_stack_list *thread_cache(unsigned size_class)
 {
     if (clf__stack_cache == no_cache) {
-        pthread_once(&pool_once, set_up_pool);
+        clf__own_once(&pool_once, set_up_pool);
         struct clf_stack_list *lists =
             has_cache_key ? calloc(CLF_SIZE_CLASSES, sizeof *lists) : NULL;
         if (lists && pthread_setspecific(cache_key, lists) == 0) {
@@ -235,7 +236,7 @@ static void expire(struct clf_stack_list *list, size_t keep)
 
 static void expire_shared(bool all)
 {
-    pthread_once(&pool_once, set_up_pool);
+    clf__own_once(&pool_once, set_up_pool);
     lock_pool();
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
         struct clf_stack_list *shared = &shared_cache[size_class];
@@ -250,7 +251,7 @@ static void expire_shared(bool all)
 
 static void expire_own(bool all)
 {
-    pthread_once(&pool_once, set_up_pool);
+    clf__own_once(&pool_once, set_up_pool);
     lock_pool();
     for (unsigned size_class = 0; size_class < CLF_SIZE_CLASSES; size_class++) {
         struct clf_stack_list *cache = &clf__stack_cache[size_class];

@@ -1,6 +1,7 @@
 #include "stack/trace.h"
 
 #include "base/message.h"
+#include "base/own_call.h"
 #include "root.h"
 
 #include <fcntl.h>
@@ -97,7 +98,7 @@ void clf__trace_locate(uintptr_t pc, struct clf_code_place *place)
             munmap(file, size);
         }
     }
-    close(fd);
+    CLF_OWN_CALL(close(fd));
 }
 
 /* A runaway recursion has thousands of frames, so only the two ends of the stack are kept. */

@@ -14,11 +14,12 @@ fail() {
     exit 1
 }
 
-# Leaves out the names of versions, and the section bounds that some linkers export.
+# Leaves out the names of versions, what only our own libraries use, and the section bounds that
+# some linkers export.
 exports_of() {
     readelf -dW "$1" | sed -n 's/.*(SONAME).*\[\(.*\)\]/SONAME \1/p'
     readelf --dyn-syms -W "$1" | sed 's/\[[^]]*\]//' |
-        awk '$5 ~ /GLOBAL|WEAK|UNIQUE/ && $7 != "UND" && $8 !~ /^(CLF_|(_end|_edata|__bss_start)$)/ {
+        awk '$5 ~ /GLOBAL|WEAK|UNIQUE/ && $7 != "UND" && $8 !~ /^(CLF_|(_end|_edata|__bss_start)$)|CLF_PRIVATE$/ {
                  print $8 }' | sort
 }
 

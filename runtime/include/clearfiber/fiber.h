@@ -114,7 +114,8 @@ CLF_API int clf_priority(void);
 /* The calling fiber goes on on that worker, and stays there, even if it was migratable. Across the
  * call, neither it nor its callers may keep anything that belongs to a thread: the address of a
  * thread-local, which compilers do for errno; a thread's id; or a pthread lock.
- * Returns 0, -EINVAL if there is no such worker, or -EPERM on a plain thread. */
+ * Returns 0, -EINVAL if there is no such worker, -EBUSY while it intercepts, or -EPERM on a plain
+ * thread. */
 CLF_API int clf_move_to(unsigned worker);
 
 /* For the top of a connection's loop: moves the calling fiber to another worker if that evens the

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/futex.h"
 #include "base/message.h"
+#include "base/own_call.h"
 #include "coro/coro.h"
 #include "observe/labels/perf_map.h"
 #include "observe/observers.h"
@@ -40,7 +41,7 @@ static _Atomic enum {
 
 static void lock_map(void)
 {
-    pthread_mutex_lock(&map_lock);
+    clf__own_lock(&map_lock);
 }
 
 static void unlock_map(void)
@@ -65,7 +66,7 @@ static void prepare_for_fork(void)
 static void lock_map_fork_safely(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_for_fork);
+    clf__own_once(&once, prepare_for_fork);
     lock_map();
 }
 
@@ -206,7 +207,7 @@ static void read_environment(void)
 void clf__perf_labels_set_up(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_environment);
+    clf__own_once(&once, read_environment);
 }
 
 int clf_perf_labels_set(bool on)

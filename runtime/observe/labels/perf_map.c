@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/kept_file.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 
 #include <clearfiber/fiber.h>
@@ -30,8 +31,9 @@ static int64_t process_start(void)
     int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;
-    const char *field = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    close(fd);
+    const char *field =
+        CLF_OWN_CALL(read(fd, text, sizeof text - 1)) > 0 ? strrchr(text, ')') : NULL;
+    CLF_OWN_CALL(close(fd));
     for (int number = 2; field && number < START_TIME_FIELD; number++)
         field = strchr(field + 1, ' ');
     int64_t boot = clf__read_clock(CLOCK_REALTIME) - clf__read_clock(CLOCK_BOOTTIME);
@@ -79,7 +81,7 @@ int clf__perf_map_open(bool *is_new)
         return fd;
     int error = take_over(fd);
     if (error)
-        close(fd);
+        CLF_OWN_CALL(close(fd));
     else
         map.fd = fd;
     *is_new = !error && map.opened.st_size == 0;
@@ -98,6 +100,6 @@ int clf__perf_map_append(const void *start, size_t size, const char *label)
             line[length++] = (char)*at;
     }
     line[length++] = '\n';
-    ssize_t written = write(map.fd, line, (size_t)length);
+    ssize_t written = CLF_OWN_CALL(write(map.fd, line, (size_t)length));
     return written == length ? 0 : written < 0 ? -errno : -ENOSPC;
 }

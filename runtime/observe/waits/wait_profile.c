@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/options.h"
+#include "base/own_call.h"
 #include "base/own_fd.h"
 #include "formats/tally/tally.h"
 #include "observe/observers.h"
@@ -136,7 +137,7 @@ static void add_span(const struct account *account, const char *reason, int64_t 
 static void add_account(const struct account *account)
 {
     int callers_errno = errno;
-    pthread_mutex_lock(&profile_lock);
+    clf__own_lock(&profile_lock);
     if (account->parked)
         add_span(account, clf__wait_reason_texts[account->reason], account->parked);
     add_span(account, "queued", account->queued);
@@ -233,7 +234,7 @@ static void reset_in_child(void)
 {
     profile_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (stage != OFF)
-        close(output);
+        CLF_OWN_CALL(close(output));
     clf__unsubscribe(&clf__wait_profile_observer);
     stage = OFF;
     tally = NULL;
@@ -273,7 +274,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
                                  size_t options_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up_process);
+    clf__own_once(&once, set_up_process);
     clf_wait_profile_options chosen;
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
     if (error)
@@ -281,7 +282,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
     if (!path || chosen.frequency > FREQUENCY_MAX ||
         (chosen.flags & ~(uint32_t)CLF_WAIT_PROFILE_RUNNING))
         return -EINVAL;
-    pthread_mutex_lock(&profile_lock);
+    clf__own_lock(&profile_lock);
     error = stage != OFF ? -EALREADY : begin(path, &chosen);
     pthread_mutex_unlock(&profile_lock);
     if (error)
@@ -289,7 +290,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
 
     /* Without the lock, which workers need: subscribing may have to wait for a dump. */
     clf__subscribe(&clf__wait_profile_observer);
-    pthread_mutex_lock(&profile_lock);
+    clf__own_lock(&profile_lock);
     stage = ON;
     pthread_mutex_unlock(&profile_lock);
     return 0;
@@ -297,7 +298,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
 
 int clf_wait_profile_stop(void)
 {
-    pthread_mutex_lock(&profile_lock);
+    clf__own_lock(&profile_lock);
     bool is_ours = stage == ON;
     if (is_ours)
         stage = STOPPING;
@@ -310,7 +311,7 @@ int clf_wait_profile_stop(void)
     stopped_at = clf__now();
     clf__records_visit(count_at_stop, NULL);
 
-    pthread_mutex_lock(&profile_lock);
+    clf__own_lock(&profile_lock);
     struct clf_tally *finished = tally;
     int fd = output;
     clf__unsubscribe(&clf__wait_profile_observer);
@@ -319,7 +320,7 @@ int clf_wait_profile_stop(void)
     pthread_mutex_unlock(&profile_lock);
 
     int error = clf__tally_write(finished, fd);
-    if (close(fd) != 0 && !error)
+    if (CLF_OWN_CALL(close(fd)) != 0 && !error)
         error = -errno;
     clf__tally_destroy(finished);
     return error;

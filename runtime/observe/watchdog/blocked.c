@@ -1,5 +1,6 @@
 #include "observe/watchdog/blocked.h"
 
+#include "base/own_call.h"
 #include "base/signals.h"
 #include "interrupted.h"
 
@@ -61,7 +62,7 @@ void clf__call_with_a_free_descriptor(void (*fn)(void *), void *argument)
     int error = pthread_create(&thread, NULL, clf_file_job_thread, &job);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     if (!error)
-        pthread_join(thread, NULL);
+        CLF_OWN_CALL(pthread_join(thread, NULL));
 }
 
 struct reading {
@@ -76,8 +77,8 @@ static void read_file(void *argument)
     int fd = open(reading->path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
-    reading->length = read(fd, reading->text, reading->size - 1);
-    close(fd);
+    reading->length = CLF_OWN_CALL(read(fd, reading->text, reading->size - 1));
+    CLF_OWN_CALL(close(fd));
 }
 
 static bool read_task_file(pid_t tid, const char *name, char *text, size_t size)

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "base/options.h"
+#include "base/own_call.h"
 #include "base/safe_read.h"
 #include "base/signals.h"
 #include "observe/watchdog/capture.h"
@@ -150,7 +151,7 @@ static bool check_workers(struct watchdog *dog, int64_t elapsed, clf_stall *stal
 
 static void lock_naming(void)
 {
-    pthread_mutex_lock(&naming_lock);
+    clf__own_lock(&naming_lock);
 }
 
 static void unlock_naming(void)
@@ -163,7 +164,8 @@ static void write_to_standard_error(const clf_stall *stall, void *arg)
 {
     (void)arg;
     const char *rest = stall->text;
-    for (ssize_t count; *rest && (count = write(STDERR_FILENO, rest, strlen(rest))) > 0;)
+    for (ssize_t count;
+         *rest && (count = CLF_OWN_CALL(write(STDERR_FILENO, rest, strlen(rest)))) > 0;)
         rest += count;
 }
 
@@ -207,8 +209,8 @@ static void prepare_for_fork(void)
 static void lock_control(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_for_fork);
-    pthread_mutex_lock(&control_lock);
+    clf__own_once(&once, prepare_for_fork);
+    clf__own_lock(&control_lock);
 }
 
 static int start(const clf_watchdog_options *options)
@@ -261,7 +263,7 @@ CLF_USES_THREAD_LOCALS int clf_watchdog_stop(void)
     if (dog) {
         dog->is_stopping = true;
         clf__futex_wake(&dog->is_stopping);
-        pthread_join(dog->thread, NULL);
+        CLF_OWN_CALL(pthread_join(dog->thread, NULL));
         free(dog->watches);
         free(dog);
     }
