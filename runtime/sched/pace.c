@@ -23,9 +23,12 @@ static unsigned choose_stride(const struct clf_worker *worker)
     if (CLF_PEEK(worker->timers.count) || CLF_PEEK(worker->migratable_timers.count) ||
         CLF_PEEK(worker->poller))
         return pace->turns_are_short && !pace->serves_high ? 2 : 1;
-    /* Other workers judge this one by its polls, and a poll ends a long quantum. */
-    bool wants_polls = worker->runtime->worker_count > 1 || CLF_PEEK(worker->queue.stealable);
-    return wants_polls && !pace->turns_are_short ? 1 : CLF_STOP_INTERVAL;
+    /* A poll also ends a tree's long quantum, and looks for held workers. */
+    const clf_runtime *runtime = worker->runtime;
+    if (CLF_PEEK(worker->queue.stealable) || CLF_PEEK(runtime->has_had_wards))
+        return pace->turns_are_short ? 4 : 1;
+    /* Other workers judge this one by its polls. */
+    return runtime->worker_count > 1 && !pace->turns_are_short ? 1 : CLF_STOP_INTERVAL;
 }
 
 /* Gives low fibers one turn in CLF_SHARE. Their turns may be far longer than the others', so after

@@ -9,7 +9,7 @@
 #include "coro/coro.h"
 #include "sched/wait.h"
 
-#define IO_OVERDUE_NS (800 * CLF_MICROSECOND)
+#define IO_OVERDUE_NS (500 * CLF_MICROSECOND) /* with one more turn: 1 ms, or two turns */
 
 enum {
     DRAIN_POLLS_MAX = 1024
@@ -61,7 +61,6 @@ static void poll_io_while_busy(struct clf_worker *worker, const struct clf_polle
 
 static void poll_while_busy(struct clf_worker *worker, int64_t now)
 {
-    int64_t last_poll = CLF_PEEK(worker->polled_at);
     CLF_POKE(worker->polled_at, now);
     clf__pace_note_poll(worker);
     const struct clf_poller *poller = CLF_PEEK(worker->poller);
@@ -71,7 +70,6 @@ static void poll_while_busy(struct clf_worker *worker, int64_t now)
     clf__worker_fire_timers(worker, &worker->migratable_timers, now);
     if (worker->runtime->worker_count > 1)
         clf__relieve_others(worker, now);
-    clf__runq_limit_quantum(&worker->queue, last_poll, now);
 }
 
 /* The end of the last of the turns that followed from one resume. */
@@ -170,7 +168,7 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
                                       : CLF_EVENT_YIELD,
                   worker, fiber);
     bool polls = clf__pace_poll_is_due(&worker->pace), has_yielded = how == CLF_YIELDED;
-    int64_t now = polls ? clf__now() : CLF_PEEK(worker->polled_at);
+    int64_t last_poll = CLF_PEEK(worker->polled_at), now = polls ? clf__now() : last_poll;
     if (polls && worker->runtime->worker_count > 1)
         clf__load_sample(worker, now, how ? fiber : NULL, has_yielded);
     /* A fiber that yields goes behind those that became runnable during its turn. */
@@ -183,6 +181,8 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
     }
     if (has_yielded)
         finish_turn(worker, fiber, how);
+    if (polls)
+        clf__runq_limit_quantum(&worker->queue, last_poll, now);
     if (CLF_UNLIKELY(worker->relief.held) &&
         CLF_PEEK(worker->switches) >= worker->relief.next_rescue)
         clf__rescue_next(worker, now);
