@@ -252,6 +252,7 @@ FRAME void *cross_locks(void *argument)
 }
 
 /* Each of these passes straight to the next, so a dump often meets a switch in progress. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function */
 #define YIELDER(name)                 \
     FRAME void *name(void *argument)  \
     {                                 \
@@ -260,6 +261,7 @@ FRAME void *cross_locks(void *argument)
         __asm__ volatile("# " #name); \
         return argument;              \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 YIELDER(yield_a)
 YIELDER(yield_b)
 YIELDER(yield_c)

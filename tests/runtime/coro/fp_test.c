@@ -110,8 +110,11 @@ TEST(the_first_mode_is_the_creators)
 static void *be_inexact(clf_coro *self, void *mode)
 {
     fesetround(*(int *)mode);
-    for (volatile double third = 1; third > 0; third /= 3)
+    volatile double third = 1;
+    for (int turn = 0; turn < 100; turn++) {
         clf_coro_suspend(self, NULL);
+        third /= 3;
+    }
     return NULL;
 }
 
