@@ -121,7 +121,7 @@ static void *look_up_at_the_gate(void *arg)
 
 static void *open_fifo(void *arg)
 {
-    EQUAL(clf_close(clf_open("fifo", O_RDONLY, 0, CLF_FOREVER)), 0);
+    EQUAL(clf_close(clf_open("pool-fifo", O_RDONLY, 0, CLF_FOREVER)), 0);
     return arg;
 }
 
@@ -138,11 +138,11 @@ static void *fill_each_pool_in_turn(void *arg)
     spawn_into(&held, look_up_at_the_gate, NULL, 0);
     await_future(&resolver_is_busy);
     EQUAL(resolve("127.0.0.1", AI_NUMERICHOST, SOON), -ETIMEDOUT);
-    int file = clf_open("log", O_WRONLY | O_CREAT, 0600, CLF_FOREVER);
+    int file = clf_open("pool-log", O_WRONLY | O_CREAT, 0600, CLF_FOREVER);
     REQUIRE(clf_write(file, "x", 1, CLF_FOREVER) == 1 && clf_fdatasync(file, CLF_FOREVER) == 0);
-    REQUIRE(clf_close(file) == 0 && clf_unlink("log", CLF_FOREVER) == 0);
+    REQUIRE(clf_close(file) == 0 && clf_unlink("pool-log", CLF_FOREVER) == 0);
 
-    EQUAL(mkfifo("fifo", 0600), 0);
+    EQUAL(mkfifo("pool-fifo", 0600), 0);
     clf_fiber *opener = once_parked(spawn(open_fifo, NULL));
     EQUAL(clf_stat(".", &(struct stat){0}, SOON), -ETIMEDOUT);
     int lingering = open_ends(TCP).out;
@@ -151,7 +151,7 @@ static void *fill_each_pool_in_turn(void *arg)
         0);
     EQUAL(clf_close(lingering), 0);
 
-    REQUIRE(open("fifo", O_WRONLY) >= 0 && unlink("fifo") == 0 && entered == 2);
+    REQUIRE(open("pool-fifo", O_WRONLY) >= 0 && unlink("pool-fifo") == 0 && entered == 2);
     join(opener);
     clf_future_set(&resolver_may_finish, NULL);
     join_group(&held);
@@ -176,9 +176,9 @@ IO_TEST_ON(a_lookup_that_had_finished_does_not_time_out_on_a_held_worker, 1)
      */
     for (int64_t allowed = 10 * CLF_MILLISECOND;; allowed *= 2) {
         clf_deadline deadline = clf_after(allowed);
-        clf_fiber *asker = once_parked(spawn(resolve_until, &deadline));
-        await_future(&resolver_is_busy);
-        clf_yield(); /* in later rounds, for the lookup's own fiber */
+        clf_fiber *asker = spawn(resolve_until, &deadline);
+        clf_yield(); /* for it, */
+        clf_yield(); /* and for the lookup's own fiber */
         clf_future_set(&resolver_may_finish, NULL);
         while (clf_wait_reason(asker) && clf_after(0).nanoseconds < deadline.nanoseconds)
             usleep(100); /* which holds the worker */
