@@ -193,7 +193,7 @@ struct clf_worker *clf__load_choose_move(clf_fiber *self)
     if (CLF_LIKELY(!there) || self->load_at == 0)
         return NULL;
     int64_t now = clf__now();
-    if (now < self->settles_until)
+    if (now < self->settles_until || clf__worker_is_held(there, now))
         return NULL;
     charge(self, now, 0);
     struct weight from = weigh(here, now);

@@ -21,7 +21,8 @@ CLF_USES_THREAD_LOCALS int clf_move_to(unsigned worker)
         return -EINVAL;
     if (self->pins > 0)
         return -EBUSY;
-    self->task.kind = CLF_PINNED;
+    /* Release: a sweep that sees it pinned must also see which worker now runs it. */
+    __atomic_store_n(&self->task.kind, CLF_PINNED, __ATOMIC_RELEASE);
     if (worker != self->task.worker->index)
         move(self, &runtime->workers[worker]);
     return 0;

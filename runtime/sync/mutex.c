@@ -43,6 +43,18 @@ static inline bool take_or_mark(struct mutex *mutex, struct clf_task *self)
 
 #define LOST_RACE 2 /* the result of a wait after which the mutex was taken again */
 
+/* For a wait that has reached its deadline. The mutex may have been free for long, if the waiter
+ * that the last unlock woke has yet to run. */
+static __attribute__((cold, noinline)) int last_try(struct mutex *mutex)
+{
+    for (uintptr_t word = CLF_PEEK(mutex->word); (word & ~HAS_WAITERS) == 0;)
+        /* Acquire: pairs with the last unlock. */
+        if (CLF_COMPARE_EXCHANGE(mutex->word, word, word | (uintptr_t)clf__task_self(),
+                                 memory_order_acquire))
+            return 0;
+    return -ETIMEDOUT;
+}
+
 /* Takes the mutex, or waits once for it. */
 CLF_SWITCHES int take_or_wait(struct mutex *mutex, struct clf_task *self, clf_deadline deadline,
                               bool was_overtaken)
@@ -64,7 +76,7 @@ CLF_SWITCHES int take_or_wait(struct mutex *mutex, struct clf_task *self, clf_de
     result = clf__park(self, deadline);
     if (CLF_UNLIKELY(result < 0)) {
         clf__waiter_leave(&mutex->queue.lock, &mutex->queue.waiters, waiter);
-        return result;
+        return result == -ETIMEDOUT ? last_try(mutex) : result;
     }
     uintptr_t unheld = 0;
     /* Acquire, as above. A hand-over is ordered by the wake. */

@@ -7,7 +7,7 @@ foreach(topic events timers warm workers)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c
                  LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 endforeach()
-foreach(topic trees pace priority mix relief load)
+foreach(topic trees pace priority mix relief held load)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber_checked test_support
                  LABELS unit)
 endforeach()
