@@ -62,6 +62,7 @@ static json_t *describe_fiber(const struct clf_census *census, const struct clf_
     clf_json_set_count(object, "id", fiber->id);
     clf_json_set_text(object, "label", fiber->label);
     set(object, "state", json_string_nocheck(clf__fiber_state_names[fiber->state]));
+    set(object, "priority", json_string_nocheck(clf__priority_name(fiber->priority)));
     if (fiber->state == CLF_FIBER_RUNNING)
         set_number(object, "thread", fiber->tid);
     if (fiber->state == CLF_FIBER_PARKED) {
@@ -110,6 +111,7 @@ static json_t *describe_group(const struct clf_dump *dump, const struct clf_cens
     }
     clf_json_set_count(object, "count", group->count);
     clf_json_set_text(object, "function", clf__census_function(census, first)->function);
+    set(object, "priority", json_string_nocheck(clf__priority_name(first->priority)));
     set(object, "whole", json_boolean(first->is_whole || first->state == CLF_FIBER_NEW));
     set(object, "root", describe_root(clf_dump_root_of(dump, first)));
     set(object, "frames", frames);

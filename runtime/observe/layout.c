@@ -81,7 +81,8 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(rwlock_marks, offsetof(struct rwlock, marks))               \
     X(fiber_rechecks, offsetof(clf_fiber, rechecks))              \
     X(worker_leaving, offsetof(struct clf_worker, leaving))       \
-    X(label_at_sp, clf__label_at_sp)
+    X(label_at_sp, clf__label_at_sp)                              \
+    X(fiber_priority, offsetof(clf_fiber, task.priority))
 
 /* A name that appears twice, or that the format lacks, does not compile. So the count shows that
  * every entry has a value. */

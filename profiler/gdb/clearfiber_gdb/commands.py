@@ -28,7 +28,7 @@ def _function_name(address: int) -> str:
     return found[1] if found else f"{address:#x}"
 
 
-def _status(census: Census, fiber: Fiber) -> str:
+def _activity(census: Census, fiber: Fiber) -> str:
     if fiber.thread_id:
         return f"running on LWP {fiber.thread_id}"
     if fiber.state != "parked":
@@ -41,10 +41,16 @@ def _status(census: Census, fiber: Fiber) -> str:
     return f"parked: {fiber.reason}"
 
 
+def _status(census: Census, fiber: Fiber) -> str:
+    activity = _activity(census, fiber)
+    return activity if fiber.priority == "normal" else f"{activity}, {fiber.priority} priority"
+
+
 class InfoFibers(gdb.Command):
     """List the fibers, with their states, labels and functions.
 Usage: info fibers [REGEXP]
 A parked fiber shows why it waits, and for whom if that is a lock's holder or a join.
+A priority is shown unless it is normal.
 With REGEXP, only the lines that match are shown."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:

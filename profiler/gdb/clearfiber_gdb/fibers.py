@@ -12,6 +12,8 @@ from .layout import Layout
 WORKERS_MAX = 1 << 16
 BLOCK_SIZE_MAX = 1 << 24
 
+PRIORITIES = {0: "normal", 1: "high", 2: "low"}
+
 
 class Fiber(NamedTuple):
     layout: Layout
@@ -24,6 +26,7 @@ class Fiber(NamedTuple):
     holder: int  # the address of the task that it waits for, or 0
     marks: int  # the sum of the readers' marks on the lock that it waits for, or 0
     thread_id: int  # 0 unless it is running
+    priority: str
 
     @property
     def state(self) -> str:
@@ -150,6 +153,7 @@ def _records(table: Layout) -> Iterator[Fiber]:
             if not field("fiber_id") or field("fiber_ended", 1) or field("fiber_forks", 4) != forks:
                 continue
             label, reason = field("fiber_label"), field("fiber_reason", 1)
+            priority = field("fiber_priority", 1) if "fiber_priority" in table else 0
             yield Fiber(layout=table,
                         id=field("fiber_id"),
                         address=first + offset,
@@ -159,7 +163,8 @@ def _records(table: Layout) -> Iterator[Fiber]:
                         reason=reason_text(reason),
                         holder=_holder(table, reason, field("fiber_awaited")),
                         marks=_marks(table, reason, field("fiber_awaited")),
-                        thread_id=threads.get(first + offset, 0))
+                        thread_id=threads.get(first + offset, 0),
+                        priority=PRIORITIES.get(priority, "unknown"))
 
 
 class Census:

@@ -12,6 +12,12 @@ enum {
 
 const char *const clf__fiber_state_names[] = {"running", "runnable", "parked", "not started"};
 
+const char *clf__priority_name(uint8_t priority)
+{
+    static const char *const names[] = {"normal", "high", "low"};
+    return priority < sizeof names / sizeof *names ? names[priority] : "unknown";
+}
+
 bool clf__census_grow(struct clf_census *census, void *array, size_t count, size_t size)
 {
     if (count & (count - 1))
@@ -215,6 +221,7 @@ bool clf__census_decode(const struct clf_census *census, uint64_t address, const
     task->coro = FIELD(coro, 8);
     task->worker = FIELD(worker, 8);
     task->ticket = FIELD(ticket, 8);
+    task->priority = CLF_ENTRY(census, fiber_priority) ? (uint8_t)FIELD(priority, 1) : 0;
     task->label_address = FIELD(label, 8);
     task->parked_at = (int64_t)FIELD(parked_at, 8);
     uint32_t running = clf__address_map_find(&census->running, address);

@@ -30,6 +30,9 @@ enum clf_fiber_state {
 
 extern const char *const clf__fiber_state_names[CLF_FIBER_STATES];
 
+/* "normal", "high" or "low"; or "unknown" for a damaged record's. */
+const char *clf__priority_name(uint8_t priority);
+
 enum clf_holder_kind {
     CLF_HOLDER_NONE,
     CLF_HOLDER_TASK, /* a task in this census */
@@ -48,6 +51,7 @@ struct clf_census_task {
     uint32_t tid;      /* of a running fiber or a thread; 0 if unknown */
     enum clf_fiber_state state;
     uint8_t reason;
+    uint8_t priority; /* 0 is normal */
     bool has_deadline;
     bool is_in_cycle;
     bool has_descriptor; /* it waits on one, and `descriptor` is its number */

@@ -15,6 +15,7 @@ static int compare_doings(const struct clf_census *census, const struct clf_cens
 {
     ORDER_BY(a->state, b->state);
     ORDER_BY(a->reason, b->reason);
+    ORDER_BY(a->priority, b->priority);
     ORDER_BY(a->fn, b->fn);
     ORDER_BY(a->is_whole, b->is_whole);
     ORDER_BY(a->depth, b->depth);

@@ -163,6 +163,8 @@ static void put_group(struct page page, const struct clf_census_group *group)
         put_escaped(page.stream, page.census->reasons[first->reason], false);
         fputc(')', page.stream);
     }
+    if (first->priority)
+        fprintf(page.stream, ", %s priority", clf__priority_name(first->priority));
     fputs(":\n", page.stream);
     put_stack(page, first);
     for (size_t i = 0; i < group->count; i++)

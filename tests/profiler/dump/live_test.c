@@ -1,10 +1,13 @@
 /* `clearfiber dump PID`. */
 #include "subject.h"
 
+#include "formats/layout.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -59,6 +62,53 @@ TEST(stripped_and_deleted)
     json_t *dump = dump_process(pid);
     assert_int_equal(json_array_size(json_object_get(dump, "deadlocks")), 2);
     assert_true(flag(group_of(dump, fiber_labelled(dump, "nested")), "whole"));
+}
+
+static void expect_priority(const json_t *dump, const char *label, const char *priority,
+                            json_int_t group_size)
+{
+    const json_t *fiber = fiber_labelled(dump, label);
+    assert_string_equal(string(fiber, "priority"), priority);
+    assert_string_equal(string(group_of(dump, fiber), "priority"), priority);
+    assert_int_equal(number(group_of(dump, fiber), "count"), group_size);
+}
+
+TEST(priorities_are_shown_and_grouped_apart)
+{
+    pid_t pid = start_subject("exec " SUBJECT " priorities");
+    json_t *dump = dump_process(pid);
+    expect_priority(dump, "plain", "normal", 1);
+    expect_priority(dump, "urgent", "high", 1);
+    expect_priority(dump, "bulk", "low", 2);
+    assert_int_equal(tell_subject('t'), 0);
+    for (int is_own = 0; is_own < 2; is_own++) {
+        const char *text = is_own ? shell("cat self.txt").out : run("clearfiber dump %d", pid).out;
+        assert_contains(text, "\n1 fiber of idler, parked (semaphore):\n");
+        assert_contains(text, "\n1 fiber of idler, parked (semaphore), high priority:\n");
+        assert_contains(text, "\n2 fibers of idler, parked (semaphore), low priority:\n");
+    }
+}
+
+static void cut_layout_to_first_release(const char *program)
+{
+    const struct clf_layout head = {CLF_LAYOUT_VERSION, CLF_LAYOUT_COUNT, {{"running_label", 0}}};
+    int fd = open(program, O_RDWR | O_CLOEXEC);
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    void *image = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    assert_true(image != MAP_FAILED);
+    struct clf_layout *layout =
+        memmem(image, size, &head, offsetof(struct clf_layout, entries[0].value));
+    assert_non_null(layout);
+    layout->count = CLF_LAYOUT_COUNT_MIN;
+    munmap(image, size);
+    close(fd);
+}
+
+TEST(without_priorities_in_the_layout_all_are_normal)
+{
+    assert_int_equal(run("cp " SUBJECT " older").status, 0);
+    cut_layout_to_first_release("older");
+    expect_priority(dump_process(start_subject("exec ./older priorities")), "bulk", "normal", 4);
 }
 
 TEST(two_of_ten_thousand_deadlocked)
@@ -223,6 +273,8 @@ int run_live_tests(void)
         cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
         cmocka_unit_test_teardown(a_stack_goes_on_below_a_handler_on_another, stop_subject),
         cmocka_unit_test_teardown(stripped_and_deleted, stop_subject),
+        cmocka_unit_test_teardown(priorities_are_shown_and_grouped_apart, stop_subject),
+        cmocka_unit_test_teardown(without_priorities_in_the_layout_all_are_normal, stop_subject),
         cmocka_unit_test_teardown(two_of_ten_thousand_deadlocked, stop_subject),
         cmocka_unit_test_teardown(workers_blocked_on_a_pthread_mutex, stop_subject),
         cmocka_unit_test_teardown(a_busy_process_shows_nothing_false, stop_subject),

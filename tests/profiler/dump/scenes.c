@@ -215,6 +215,22 @@ static void zoo(void)
     spawn_on(1, "unborn", idler, NULL);
 }
 
+/* Fibers that differ only in priority. */
+static void priorities(void)
+{
+    static const clf_spawn_options kinds[] = {{.label = "plain"},
+                                              {.label = "urgent", .priority = CLF_PRIORITY_HIGH},
+                                              {.priority = CLF_PRIORITY_LOW},
+                                              {.label = "bulk", .priority = CLF_PRIORITY_LOW}};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        clf_fiber *fiber;
+        require(clf_spawn(&fiber, idler, NULL, &kinds[i]) == 0);
+        await_wait(fiber, "semaphore");
+    }
+    flush(0);
+    flush(1);
+}
+
 static pthread_mutex_t plain_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 FRAME void *lock_plain_mutex(void *argument)
@@ -402,7 +418,8 @@ int main(int argc, char **argv)
     } scenes[] = {{"deadlock", deadlock},           {"zoo", zoo},
                   {"pthread_mutex", pthread_mutex}, {"busy", busy},
                   {"signalled", signalled},         {"stuck", stuck},
-                  {"in_handler", in_handler},       {"yielding", yielding}};
+                  {"in_handler", in_handler},       {"yielding", yielding},
+                  {"priorities", priorities}};
     clf_runtime *runtime;
     require(argc > 1);
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

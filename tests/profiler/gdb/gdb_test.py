@@ -21,6 +21,7 @@ from typing import Dict, Iterator, List, NoReturn, Sequence
 EXTENSION = Path(__file__).resolve().parents[3] / "profiler/gdb/clearfiber-gdb.py"
 LOAD = ("-iex", f"source {EXTENSION}")
 FEW, MANY = 9, 10_000
+ENTRIES_IN_1_0 = 55
 ROOT = "clf_coro_start clf_fiber_root"
 KILL_GDB = "python import os; os.kill(os.getpid(), 9)"
 MARK = "--- next command ---"
@@ -89,10 +90,10 @@ def sample_of_idlers(count: int) -> range:
 
 def judge(said: Dict[str, str], count: int) -> None:
     listing = said["info fibers"]
-    for row in (r'1 +running on LWP \d+ +direct +"director"',
+    for row in (r'1 +running on LWP \d+, high priority +direct +"director"',
                 r'2 +parked: mutex, for fiber 3 +transfer +"left"',
                 r'3 +parked: mutex, for fiber 2 +transfer +"right"',
-                r'5 +parked: read-write lock, for fiber 1 +reader +'
+                r'5 +parked: read-write lock, for fiber 1, low priority +reader +'
                 r'"café\\x0a\\x1b\[2J\\x22\\xff"',
                 r"6 +runnable +yielder",
                 rf'{count + 1} +new +identity +"late"',
@@ -162,6 +163,7 @@ def test_leaving_and_damage(path: str) -> None:
                    "fiber select 2 1", "fiber select",
                    "set var clf__layout.version++", "info fibers", "bt",
                    "set var clf__layout.version--",
+                   f"set var clf__layout.count = {ENTRIES_IN_1_0}", "info fibers reader",
                    "set $block = clf__record_blocks.first", "set var $block->next = $block",
                    "info fibers ## loop", "set var $block->next = 0",
                    "set $fiber = (clf_fiber *)(*(long *)mutexes & ~1)", "set $sound = *$fiber",
@@ -175,6 +177,7 @@ def test_leaving_and_damage(path: str) -> None:
     expect(said["fiber select"], "^Usage")
     expect(said["info fibers"], "layout version 2, and the extension knows only 1")
     expect(names(said["bt"]), f" direct clf_fiber_main {ROOT}$")
+    expect(said["info fibers reader"], r"^5 +parked: read-write lock, for fiber 1 +reader ")
     expect(said["info fibers ## loop"], "has a loop")
     expect(said["fiber bt all"], r'^fiber 2 "\[unreadable\]".*\nBacktrace stopped.*\n\nfiber 3 ')
     expect(said["fiber select 2"], r'^\[fiber 2 "left", parked')

@@ -64,6 +64,7 @@ static void *consumer(void *arg)
 
 static void *reader(void *arg)
 {
+    REQUIRE(clf_set_priority(CLF_PRIORITY_LOW) == 0);
     REQUIRE(clf_rwlock_read(&rwlock, CLF_FOREVER) == -ECANCELED);
     return arg;
 }
@@ -111,6 +112,7 @@ static void *direct(void *count)
     add(identity, NULL, "late");
 
     REQUIRE(clf_set_label("director") == 0);
+    REQUIRE(clf_set_priority(CLF_PRIORITY_HIGH) == 0);
     await_order();
     clf_group_cancel(&group);
     join_group(&group);
