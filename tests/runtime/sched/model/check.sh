@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: check.sh build                  makes the verifier, ./pan
+# Usage: check.sh build [MODEL]          makes the verifier, ./pan
 #        check.sh SCENE SOUND            passes if a whole search finds nothing
 #        check.sh SCENE FAULT FINDING    passes if the search reports FINDING
 # After a failure, `scene=SCENE fault=FAULT ./pan -r scheduler.pml.SCENE-FAULT` replays it.
@@ -11,7 +11,7 @@ if ! command -v spin >/dev/null; then
 fi
 
 if [[ $1 == build ]]; then
-    spin -a "$(dirname "$0")/scheduler.pml"
+    spin -a "${2:-$(dirname "$0")/scheduler.pml}"
     # Optimising would take longer than it saves.
     exec cc -O0 -w -DSAFETY -DNOFAIR -DMEMLIM=1024 -o pan pan.c
 fi
