@@ -10,10 +10,10 @@ if(NOT TARGET clearfiber_sampler OR CMAKE_C_FLAGS MATCHES -fsanitize)
 endif()
 
 set(world ../runtime/sched/stress/world.c)
-add_library(soak_objects OBJECT audit.c channel_scene.c counts.c fiber_scenes.c io_scenes.c job.c
-    main.c monitor.c runtimes.c system.c tools.c ${world} ../runtime/io/ends.c)
+add_library(soak_objects OBJECT audit.c channel_scene.c counts.c fiber_scenes.c held_scene.c
+    io_scenes.c job.c main.c monitor.c runtimes.c system.c tools.c ${world} ../runtime/io/ends.c)
 set_source_files_properties(${world} PROPERTIES
-    COMPILE_DEFINITIONS clf_blocking=blocking_until_accepted)
+    COMPILE_DEFINITIONS clf_blocking_on=blocking_until_accepted)
 target_link_libraries(soak_objects PUBLIC clearfiber_checked clearfiber_sampler test_support)
 foreach(name malloc calloc aligned_alloc strdup realloc reallocarray free pthread_create
              pthread_join)

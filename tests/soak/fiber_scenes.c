@@ -12,21 +12,28 @@ void note_progress(void)
     count(STEPS, 1);
 }
 
-/* The world's clf_blocking, since it expects no refusal. */
-__typeof__(clf_blocking) blocking_until_accepted;
-int blocking_until_accepted(clf_fn *fn, void *arg, void **result, clf_deadline deadline)
+/* The world's clf_blocking_on, since it expects no refusal. */
+__typeof__(clf_blocking_on) blocking_until_accepted;
+int blocking_until_accepted(clf_blocking_pool *pool, clf_fn *fn, void *arg, void **result,
+                            clf_deadline deadline)
 {
     int error;
-    while (was_refused(error = clf_blocking(fn, arg, result, deadline)))
+    while (was_refused(error = clf_blocking_on(pool, fn, arg, result, deadline)))
         continue;
     return error;
 }
 
-static void act(void *actor, uint64_t *seed)
+static void act(void *arg, uint64_t *seed)
 {
-    ((struct actor *)actor)->seed = *seed;
+    struct actor *actor = arg;
+    int home = clf_worker_index();
+    actor->may_move = random_below(seed, 3) == 0;
+    actor->seed = *seed;
     for (unsigned i = 0; i < ACTOR_STEPS; i++)
         world_step(actor);
+    count(MOVES, actor->moves);
+    if (actor->moves > 0) /* a job that is pinned must end where it began */
+        REQUIRE(clf_move_to((unsigned)home) == 0);
 }
 
 void share_a_world(uint64_t *seed)

@@ -87,6 +87,12 @@ struct meeting {
     int accepted;
 };
 
+static void greet(void *arg, uint64_t *seed)
+{
+    (void)arg;
+    pause_up_to(50, seed);
+}
+
 static void accept_one(void *arg, uint64_t *seed)
 {
     struct meeting *meeting = arg;
@@ -94,6 +100,12 @@ static void accept_one(void *arg, uint64_t *seed)
         meeting->accepted = clf_accept(meeting->listener.fd, NULL, NULL, any_deadline(seed));
     while (must_retry(meeting->accepted));
     REQUIRE(meeting->accepted >= 0);
+    /* From now on, its children are dealt to workers. */
+    struct job greeters[3];
+    for (size_t i = 0; i < COUNT_OF(greeters); i++)
+        job_start(&greeters[i], greet, NULL, seed);
+    for (size_t i = 0; i < COUNT_OF(greeters); i++)
+        job_join(&greeters[i]);
 }
 
 static struct ends connect_over_loopback(uint64_t *seed)

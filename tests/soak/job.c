@@ -52,6 +52,7 @@ void job_start(struct job *job, void (*fn)(void *arg, uint64_t *seed), void *arg
     clf_spawn_options options = {.label = labels[random_below(seed, 4)],
                                  .stack_size = random_below(seed, 4) ? 0 : 128 << 10,
                                  .flags = job->may_migrate ? CLF_SPAWN_MIGRATABLE : 0};
+    options.priority = random_below(seed, 2) ? CLF_PRIORITY_NORMAL : (int)random_below(seed, 3);
     if (clf_self() && random_below(seed, 3) == 0) {
         options.flags |= CLF_SPAWN_ON_WORKER;
         options.worker = random_below(seed, clf_worker_count(NULL));

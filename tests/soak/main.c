@@ -102,7 +102,8 @@ int main(int argc, char **argv)
     /* A run in which nothing was tried proves nothing. A short one may miss some by chance. */
     static const enum count vital[] = {CANCELS,         ITEMS_SENT,     BYTES_SENT,
                                        BYTES_WRITTEN,   PROFILE_BYTES,  FAILED_ALLOCATIONS,
-                                       FAILED_MAPPINGS, FAILED_THREADS, REFUSALS};
+                                       FAILED_MAPPINGS, FAILED_THREADS, REFUSALS,
+                                       MOVES,           RELIEFS};
     for (size_t i = 0; seconds >= 30 && i < COUNT_OF(vital); i++)
         REQUIRE(count_of(vital[i]) > 0);
     if (count_of(URING_CONNECTIONS) == 0)

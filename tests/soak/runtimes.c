@@ -15,9 +15,9 @@ struct stint {
 static void run_lane(void *arg, uint64_t *seed)
 {
     static soak_scene *const scenes[] = {
-        share_a_world,   share_a_world,       pass_items,
-        gather_a_crowd,  nest_a_coroutine,    hold_the_worker,
-        stream_over_tcp, close_under_waiters, write_and_read_a_file};
+        share_a_world,         share_a_world,        pass_items,      gather_a_crowd,
+        nest_a_coroutine,      hold_the_worker,      stream_over_tcp, close_under_waiters,
+        write_and_read_a_file, wait_on_a_held_worker};
     (void)arg;
     for (unsigned i = 0; i < SCENES_PER_LANE; i++)
         scenes[random_below(seed, sizeof scenes / sizeof *scenes)](seed);

@@ -2,6 +2,8 @@
 #include "runtime/sched/stress/world.h"
 
 #include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 enum {
     FIBERS = 8,
@@ -15,6 +17,8 @@ struct child {
     struct actor actor;
     clf_fiber *fiber;
     clf_spawn_options options;
+    bool reads; /* it ends by waiting for a byte from its parent */
+    int ends[2];
     unsigned runs; /* plain: the join must publish it */
 };
 
@@ -30,7 +34,12 @@ static void *live(void *arg)
         world_step(&child->actor);
         if (is_shielded)
             clf_shield_end();
-        REQUIRE((child->options.flags & CLF_SPAWN_MIGRATABLE) || clf_worker_index() == home);
+        REQUIRE((child->options.flags & CLF_SPAWN_MIGRATABLE) || child->actor.moves > 0 ||
+                clf_worker_index() == home);
+    }
+    if (child->reads) {
+        ssize_t got = clf_read(child->ends[0], &(char){0}, 1, CLF_FOREVER);
+        REQUIRE(got == 1 || (got == -ECANCELED && clf_cancelled()));
     }
     child->runs++;
     return child;
@@ -39,9 +48,13 @@ static void *live(void *arg)
 static void bear(struct actor *parent, struct child *child, clf_group *group)
 {
     uint64_t *seed = &parent->seed;
-    *child = (struct child){.actor = {parent->world, random_below(seed, -1U), false},
+    *child = (struct child){.actor = {.world = parent->world, .seed = random_below(seed, -1U)},
                             .options = {.group = group}};
     child->actor.is_doomed = random_below(seed, 3) == 0;
+    child->actor.may_move = random_below(seed, 3) == 0;
+    child->options.priority = (int)random_below(seed, 3);
+    child->reads = random_below(seed, 3) == 0;
+    REQUIRE(!child->reads || socketpair(AF_UNIX, SOCK_STREAM, 0, child->ends) == 0);
     if (random_below(seed, 2))
         child->options.flags |= CLF_SPAWN_MIGRATABLE;
     if (clf_self() && random_below(seed, 3) == 0) {
@@ -70,6 +83,7 @@ static void raise_brood(struct actor *parent)
     for (unsigned i = 0; i < STEPS; i++)
         world_step(parent);
     for (unsigned i = 0; i < CHILDREN; i++) {
+        REQUIRE(!children[i].reads || write(children[i].ends[1], "x", 1) == 1);
         if (is_grouped)
             clf_detach(children[i].fiber);
         else if (children[i].actor.is_doomed)
@@ -81,6 +95,8 @@ static void raise_brood(struct actor *parent)
         if (!is_grouped)
             reap(parent, &children[i]);
         REQUIRE(children[i].runs == 1);
+        for (unsigned end = 0; children[i].reads && end < 2; end++)
+            REQUIRE(clf_close(children[i].ends[end]) == 0);
     }
 }
 
@@ -99,7 +115,8 @@ void mix(unsigned rounds, uint64_t seed)
         pthread_t threads[THREADS];
         struct world *world = world_create(COUNT_OF(parents) * BROODS * (1 + CHILDREN) * STEPS);
         for (unsigned i = 0; i < COUNT_OF(parents); i++)
-            parents[i] = (struct actor){world, random_below(&seed, -1U), false};
+            parents[i] = (struct actor){
+                .world = world, .seed = random_below(&seed, -1U), .may_move = i % 4 < 2};
         for (unsigned i = 0; i < THREADS; i++)
             REQUIRE(pthread_create(&threads[i], NULL, be_parent, &parents[FIBERS + i]) == 0);
         for (unsigned i = 0; i < FIBERS; i++)

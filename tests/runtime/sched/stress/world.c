@@ -42,6 +42,8 @@ struct world {
         atomic_uint sets;
     } onces[ONCES];
 
+    clf_blocking_pool *pool;
+
     clf_channel *channels[CHANNELS];
     atomic_uint item_count;
     struct item items[];
@@ -72,6 +74,42 @@ static bool succeeded(int result)
     return result >= 0;
 }
 
+static void move(struct actor *actor)
+{
+    int from = clf_worker_index();
+    if (random_below(&actor->seed, 2)) {
+        unsigned to = random_below(&actor->seed, clf_worker_count(NULL));
+        REQUIRE(clf_move_to(to) == 0 && clf_worker_index() == (int)to);
+    } else {
+        bool has_moved = clf_rebalance();
+        REQUIRE(has_moved == (clf_worker_index() != from));
+    }
+    actor->moves += clf_worker_index() != from;
+}
+
+/* Seldom, it is for long enough that others relieve the worker. */
+static void compute(struct actor *actor)
+{
+    unsigned choice = random_below(&actor->seed, 64);
+    int64_t microseconds = choice == 0 ? 2500 : choice < 8 ? 150 : 1;
+    clf_deadline until = clf_after(microseconds * CLF_MICROSECOND);
+    while (clf_after(0).nanoseconds < until.nanoseconds)
+        if (choice > 0)
+            clf_yield_if_due();
+}
+
+/* Whatever locks the fiber holds. */
+static void reschedule(struct actor *actor)
+{
+    unsigned choice = random_below(&actor->seed, 8);
+    if (choice < 3)
+        REQUIRE(clf_set_priority((int)choice) == 0 && clf_priority() == (int)choice);
+    else if (choice == 3)
+        compute(actor);
+    else if (actor->may_move)
+        move(actor);
+}
+
 static void dawdle(struct actor *actor)
 {
     unsigned choice = random_below(&actor->seed, 8);
@@ -81,6 +119,8 @@ static void dawdle(struct actor *actor)
             REQUIRE(clf_after(0).nanoseconds >= until.nanoseconds); /* no stray wake ended it */
     } else if (choice < 4 && clf_self()) {
         clf_yield();
+    } else if (choice == 4 && clf_self()) {
+        reschedule(actor);
     }
 }
 
@@ -224,7 +264,8 @@ static void use_blocking(struct actor *actor)
 {
     unsigned calls = 0;
     void *result = NULL;
-    bool ran = succeeded(clf_blocking(count_call, &calls, &result, any_time(actor)));
+    clf_blocking_pool *pool = random_below(&actor->seed, 2) ? actor->world->pool : NULL;
+    bool ran = succeeded(clf_blocking_on(pool, count_call, &calls, &result, any_time(actor)));
     REQUIRE(calls == ran && result == (ran ? &calls : NULL));
 }
 
@@ -241,6 +282,7 @@ struct world *world_create(unsigned most_steps)
 {
     struct world *world = calloc(1, sizeof *world + most_steps * sizeof *world->items);
     REQUIRE(world && clf_barrier_init(&world->barrier, PARTIES) == 0);
+    REQUIRE(clf_blocking_pool_create(&world->pool, "world", 2) == 0);
     clf_semaphore_init(&world->semaphore, PERMITS);
     for (size_t i = 0; i < CHANNELS; i++)
         REQUIRE(clf_channel_create(&world->channels[i], sizeof(struct item *), i * i) == 0);
@@ -276,5 +318,6 @@ void world_audit_and_destroy(struct world *world)
     while (clf_semaphore_acquire(&world->semaphore, CLF_NO_WAIT) == 0)
         permits++;
     REQUIRE(permits == PERMITS);
+    REQUIRE(clf_blocking_pool_destroy(world->pool) == 0);
     free(world);
 }

@@ -9,6 +9,8 @@ struct actor {
     struct world *world;
     uint64_t seed;
     bool is_doomed; /* a cancel is sure to come, so it may wait for what never does */
+    bool may_move;  /* by clf_move_to and clf_rebalance */
+    unsigned moves;
 };
 
 struct world *world_create(unsigned most_steps);
