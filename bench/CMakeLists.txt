@@ -40,6 +40,7 @@ if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
     add_subdirectory(sched)
     add_subdirectory(cxx)
     add_subdirectory(io)
+    add_subdirectory(latency)
     add_subdirectory(memory)
     if(TARGET clearfiber_sampler)
         add_subdirectory(sampler)

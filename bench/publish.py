@@ -26,8 +26,9 @@ COLUMNS = ["Case", "Unit", "Ours", "Peer", "Peer's", "Ratio", "At best", "Target
 HEADLINE_CASES = ["yield", "wake and wait", "wait with a deadline", "mutex hand-off"]
 
 # The cases that have a target against another program, or against a limit.
-CHARTED = {"coro_cxx": "Coroutines", "sched": "Fibers", "io": "I/O", "report": "Reports"}
-NOT_PEERS = {"one worker", "no events", "without", "10 x 100,000"}
+CHARTED = {"coro_cxx": "Coroutines", "sched": "Fibers", "latency": "Latency", "io": "I/O",
+           "report": "Reports"}
+NOT_PEERS = {"one worker", "no events", "no requests", "without", "10 x 100,000"}
 
 WIDTH, LEFT, ROW = 860, 430, 20
 OCTAVE = 44  # pixels for each doubling

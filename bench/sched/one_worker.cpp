@@ -6,6 +6,7 @@
 FOR_BOTH(yield)
 FOR_BOTH(mispredicted_yield)
 FOR_BOTH(deep_yield)
+FOR_BOTH(yield_beside_timer)
 FOR_BOTH(spawn)
 FOR_BOTH(channel)
 FOR_BOTH(deadline)

@@ -76,6 +76,27 @@ template <class Side> double deep_yield(long operations)
     return yield_at<Side, CHAIN_DEPTH>(operations);
 }
 
+// One more fiber waits all the while, with a deadline, so the scheduler has to watch the time.
+template <class Side> struct BesideTimer : Side {
+    template <class Body> static void run(Body body)
+    {
+        Side::run([&] {
+            typename Side::template Channel<ONE_DEADLINE> channel;
+            long item = 0;
+            auto wait = [&] { channel.pop(item); };
+            auto waiter = Side::spawn(&wait);
+            body();
+            channel.push(1);
+            Side::join(waiter);
+        });
+    }
+};
+
+template <class Side> double yield_beside_timer(long operations)
+{
+    return yield<BesideTimer<Side>>(operations);
+}
+
 // Spawns that many fibers, joins them, and does so again.
 template <class Side> double spawn(long operations)
 {

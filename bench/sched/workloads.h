@@ -21,6 +21,14 @@ bench_fn ours_channel, boost_channel;
 bench_fn ours_deadline, boost_deadline;
 bench_fn ours_one_deadline, boost_one_deadline;
 bench_fn ours_mutex, boost_mutex;
+bench_fn ours_yield_beside_timer, boost_yield_beside_timer;
+
+/* These start a thread first, after which none of the above may be measured. */
+bench_fn ours_channel_with_threads, boost_channel_with_threads;
+bench_fn ours_mutex_with_threads, boost_mutex_with_threads;
+
+/* long_work.c says what their parameter is. */
+bench_fn loop_with_yield_if_due, loop_without_yield_if_due, slowest_request_beside_tree;
 
 /* On two workers, or one. */
 bench_fn compute_on_two, compute_on_one, wake_searching_worker, wake_sleeping_worker;
