@@ -177,6 +177,11 @@ proctype worker(byte me)
     bool has_victim; /* rescued, and so at the head of its queue */
     if
     :: me == 0 -> make_ward(); scene == HELD_LATER || has_run
+    :: me == 1 && scene == DEAL_TO_HELD -> /* elsewhere it has no ward yet, or runs it at once */
+        if
+        :: fault == START_NOT_ANNOUNCED -> is_busy[me] = true
+        :: else -> become_busy()
+        fi
     :: else
     fi;
     do
