@@ -119,7 +119,7 @@ static void stop_searching(struct clf_worker *worker)
 
 /* Called before the worker goes back to running fibers. Producers may have woken nobody because it
  * was searching, so it wakes another searcher if stealable work remains. */
-static void become_busy(struct clf_worker *worker)
+void clf__worker_become_busy(struct clf_worker *worker)
 {
     clf_runtime *runtime = worker->runtime;
     stop_searching(worker);
@@ -284,7 +284,7 @@ bool clf__worker_idle(struct clf_worker *worker)
         bool searches = !was_sentry || worker->searching;
         if (clf__runq_has_work(&worker->queue) ||
             (searches && search(worker, now, earlier_of(now + SEARCH_NS, next_timer)))) {
-            become_busy(worker);
+            clf__worker_become_busy(worker);
             return true;
         }
         was_sentry =

@@ -198,7 +198,7 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
     worker->fp_control = clf__fp_control_get();
     clf__pace_note_poll(worker);
     CLF_POKE(worker->polled_at, clf__now());
-    CLF_POKE(worker->is_busy, true);
+    clf__worker_become_busy(worker);
     for (bool is_observed = clf__pace_plan(worker);;) {
         /* Without this, gcc computes each field's address once, and spills them all to the
          * stack. */

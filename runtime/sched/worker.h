@@ -190,6 +190,9 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now);
 /* Looks for work, or sleeps until there may be some. False once the runtime has finished. */
 bool clf__worker_idle(struct clf_worker *worker);
 
+/* For a worker that is about to run fibers, after its start or after being idle. */
+void clf__worker_become_busy(struct clf_worker *worker);
+
 /* Queues a fiber that only `worker` may run, from another thread. */
 void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber);
 
