@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/message.h"
 #include "base/own_fd.h"
+#include "coro/tools.h"
 #include "io/ready.h"
 #include "io/ring.h"
 #include "io/system.h"
@@ -151,6 +152,7 @@ static struct clf_io_poller *allocate(struct clf_worker *worker)
     poller->worker = worker;
     poller->id = ++last_id;
     poller->hooks.wake_fd = -1;
+    poller->lacks_pwait2 = clf__tools_include_valgrind(); /* which would print a warning */
     clf__poller_new_epoch(poller);
     poller->epoll = clf__own_fd(CLF_SYSCALL(epoll_create1, EPOLL_CLOEXEC));
     return poller;
