@@ -57,7 +57,8 @@ static void run_rounds(enum arrival arrival)
     size_t count = bench_is_quick()       ? QUICK_REQUESTS
                    : arrival == BY_SOCKET ? SOCKET_REQUESTS
                                           : TIMER_REQUESTS;
-    for (unsigned short round = 1; round <= (bench_is_quick() ? 1 : ROUNDS); round++) {
+    unsigned short rounds = bench_is_quick() ? 1 : ROUNDS;
+    for (unsigned short round = 1; round <= rounds; round++) {
         for (enum server server = 0; server < SERVERS; server++)
             if (commands[server][0])
                 load_server(commands[server], arrival, count, round, &tallies[arrival][server]);
@@ -85,7 +86,8 @@ static double percentile_us(struct tally *tally)
 {
     qsort(tally->latencies, tally->count, sizeof *tally->latencies, compare_latencies);
     bench_require(tally->latencies[0] > 0, "no request is done before it is due");
-    return (double)tally->latencies[tally->count * (size_t)bench_parameter() / 1000] / 1e3;
+    int64_t nanoseconds = tally->latencies[tally->count * (size_t)bench_parameter() / 1000];
+    return (double)nanoseconds / 1e3;
 }
 
 static double slice_us(const struct tally *tally)
