@@ -73,10 +73,10 @@ static inline void clf__pace_stop_soon(struct clf_pace *pace)
     CLF_POKE(pace->limit, 0);
 }
 
-/* The same, if it has not been reading the time. For when something begins to wait for a poll. */
+/* The same, if it reads the time too seldom. For when something begins to wait for a poll. */
 static inline void clf__pace_keep_time(struct clf_pace *pace)
 {
-    if (CLF_UNLIKELY(pace->stride == CLF_STOP_INTERVAL))
+    if (CLF_UNLIKELY(pace->stride > 2))
         clf__pace_stop_soon(pace);
 }
 
