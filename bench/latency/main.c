@@ -140,7 +140,7 @@ int main(int argc, char **argv)
         PERCENTILES("by timer, no priorities", timer_without, timer_go, 0),
         ROW("bulk work, with priorities: a slice", slice_with, "no requests", slice_alone, 0, 0.95),
         ROW("bulk work, with priorities: a slice", slice_with, "no priorities", slice_without, 0,
-            0),
+            0.95),
         ROW("bulk work, with priorities: a slice", slice_with, "Go", slice_go, 0, 0),
     };
     return bench_main(argc, argv, "Short requests beside bulk work, on one CPU, in an open loop.",
