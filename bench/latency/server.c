@@ -62,7 +62,9 @@ static void *do_timed_request(void *time)
 static void make_timed_requests(int fd, size_t count)
 {
     int64_t *times = calloc(count, sizeof *times);
-    bench_require(times && receive(fd, times, count), "reading the schedule");
+    if (!times)
+        abort();
+    bench_require(receive(fd, times, count), "reading the schedule");
     clf_group group = {0};
     clf_spawn_options options = {.priority = for_requests.priority, .group = &group};
     int64_t start = clf_after(0).nanoseconds;
