@@ -103,6 +103,10 @@ add_library(clearfiber_objects OBJECT
     io/thread_wait.c
     io/transfer.c
     io/writer.c
+    observe/cfi/cursor.c
+    observe/cfi/eh_frame.c
+    observe/cfi/program.c
+    observe/cfi/rules.c
     observe/counters.c
     observe/dump.c
     observe/labels/perf_labels.c

@@ -112,6 +112,7 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
 enum {
     CLF_DWARF_SP = 31,
     CLF_DWARF_FP = 29,
+    CLF_DWARF_BASE = 19,
 };
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.

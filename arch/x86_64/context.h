@@ -117,6 +117,7 @@ static inline uintptr_t clf__interrupted_pc(const ucontext_t *context)
 enum {
     CLF_DWARF_SP = 7,
     CLF_DWARF_FP = 6,
+    CLF_DWARF_BASE = 3,
 };
 
 /* Valgrind's client request: rotations that add up to nothing, then a marker.

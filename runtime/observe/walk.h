@@ -6,7 +6,8 @@
 
 #include <clearfiber/coro.h>
 
-/* Follows the frame pointers of a suspended coroutine. If it was suspended from a coroutine nested
+/* Unwinds a suspended coroutine by CFI, and by frame pointers from any code that has none.
+ * If it was suspended from a coroutine nested
  * in it, that one's stack comes first, up to its root, and then its resumer's. `frames` gets return
  * addresses, innermost first. Returns their count; *is_whole tells whether they reach `coro`'s
  * root. */

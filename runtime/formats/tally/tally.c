@@ -205,8 +205,7 @@ static struct clf_set_entry *find_entry(struct clf_tally *tally,
                                         const struct clf_tally_sample *sample)
 {
     /* The names that `clearfiber report` uses for these causes. */
-    static const char *const cuts[] = {[CLF_TALLY_NO_FRAME_POINTERS] = "no_frame_pointers",
-                                       [CLF_TALLY_DEPTH_LIMIT] = "depth_limit",
+    static const char *const cuts[] = {[CLF_TALLY_DEPTH_LIMIT] = "depth_limit",
                                        [CLF_TALLY_NO_CFI] = "no_cfi",
                                        [CLF_TALLY_BAD_ROOT] = "bad_root"};
     const char *cut = sample->depth > CLF_TALLY_DEPTH_MAX ? cuts[CLF_TALLY_DEPTH_LIMIT]

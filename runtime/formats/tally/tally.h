@@ -14,7 +14,6 @@
 struct clf_tally;
 
 enum clf_tally_cut {
-    CLF_TALLY_NO_FRAME_POINTERS,
     CLF_TALLY_DEPTH_LIMIT,
     CLF_TALLY_NO_CFI,
     CLF_TALLY_BAD_ROOT,

@@ -120,18 +120,17 @@ static void take_stack(const clf_fiber *fiber, struct account *account)
 static void add_span(const struct account *account, const char *reason, int64_t nanoseconds)
 {
     if (tally && nanoseconds > 0)
-        clf__tally_add(tally,
-                       &(struct clf_tally_sample){
-                           .frames = account->frames,
-                           .depth = account->depth,
-                           .is_cut = !account->is_whole,
-                           .cut_by = account->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
-                                                                 : CLF_TALLY_NO_FRAME_POINTERS,
-                           .reason = reason,
-                           .label = account->label ? account->label->text : NULL,
-                           .count = 1,
-                           .nanoseconds = (uint64_t)nanoseconds,
-                       });
+        clf__tally_add(tally, &(struct clf_tally_sample){
+                                  .frames = account->frames,
+                                  .depth = account->depth,
+                                  .is_cut = !account->is_whole,
+                                  .cut_by = account->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
+                                                                        : CLF_TALLY_NO_CFI,
+                                  .reason = reason,
+                                  .label = account->label ? account->label->text : NULL,
+                                  .count = 1,
+                                  .nanoseconds = (uint64_t)nanoseconds,
+                              });
 }
 
 static void add_account(const struct account *account)

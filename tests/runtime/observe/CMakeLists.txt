@@ -1,7 +1,8 @@
 clf_add_test(observe SOURCES main.c counters_test.c labels/labels_test.c
              LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
+add_subdirectory(cfi)
 
-if(CLEARFIBER_PROFILER AND CLEARFIBER_FRAME_POINTERS AND NOT CLEARFIBER_TEST_GUEST)
+if(CLEARFIBER_PROFILER AND NOT CLEARFIBER_TEST_GUEST)
     clf_add_test(observe_waits SOURCES waits/waits_test.c LIBRARIES clearfiber test_support)
     target_compile_options(test_observe_waits PRIVATE -fno-optimize-sibling-calls)
     target_compile_definitions(test_observe_waits PRIVATE CLI="$<TARGET_FILE:clearfiber_cli>")

@@ -2,8 +2,6 @@ clf_add_test(watchdog SOURCES main.c capture_test.c dump_test.c watchdog_test.c 
              LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 target_link_options(test_watchdog PRIVATE LINKER:--wrap=write)
 clf_register_test(watchdog_scenarios COMMAND test_watchdog scenarios)
-target_compile_definitions(test_watchdog PRIVATE
-                           KEEPS_FRAME_POINTERS=$<BOOL:${CLEARFIBER_FRAME_POINTERS}>)
 
 # Sanitizers cannot be linked statically, and a static C library may have no landing pads.
 if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize" AND NOT CLEARFIBER_TEST_BTI)

@@ -168,8 +168,7 @@ TEST(a_nested_coroutine_leads_on_to_its_resumer)
     struct stack stack = capture_some(64);
     end(fiber);
     assert_true(HAS_IN_ORDER(stack.names, "spin nested ", ROOT));
-    if (KEEPS_FRAME_POINTERS)
-        assert_true(HAS_IN_ORDER(stack.names, ROOT, "resumer ") && ends_at_root(&stack));
+    assert_true(HAS_IN_ORDER(stack.names, ROOT, "resumer ") && ends_at_root(&stack));
 }
 
 /* Each gives 1 once a byte comes, and not before. */
