@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum {
     INNERMOST_FRAMES = 36,
@@ -19,7 +20,7 @@ enum {
     LINE_SIZE = 2 * NAME_SIZE + 40,
 };
 
-_Static_assert((INNERMOST_FRAMES + OUTERMOST_FRAMES + 3) * LINE_SIZE + LABEL_SIZE <
+_Static_assert((INNERMOST_FRAMES + OUTERMOST_FRAMES + 4) * LINE_SIZE + LABEL_SIZE <
                    sizeof((struct clf_stall_text *)0)->bytes,
                "every line has room");
 
@@ -45,7 +46,26 @@ static void add_frame(struct clf_stall_text *text, size_t number, uintptr_t retu
     add_line(text, "    #%-5zu %s (%s+%#" PRIxPTR ")", number, function, object, place.address);
 }
 
-void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text)
+/* Judges by the innermost frames that are in a shared libc. */
+static const char *why_not_intercepted(const clf_stall *stall)
+{
+    size_t in_libc = 0;
+    for (struct clf_code_place place; in_libc < stall->depth; in_libc++) {
+        clf__name_code(stall->frames[in_libc] - 1, &place);
+        if (!strstr(place.object, "libc.so"))
+            break;
+        if (strncmp(place.function, "_IO_", strlen("_IO_")) == 0)
+            return "stdio makes it from inside libc";
+        if (in_libc == 0 && strcmp(place.function, "syscall") == 0)
+            return "it is a raw system call";
+    }
+    if (in_libc > 0)
+        return "libc makes it from inside itself, or it is not among those that are replaced";
+    return getauxval(AT_BASE) ? "it is a raw system call" : "libc is linked statically";
+}
+
+void clf__stall_describe(const clf_stall *stall, bool escaped_interception,
+                         struct clf_stall_text *text)
 {
     bool has_label = *stall->label != '\0';
     char label[LABEL_SIZE];
@@ -56,6 +76,9 @@ void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text)
              ") for %" PRId64 " ms",
              stall->fiber_id, has_label ? " \"" : "", label, has_label ? "\"" : "", stall->worker,
              stall->thread_id, stall->nanoseconds / CLF_MILLISECOND);
+    if (escaped_interception && stall->depth > 0)
+        add_line(text, "    This call could not be intercepted: %s. Put it under clf_blocking.",
+                 why_not_intercepted(stall));
     for (size_t i = 0; i < stall->depth; i++) {
         if (i == INNERMOST_FRAMES && stall->depth > i + OUTERMOST_FRAMES) {
             add_line(text, "    ... %zu more frames", stall->depth - i - OUTERMOST_FRAMES);

@@ -9,7 +9,9 @@ struct clf_stall_text {
     char bytes[32 * 1024];
 };
 
-/* Fills in `text`. It takes the dynamic loader's lock, to name the frames. */
-void clf__stall_describe(const clf_stall *stall, struct clf_stall_text *text);
+/* Fills in `text`. It takes the dynamic loader's lock, to name the frames.
+ * `escaped_interception` means that the fiber intercepts, and yet blocked in a system call. */
+void clf__stall_describe(const clf_stall *stall, bool escaped_interception,
+                         struct clf_stall_text *text);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/own_call.h"
 #include "base/safe_read.h"
 #include "base/signals.h"
+#include "observe/watchdog/blocked.h"
 #include "observe/watchdog/capture.h"
 #include "observe/watchdog/stall.h"
 
@@ -18,7 +19,8 @@
 #define THRESHOLD_DEFAULT (100 * CLF_MILLISECOND)
 
 enum {
-    CHECKS_PER_THRESHOLD = 4
+    CHECKS_PER_THRESHOLD = 4,
+    CALL_INSTRUCTION_MAX = 4, /* bytes */
 };
 
 /* Identifies one turn of a fiber on a worker. */
@@ -41,6 +43,7 @@ struct watchdog {
     struct watch *watches; /* in the order in which the last check met the workers */
     size_t watch_count, watch_capacity;
     uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
+    bool escaped_interception; /* of the stall that is being reported */
     struct clf_stall_text text;
 };
 
@@ -90,6 +93,17 @@ static struct watch *watch_for(struct watchdog *dog, const struct clf_worker *wo
     return &dog->watches[position];
 }
 
+/* Gives the address just after the system call in which an intercepting fiber is blocked, or 0. */
+static uintptr_t uncaught_call_of(const struct clf_worker *worker, const clf_fiber *fiber)
+{
+    uint16_t intercepts = 0;
+    struct clf_blocked_call call = {0};
+    clf__read_own_memory((uintptr_t)&fiber->intercepts, &intercepts, sizeof intercepts);
+    if (intercepts > 0)
+        clf__blocked_inspect(worker->tid, SIGURG, &call);
+    return call.number >= 0 ? call.pc : 0;
+}
+
 static void record_stall(struct watchdog *dog, struct clf_worker *worker, const struct watch *watch,
                          clf_stall *stall)
 {
@@ -105,6 +119,7 @@ static void record_stall(struct watchdog *dog, struct clf_worker *worker, const 
                          .frames = dog->frames,
                          .text = dog->text.bytes};
     const clf_fiber *fiber;
+    uintptr_t uncaught = uncaught_call_of(worker, watch->turn.fiber);
     stall->depth =
         clf__capture_running(worker, &fiber, dog->frames, CLF_CAPTURE_DEPTH_MAX, &stall->is_whole);
     /* A stack from any later turn would blame the wrong code. */
@@ -112,6 +127,9 @@ static void record_stall(struct watchdog *dog, struct clf_worker *worker, const 
         stall->depth = 0;
         stall->is_whole = false;
     }
+    /* The stack must be of that call. Its pc is at the call's instruction, or just after it. */
+    dog->escaped_interception =
+        uncaught && stall->depth > 0 && uncaught + 1 - dog->frames[0] <= CALL_INSTRUCTION_MAX;
 }
 
 /* Adds `elapsed` to each turn that is still going on. Returns true, and fills in `stall`, if it
@@ -186,7 +204,7 @@ static void *clf_watchdog_thread(void *argument)
         for (clf_stall stall; !dog->is_stopping && check_workers(dog, elapsed, &stall);
              elapsed = 0) {
             lock_naming();
-            clf__stall_describe(&stall, &dog->text);
+            clf__stall_describe(&stall, dog->escaped_interception, &dog->text);
             unlock_naming();
             dog->options.report(&stall, dog->options.arg);
         }

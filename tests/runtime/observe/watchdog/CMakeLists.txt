@@ -10,3 +10,8 @@ if(NOT "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-fsanitize" AND NOT CLEARF
     target_link_options(test_watchdog_throwing PRIVATE -static)
     clf_register_test(watchdog_throwing COMMAND test_watchdog_throwing)
 endif()
+
+if(TARGET clearfiber_intercept_shared AND NOT CMAKE_CROSSCOMPILING)
+    clf_add_test(watchdog_uncaught SOURCES uncaught_test.c
+                 LIBRARIES clearfiber_intercept_shared test_support LABELS unit)
+endif()
