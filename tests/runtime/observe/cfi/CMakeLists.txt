@@ -17,3 +17,17 @@ add_walk_plugin(large 320)
 target_compile_definitions(test_observe_walk PRIVATE
     SMALL_PLUGIN="$<TARGET_FILE:walk_plugin_small>" LARGE_PLUGIN="$<TARGET_FILE:walk_plugin_large>"
     KEEPS_FRAME_POINTERS=$<BOOL:${CLEARFIBER_FRAME_POINTERS}>)
+
+if(CMAKE_CROSSCOMPILING OR NOT CLEARFIBER_PROFILER OR NOT TARGET clearfiber_intercept_shared)
+    return()
+endif()
+pkg_check_modules(CURL QUIET IMPORTED_TARGET libcurl)
+if(NOT CURL_FOUND)
+    clf_register_test(observe_curl COMMAND sh -c "echo 'Skipped: it needs libcurl' && exit 77")
+    return()
+endif()
+add_executable(curl_scene curl_scene.c)
+target_link_libraries(curl_scene PRIVATE clearfiber_intercept_shared test_support PkgConfig::CURL)
+clf_register_test(observe_curl COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/curl_test.py
+    $<TARGET_FILE:curl_scene> $<TARGET_FILE:clearfiber_cli>
+    ${PROJECT_SOURCE_DIR}/profiler/gdb/clearfiber-gdb.py)
