@@ -68,3 +68,19 @@ test_profile(waits "mutex.*update_cache")
 if(TARGET clearfiber_sampler)
     test_profile(sample "profile_cpu")
 endif()
+
+set_property(TARGET docs_samples APPEND PROPERTY FILES
+             docs/examples/service.c docs/examples/service_pool.h docs/examples/service_tls.h)
+if(TARGET clearfiber_intercept_shared AND NOT CMAKE_CROSSCOMPILING)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(SERVICE_LIBRARIES QUIET IMPORTED_TARGET openssl hiredis)
+    if(SERVICE_LIBRARIES_FOUND)
+        add_executable(example_service service.c)
+        target_link_libraries(example_service PRIVATE
+                              clearfiber_intercept_shared PkgConfig::SERVICE_LIBRARIES)
+        test_example(service ${PROJECT_SOURCE_DIR}/tests/docs/service_test.py
+                     $<TARGET_FILE:example_service>)
+    else()
+        test_example(service sh -c "echo 'Skipped: it needs OpenSSL and hiredis' && exit 77")
+    endif()
+endif()

@@ -2,6 +2,7 @@
  * and IPv4. Each attempt starts when an earlier one fails or has been silent for a while, and the
  * earlier ones go on beside it. So neither a dead address nor a slow one uses up the deadline. */
 #include "base/clock.h"
+#include "base/own_call.h"
 #include "base/pthread_cancel.h"
 #include "io/system.h"
 #include "io/tcp.h"
@@ -55,7 +56,9 @@ static void start_attempt(struct dial *dial)
         const struct addrinfo *address = take_address(dial);
         int fd = clf__tcp_socket(address->ai_family);
         int error =
-            fd < 0 ? fd : clf__int_result(connect(fd, address->ai_addr, address->ai_addrlen));
+            fd < 0
+                ? fd
+                : clf__int_result(CLF_OWN_CALL(connect(fd, address->ai_addr, address->ai_addrlen)));
         if (error == 0 || error == -EINPROGRESS) {
             dial->attempts[dial->attempt_count++] = (struct pollfd){.fd = fd, .events = POLLOUT};
             return;

@@ -1,5 +1,6 @@
 #include "io/tcp.h"
 
+#include "base/own_call.h"
 #include "io/descriptor.h"
 #include "io/system.h"
 
@@ -19,7 +20,7 @@ int clf__tcp_resolve(const char *host, int port, struct addrinfo **addresses, cl
     snprintf(service, sizeof service, "%u", (unsigned)(uint16_t)port);
     struct addrinfo hints = {.ai_flags = AI_NUMERICSERV | AI_NUMERICHOST,
                              .ai_socktype = SOCK_STREAM};
-    if (getaddrinfo(host, service, &hints, addresses) == 0)
+    if (CLF_OWN_CALL(getaddrinfo(host, service, &hints, addresses)) == 0)
         return 0;
     hints.ai_flags = AI_NUMERICSERV;
     return clf_getaddrinfo(host, service, &hints, addresses, deadline);
