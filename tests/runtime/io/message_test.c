@@ -125,7 +125,8 @@ static void send_descriptor(int fd, int passed, void *data, size_t size)
 {
     struct parcel parcel;
     struct msghdr *message = pack(&parcel, data, size);
-    struct cmsghdr header = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
+    struct cmsghdr header = {
+        .cmsg_len = CMSG_LEN(sizeof passed), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(parcel.control, &header, sizeof header);
     memcpy(parcel.control + CMSG_LEN(0), &passed, sizeof passed);
     EQUAL(clf_sendmsg(fd, message, 0, CLF_FOREVER), size);
