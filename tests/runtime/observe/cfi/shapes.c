@@ -62,9 +62,13 @@ static void with_cleanup(const struct call *next)
     go_on(next);
 }
 
-static int compare(const void *a, const void *b, void *next)
+/* It goes on only once, since a sanitizer's qsort_r compares the same pair again. */
+static int compare(const void *a, const void *b, void *argument)
 {
-    go_on(*(const struct call **)next);
+    const struct call **next = argument;
+    if (*next)
+        go_on(*next);
+    *next = NULL;
     return *(const char *)a - *(const char *)b;
 }
 
