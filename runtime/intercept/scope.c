@@ -57,7 +57,9 @@ static atomic_bool probe_was_answered;
 
 bool clf__answers_probe(const struct pollfd *fds)
 {
-    return fds == &probe && (probe_was_answered = true);
+    if (fds == &probe)
+        probe_was_answered = true;
+    return fds == &probe;
 }
 
 /* Calls poll as another library would, since something ahead of us may rightly pass calls on. */

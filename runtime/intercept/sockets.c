@@ -4,6 +4,7 @@
 
 #include <clearfiber/io.h>
 
+#include <pthread.h>
 #include <unistd.h>
 
 HOOK int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
@@ -53,9 +54,24 @@ HOOK int setsockopt(int fd, int level, int option, const void *value, socklen_t 
     return NEXT(setsockopt)(fd, level, option, value, size);
 }
 
+static pid_t own_process;
+
+static void note_process(void)
+{
+    own_process = getpid();
+}
+
+static __attribute__((constructor)) void prepare_for_fork(void)
+{
+    note_process();
+    pthread_atfork(NULL, NULL, note_process);
+}
+
+/* The child of vfork looks like the calling fiber, but has descriptors of its own. Closing one must
+ * not end the parent's waits on that number, nor park and let the parent's fibers run here. */
 HOOK int close(int fd)
 {
-    if (!INTERCEPTS())
+    if (!INTERCEPTS() || getpid() != own_process)
         return NEXT(close)(fd);
     return (int)AS_LIBC(clf_close(fd));
 }

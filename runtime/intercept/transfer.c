@@ -24,6 +24,7 @@ bool clf__blocks(int fd)
 int clf__socket_limits(int fd, int option, struct clf_limits *limits)
 {
     struct timeval timeout;
+    *limits = (struct clf_limits){0};
     if (getsockopt(fd, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) != 0)
         return -errno;
     struct timespec length = {timeout.tv_sec, timeout.tv_usec * 1000};

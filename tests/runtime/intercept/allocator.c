@@ -40,6 +40,7 @@ void *malloc(size_t size)
     return __libc_malloc(size);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 void *calloc(size_t count, size_t size)
 {
     do_bookkeeping();

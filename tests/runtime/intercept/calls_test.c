@@ -281,8 +281,9 @@ SCOPE_TEST(a_cancel_or_the_scopes_deadline_fails_each_wait)
         REQUIRE(pipe(stuck.pipe) == 0);
         REQUIRE(openpty(&stuck.terminal[0], &stuck.terminal[1], NULL, NULL, NULL) == 0);
         stuck.listener = listen_on_loopback(&(struct sockaddr_in){0}, 1);
-        clf_fiber *fiber = once_parked(spawn(get_stuck, &stuck));
-        REQUIRE(stuck.by_deadline || clf_cancel(fiber) == 0);
+        clf_fiber *fiber = spawn(get_stuck, &stuck);
+        /* With a deadline it may end before it is seen to park. */
+        REQUIRE(stuck.by_deadline || clf_cancel(once_parked(fiber)) == 0);
         join(fiber);
         int fds[] = {stuck.ends[0],     stuck.ends[1],     stuck.pipe[0],  stuck.pipe[1], full,
                      stuck.terminal[0], stuck.terminal[1], stuck.listener, stuck.epoll};
@@ -309,7 +310,7 @@ static sigjmp_buf escape;
 
 static void sleep_in_handler(int number)
 {
-    REQUIRE(usleep(100) == 0);
+    REQUIRE(usleep(100) == 0); /* NOLINT(bugprone-signal-handler,cert-sig30-c): under test */
     if (number == SIGUSR2)
         siglongjmp(escape, 1);
 }
@@ -338,6 +339,36 @@ SCOPE_TEST(other_fibers_and_signal_handlers_get_libc)
     action.sa_handler = SIG_DFL;
     REQUIRE(sigaction(SIGUSR1, &action, &old) == 0 && old.sa_handler == sleep_in_handler);
     REQUIRE(signal(SIGUSR2, SIG_DFL) == sleep_in_handler);
+}
+
+static void *read_in_scope(void *fd)
+{
+    clf_intercept_begin();
+    REQUIRE(read(*(int *)fd, &(char){0}, 1) == 1);
+    clf_intercept_end();
+    return NULL;
+}
+
+static __attribute__((noinline)) pid_t close_in_vfork_child(int fd)
+{
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): as
+     * libraries do */
+    pid_t child = vfork();
+    if (child == 0)
+        _exit(close(fd));
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    return child;
+}
+
+SCOPE_TEST(a_close_in_the_child_of_vfork_leaves_the_parents_waits)
+{
+    int ends[2], status;
+    REQUIRE(pipe(ends) == 0);
+    clf_fiber *reader = once_parked(spawn(read_in_scope, &ends[0]));
+    pid_t child = close_in_vfork_child(ends[0]);
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0 && write(ends[1], "x", 1) == 1);
+    join(reader);
+    REQUIRE(close(ends[0]) == 0 && close(ends[1]) == 0);
 }
 
 SCOPE_TEST(the_librarys_own_calls_get_libc)
@@ -405,6 +436,7 @@ int main(void)
         cmocka_unit_test(a_cancel_or_the_scopes_deadline_fails_each_wait),
         cmocka_unit_test(deadlines_nest_and_end_with_their_scopes),
         cmocka_unit_test(other_fibers_and_signal_handlers_get_libc),
+        cmocka_unit_test(a_close_in_the_child_of_vfork_leaves_the_parents_waits),
         cmocka_unit_test(the_librarys_own_calls_get_libc),
         cmocka_unit_test(an_intercepting_fiber_does_not_migrate),
     };

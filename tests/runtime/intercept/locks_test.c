@@ -107,7 +107,8 @@ FIBER_TEST_ON(the_owner_is_the_fiber_and_not_its_worker, 1)
     REQUIRE(pthread_mutex_unlock(&shared.mutex) == EPERM && clf_move_to(0) == 0);
 
     reset_shared(PTHREAD_MUTEX_ERRORCHECK);
-    REQUIRE(pthread_mutex_lock(&shared.mutex) == 0 && pthread_mutex_lock(&shared.mutex) == EDEADLK);
+    REQUIRE(pthread_mutex_lock(&shared.mutex) == 0);
+    REQUIRE(pthread_mutex_lock(&shared.mutex) == EDEADLK);
     join(spawn(fail_to_take, NULL));
     REQUIRE(pthread_mutex_unlock(&shared.mutex) == 0);
     REQUIRE(pthread_cond_wait(&shared.cond, &shared.mutex) == EPERM);
