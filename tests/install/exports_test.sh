@@ -19,15 +19,18 @@ fail() {
 exports_of() {
     readelf -dW "$1" | sed -n 's/.*(SONAME).*\[\(.*\)\]/SONAME \1/p'
     readelf --dyn-syms -W "$1" | sed 's/\[[^]]*\]//' |
-        awk '$5 ~ /GLOBAL|WEAK|UNIQUE/ && $7 != "UND" && $8 !~ /^(CLF_|(_end|_edata|__bss_start)$)|CLF_PRIVATE$/ {
+        awk '$5 ~ /GLOBAL|WEAK|UNIQUE/ && $7 != "UND" && $8 !~ /^(CLF_|GLIBC_|(_end|_edata|__bss_start)$)|CLF_PRIVATE$/ {
                  print $8 }' | sort
 }
 
-# The functions that are declared public in the header's own directory, or below it.
+# The functions that are declared public in the header's own directory, or below it. A header in
+# clearfiber/ stands alone, since its neighbours may be another library's.
 declared_by() {
     [[ $1 != none ]] || return 0
+    local own=${1%/*}/
+    [[ $own != */clearfiber/ ]] || own=$1
     "${compiler[@]}" -E -x c "$1" |
-        awk -v own="\"${1%/*}/" '/^# [0-9]+ "/ { ours = index($0, own); next } ours' | tr '\n' ' ' |
+        awk -v own="\"$own" '/^# [0-9]+ "/ { ours = index($0, own); next } ours' | tr '\n' ' ' |
         grep -oE 'visibility\("default"\)[^;{]*' | sed -E 's/clf_[a-z0-9_]+ *\(/\n&\n/' |
         sed -nE 's/^(clf_[a-z0-9_]+) *\($/\1/p' | sort -u
 }
