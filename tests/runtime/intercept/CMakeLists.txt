@@ -19,3 +19,7 @@ clf_add_test(intercept_linking SOURCES linking_test.c LABELS intercept
 clf_add_test(intercept_unbound SOURCES linking_test.c LABELS intercept
              LIBRARIES c clearfiber_intercept_shared test_support)
 target_compile_definitions(test_intercept_unbound PRIVATE BEHIND_LIBC)
+
+if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(clients)
+endif()
