@@ -27,7 +27,7 @@ HEADLINE_CASES = ["yield", "wake and wait", "wait with a deadline", "mutex hand-
 
 # The cases that have a target against another program, or against a limit.
 CHARTED = {"coro_cxx": "Coroutines", "sched": "Fibers", "latency": "Latency", "io": "I/O",
-           "report": "Reports"}
+           "intercept": "Blocking libraries", "report": "Reports"}
 NOT_PEERS = {"one worker", "no events", "no requests", "no priorities",
              "without", "10 x 100,000"}
 
