@@ -363,7 +363,7 @@ static __attribute__((noinline)) pid_t close_in_vfork_child(int fd)
 SCOPE_TEST(a_close_in_the_child_of_vfork_leaves_the_parents_waits)
 {
     int ends[2], status;
-    REQUIRE(pipe(ends) == 0);
+    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     clf_fiber *reader = once_parked(spawn(read_in_scope, &ends[0]));
     pid_t child = close_in_vfork_child(ends[0]);
     REQUIRE(waitpid(child, &status, 0) == child && status == 0 && write(ends[1], "x", 1) == 1);
