@@ -204,6 +204,23 @@ FIBER_TEST(a_future_owns_its_fiber)
     REQUIRE(token::alive == 0);
 }
 
+FIBER_TEST(a_fiber_may_destroy_its_own_future)
+{
+    clf::wait_group go(1), ended(2);
+    clf::shared_future<token> in_flight = clf::async([&] {
+        go.wait();
+        in_flight = {};
+        REQUIRE(!clf::this_fiber::is_cancelled());
+        ended.done();
+        return token(1);
+    });
+    auto session = std::make_shared<clf::future<token>>();
+    *session = clf::async([&, session] { return go.wait(), ended.done(), token(2); });
+    session.reset(); // the closure is its last owner
+    go.done();
+    ended.wait();
+}
+
 FIBER_TEST(a_promise_is_kept_once_or_broken)
 {
     clf::promise<token> promise;
@@ -292,6 +309,13 @@ THREAD_TEST(run_and_blocking_return_or_rethrow)
         REQUIRE(!clf::try_blocking(clf::no_wait, throw_one));
         REQUIRE(clf::try_blocking(1h, on_pool).value().number == -1);
     });
+}
+
+THREAD_TEST(a_cancel_ends_the_first_fiber_quietly)
+{
+    clf::run([] { cancel_self(), sleep_forever(); });
+    REQUIRE_FUTURE_ERROR(broken_promise,
+                         clf::run([] { return cancel_self(), sleep_forever(), 1; }));
 }
 
 FIBER_TEST(a_full_pool_delays_only_its_own_calls)
@@ -439,6 +463,18 @@ THREAD_TEST(destroying_a_coroutine_unwinds_it)
             }).resume();
         },
         "a catch (...) must rethrow");
+}
+
+THREAD_TEST(a_callable_may_have_its_own_operator_new)
+{
+    struct on_stack_only {
+        static void *operator new(std::size_t) = delete;
+        void operator()(clf::generator<int>::yielder &yield) const
+        {
+            yield(1);
+        }
+    };
+    REQUIRE(clf::generator<int>(on_stack_only()).next() == 1);
 }
 
 FIBER_TEST(a_generator_yields_waits_and_throws)

@@ -129,6 +129,8 @@ template <class Condition, class Mutex> static void takes_turns()
     REQUIRE(!changed.wait_for(lock, 1ms, [] { return false; }));
     cancel_self();
     REQUIRE_THROWS(clf::cancelled, changed.wait(lock)); // and `lock` can then unlock
+    REQUIRE_THROWS(clf::cancelled, changed.wait(lock, [] { return true; }));
+    REQUIRE_THROWS(clf::cancelled, changed.wait_for(lock, 1h, [] { return true; }));
 }
 
 FIBER_TEST(a_condition_variable_waits)
@@ -245,8 +247,48 @@ FIBER_TEST(small_objects_are_moved_too)
     auto owned = std::make_unique<token>(1);
     clf::select(pointers.on_send(std::move(owned), [&](bool) { REQUIRE(!owned); }));
     pointers.send(std::make_unique<token>(2));
-    clf::select(pointers.on_receive([](auto item) { REQUIRE((*item)->number == 1); }));
+    clf::select(pointers.on_receive([](auto item) { REQUIRE(item.value()->number == 1); }));
     REQUIRE(token::alive == 1);
+}
+
+FIBER_TEST(a_receiver_may_refill_or_free_the_senders_pointer)
+{
+    using pointer = std::unique_ptr<token>;
+    clf::channel<pointer> pointers, unread;
+    for (bool selects : {false, true}) {
+        auto send = [&](pointer &from) {
+            auto offer = [&](auto &to) { return to.on_send(std::move(from), [](bool) {}); };
+            REQUIRE(selects ? clf::select(offer(unread), offer(pointers)) == 1
+                            : pointers.send(std::move(from)));
+        };
+        auto slot = std::make_unique<pointer>(std::make_unique<token>(1));
+        for (bool frees : {false, true}) {
+            clf::fiber sender(send, std::ref(*slot));
+            until_parked(sender);
+            pointer received = pointers.receive().value();
+            REQUIRE(!*slot);
+            *slot = std::move(received);
+            if (frees)
+                slot.reset();
+            sender.join();
+            REQUIRE(frees || (*slot)->number == 1);
+        }
+    }
+}
+
+FIBER_TEST(a_select_that_sends_nothing_leaves_its_pointer)
+{
+    clf::channel<std::unique_ptr<token>> one, other;
+    auto kept = std::make_unique<token>(1);
+    auto offer = [&](auto &to) {
+        return to.on_send(std::move(kept), [&](bool) { REQUIRE(kept); });
+    };
+    REQUIRE(!clf::try_select(1ms, offer(one), offer(other)) && kept->number == 1);
+    other.close();
+    REQUIRE(clf::select(offer(one), offer(other)) == 1 && kept->number == 1);
+    cancel_self();
+    REQUIRE_THROWS(clf::cancelled, clf::select(offer(one)));
+    REQUIRE(kept->number == 1);
 }
 
 FIBER_TEST(a_channel_destroys_what_it_holds)

@@ -71,9 +71,12 @@ public:
 
     [[nodiscard]] CLF__INLINE channel_status try_send(T &&value, deadline until = no_wait)
     {
-        int result = clf_channel_send(native_.get(), std::addressof(value), until);
-        if (result == 0)
-            item::after_send(value);
+        detail::outgoing<T> offer;
+        void *sent = offer.address(value);
+        offer.lend(value);
+        int result = clf_channel_send(native_.get(), sent, until);
+        if (CLF__UNLIKELY(result))
+            offer.take_back(value);
         return detail::status_of(result);
     }
 

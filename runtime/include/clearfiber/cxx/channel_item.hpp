@@ -17,6 +17,42 @@ template <class U>
 inline constexpr bool is_bare_pointer<std::unique_ptr<U>> = sizeof(std::unique_ptr<U>) ==
                                                             sizeof(void *);
 
+// A value on its way into a channel: `lend` it, send its `address`, and `take_back` one that was
+// not sent. One that was sent is not touched again, since its receiver may have reused or freed it.
+template <class T, bool = is_bare_pointer<T>> struct outgoing {
+    CLF__INLINE void *address(T &source) noexcept
+    {
+        return std::addressof(source);
+    }
+    CLF__INLINE void lend(T &) noexcept
+    {
+    }
+    CLF__INLINE void take_back(T &) noexcept
+    {
+    }
+};
+
+// The library copies only the pointer's bytes, so the source gives up ownership beforehand. Several
+// cases of a select may share a source: each takes its address before any lends.
+template <class T> struct outgoing<T, true> {
+    CLF__INLINE void *address(T &source) noexcept
+    {
+        pointer = source.get();
+        return &pointer;
+    }
+    CLF__INLINE void lend(T &source) noexcept
+    {
+        static_cast<void>(source.release());
+    }
+    CLF__INLINE void take_back(T &source) noexcept
+    {
+        if (source.get() != pointer)
+            source.reset(pointer);
+    }
+
+    typename T::pointer pointer = nullptr;
+};
+
 // In general the library calls `move`. Each item in its buffer is a std::optional<T>, as a
 // receiver's is, so that a value is moved straight into what a receive returns.
 template <class T, bool travels_as_bytes = std::is_trivially_copyable_v<T> || is_bare_pointer<T>>
@@ -34,10 +70,6 @@ public:
     static void prepare(clf_channel *channel) noexcept
     {
         clf__channel_set_mover(channel, move);
-    }
-
-    CLF__INLINE static void after_send(T &) noexcept
-    {
     }
 
     // Where the library is to put a value that is meant for `empty`. Once it has, call `arrive`.
@@ -67,12 +99,6 @@ public:
 
     static void prepare(clf_channel *) noexcept
     {
-    }
-
-    CLF__INLINE static void after_send([[maybe_unused]] T &sent) noexcept
-    {
-        if constexpr (is_bare_pointer<T>)
-            static_cast<void>(sent.release()); // the copy of its bytes is the owner now
     }
 
     CLF__INLINE void *landing(std::optional<T> &) noexcept

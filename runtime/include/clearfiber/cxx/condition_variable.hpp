@@ -24,8 +24,11 @@ public:
 
     template <class Lock, class Predicate> CLF__INLINE void wait(Lock &lock, Predicate is_met)
     {
-        while (!is_met())
+        if (is_met())
+            return this_fiber::throw_if_cancelled();
+        do
             wait(lock);
+        while (!is_met());
     }
 
     template <class Lock> CLF__INLINE std::cv_status wait_until(Lock &lock, deadline until)
@@ -38,10 +41,14 @@ public:
     template <class Lock, class Predicate>
     CLF__INLINE bool wait_until(Lock &lock, deadline until, Predicate is_met)
     {
-        while (!is_met())
-            if (wait_until(lock, until) == std::cv_status::timeout)
-                return is_met();
-        return true;
+        if (is_met()) {
+            this_fiber::throw_if_cancelled();
+            return true;
+        }
+        while (wait_until(lock, until) == std::cv_status::no_timeout)
+            if (is_met())
+                return true;
+        return is_met();
     }
 
     template <class Lock> CLF__INLINE std::cv_status wait_for(Lock &lock, deadline timeout)
@@ -121,8 +128,8 @@ private:
         return result;
     }
 
-    mutex
-        entering_; // held from the caller's unlock until it waits, so that no notice falls between
+    // Held from the caller's unlock until it waits, so that no notice falls between.
+    mutex entering_;
     clf_cond native_{};
 };
 

@@ -102,7 +102,7 @@ public:
     {
         check(clf_coro_create(&state_.coro, start<Fn, Self>, options), "clf::coroutine");
         if constexpr (can_wait<std::decay_t<Fn>>) {
-            new (state_.waiting) std::decay_t<Fn>(std::forward<Fn>(fn));
+            ::new (state_.waiting) std::decay_t<Fn>(std::forward<Fn>(fn));
         } else {
             auto *source = std::addressof(fn);
             __builtin_memcpy(state_.waiting, &source, sizeof source);
@@ -204,8 +204,7 @@ using if_takes = std::enable_if_t<std::is_invocable_v<std::decay_t<Fn>, Self &>>
 
 } // namespace detail
 
-// A callable with a stack of its own. It starts at the first resume, and gets a `coroutine::self
-// &`.
+// A callable with a stack of its own. It starts at the first resume, and gets a `self &`.
 class coroutine
 {
 public:
@@ -269,8 +268,7 @@ private:
     detail::owned_coro coro_;
 };
 
-// A coroutine that yields values, from any depth of calls. Its callable gets a `generator::yielder
-// &`.
+// A coroutine that yields values, from any depth of calls. Its callable gets a `yielder &`.
 template <class T> class generator
 {
     static_assert(std::is_object_v<T> && !std::is_const_v<T>, "a generator yields values");

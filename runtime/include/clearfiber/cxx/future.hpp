@@ -2,7 +2,7 @@
 #ifndef CLEARFIBER_CXX_FUTURE_HPP
 #define CLEARFIBER_CXX_FUTURE_HPP
 
-#include <clearfiber/cxx/spawn.hpp>
+#include <clearfiber/cxx/fiber.hpp>
 #include <clearfiber/cxx/this_fiber.hpp>
 #include <clearfiber/sync.h>
 
@@ -60,8 +60,9 @@ template <class T> struct promised : outcome<T> {
 } // namespace detail
 
 // A value or an exception to come. If it comes from clf::async, this object owns that fiber, and
-// its destructor cancels and joins it. Where the fiber was cancelled, or the promise destroyed,
-// before there was a result, get throws std::future_error with broken_promise.
+// its destructor cancels and joins it; a fiber that destroys its own future runs on instead. Where
+// the fiber was cancelled, or the promise destroyed, before there was a result, get throws
+// std::future_error with broken_promise.
 template <class T> class [[nodiscard]] future
 {
 public:
@@ -169,9 +170,18 @@ private:
     {
         if (!fiber)
             return promised(result)->leave();
-        if (fiber == clf_self())
-            detail::misused("a fiber of clf::async destroyed its own future");
-        clf_cancel(fiber);
+        if (fiber != clf_self()) {
+            clf_cancel(fiber);
+            return free_when_ended(result, fiber);
+        }
+        try { // it cannot wait for its own end
+            clf::spawn_detached(free_when_ended, result, fiber);
+        } catch (...) { // with no memory for a fiber, the result is leaked
+        }
+    }
+
+    static void free_when_ended(detail::outcome<T> *result, clf_fiber *fiber) noexcept
+    {
         scoped_shield shield;
         if (clf__fiber_await(fiber, forever) == 0) // unless a fork left it behind
             finished done{result, fiber};

@@ -65,12 +65,18 @@ private:
 };
 
 // Runs `fn` as a fiber, with the calling thread as worker 0, until every fiber has ended. Then it
-// returns fn's result, or rethrows its exception.
+// returns fn's result, or rethrows its exception. If a cancel ended `fn`, it returns all the same,
+// unless a result is due: then it throws std::future_error with broken_promise.
 template <class Fn> CLF__INLINE decltype(auto) run(const runtime_options &options, Fn &&fn)
 {
     detail::lent<Fn> call{fn};
     check(clf_run(call.start, &call, nullptr, &options.native()), "clf::run");
-    return call.result.take();
+    if constexpr (std::is_void_v<typename detail::lent<Fn>::result_type>) {
+        if (call.result.error)
+            call.result.rethrow();
+    } else {
+        return call.result.take();
+    }
 }
 
 template <class Fn> CLF__INLINE decltype(auto) run(Fn &&fn)

@@ -30,6 +30,16 @@ public:
         value_.reset();
         return {source_, item_.landing(value_), CLF_RECEIVE, 0};
     }
+    CLF__INLINE const void *offered() const noexcept
+    {
+        return nullptr;
+    }
+    CLF__INLINE void lend() noexcept
+    {
+    }
+    CLF__INLINE void take_back_unless(const void *) noexcept
+    {
+    }
     CLF__INLINE void finish(bool is_open)
     {
         if (is_open)
@@ -61,12 +71,24 @@ public:
 
     clf_case native() noexcept
     {
-        return {sink_, std::addressof(value_), CLF_SEND, 0};
+        return {sink_, offer_.address(value_), CLF_SEND, 0};
+    }
+    CLF__INLINE const void *offered() const noexcept
+    {
+        return std::addressof(value_);
+    }
+    CLF__INLINE void lend() noexcept
+    {
+        if (sink_)
+            offer_.lend(value_);
+    }
+    CLF__INLINE void take_back_unless(const void *sent) noexcept
+    {
+        if (sink_ && offered() != sent)
+            offer_.take_back(value_);
     }
     CLF__INLINE void finish(bool is_open)
     {
-        if (is_open)
-            channel_item<std::remove_reference_t<Value>>::after_send(value_);
         handler_(is_open);
     }
 
@@ -74,6 +96,7 @@ private:
     clf_channel *sink_;
     Value value_;
     Handler handler_;
+    outgoing<std::remove_reference_t<Value>> offer_;
 };
 
 } // namespace detail
@@ -84,10 +107,13 @@ CLF__INLINE std::optional<std::size_t> try_select(deadline until, Cases &&...cas
 {
     static_assert(sizeof...(Cases) > 0, "a select needs a case");
     clf_case native[] = {cases.native()...};
+    const void *const offered[] = {cases.offered()...};
+    (cases.lend(), ...);
     int chosen = clf_select(native, sizeof...(Cases), until), index = 0;
+    bool is_open = chosen >= 0 && native[chosen].result == 0;
+    (cases.take_back_unless(is_open ? offered[chosen] : nullptr), ...);
     if (!detail::in_time(chosen, "clf::select"))
         return std::nullopt;
-    bool is_open = native[chosen].result == 0;
     ((index++ == chosen ? cases.finish(is_open) : void()), ...);
     return static_cast<std::size_t>(chosen);
 }
