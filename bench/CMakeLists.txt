@@ -49,6 +49,7 @@ if(NOT CMAKE_CROSSCOMPILING) # emulated times mean nothing
         add_subdirectory(sampler)
     endif()
     if(CLEARFIBER_PROFILER)
+        add_subdirectory(record)
         add_subdirectory(report)
     endif()
 endif()

@@ -60,8 +60,9 @@ add_subdirectory(tools)
 add_subdirectory(docs)
 add_subdirectory(install)
 add_subdirectory(soak)
-if(CLEARFIBER_TEST_GUEST) # which runs the perf suite, and writes a core for gdb
+if(CLEARFIBER_TEST_GUEST) # which runs the perf suite and the recorder, and writes a core for gdb
     add_subdirectory(profiler/gdb)
+    add_subdirectory(profiler/record)
 elseif(CLEARFIBER_PROFILER)
     add_subdirectory(profiler)
 endif()

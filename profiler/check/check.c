@@ -262,8 +262,7 @@ static enum clf_verdict decide(const struct totals *totals)
         clf_fail(why, "under_min_complete",
                  "%" PRIu64 " of %" PRIu64 " stacks are complete with `%s`, and --min-complete "
                  "asks for %g%%",
-                 result->complete, result->samples, clf_mode_command(result->mode),
-                 policy->min_complete);
+                 result->complete, result->samples, clf_mode_command(result), policy->min_complete);
     } else if (result->mode == CLF_MODE_FP && clf_percent(result->complete + result->counted,
                                                           result->samples) < FEWEST_ROOTS_PERCENT) {
         result->blind = true;
@@ -412,9 +411,11 @@ const char *clf_verdict_name(enum clf_verdict verdict)
     return names[verdict];
 }
 
-const char *clf_mode_command(enum clf_mode mode)
+const char *clf_mode_command(const struct clf_mode_result *result)
 {
-    return mode == CLF_MODE_FP ? "perf record -g" : "perf record --call-graph dwarf";
+    if (result->recovery.is_recorders)
+        return "clearfiber record";
+    return result->mode == CLF_MODE_FP ? "perf record -g" : "perf record --call-graph dwarf";
 }
 
 double clf_percent(uint64_t part, uint64_t whole)

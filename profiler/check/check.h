@@ -85,7 +85,7 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
 void clf_result_deinit(struct clf_result *result);
 
 const char *clf_verdict_name(enum clf_verdict verdict);
-const char *clf_mode_command(enum clf_mode mode);
+const char *clf_mode_command(const struct clf_mode_result *result);
 double clf_percent(uint64_t part, uint64_t whole);
 
 #endif

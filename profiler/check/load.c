@@ -300,7 +300,7 @@ static bool read_by_perf(const struct recording *recording, struct clf_profile *
 static bool read_stacks(const struct recording *recording, struct clf_profile *profile,
                         struct clf_recovery *recovery, struct clf_error *error)
 {
-    if (!clf_perf_is_installed())
+    if (recording->header.events[0].is_ours || !clf_perf_is_installed())
         return clf_recover(recording->path, recording->name, recording->search, recovery, profile,
                            error);
     if (read_by_perf(recording, profile, error)) {

@@ -118,6 +118,7 @@ bool clf_recover(const char *path, const char *name, const struct clf_search *se
     recovery->is_known = clf_read_input(path, reading, false, error) &&
                          (!view || prepare_view(&reading, name, view, error));
     recovery->lost = ours.lost;
+    recovery->is_recorders = ours.is_unwound_by_recorder;
     bool *wanted = events_with_call_graphs(&ours);
     for (size_t i = 0; recovery->is_known && i < ours.stack_count; i++) {
         if (!wanted[ours.stacks[i].event])

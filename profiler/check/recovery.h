@@ -6,8 +6,9 @@
 #include "symbols/finder.h"
 
 struct clf_recovery {
-    bool is_known;  /* our reader could read the file */
-    bool is_judged; /* there was no perf, so the check's figures are ours too */
+    bool is_known;     /* our reader could read the file */
+    bool is_judged;    /* there was no perf, so the check's figures are ours too */
+    bool is_recorders; /* they are, because our recorder unwound the stacks and perf never will */
     uint64_t samples;
     uint64_t complete; /* those that reach a root, with a gap or not */
     uint64_t lost;     /* including those that perf counts only at its exit, and does not print */

@@ -20,17 +20,17 @@ static bool choose_target(const struct clf_options *options, struct clf_check_re
                           struct clf_error *error)
 {
     struct clf_record_options *record = &request->record;
-    size_t targets = options->operands.count + (record->pid != 0) + (record->command != NULL);
+    size_t targets = options->operands.count + (options->pid != 0) + (record->command != NULL);
     if (targets > 1)
         return clf_fail(error, "bad_usage", "give only one of FILE, -p PID and -- COMMAND");
     if (record->command && !record->command[0])
         return clf_fail(error, "bad_usage", "a command must follow --");
-    if (!record->pid && !record->command)
+    if (!options->pid && !record->command)
         request->file = options->operands.count ? options->operands.items[0] : "perf.data";
     if (request->file && options->recording_option)
         return clf_fail(error, "bad_usage", "--%s needs -p PID or -- COMMAND, not a recording",
                         options->recording_option);
-    if (record->pid && record->duration == 0)
+    if (options->pid && record->duration == 0)
         record->duration = ATTACH_SECONDS;
     return true;
 }
@@ -51,6 +51,8 @@ static void write_failure(const struct clf_options *options, const struct clf_er
 
 static int run(struct clf_options *options, struct clf_error *error)
 {
+    if (options->pid)
+        clf_pids_add(&options->record.pids, options->pid);
     struct clf_check_request request = {.record = options->record,
                                         .keep = options->keep,
                                         .mode = options->mode,

@@ -25,6 +25,7 @@
 #define DIRECTORY(path) .kind = CLF_VALUE_DIRECTORY, FIELD(path)
 #define DIGITS(path, from, to) .kind = CLF_VALUE_DIGITS, FIELD(path), RANGE(from, to)
 #define WHOLE(path, from, to) .kind = CLF_VALUE_WHOLE, FIELD(path), RANGE(from, to)
+#define PIDS(path) .kind = CLF_VALUE_PIDS, FIELD(path), RANGE(1, INT_MAX)
 #define NUMBER(path, from, to) .kind = CLF_VALUE_NUMBER, FIELD(path), RANGE(from, to)
 #define PERCENT(path) NUMBER(path, 0, 100), .unit = "%"
 #define CHOICE(path, words) .kind = CLF_VALUE_CHOICE, FIELD(path), .choices = (words)
@@ -66,7 +67,7 @@ const struct clf_option clf_option_table[] = {
     {CLF_CHECK, "call-graph", "MODE", "fp, dwarf or both (the default, which runs COMMAND twice)",
      CHOICE(mode, "fp dwarf both"), .expected = "fp, dwarf or both"},
     {CLF_CHECK, "pid", "PID", "attach to a running process", 'p',
-     DIGITS(record.pid, 1, INT_MAX)},
+     DIGITS(pid, 1, INT_MAX)},
     {CLF_CHECK, "duration", "SECONDS", "end each recording after this long (default with -p: 5)",
      NUMBER(record.duration, 0.001, 1e6), .unit = "s", .is_for_recording = true},
     {CLF_CHECK, "frequency", "HZ", "samples a second (default 997)",
@@ -81,20 +82,25 @@ const struct clf_option clf_option_table[] = {
 
     {CLF_RECORD, "output", "FILE", "default: perf.data; an older one becomes FILE.old", 'o',
      TEXT(output), .initial = "perf.data"},
-    {CLF_RECORD, "pid", "PID", "attach until it ends, or Ctrl-C, and leave it running", 'p',
-     WHOLE(record.pid, 1, INT_MAX)},
+    {CLF_RECORD, "pid", "PID[,PID]",
+     "attach to these and their children until they end, or Ctrl-C, and leave\n"
+     "them running; may be repeated", 'p',
+     PIDS(record.pids)},
+    {CLF_RECORD, "all-cpus", NULL, "record every process, until COMMAND ends or Ctrl-C", 'a',
+     FLAG(record.all_cpus), .since = 1},
+    {CLF_RECORD, "off-cpu", NULL, "also record the time that threads sleep, as the event off-cpu",
+     FLAG(record.off_cpu), .since = 1},
     {CLF_RECORD, "duration", "SECONDS",
      "end then; a command gets SIGTERM, and SIGKILL 3 seconds later",
      NUMBER(record.duration, 0.001, 1e7)},
-    {CLF_RECORD, "event", "NAME", "default: cycles, or cpu-clock without hardware counters",
-     TEXT(record.event)},
+    {CLF_RECORD, "event", "NAME", "default: cycles, or cpu-clock without counters; may be repeated",
+     TEXT(record.events)},
     {CLF_RECORD, "frequency", "HZ", "samples a second (default 997)",
      WHOLE(record.frequency, 1, 1e6), .initial = "997"},
     {CLF_RECORD, "call-graph", "MODE",
-     "default: fp for Go, or if the program and libc keep frame pointers;\n"
-     "else dwarf",
+     "fp or dwarf: record with stock perf in that mode instead",
      CHOICE(mode, "fp dwarf"), .expected = "fp or dwarf"},
-    {CLF_RECORD, "stack-size", "BYTES", "stack that each DWARF sample copies (default 32768)",
+    {CLF_RECORD, "stack-size", "BYTES", "stack that each sample copies, to unwind it (default 32768)",
      WHOLE(record.stack_size, 8, LARGEST_STACK_COPY), .initial = "32768"},
     {CLF_RECORD, "fix-stacks", NULL,
      "preload libclearfiber-context, which mends Boost.Context and ucontext",

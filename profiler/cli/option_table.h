@@ -13,6 +13,7 @@ enum clf_value_kind {
     CLF_VALUE_DIRECTORY,  /* likewise */
     CLF_VALUE_DIGITS,     /* an integer, or a list of texts; in range, and in decimal digits */
     CLF_VALUE_WHOLE,      /* an integer; in range, and in any notation, such as 1e3 */
+    CLF_VALUE_PIDS,       /* struct clf_pids; such integers, with commas between them */
     CLF_VALUE_NUMBER,     /* double; in range */
     CLF_VALUE_CHOICE,     /* an enum or bool: the index of the word among `choices` */
     CLF_VALUE_PATTERN,    /* struct clf_patterns */

@@ -18,6 +18,7 @@ char *clf_option_expects(const struct clf_option *option)
         return clf_format("a directory");
     case CLF_VALUE_DIGITS:
     case CLF_VALUE_WHOLE:
+    case CLF_VALUE_PIDS:
         return clf_format("a whole number from %.10g to %.10g", option->least, option->most);
     case CLF_VALUE_NUMBER:
         return clf_format("a number from %.10g to %.10g", option->least, option->most);
@@ -117,6 +118,18 @@ static bool store_integer(const struct clf_option *option, uint64_t integer, voi
     return true;
 }
 
+static bool store_pids(const struct clf_option *option, const char *text, struct clf_pids *pids)
+{
+    char *list = clf_format("%s", text), *rest = list;
+    bool is_valid = true;
+    for (uint64_t pid; is_valid && rest;)
+        if ((is_valid = read_integer(option, strsep(&rest, ","), &pid)) &&
+            !clf_pids_has(pids, (pid_t)pid))
+            clf_pids_add(pids, (pid_t)pid);
+    free(list);
+    return is_valid;
+}
+
 bool clf_option_store(const struct clf_option *option, const char *text,
                       struct clf_options *options, struct clf_error *error)
 {
@@ -141,6 +154,9 @@ bool clf_option_store(const struct clf_option *option, const char *text,
         stored = read_integer(option, text, &integer) &&
                  (option->is_list ? store_text(option, text, field)
                                   : store_integer(option, integer, field));
+        break;
+    case CLF_VALUE_PIDS:
+        stored = store_pids(option, text, field);
         break;
     case CLF_VALUE_NUMBER:
         stored = read_number(option, text, field);

@@ -200,6 +200,8 @@ void clf_options_deinit(struct clf_options *options)
 {
     free(options->operands.items);
     free(options->roots.items);
+    free(options->record.pids.items);
+    free(options->record.events.items);
     free(options->debug_directories.items);
     clf_filter_deinit(&options->analysis.view.filter);
 }

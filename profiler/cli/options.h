@@ -18,6 +18,7 @@ struct clf_options {
     struct clf_record_options record;
     enum clf_mode mode; /* or CLF_MODE_ANY */
     bool fixes_stacks;
+    pid_t pid;        /* for `check`, which takes only one; or 0 */
     const char *keep; /* or NULL */
     struct clf_policy policy;
     struct clf_texts roots;       /* which `search` points to */

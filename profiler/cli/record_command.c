@@ -18,32 +18,42 @@ static void say_what_next(const char *path)
     free(argument);
 }
 
+static bool is_usage_good(const struct clf_options *options, struct clf_error *error)
+{
+    const struct clf_record_options *record = &options->record;
+    if ((record->command || record->all_cpus) == (record->pids.count > 0))
+        return clf_fail(error, "bad_usage",
+                        "give either -p PID or -- COMMAND, or -a with or without a command; see "
+                        "`clearfiber record --help`");
+    return strcmp(options->output, "-") != 0 ||
+           clf_fail(error, "bad_usage",
+                    "the recording must go to a file, since standard output is the command's");
+}
+
 static int run(struct clf_options *options, struct clf_error *error)
 {
-    int status = CLF_EXIT_FAILED;
-    if (!options->record.command == !options->record.pid)
-        clf_fail(error, "bad_usage",
-                 "give either -p PID or -- COMMAND; see `clearfiber record --help`");
-    else if (strcmp(options->output, "-") == 0)
-        clf_fail(error, "bad_usage",
-                 "the recording must go to a file, since standard output is the command's");
-    else if (options->fixes_stacks && !clf_fix_stacks(options->record.command, error))
-        return status;
-    else if (clf_record_for_user(options->output, &options->record, options->mode, &status, error))
+    struct clf_record_result result;
+    if (!is_usage_good(options, error) ||
+        (options->fixes_stacks && !clf_fix_stacks(options->record.command, error)) ||
+        !clf_record_for_user(options->output, &options->record, options->mode, &result, error))
+        return CLF_EXIT_FAILED;
+    if (result.why_empty)
+        clf_say("%s has no samples: %s", options->output, result.why_empty);
+    else
         say_what_next(options->output);
-    return status;
+    return result.status;
 }
 
 const struct clf_command clf_record_command = {
     .id = CLF_RECORD,
     .name = "record",
-    .summary = "run perf with good settings",
+    .summary = "record exact stacks of any program",
     .help_before_options =
-        "Usage: clearfiber record [OPTIONS] (-p PID | -- COMMAND...)\n"
+        "Usage: clearfiber record [OPTIONS] (-p PID[,PID...] | -a | -- COMMAND...)\n"
         "\n"
-        "Runs `perf record` with settings that suit this machine and program, and says what they "
-        "are.\n"
-        "Where perf is missing or forbidden, it preloads the in-process sampler into COMMAND "
+        "Samples stacks, unwinds each as it comes, and writes only the call chains, as a "
+        "perf.data.\n"
+        "It needs no perf. Where sampling is forbidden, it preloads the in-process sampler "
         "instead.\n"
         "Sets CLEARFIBER_PERF_MAP=1, which shows fibers' labels, unless that is set already.\n"
         "\n",
@@ -55,7 +65,8 @@ const struct clf_command clf_record_command = {
         "\n"
         "Examples:\n"
         "  clearfiber record -- ./server --requests 100000\n"
-        "  clearfiber record --duration 10 -p 4242 && clearfiber report -o flame.html\n",
+        "  clearfiber record --duration 10 -p 4242 && clearfiber report -o flame.html\n"
+        "  clearfiber record --off-cpu -- ./server && clearfiber report --event off-cpu\n",
     .operands = CLF_PROGRAM,
     .run = run,
 };

@@ -18,6 +18,7 @@ target_sources(clearfiber_profiler PRIVATE
     perf/convert/kernel.c
     perf/convert/profile_events.c
     perf/convert/samples.c
+    perf/convert/sleeps.c
     perf/convert/tasks.c
     perf/decode/decoder.c
     perf/decode/event_names.c

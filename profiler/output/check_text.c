@@ -140,7 +140,11 @@ static void write_count(const char *label, uint64_t count, const struct clf_tall
 
 static void write_recovery(const struct clf_recovery *recovery, FILE *stream)
 {
-    if (recovery->is_judged)
+    if (recovery->is_recorders)
+        fputs("  clearfiber unwound these stacks as it recorded, so this judges its unwinding and "
+              "not\n  perf's. To judge perf's, give check -p PID or -- COMMAND.\n",
+              stream);
+    else if (recovery->is_judged)
         fputs(
             "  perf is not installed, so these are clearfiber's own stacks; perf may lose more.\n",
             stream);
@@ -186,7 +190,7 @@ static void write_roots(const struct clf_mode_result *mode, FILE *stream)
 
 static void write_mode(const struct clf_mode_result *mode, FILE *stream)
 {
-    fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n", clf_mode_command(mode->mode),
+    fprintf(stream, "%s: %s, %.1f%% of %" PRIu64 " stacks complete\n", clf_mode_command(mode),
             mode->useless ? NO_USE : clf_verdict_name(mode->verdict),
             share(mode->complete, mode->samples), mode->samples);
     write_count("complete", mode->complete, mode->roots, mode->root_count, stream);
@@ -226,8 +230,7 @@ static bool write_useless(const struct clf_result *result, const char *before, F
         if (!mode->useless)
             continue;
         fprintf(stream, "%s`%s` is " NO_USE ", with %.1f%% of its stacks complete",
-                any ? "; " : before, clf_mode_command(mode->mode),
-                share(mode->complete, mode->samples));
+                any ? "; " : before, clf_mode_command(mode), share(mode->complete, mode->samples));
         any = true;
     }
     return any;
@@ -245,7 +248,7 @@ static void write_reservations(const struct clf_result *result, FILE *stream)
         lacks_names |= is_notable(mode->nameless_generated, mode);
         if (mode->foiled_by_runtime || is_notable(mode->samples - mode->complete, mode)) {
             fprintf(stream, "%s`%s` completes only %.1f%% of its stacks", joint,
-                    clf_mode_command(mode->mode), share(mode->complete, mode->samples));
+                    clf_mode_command(mode), share(mode->complete, mode->samples));
             joint = ", and ";
         }
         if (*mode->recovery.gapped_leaf) {
@@ -279,7 +282,7 @@ static void write_verdict(const struct clf_result *result, FILE *stream)
         clf_put_escaped(why->message, stream);
         if (usable)
             fprintf(stream, "; `%s` works, with %.1f%% of its stacks complete",
-                    clf_mode_command(usable->mode), share(usable->complete, usable->samples));
+                    clf_mode_command(usable), share(usable->complete, usable->samples));
     }
     fputc('\n', stream);
 }

@@ -34,6 +34,13 @@ static char *copy_remedy(const struct clf_view *view)
     uint64_t size = 2 * (uint64_t)view->profile->copy_size;
     while (size > 0 && size <= view->bytes_wanted && size < STACK_COPY_MAX)
         size *= 2;
+    if (view->profile->is_unwound_by_recorder)
+        return clf_format("they go on beyond the copy of the stack, where frame pointers could not "
+                          "be followed; %s",
+                          view->profile->copy_size < STACK_COPY_MAX
+                              ? "record with --stack-size 65528"
+                              : "build with frame pointers, and for over 127 frames raise the "
+                                "sysctl kernel.perf_event_max_stack");
     if (view->profile->copy_size >= STACK_COPY_MAX)
         return clf_format("perf's copy of the stack was too small, at its largest; record with -g "
                           "and frame pointers");
@@ -94,6 +101,11 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
         [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do, or some "
                              "code's unwind tables are wrong",
     };
+    if (view->profile->is_unwound_by_recorder && verdict == CLF_CUT_NO_USER_STACK)
+        return clf_format("the kernel gave too little of the thread's state, as during an exec, or "
+                          "for one that was asleep before the recording began");
+    if (view->profile->is_unwound_by_recorder && verdict == CLF_CUT_NO_OBJECT)
+        return clf_format("the recorder could not read an object, and said why");
     if (view->profile->is_from_process && in_process[verdict])
         return clf_format("%s", in_process[verdict]);
     if (verdict == CLF_CUT_NO_FRAME_POINTERS || verdict == CLF_CUT_NO_CFI)
@@ -209,10 +221,10 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
                 ? "generated code counts as such, though it mostly makes one"
                 : "--call-graph dwarf shows it");
     if (profile->lost)
-        add(notes,
-            "The kernel lost %" PRIu64
-            " samples, which are in no total; record with a larger -m or a lower -F.",
-            profile->lost);
+        add(notes, "%s lost %" PRIu64 " samples, which are in no total; record with %s.",
+            profile->is_unwound_by_recorder ? "The recorder" : "The kernel", profile->lost,
+            profile->is_unwound_by_recorder ? "a lower --frequency or --stack-size"
+                                            : "a larger -m or a lower -F");
     if (profile->throttled)
         add(notes, "The kernel throttled sampling %" PRIu64 " times; record with a lower -F.",
             profile->throttled);

@@ -364,6 +364,7 @@ void clf_profile_deinit(struct clf_profile *profile)
     free(profile->events);
     free(profile->gaps);
     free(profile->jits.items);
+    free(profile->kept_names);
     free(profile->expansions);
     free(profile->expanded);
     free(profile->scratch);

@@ -160,6 +160,13 @@ struct clf_symbol_gap {
     const char *advice;    /* a static clause, or NULL */
 };
 
+/* A name of generated code that the recording holds, so that it needs no perf map file. */
+struct clf_kept_name {
+    int32_t pid;
+    uint64_t address;
+    const char *name;
+};
+
 struct clf_expansion {
     uint32_t first, count; /* in `expanded`; count is 0 for a frame with no expansion */
 };
@@ -172,8 +179,9 @@ struct clf_profile {
     uint64_t lost;      /* samples */
     uint64_t throttled; /* times that the kernel held sampling back */
     uint64_t execs;
-    bool is_unwound_by_perf; /* and so may hold junk beyond a stack's last real frame */
-    bool is_from_process;    /* gathered by our sampler or wait profiler, and not by perf */
+    bool is_unwound_by_perf;     /* and so may hold junk beyond a stack's last real frame */
+    bool is_unwound_by_recorder; /* by `clearfiber record`, which kept no copies of stacks */
+    bool is_from_process;        /* gathered by our sampler or wait profiler, and not by perf */
 
     /* These tell whether the running kernel is the recorded one. Each is NULL or 0 if unknown. */
     const char *kernel_release;
@@ -192,6 +200,8 @@ struct clf_profile {
     struct clf_symbol_gap *gaps;
     size_t gap_count;
     struct clf_jits jits;
+    struct clf_kept_name *kept_names;
+    size_t kept_name_count;
     /* Of the samples cut for lack of frame pointers or CFI, how many end in each runtime's code. */
     uint64_t cut_in[CLF_STACK_VERDICTS][CLF_RUNTIMES];
     struct clf_expansion *expansions; /* for the first `expansion_count` frames */

@@ -2,11 +2,16 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "base/say.h"
+#include "input/perf/header.h"
+#include "record/build_id_cache.h"
+#include "record/native/plan.h"
+#include "record/native/rings.h"
 #include "record/perf_process.h"
 #include "record/perf_readiness.h"
 #include "record/recorder.h"
 #include "record/scratch.h"
 #include "record/target.h"
+#include "symbols/object.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,6 +20,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,6 +42,34 @@ static bool may_sample(bool cycles, bool in_kernel)
     return fd >= 0;
 }
 
+static bool may_lock_large_rings(void)
+{
+    struct clf_rings rings;
+    struct clf_error ignored = {0};
+    bool may = clf_rings_init(&rings, &ignored) && rings.all[0].size == CLF_LARGEST_RING;
+    clf_rings_deinit(&rings);
+    return may;
+}
+
+/* perf follows the children that a process starts later, but not those that it has. */
+static void add_processes(struct clf_arguments *arguments, const struct clf_session *session)
+{
+    struct clf_pids pids = {0};
+    for (size_t i = 0; i < session->options->pids.count; i++)
+        clf_pids_add(&pids, session->options->pids.items[i]);
+    if (session->purpose == CLF_FOR_USER)
+        clf_add_descendants(&pids);
+    char *option = clf_format("--pid=%d", pids.items[0]);
+    for (size_t i = 1; i < pids.count; i++) {
+        char *longer = clf_format("%s,%d", option, pids.items[i]);
+        free(option);
+        option = longer;
+    }
+    clf_arguments_add(arguments, "%s", option);
+    free(option);
+    free(pids.items);
+}
+
 /* The arguments up to where the command would follow. */
 static struct clf_arguments settings_of(const struct clf_session *session)
 {
@@ -45,18 +79,20 @@ static struct clf_arguments settings_of(const struct clf_session *session)
     /* A check always takes cpu-clock, which needs no hardware counters. */
     bool cycles = is_for_user && may_sample(true, in_kernel);
     clf_arguments_add_words(&arguments, "record --no-bpf-event");
-    if (options->event)
-        clf_arguments_add(&arguments, "--event=%s", options->event);
-    else
+    for (size_t i = 0; i < options->events.count; i++)
+        clf_arguments_add(&arguments, "--event=%s", options->events.items[i]);
+    if (options->events.count == 0)
         clf_arguments_add(&arguments, "--event=%s%s", cycles ? "cycles" : "cpu-clock",
                           in_kernel ? "" : ":u");
+    if (options->off_cpu)
+        clf_arguments_add_words(&arguments, "--event=context-switches/period=1/ --switch-events");
     /* Newer kernels refuse a user-space event that does not also exclude kernel call chains. */
     if (!in_kernel)
         clf_arguments_add(&arguments, "--user-callchains");
     if (session->compresses)
         clf_arguments_add_words(&arguments, COMPRESSION);
-    /* Large samples fill the default buffer in milliseconds, but only root may lock more. */
-    if (is_for_user && session->mode == CLF_MODE_DWARF && geteuid() == 0)
+    /* Large samples fill the default buffer in milliseconds. */
+    if (is_for_user && session->mode == CLF_MODE_DWARF && may_lock_large_rings())
         clf_arguments_add(&arguments, "--mmap-pages=4M");
     clf_arguments_add(&arguments, "--freq=%u", options->frequency);
     clf_arguments_add(&arguments, "--output=%s", session->path);
@@ -69,8 +105,10 @@ static struct clf_arguments settings_of(const struct clf_session *session)
         clf_arguments_add(&arguments, "--buildid-all");
     else if (session->purpose == CLF_FOR_CHECK)
         clf_arguments_add_words(&arguments, "--no-buildid --no-buildid-cache");
-    if (!options->command)
-        clf_arguments_add(&arguments, "--pid=%d", options->pid);
+    if (options->all_cpus)
+        clf_arguments_add(&arguments, "--all-cpus");
+    if (options->pids.count > 0)
+        add_processes(&arguments, session);
     return arguments;
 }
 
@@ -146,20 +184,12 @@ bool clf_perf_is_usable(struct clf_error *why_not)
     return (runs && may_sample(false, false)) || try_settings(trial, why_not);
 }
 
-static bool find_target(const struct clf_record_options *options, struct clf_error *error)
-{
-    if (!options->command)
-        return kill(options->pid, 0) == 0 || errno != ESRCH ||
-               clf_fail(error, "bad_input", "there is no process %d", options->pid);
-    bool is_static;
-    return clf_examine_command(options->command[0], &is_static, error);
-}
-
 static bool prepare(struct clf_session *session, struct clf_error *error)
 {
     bool is_large = session->purpose == CLF_FOR_USER && session->mode == CLF_MODE_DWARF;
     /* Compression needs both perf's support and the kernel's. */
-    return find_target(session->options, error) &&
+    return clf_find_target(session->options, error) &&
+           (!session->options->off_cpu || clf_off_cpu_is_permitted(error)) &&
            (!is_large || clf_perf_record_accepts(COMPRESSION, &session->compresses, error));
 }
 
@@ -232,16 +262,46 @@ static void stop(const struct clf_session *session)
     kill(session->child, SIGINT);
 }
 
+/* perf 6.1 caches no object of a compressed recording. */
+static void cache_objects(const char *path)
+{
+    struct clf_perf_header header;
+    struct clf_error ignored = {0}; /* a report will say what is wrong with the file */
+    clf_perf_header_read(path, path, &header, &ignored);
+    for (size_t i = 0; i < header.file_count; i++) {
+        const struct clf_perf_header_file *file = &header.files[i];
+        const char *problem;
+        struct clf_object *object =
+            file->build_id ? clf_object_open_exactly(file->path, file->build_id, &problem) : NULL;
+        if (object && object->fd >= 0)
+            clf_cache_keep(object->fd, file->path, file->build_id, "elf");
+        clf_object_close(object);
+    }
+    clf_perf_header_deinit(&header);
+}
+
+static bool is_disk_full(const char *path)
+{
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0;
+}
+
 /* perf exits with its command's status, so a failure may be either's. A trial tells which. */
-static bool finish(const struct clf_session *session, struct clf_error *error)
+static bool finish(struct clf_session *session, struct clf_error *error)
 {
     close_control(session);
+    if (session->wait_status != 0 && is_disk_full(session->path))
+        return clf_fail(error, "system_error", "cannot write %s: its disk is full", session->path);
+    if (session->compresses)
+        cache_objects(session->path);
     if (session->was_stopped || session->wait_status == 0)
         return true;
     return try_settings(*session, error) &&
            (session->options->command ||
-            clf_fail(error, "perf_failed", "perf failed while recording process %d",
-                     session->options->pid));
+            (session->options->all_cpus
+                 ? clf_fail(error, "perf_failed", "perf failed while recording")
+                 : clf_fail(error, "perf_failed", "perf failed while recording process %d",
+                            session->options->pids.items[0])));
 }
 
 const struct clf_recorder clf_perf_recorder = {prepare,        start, is_sampling,

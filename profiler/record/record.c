@@ -2,6 +2,7 @@
 #include "record/record.h"
 
 #include "base/memory.h"
+#include "record/native/plan.h"
 #include "record/recorder.h"
 #include "record/scratch.h"
 #include "record/stop_signals.h"
@@ -41,7 +42,7 @@ static bool record_over_older(const struct clf_recorder *recorder, struct clf_se
     bool had_older = access(session->path, F_OK) == 0;
     bool is_clear = set_older_aside(session->path, aside, error);
     bool recorded = is_clear && clf_supervise(recorder, session, error);
-    if (is_clear && !recorded && had_older)
+    if (is_clear && !recorded && had_older && !session->is_worth_keeping)
         rename(aside, session->path);
     free(aside);
     return recorded;
@@ -51,31 +52,47 @@ static bool record_over_older(const struct clf_recorder *recorder, struct clf_se
 static enum clf_mode choose_mode(const struct clf_record_options *options)
 {
     const char *name = options->command ? options->command[0] : NULL;
-    return clf_target_keeps_frame_pointers(name, options->pid) ? CLF_MODE_FP : CLF_MODE_DWARF;
+    pid_t pid = options->pids.count == 1 ? options->pids.items[0] : 0;
+    return !options->all_cpus && clf_target_keeps_frame_pointers(name, pid) ? CLF_MODE_FP
+                                                                            : CLF_MODE_DWARF;
+}
+
+/* Where we may not open events, perf still might: it can have capabilities of its own. `why_not`
+ * gets the reason if it comes to the sampler. */
+static const struct clf_recorder *choose_recorder(struct clf_session *session,
+                                                  struct clf_error *why_not)
+{
+    bool suits_us = session->mode == CLF_MODE_ANY && clf_events_are_known(session->options);
+    if (suits_us && clf_events_are_permitted(why_not))
+        return &clf_native_recorder;
+    struct clf_error no_perf = {0};
+    if (!clf_perf_is_usable(suits_us ? &no_perf : why_not)) {
+        session->why_not_perf = why_not->message;
+        return &clf_sampler_recorder;
+    }
+    if (session->mode == CLF_MODE_ANY)
+        session->mode = choose_mode(session->options);
+    return &clf_perf_recorder;
 }
 
 bool clf_record_for_user(const char *path, const struct clf_record_options *options,
-                         enum clf_mode mode, int *status, struct clf_error *error)
+                         enum clf_mode mode, struct clf_record_result *result,
+                         struct clf_error *error)
 {
     struct clf_session session = {
         .options = options, .purpose = CLF_FOR_USER, .mode = mode, .path = path};
-    const struct clf_recorder *recorder = &clf_perf_recorder;
-    struct clf_error no_perf = {0};
+    struct clf_error why_not = {0};
     setenv("CLEARFIBER_PERF_MAP", "1", 0);
-    if (!clf_perf_is_usable(&no_perf)) {
-        recorder = &clf_sampler_recorder;
-        session.why_not_perf = no_perf.message;
-    } else if (mode == CLF_MODE_ANY) {
-        session.mode = choose_mode(options);
-    }
+    const struct clf_recorder *recorder = choose_recorder(&session, &why_not);
     if (!recorder->prepare(&session, error))
         return false;
     clf_catch_signals();
     if (!record_over_older(recorder, &session, error))
         return false;
-    *status = session.was_stopped                ? 0
-              : WIFSIGNALED(session.wait_status) ? 128 + WTERMSIG(session.wait_status)
-                                                 : WEXITSTATUS(session.wait_status);
+    result->why_empty = session.why_empty;
+    result->status = session.was_stopped                ? 0
+                     : WIFSIGNALED(session.wait_status) ? 128 + WTERMSIG(session.wait_status)
+                                                        : WEXITSTATUS(session.wait_status);
     return true;
 }
 

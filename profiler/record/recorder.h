@@ -18,10 +18,14 @@ struct clf_session {
     enum clf_purpose purpose;
     enum clf_mode mode;
     const char *path;
-    const char *why_not_perf; /* a sentence, if another recorder stands in for perf */
+    const char *why_not_perf; /* a sentence, if the sampler stands in */
 
     /* Set by the recorder. */
-    pid_t child; /* the process whose exit ends the recording */
+    pid_t child; /* the process whose exit ends the recording; or 0 */
+    int ended;   /* without one: a descriptor that is readable once the recording has ended */
+    struct clf_native *native;
+    const char *why_empty; /* as in clf_record_result */
+    bool is_worth_keeping; /* the file has samples, even if the recording has failed */
     bool compresses;
     int control; /* perf's control pipe (perf_readiness.h), or -1 */
 
@@ -44,9 +48,11 @@ struct clf_recorder {
     /* Asks for the recording to end, and for a command to end with it. It does not wait. */
     void (*stop)(const struct clf_session *session);
     /* After the end: fails if the recorder itself did, whatever became of the command. */
-    bool (*finish)(const struct clf_session *session, struct clf_error *error);
+    bool (*finish)(struct clf_session *session, struct clf_error *error);
 };
 
+/* perf_event_open and our unwinder, which write perf.data. */
+extern const struct clf_recorder clf_native_recorder;
 /* Stock `perf record`, which writes perf.data. */
 extern const struct clf_recorder clf_perf_recorder;
 /* libclearfiber-sampler, preloaded into the command, which writes pprof. */
@@ -54,6 +60,10 @@ extern const struct clf_recorder clf_sampler_recorder;
 
 /* False if perf is missing, or may not sample even a command of our own. */
 bool clf_perf_is_usable(struct clf_error *why_not);
+
+/* `is_sampling` and `signal_command`, for a recorder whose child, if any, is the command. */
+bool clf_samples_at_once(const struct clf_session *session);
+bool clf_signal_child(const struct clf_session *session, int signal);
 
 /* Takes a prepared session from start to finish. */
 bool clf_supervise(const struct clf_recorder *recorder, struct clf_session *session,

@@ -30,7 +30,9 @@ static const char *find_obstacle(const struct clf_record_options *options, const
     if (!options->command)
         return "it cannot attach to a running process. Start the program under `clearfiber "
                "record`, or have it call clf_sampler_start";
-    if (options->event)
+    if (options->all_cpus || options->off_cpu)
+        return "it sees only the command's time on a CPU, so leave out -a and --off-cpu";
+    if (options->events.count > 0)
         return "it measures only CPU time, so leave out --event";
     if (is_static)
         return "it cannot be loaded into a statically linked program";
@@ -84,28 +86,13 @@ static bool start(struct clf_session *session, struct clf_error *error)
                     strerror(failure));
 }
 
-/* The sampler starts with the command, before its main function. */
-static bool is_sampling(const struct clf_session *session)
-{
-    (void)session;
-    return true;
-}
-
-/* A signal that comes just after the command's end is dropped, which keeps its exit status. */
-static bool signal_command(const struct clf_session *session, int signal)
-{
-    if (!session->has_ended)
-        kill(session->child, signal);
-    return true;
-}
-
 /* Ends the command as perf would. */
 static void stop(const struct clf_session *session)
 {
     kill(session->child, SIGTERM);
 }
 
-static bool finish(const struct clf_session *session, struct clf_error *error)
+static bool finish(struct clf_session *session, struct clf_error *error)
 {
     struct stat file;
     if (stat(session->path, &file) == 0 && file.st_size > 0)
@@ -117,5 +104,5 @@ static bool finish(const struct clf_session *session, struct clf_error *error)
                     session->options->command[0]);
 }
 
-const struct clf_recorder clf_sampler_recorder = {prepare,        start, is_sampling,
-                                                  signal_command, stop,  finish};
+const struct clf_recorder clf_sampler_recorder = {prepare,          start, clf_samples_at_once,
+                                                  clf_signal_child, stop,  finish};

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -89,6 +90,15 @@ bool clf_examine_command(const char *name, bool *is_static, struct clf_error *er
     *is_static = is_elf && !path;
     free(path);
     return can_run;
+}
+
+bool clf_find_target(const struct clf_record_options *options, struct clf_error *error)
+{
+    for (size_t i = 0; i < options->pids.count; i++)
+        if (kill(options->pids.items[i], 0) != 0 && errno == ESRCH)
+            return clf_fail(error, "bad_input", "there is no process %d", options->pids.items[i]);
+    bool is_static;
+    return !options->command || clf_examine_command(options->command[0], &is_static, error);
 }
 
 static bool is_compiled_with_them(struct clf_object *object)

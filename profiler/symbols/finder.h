@@ -13,6 +13,9 @@ struct clf_search {
     bool debuginfod;          /* nothing else uses the network */
     const char *const *roots; /* the functions that the user names as the starts of stacks */
     size_t root_count;
+    /* If set, this alone finds an object's file. It returns a path to free, or NULL. */
+    char *(*locate)(void *context, const char *path, const char *build_id);
+    void *context;
 };
 
 struct clf_finder;

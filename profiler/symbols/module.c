@@ -214,7 +214,13 @@ struct clf_object *clf_module_object(struct clf_module *module)
     module->object_sought = true;
     struct seeker seeker = {
         .module = module, .accept = accept_object, .build_id = module->build_id};
-    if (strcmp(module->path, CLF_VDSO) == 0) {
+    if (module->search->locate) {
+        char *path =
+            module->search->locate(module->search->context, module->path, module->build_id);
+        if (path)
+            try(&seeker, "%s", path);
+        free(path);
+    } else if (strcmp(module->path, CLF_VDSO) == 0) {
         seek_vdso(&seeker);
     } else if (module->path[0] == '[' || strncmp(module->path, "//", 2) == 0) {
         module->problem = "it is not a file";

@@ -188,11 +188,28 @@ static const char *name_kernel(struct naming *naming, struct batch *batch)
                : "no symbol in kallsyms covers some addresses";
 }
 
+/* Returns whether the recording has names for that process. The queries must be sorted. */
+static bool name_as_kept(const struct clf_profile *profile, struct batch *batch)
+{
+    int32_t pid = clf_jit_pid(batch->module->path);
+    bool has_any = false;
+    for (size_t k = 0; k < profile->kept_name_count; k++) {
+        const struct clf_kept_name *kept = &profile->kept_names[k];
+        if (kept->pid != pid)
+            continue;
+        has_any = true;
+        for (size_t i = clf_query_find(batch->queries, batch->count, kept->address);
+             i < batch->count && batch->queries[i].address == kept->address; i++)
+            batch->queries[i].name = kept->name;
+    }
+    return has_any;
+}
+
 static const char *name_jit(const struct naming *naming, struct batch *batch)
 {
     struct clf_module *module = batch->module;
     const struct clf_search *search = module->search;
-    struct clf_cursor text;
+    struct clf_cursor text = clf_cursor_over(NULL, 0, 0);
     void *bytes = NULL;
     for (size_t i = 0; !bytes && i <= search->debug_directory_count; i++) {
         char *path = i < search->debug_directory_count
@@ -202,12 +219,13 @@ static const char *name_jit(const struct naming *naming, struct batch *batch)
         bytes = clf_text_load(path, &text);
         free(path);
     }
-    if (!bytes)
-        return "it is code made at run time, and its perf map file was not found";
     sort(batch);
     size_t unread =
         clf_perf_map_parse(text, &naming->profile->strings, batch->queries, batch->count);
+    bool has_file = bytes != NULL;
     free(bytes);
+    if (!name_as_kept(naming->profile, batch) && !has_file)
+        return "it is code made at run time, and its perf map file was not found";
     if (unread)
         clf_profile_warn(naming->profile,
                          "%zu lines of %s are not START SIZE NAME, and are passed over", unread,

@@ -10,6 +10,7 @@ target_sources(clearfiber_profiler PRIVATE
     frame_cache.c
     go.c
     origin.c
+    recorded.c
     roots.c
     rule.c
     space.c

@@ -5,6 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool clf_mapping_has_no_file(const struct clf_mapping *mapping)
+{
+    static const char *const prefixes[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
+                                           "/memfd:", "[anon",     "[heap]",         "[stack"};
+    for (size_t i = 0; i < CLF_COUNT_OF(prefixes); i++)
+        if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+            return !mapping->build_id;
+    return *mapping->path == '\0';
+}
+
 /* The index of the first mapping that ends after `address`. */
 static size_t first_after(const struct clf_space *space, uint64_t address)
 {

@@ -24,6 +24,9 @@ struct clf_space {
     bool shares_layout;
 };
 
+/* Whether it is anonymous or shared memory, so that any code in it was made at run time. */
+bool clf_mapping_has_no_file(const struct clf_mapping *mapping);
+
 /* A later mapping splits or replaces what it overlaps. */
 void clf_space_map(struct clf_space *space, const struct clf_mapping *mapping);
 

@@ -5,11 +5,6 @@
 
 #include <stdlib.h>
 
-struct clf_unwinder {
-    struct clf_frame_cache cache;
-    uint32_t frames[CLF_STACK_DEPTH_MAX];
-};
-
 struct clf_unwinder *clf_unwinder_create(struct clf_finder *finder, struct clf_profile *profile)
 {
     struct clf_unwinder *unwinder = clf_alloc(1, sizeof *unwinder);
@@ -41,8 +36,8 @@ void clf_state_init(struct clf_state *state, const struct clf_user_sample *sampl
     }
 }
 
-void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
-                struct clf_stack *stack)
+void clf_unwinder_begin(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
+                        struct clf_stack *stack)
 {
     struct clf_frame_cache *cache = &unwinder->cache;
     cache->machine = sample->machine;
@@ -53,8 +48,15 @@ void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sam
     stack->root = CLF_ROOT_NONE;
     stack->overrun = CLF_OVERRUN_NONE;
     stack->bytes_wanted = 0;
+}
+
+void clf_unwind(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
+                struct clf_stack *stack)
+{
+    struct clf_frame_cache *cache = &unwinder->cache;
+    clf_unwinder_begin(unwinder, sample, stack);
     if (sample->stack_size_asked && sample->machine &&
-        clf_walk_copy(cache, sample, unwinder->frames, stack))
+        clf_walk_copy(cache, sample, unwinder->frames, NULL, stack))
         return;
     if (clf_cursor_left(&sample->chain) >= 8)
         clf_follow_chain(cache, sample, unwinder->frames, stack);

@@ -14,6 +14,7 @@ struct walk {
     const struct clf_abi *abi;
     struct clf_state state;
     uint32_t *frames;
+    struct clf_trail *trail; /* or NULL */
     uint32_t depth;
     uint32_t sure_depth; /* frames beyond it were guessed, in objects that cannot confirm them */
     bool is_interrupted; /* the last frame is the leaf, or was interrupted by a signal */
@@ -161,6 +162,14 @@ static bool step_without_rule(struct walk *walk, enum clf_stack_verdict why, uin
     return true;
 }
 
+static inline void leave_trail(struct walk *walk, uint32_t index, uint64_t pc)
+{
+    if (!walk->trail)
+        return;
+    walk->trail->addresses[index] = pc;
+    walk->trail->knows_fp = clf_state_get(&walk->state, walk->abi->fp, &walk->trail->fp);
+}
+
 static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, bool by_rule)
 {
     struct clf_frame_cache *cache = walk->cache;
@@ -177,6 +186,7 @@ static inline bool add_caller(struct walk *walk, uint64_t pc, unsigned callee, b
     if (walk->abi->link && !walk->is_interrupted)
         clf_state_forget(&walk->state, walk->abi->link);
     clf_state_set(&walk->state, walk->abi->pc, pc);
+    leave_trail(walk, walk->depth, pc);
     walk->frames[walk->depth++] = frame;
     if (by_rule || !(traits & CLF_ABSENT))
         walk->sure_depth = walk->depth;
@@ -250,17 +260,20 @@ static void add_label(struct walk *walk)
     const struct clf_rule *rule = traits & CLF_HAS_LABEL ? walk->cache->rules[root] : NULL;
     uint64_t pc;
     if (rule && walk->depth < CLF_STACK_DEPTH_MAX && step_by_rule(walk, rule, traits, &pc) &&
-        clf_cache_find_label(walk->cache, pc, &walk->frames[walk->depth]))
+        clf_cache_find_label(walk->cache, pc, &walk->frames[walk->depth])) {
+        leave_trail(walk, walk->depth, pc);
         walk->sure_depth = ++walk->depth;
+    }
 }
 
 bool clf_walk_copy(struct clf_frame_cache *cache, const struct clf_user_sample *sample,
-                   uint32_t *frames, struct clf_stack *stack)
+                   uint32_t *frames, struct clf_trail *trail, struct clf_stack *stack)
 {
     struct walk walk = {
         .cache = cache,
         .abi = clf_abi_of(sample->machine),
         .frames = frames,
+        .trail = trail,
         .depth = 1,
         .sure_depth = 1,
         .is_interrupted = true,
@@ -273,8 +286,13 @@ bool clf_walk_copy(struct clf_frame_cache *cache, const struct clf_user_sample *
         return false;
     walk.state.copy = sample->stack;
     frames[0] = clf_cache_find(cache, pc, false);
+    leave_trail(&walk, 0, pc);
     stack->verdict = explain(&walk, run(&walk), sample, stack);
     add_label(&walk);
     stack->depth = walk.sure_depth;
+    if (trail) {
+        trail->knows_fp &= walk.depth == walk.sure_depth;
+        trail->has_guessed = walk.first_guess != CLF_STACK_WHOLE;
+    }
     return true;
 }

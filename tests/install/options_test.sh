@@ -54,7 +54,9 @@ for command in $commands; do
     same "completion of $command" "$options" "$(completions "$command" -)"
 
     for option in $options; do
-        answer=$("$clearfiber" "$command" "$option" 2>&1 </dev/null)
+        # Alone, these would record until Ctrl-C. That output is refused before anything starts.
+        [[ $option == -a || $option == --all-cpus ]] && guard=(--output=-) || guard=()
+        answer=$("$clearfiber" "$command" "$option" "${guard[@]}" 2>&1 </dev/null)
         [[ $answer != *"unknown option"* ]] || fail "$command refuses $option"
         [[ $answer =~ "needs a value"|"value must follow"|"takes a directory" ]] && mark='=' || mark=
         [[ " $(_clearfiber_options "$command" | xargs) -h --help " == *" $option$mark "* ]] ||

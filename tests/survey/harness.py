@@ -39,13 +39,16 @@ def check(*arguments: object) -> Any:
     return json.loads(run("clearfiber", "check", "--json", *arguments, statuses=(0, 1, 2)))
 
 
-def sample(pid: int, call_graph: str) -> Any:
-    """Checks a running process, and keeps the recordings. The copy of the stack is `record`'s.
-    Each lasts as long as the process needs for a second of CPU time on this machine."""
+def duration_for(pid: int) -> str:
+    """The option for as long as the process needs for a second of CPU time on this machine."""
     began = time.monotonic()
     warm_up(pid, 0.25)
-    duration = 4 * (time.monotonic() - began)
-    result = check("--call-graph", call_graph, "--keep=.", f"--duration={duration:.1f}",
+    return f"--duration={4 * (time.monotonic() - began):.1f}"
+
+
+def sample(pid: int, call_graph: str) -> Any:
+    """Checks a running process, and keeps the recordings. The copy of the stack is `record`'s."""
+    result = check("--call-graph", call_graph, "--keep=.", duration_for(pid),
                    "--stack-size=32768", "--pid", pid)
     require(result["modes"], f"nothing was judged: {result.get('reason')}")
     return result

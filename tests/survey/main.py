@@ -6,6 +6,7 @@ Each NAME is a program of subjects.py or a trial of remedies.py or mended.py. Th
 DIRECTORY has bin/clearfiber and conda/, and gets the recordings. The tables are printed.
 """
 
+import math
 import os
 import shutil
 import signal
@@ -22,7 +23,7 @@ import remedies
 import shares
 import verdicts
 import witness
-from harness import Wrong, report, require, sample, warm_up
+from harness import Wrong, duration_for, report, require, run, sample, warm_up
 from subjects import SUBJECTS, Expected, Subject
 
 PROGRAMS_HEADING = """\
@@ -47,6 +48,24 @@ def hold_mode(name: str, mode: Any, expected: Expected) -> str:
             f"{ours['complete_percent']:.0f}% | {functions} |")
 
 
+def hold_own(name: str, dwarf: Any) -> str:
+    """Our recorder must complete as many stacks as we do from perf's copies of them, within the
+    noise of two recordings, and stock perf must find the same functions in its file."""
+    recording = Path("own.data")
+    ours = report(recording)
+    samples = ours["total"]["samples"]
+    complete = 100 - 100 * ours["truncated"]["samples"] / samples
+    least = dwarf["clearfiber"]["complete_percent"]
+    noise = 1 + 4 * math.sqrt(least * (100 - least) * (1 / samples + 1 / dwarf["samples"]))
+    require(complete >= least - noise,
+            f"record completes {complete:.1f}% of stacks, against {least:.1f}% from perf's copies")
+    tables = shares.by_perf(recording), shares.by_us(ours)
+    leeway = shares.Leeway(0, shares.past_an_end(recording))
+    functions = shares.compare(*tables, leeway)
+    planted.spoil_shares(*tables, leeway)
+    return f"| {name} | record | | | {samples} | | {complete:.0f}% | {functions} |"
+
+
 def survey(subject: Subject) -> str:
     with subject.launch() as pid:
         warm_up(pid, 1.5)
@@ -54,11 +73,12 @@ def survey(subject: Subject) -> str:
         for expected in (subject.fp, subject.dwarf):
             verdicts.confirm(expected.evidence, observations)
         result = sample(pid, "both")
+        run("clearfiber", "record", "--output=own.data", duration_for(pid), "--pid", pid)
     fp, dwarf = result["modes"]
     rows = [hold_mode(subject.name, fp, subject.fp), hold_mode(subject.name, dwarf, subject.dwarf)]
     require((result["verdict"] == "sound") == subject.passes,
             f"the two modes together are {result['verdict']} ({result.get('reason')})")
-    return "\n".join(rows)
+    return "\n".join([*rows, hold_own(subject.name, dwarf)])
 
 
 def follow(name: str, trial: Callable[[], str]) -> str:

@@ -80,6 +80,7 @@ static void describe_events(const struct clf_perf_events *events, struct clf_per
             .copy_size = event->copy_size,
             .max_depth = event->max_depth,
             .has_own_pmu = event->type >= PERF_TYPE_MAX,
+            .is_ours = event->own_version > 0,
             .is_dummy = clf_perf_is_dummy(event)};
         free(name);
     }

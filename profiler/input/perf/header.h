@@ -29,6 +29,7 @@ struct clf_perf_header_event {
     uint32_t copy_size; /* bytes of stack that a sample asks for; 0 unless DWARF */
     uint32_t max_depth; /* of the kernel's walk; 0 if the event leaves it to the system */
     bool has_own_pmu;   /* it is of none of the types that perf knows on every machine */
+    bool is_ours;       /* `clearfiber record` unwound its stacks */
     bool is_dummy;      /* perf adds such an event to track mappings; it takes no samples */
 };
 

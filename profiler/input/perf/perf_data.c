@@ -57,6 +57,12 @@ bool clf_read_perf_data(const struct clf_reading *reading, struct clf_error *err
     if (succeeded) {
         uint64_t samples_without_event = clf_perf_converter_finish(converter);
         warn(reading->profile, errors.name, &summary.anomalies, samples_without_event);
+        if (events.all[0].own_version && !layout.is_pipe &&
+            !clf_perf_has_feature(&layout, CLF_FEATURE_EVENT_DESC))
+            clf_profile_mark_partial(reading->profile,
+                                     "%s is unfinished: its recorder was killed, ran out of disk "
+                                     "space, or still runs",
+                                     errors.name);
         if (summary.partial)
             clf_profile_mark_partial(reading->profile, "%s", summary.partial);
     }

@@ -18,8 +18,7 @@ TEST(it_records_and_says_what_next)
 {
     struct outcome outcome = shell("clearfiber record -- $FIXTURES/shapes");
     assert_int_equal(outcome.status, 0);
-    assert_contains(outcome.err, "perf record");
-    assert_contains(outcome.err, "--call-graph=");
+    assert_contains(outcome.err, "at 997 Hz");
     assert_contains(outcome.err, "clearfiber report -o flame.html");
     assert_true(samples_in("clearfiber report --format json") > 20);
     assert_contains(shell("clearfiber report --format folded").out, "main;");
@@ -96,11 +95,14 @@ TEST(what_cannot_be_recorded_is_named)
 {
     static const char *const cases[][2] = {
         {"clearfiber record", "either -p PID or"},
+        {"clearfiber record -a -p $$", "either -p PID or"},
+        {"clearfiber record -p $$,", "--pid takes"},
+        {"clearfiber record -p $$,2147483647", "there is no process 2147483647"},
         {"clearfiber record -- ./absent", "cannot run ./absent"},
         {"clearfiber record -o absent/file -- true", "cannot write absent/file"},
         {"clearfiber record --frequency fast -- true", "--frequency takes"},
         {"clearfiber record --event no-such-event -- true", "perf cannot record"},
-        {"PATH=/absent $(command -v clearfiber) record -p 1", "cannot run perf"},
+        {"PATH=/absent $(command -v clearfiber) record --call-graph fp -p $$", "cannot run perf"},
         {"echo '#!/absent/sh' >script; chmod +x script; clearfiber record -- ./script",
          "its interpreter /absent/sh: No such file"},
     };

@@ -10,7 +10,7 @@
 #define PRELOAD "CLEARFIBER_SAMPLER_OUTPUT=out LD_PRELOAD=$SAMPLER "
 #define FAST "CLEARFIBER_SAMPLER_FREQUENCY=1000 "
 #define FOLDED "clearfiber report --format folded "
-#define WITHOUT_PERF "PATH=/absent $(command -v clearfiber) record -o out "
+#define WITHOUT_PERF "PATH=/absent $(command -v clearfiber) record --call-graph dwarf -o out "
 
 /* The weight of the folded stacks that have `part`, and also `other` unless that is NULL. */
 static double weight(const char *folded, const char *part, const char *other)

@@ -137,7 +137,7 @@ static void expect_go_root(const json_t *result, json_int_t samples)
     assert_in_range(number(root, "samples"), samples / 2, samples);
 }
 
-TEST(a_go_program_is_sound_and_recorded_by_frame_pointers)
+TEST(a_go_program_is_sound_and_recorded_to_its_roots)
 {
     build_go("");
     struct outcome outcome = check(0, "-- ./goroutines");
@@ -146,7 +146,7 @@ TEST(a_go_program_is_sound_and_recorded_by_frame_pointers)
     mode = mode_of(outcome, "dwarf"); /* whose losses make one group, not one for each function */
     assert_most(number(expect_cause(mode, "no_cfi", ""), "samples"), number(mode, "samples"));
 
-    assert_contains(shell("clearfiber record -- ./goroutines").err, "--call-graph=fp");
+    assert_int_equal(shell("clearfiber record -- ./goroutines").status, 0);
     struct outcome reported = shell("clearfiber report --format json");
     expect_go_root(reported.json, all_samples(reported));
 }
@@ -270,7 +270,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_is_complete),
         cmocka_unit_test(our_fiber_has_one_root_for_all_three),
-        cmocka_unit_test(a_go_program_is_sound_and_recorded_by_frame_pointers),
+        cmocka_unit_test(a_go_program_is_sound_and_recorded_to_its_roots),
         cmocka_unit_test(a_stripped_go_program_has_its_roots_and_names),
 #ifdef __x86_64__
         cmocka_unit_test(a_root_by_its_cfi_is_complete),

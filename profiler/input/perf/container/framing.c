@@ -101,6 +101,8 @@ static bool handle(struct clf_perf_framing *framing, struct clf_perf_feed *feed,
     case CLF_RECORD_FORK:
     case CLF_RECORD_EXIT:
     case CLF_RECORD_KSYMBOL:
+    case CLF_RECORD_SWITCH:
+    case CLF_RECORD_SWITCH_CPU_WIDE:
     case CLF_RECORD_MMAP:
     case CLF_RECORD_MMAP2:
         return put_in_order(framing, feed, record);

@@ -116,16 +116,6 @@ static const char *build_id_of(const struct clf_perf_converter *converter, const
                : NULL;
 }
 
-static bool has_no_file(const struct clf_mapping *mapping)
-{
-    static const char *const prefixes[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
-                                           "/memfd:", "[anon",     "[heap]",         "[stack"};
-    for (size_t i = 0; i < CLF_COUNT_OF(prefixes); i++)
-        if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
-            return !mapping->build_id;
-    return *mapping->path == '\0';
-}
-
 /* A file that was replaced during the recording is treated as one replaced before it. Its build-id
  * is dropped, since perf read that from the new file. */
 static void disown_if_replaced(struct clf_perf_converter *converter, uint64_t inode,
@@ -164,7 +154,7 @@ static void add_mapping(struct clf_perf_converter *converter, const struct clf_p
         return;
     }
     /* Code without a file was made at run time, and its names are in the process's perf map. */
-    if (mapping.is_executable && has_no_file(&mapping)) {
+    if (mapping.is_executable && clf_mapping_has_no_file(&mapping)) {
         char path[sizeof "/tmp/perf--2147483648.map"];
         snprintf(path, sizeof path, "/tmp/perf-%d.map", mmap->pid);
         mapping.path = clf_profile_string(profile, path);
@@ -196,6 +186,14 @@ static void rename_thread(struct clf_perf_converter *converter, struct clf_perf_
     profile->execs += comm.is_exec;
 }
 
+static void keep_name(struct clf_profile *profile, const struct clf_perf_code_name *kept)
+{
+    profile->kept_names =
+        clf_grow(profile->kept_names, profile->kept_name_count, sizeof *profile->kept_names);
+    profile->kept_names[profile->kept_name_count++] =
+        (struct clf_kept_name){kept->pid, kept->address, clf_profile_string(profile, kept->name)};
+}
+
 /* The sum saturates, so that a corrupt count cannot overflow the totals made from it. */
 static void add_lost(struct clf_perf_converter *converter, struct clf_perf_lost lost)
 {
@@ -223,6 +221,13 @@ __attribute__((noinline)) static bool convert_other(struct clf_perf_converter *c
         return mappings_fit(converter);
     case CLF_PERF_EXIT:
         clf_perf_tasks_exit(&converter->tasks, &record->exit);
+        break;
+    case CLF_PERF_SWITCH:
+        clf_perf_sleeps_switch(&converter->samples.sleeps, &converter->conversion,
+                               &converter->tasks, &record->change);
+        break;
+    case CLF_PERF_CODE_NAME:
+        keep_name(profile, &record->code_name);
         break;
     case CLF_PERF_MMAP:
         add_mapping(converter, &record->mmap);

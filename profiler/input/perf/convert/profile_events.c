@@ -28,7 +28,12 @@ static void note_call_graph(const struct clf_perf_conversion *conversion,
     if (!(event->sample_type & CLF_SAMPLE_CALLCHAIN) && !event->copy_size &&
         !clf_perf_has_raw_samples(event))
         return;
-    if (profile->max_depth == 0 || (event->copy_size && !profile->copy_size)) {
+    if (event->own_version) {
+        profile->is_unwound_by_recorder = true;
+        profile->mode = CLF_MODE_DWARF;
+        profile->copy_size = event->own_copy_size;
+        profile->max_depth = CLF_PERF_CHAIN_MAX;
+    } else if (profile->max_depth == 0 || (event->copy_size && !profile->copy_size)) {
         profile->mode = event->copy_size ? CLF_MODE_DWARF : CLF_MODE_FP;
         profile->copy_size = event->copy_size;
         profile->max_depth = max_depth;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "input/perf/decode/sample.h"
+#include "unwind/recorded.h"
 
 #include <stdlib.h>
 
@@ -104,7 +105,7 @@ static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *threa
     uint32_t depth = stack->kernel_depth + (uint32_t)(clf_cursor_left(&chain->user) / WORD);
     if (depth > *max_depth)
         *max_depth = depth;
-    bool is_at_limit = depth == *max_depth;
+    bool is_at_limit = depth == *max_depth && !event->own_version;
     if (stack->kernel_depth == 0 && (is_foreign || mode == CLF_MISC_KERNEL))
         kernel_frames[stack->kernel_depth++] =
             is_foreign ? foreign_frame(kernel->profile, mode == CLF_MISC_HYPERVISOR)
@@ -127,7 +128,10 @@ static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *threa
         user.chain = clf_cursor_over(&sample->ip, WORD, 0);
         user.has_call_graph = event->copy_size > 0;
     }
-    if (clf_cursor_left(&user.chain) > 0 || (event->copy_size && user.register_mask))
+    struct clf_cursor outcome = sample->raw;
+    if (event->own_version && clf_cursor_left(&user.chain) > 0)
+        clf_unwind_stored(samples->unwinder, &user, clf_cursor_u32(&outcome), stack);
+    else if (clf_cursor_left(&user.chain) > 0 || (event->copy_size && user.register_mask))
         clf_unwind(samples->unwinder, &user, stack);
     else if (!user.has_call_graph || is_foreign)
         stack->verdict = CLF_STACK_UNJUDGED;
@@ -160,6 +164,7 @@ static bool defer(struct clf_perf_samples *samples, struct clf_perf_thread *thre
     struct clf_perf_waiting_sample *waiting = clf_resize(NULL, 1, size);
     *waiting = (struct clf_perf_waiting_sample){thread->waiting, cookie, size, *stack, *sample};
     waiting->sample.counters = clf_cursor_over(NULL, 0, 0); /* `stack` has their result */
+    waiting->sample.raw = waiting->sample.counters;
     uint8_t *end = relocate(&waiting->sample.chain, waiting->bytes);
     end = relocate(&waiting->sample.registers, end);
     relocate(&waiting->sample.stack, end);
@@ -300,14 +305,22 @@ bool clf_perf_add_sample(struct clf_perf_samples *samples, const struct clf_perf
         if (!is_walked)
             walk(samples, thread, sample, &chain, &stack);
         is_walked = true;
-        clf_profile_batch_stack(conversion->profile, &samples->batch, &stack);
+        if (event->is_own_sleep)
+            clf_perf_add_sleep(&samples->sleeps, conversion, stack);
+        else
+            clf_profile_batch_stack(conversion->profile, &samples->batch, &stack);
     } while (has_counters && clf_cursor_left(&counters) > 0);
+    if (event->period == 1)
+        clf_perf_sleeps_sample(&samples->sleeps, conversion, samples->tasks, sample,
+                               is_walked ? &stack : NULL);
+    samples->sleeps.latest = sample->time;
     return true;
 }
 
 void clf_perf_samples_flush(struct clf_perf_samples *samples)
 {
     clf_perf_tasks_flush(samples->tasks);
+    clf_perf_sleeps_finish(&samples->sleeps, &samples->conversion, samples->tasks);
     clf_profile_end_batch(samples->conversion.profile, &samples->batch);
 }
 

@@ -5,6 +5,7 @@
 
 #include "input/perf/convert/kernel.h"
 #include "input/perf/convert/profile_events.h"
+#include "input/perf/convert/sleeps.h"
 #include "input/perf/convert/tasks.h"
 #include "unwind/unwinder.h"
 
@@ -22,6 +23,7 @@ struct clf_perf_samples {
     struct clf_unwinder *unwinder;
     uint32_t *kernel_frames;
     struct clf_stack_batch batch;
+    struct clf_perf_sleeps sleeps;
     struct clf_intern counters; /* by id and thread */
     uint64_t *counter_values;   /* the last reading of each */
     size_t waiting_bytes;

@@ -56,6 +56,7 @@ static void start_thread(struct clf_perf_tasks *tasks, struct clf_perf_thread *t
 {
     flush(tasks, thread);
     end_thread(tasks, thread);
+    free(thread->sleep);
     struct clf_perf_process *process = table_get(&tasks->processes, pid, sizeof *process);
     *thread = (struct clf_perf_thread){.process = process, .name = name, .pid = pid, .tid = tid};
     process->live_threads++;

@@ -21,6 +21,7 @@ struct clf_perf_thread {
     uint32_t number; /* in the profile, or 0 until a sample needs it */
     bool has_exited;
     struct clf_perf_waiting_sample *waiting; /* for their user callchain; see `flush_waiting` */
+    struct clf_perf_sleep *sleep;            /* see sleeps.h; one block from malloc, or NULL */
 };
 
 /* Objects of one size by a 32-bit key. They start zeroed, and never move. */

@@ -1,5 +1,6 @@
 #include "input/perf/decode/decoder.h"
 
+#include "input/perf/container/own_format.h"
 #include "input/perf/decode/features.h"
 #include "input/perf/decode/kernel_records.h"
 #include "input/perf/decode/sample.h"
@@ -65,7 +66,31 @@ static bool decode_event_update(struct clf_perf_decoder *decoder, struct clf_per
     uint32_t event = clf_perf_event_of_id(decoder->events, clf_cursor_u64(&raw->body));
     if (kind == UPDATE_NAME)
         clf_perf_name_event(decoder->events, event, clf_cursor_string(&raw->body));
-    return clf_perf_record_fits(decoder->errors, raw);
+    if (kind != CLF_PERF_UPDATE_CODE_NAME)
+        return clf_perf_record_fits(decoder->errors, raw);
+    struct clf_perf_record record = {.kind = CLF_PERF_CODE_NAME};
+    record.code_name.address = clf_cursor_u64(&raw->body);
+    record.code_name.pid = (int32_t)clf_cursor_u64(&raw->body);
+    record.code_name.name = clf_cursor_string(&raw->body);
+    return clf_perf_record_fits(decoder->errors, raw) && emit(decoder, &record);
+}
+
+/* The thread and the time are among the fields that end every record. */
+static bool decode_switch(struct clf_perf_decoder *decoder, struct clf_perf_raw_record *raw,
+                          uint32_t index)
+{
+    const struct clf_perf_event *event =
+        index == CLF_PERF_NO_EVENT ? NULL : &decoder->events->all[index];
+    if (!event || !(event->sample_type & CLF_SAMPLE_TID) || event->time_from_end < 0)
+        return true;
+    uint64_t task = clf_perf_field(raw, -1, event->time_from_end + 1);
+    struct clf_perf_record record = {
+        .kind = CLF_PERF_SWITCH,
+        .change = {.tid = (int32_t)(task >> 32),
+                   .time = clf_perf_field(raw, -1, event->time_from_end),
+                   .is_out = raw->misc & CLF_MISC_SWITCH_OUT,
+                   .is_preempted = raw->misc & CLF_MISC_SWITCH_PREEMPTED}};
+    return emit(decoder, &record);
 }
 
 static bool decode_feature(struct clf_perf_decoder *decoder, struct clf_perf_raw_record *raw)
@@ -129,6 +154,9 @@ __attribute__((noinline)) static bool decode_other(struct clf_perf_decoder *deco
     case CLF_RECORD_LOST:
     case CLF_RECORD_LOST_SAMPLES:
         return decode_lost(decoder, &raw);
+    case CLF_RECORD_SWITCH:
+    case CLF_RECORD_SWITCH_CPU_WIDE:
+        return decode_switch(decoder, &raw, event);
     case CLF_RECORD_ATTR:
         return decode_attr(decoder, &raw);
     case CLF_RECORD_EVENT_UPDATE:

@@ -1,6 +1,7 @@
 #include "input/perf/decode/events.h"
 
 #include "base/memory.h"
+#include "input/perf/container/own_format.h"
 
 #include <stdlib.h>
 
@@ -46,14 +47,19 @@ static struct clf_perf_event parse_attr(struct clf_cursor attr)
     event.sample_type = clf_cursor_u64(&attr);
     event.read_format = clf_cursor_u64(&attr);
     event.flags = clf_cursor_u64(&attr);
-    clf_cursor_bytes(&attr, 24); /* wakeup_events, bp_type, config1, config2 */
+    clf_cursor_bytes(&attr, 16); /* wakeup_events, bp_type, config1 */
+    uint64_t config2 = clf_cursor_u64(&attr);
     event.branch_type = clf_cursor_u64(&attr);
     event.register_mask = clf_cursor_u64(&attr);
     event.copy_size = clf_cursor_u32(&attr);
     clf_cursor_bytes(&attr, 16); /* clockid, sample_regs_intr, aux_watermark */
     event.max_depth = clf_cursor_u16(&attr);
 
-    if (!(event.sample_type & CLF_SAMPLE_REGS_USER))
+    if ((config2 & ~(UINT64_MAX << CLF_PERF_VERSION_SHIFT)) == CLF_PERF_MARK) {
+        event.own_version = (uint8_t)(config2 >> CLF_PERF_VERSION_SHIFT);
+        event.own_copy_size = event.copy_size;
+    }
+    if (!(event.sample_type & CLF_SAMPLE_REGS_USER) && !event.own_version)
         event.register_mask = 0;
     if (!(event.sample_type & CLF_SAMPLE_STACK_USER) || !event.register_mask)
         event.copy_size = 0;
@@ -72,6 +78,10 @@ bool clf_perf_add_event(struct clf_perf_events *events, const struct clf_perf_er
     if (events->ids.count + clf_cursor_left(&ids) / sizeof(uint64_t) > CLF_PERF_IDS_MAX)
         return clf_perf_over_limit(errors, CLF_PERF_IDS_MAX, "event ids");
     struct clf_perf_event event = parse_attr(attr);
+    if (event.own_version > CLF_PERF_OWN_VERSION)
+        return clf_fail(errors->error, "bad_input",
+                        "%s was recorded by a newer clearfiber, in version %u of its format",
+                        errors->name, event.own_version);
     if (events->count > 0 &&
         (event.id_in_sample < 0 || event.id_in_sample != events->all[0].id_in_sample))
         return clf_perf_corrupt(errors, clf_cursor_offset(&attr),
@@ -95,6 +105,7 @@ void clf_perf_name_event(struct clf_perf_events *events, uint32_t event, const c
         return;
     struct clf_perf_event *named = &events->all[event];
     named->name = clf_intern_string(&events->names, name);
+    named->is_own_sleep = named->own_version && strcmp(name, CLF_OFF_CPU) == 0;
     named->is_off_cpu = named->type == TYPE_SOFTWARE && named->config == BPF_OUTPUT &&
                         strncmp(name, "offcpu-time", strlen("offcpu-time")) == 0;
 }

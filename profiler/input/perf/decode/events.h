@@ -23,6 +23,11 @@ struct clf_perf_event {
     uint32_t bytes_before_period; /* in a sample: the unused fields that follow the time */
     uint32_t register_count;
 
+    /* For an event of our own recorder; see own_format.h. Otherwise they are zero. */
+    uint8_t own_version;
+    uint32_t own_copy_size;
+    bool is_own_sleep;
+
     const char *name; /* or NULL, if the recording has given none so far */
     bool is_off_cpu;  /* it is that of `perf record --off-cpu`, which only its name shows */
 };

@@ -18,8 +18,9 @@ struct clf_perf_sample {
     int32_t pid, tid;
     uint64_t ip, time, period;
     /* Each of these is empty if the sample lacks it. */
-    struct clf_cursor counters;  /* of PERF_SAMPLE_READ; see clf_perf_next_counter */
-    struct clf_cursor chain;     /* 64-bit addresses, leaf first, with CLF_CONTEXT_ markers */
+    struct clf_cursor counters; /* of PERF_SAMPLE_READ; see clf_perf_next_counter */
+    struct clf_cursor chain;    /* 64-bit addresses, leaf first, with CLF_CONTEXT_ markers */
+    struct clf_cursor raw;
     struct clf_cursor registers; /* 64 bits for each bit of the event's register mask */
     struct clf_cursor stack;     /* the bytes that were copied, from the stack pointer upward */
 };
@@ -46,6 +47,20 @@ struct clf_perf_fork {
 
 struct clf_perf_exit {
     int32_t pid, tid;
+};
+
+/* A thread leaves its CPU, or comes back. */
+struct clf_perf_switch {
+    int32_t tid;
+    uint64_t time;
+    bool is_out, is_preempted;
+};
+
+/* A name from a process's perf map file, which our recorder has kept. */
+struct clf_perf_code_name {
+    int32_t pid;
+    uint64_t address;
+    const char *name;
 };
 
 struct clf_perf_mmap {
@@ -88,6 +103,8 @@ enum clf_perf_record_kind {
     CLF_PERF_COMM,
     CLF_PERF_FORK,
     CLF_PERF_EXIT,
+    CLF_PERF_SWITCH,
+    CLF_PERF_CODE_NAME,
     CLF_PERF_MMAP,
     CLF_PERF_KSYMBOL,
     CLF_PERF_LOST,
@@ -106,6 +123,8 @@ struct clf_perf_record {
         struct clf_perf_comm comm;
         struct clf_perf_fork fork;
         struct clf_perf_exit exit;
+        struct clf_perf_switch change;
+        struct clf_perf_code_name code_name;
         struct clf_perf_mmap mmap;
         struct clf_perf_ksymbol ksymbol;
         struct clf_perf_lost lost;

@@ -97,11 +97,9 @@ bool clf_perf_parse_sample(const struct clf_perf_event *event,
     sample->counters = type & CLF_SAMPLE_READ ? next_counters(event, &body) : none;
     sample->chain =
         type & CLF_SAMPLE_CALLCHAIN ? next_array(&body, clf_cursor_u64(&body), WORD) : none;
-    if (type & CLF_SAMPLE_RAW) {
-        struct clf_cursor raw = clf_cursor_part(&body, clf_cursor_u32(&body));
-        if (event->is_off_cpu)
-            return !body.failed && parse_off_cpu(raw, sample);
-    }
+    sample->raw = type & CLF_SAMPLE_RAW ? clf_cursor_part(&body, clf_cursor_u32(&body)) : none;
+    if (clf_perf_has_raw_samples(event))
+        return !body.failed && parse_off_cpu(sample->raw, sample);
     if (type & CLF_SAMPLE_BRANCH_STACK)
         skip_branches(event, &body);
     uint64_t abi = next_if(&body, type & CLF_SAMPLE_REGS_USER, 0);
