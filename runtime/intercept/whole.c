@@ -3,11 +3,11 @@
  * names an anchor in each file of hooks. */
 #include "intercept/scope.h"
 
-#define FILES(X) \
-    X(cond)      \
-    X(finishing) \
-    X(fortified) \
-    X(lookups) X(mutex) X(once) X(polls) X(rwlock) X(sleeps) X(sockets) X(transfer_hooks)
+// clang-format off
+#define FILES(X)                                                                         \
+    X(cond) X(finishing) X(fortified) X(lookups) X(mutex) X(once) X(polls) X(rwlock)     \
+    X(sleeps) X(sockets) X(transfer_hooks)
+// clang-format on
 
 #define X(file) extern const char clf__hooks_of_##file;
 FILES(X)

@@ -213,10 +213,10 @@ void clf__ready_prefetch(const struct epoll_event *events, int count)
         if (!descriptor)
             continue;
         /* Read without the lock, so it may be stale; but a prefetch cannot fault. */
-        const char *waiter =
-            (const char *)__atomic_load_n(&descriptor->queue.waiters.first, __ATOMIC_RELAXED);
-        for (int offset = -64; offset <= 256; offset += 64)
-            __builtin_prefetch(waiter + offset, 1);
+        uintptr_t waiter =
+            (uintptr_t)__atomic_load_n(&descriptor->queue.waiters.first, __ATOMIC_RELAXED);
+        for (uintptr_t offset = 0; offset <= 320; offset += 64)
+            __builtin_prefetch((const void *)(waiter - 64 + offset), 1);
         __builtin_prefetch(CLF_PEEK(descriptor->last_waiter), 1);
     }
 }
