@@ -106,6 +106,9 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
                           "for one that was asleep before the recording began");
     if (view->profile->is_unwound_by_recorder && verdict == CLF_CUT_NO_OBJECT)
         return clf_format("the recorder could not read an object, and said why");
+    if (view->profile->is_unwound_by_recorder && verdict == CLF_CUT_OTHER_STACK)
+        return clf_format("they go on in another stack, as a handler's do under sigaltstack, where "
+                          "frame pointers could not be followed");
     if (view->profile->is_from_process && in_process[verdict])
         return clf_format("%s", in_process[verdict]);
     if (verdict == CLF_CUT_NO_FRAME_POINTERS || verdict == CLF_CUT_NO_CFI)

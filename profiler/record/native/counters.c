@@ -143,6 +143,24 @@ static bool open_whole_cpus_instead(struct clf_counters *counters, struct clf_er
                     (threads * counters->plan->count + 1) * cpus + SPARE_DESCRIPTORS);
 }
 
+/* Attaching to many threads takes long, and meanwhile nobody empties the rings. What they hold then
+ * covers only some threads, and may have a child's fork without its exec. So the recording begins
+ * here, and /proc describes what came before. */
+static void forget_attaching(struct clf_counters *counters)
+{
+    clf_rings_discard(counters->rings); /* so that no more is lost while the losses are read */
+    counters->lost_while_attaching = clf_counters_lost(counters);
+    clf_rings_discard(counters->rings);
+}
+
+/* `top -H` shows the ids of threads, and /proc accepts those too. */
+static void add_process_of(struct clf_pids *processes, pid_t tid)
+{
+    pid_t group = clf_status_number(tid, "Tgid"), pid = group > 0 ? group : tid;
+    if (!clf_pids_has(processes, pid))
+        clf_pids_add(processes, pid);
+}
+
 /* A thread may start another before we have reached it. So the lists are read again, until they
  * show nothing new. A program that starts threads without end is covered after a few passes, since
  * by then every new thread comes from one that has events. */
@@ -151,7 +169,8 @@ bool clf_counters_open_processes(struct clf_counters *counters, const struct clf
 {
     struct clf_intern seen = {0};
     for (size_t i = 0; i < pids->count; i++)
-        clf_pids_add(&counters->processes, pids->items[i]);
+        add_process_of(&counters->processes, pids->items[i]);
+    size_t named = counters->processes.count;
     int failure = 0;
     pid_t pid = 0;
     for (uint32_t pass = 0, known = UINT32_MAX;
@@ -160,7 +179,7 @@ bool clf_counters_open_processes(struct clf_counters *counters, const struct clf
         clf_add_descendants(&counters->processes);
         for (size_t i = 0; !failure && i < counters->processes.count; i++) {
             failure = open_process(counters, pid = counters->processes.items[i], &seen);
-            if ((failure == EACCES || failure == EPERM) && i >= pids->count) {
+            if ((failure == EACCES || failure == EPERM) && i >= named) {
                 if (pass == 0)
                     clf_say("process %d, a child of another user, is left out: it needs "
                             "CAP_PERFMON and CAP_SYS_PTRACE",
@@ -180,6 +199,7 @@ bool clf_counters_open_processes(struct clf_counters *counters, const struct clf
     if (failure)
         return clf_fail(error, "system_error", "cannot attach to process %d: %s", pid,
                         strerror(failure));
+    forget_attaching(counters);
     return counters->count > 0 ||
            clf_fail(error, "bad_input", "process %d has ended", pids->items[0]);
 }
@@ -203,6 +223,19 @@ bool clf_counters_describe(const struct clf_counters *counters, struct clf_perf_
     return succeeded;
 }
 
+uint64_t clf_counters_first_id(const struct clf_counters *counters, uint64_t id)
+{
+    size_t low = 0;
+    for (size_t high = counters->thread_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (counters->threads[middle].first_id <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? counters->threads[low - 1].first_id : 0;
+}
+
 void clf_counters_disable(const struct clf_counters *counters)
 {
     for (size_t i = 0; i < counters->count; i++)
@@ -215,7 +248,7 @@ uint64_t clf_counters_lost(const struct clf_counters *counters)
     for (size_t i = 0; i < counters->count; i++)
         if (read(counters->all[i].fd, values, sizeof values) == sizeof values)
             lost += values[1];
-    return lost;
+    return lost - counters->lost_while_attaching;
 }
 
 void clf_counters_deinit(struct clf_counters *counters)

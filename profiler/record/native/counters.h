@@ -31,6 +31,7 @@ struct clf_counters {
     struct clf_pids processes; /* that ran before the recording, each after its parent */
     struct clf_attached_thread *threads;
     size_t thread_count;
+    uint64_t lost_while_attaching; /* which is before the recording, and so no loss to it */
     /* The events are on whole CPUs, for want of descriptors, so other processes' records come. */
     bool sees_strangers;
 };
@@ -46,10 +47,13 @@ bool clf_counters_open_machine(struct clf_counters *counters, struct clf_error *
 bool clf_counters_describe(const struct clf_counters *counters, struct clf_perf_events *events,
                            struct clf_error *error);
 
+/* The `first_id` of the attached thread for which the event `id` was opened. */
+uint64_t clf_counters_first_id(const struct clf_counters *counters, uint64_t id);
+
 void clf_counters_disable(const struct clf_counters *counters);
 
-/* All the records that did not fit in a ring, or 0 before Linux 6.0. A ring itself reports a loss
- * only with its next record, which may never come. */
+/* The recording's records that did not fit in a ring, or 0 before Linux 6.0. A ring itself reports
+ * a loss only with its next record, which may never come. */
 uint64_t clf_counters_lost(const struct clf_counters *counters);
 
 void clf_counters_deinit(struct clf_counters *counters);

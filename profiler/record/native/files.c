@@ -92,12 +92,21 @@ static int open_mapped(const struct clf_perf_mmap *mmap, const pid_t *ancestors,
     return fd;
 }
 
+/* `cp` writes over a file in place, so one that we hold open may have become another. */
+static bool is_overwritten(const struct clf_file *file)
+{
+    char hex[CLF_PERF_HEX_SIZE];
+    read_build_id_of(file->fd, hex);
+    return strcmp(hex, file->build_id) != 0;
+}
+
 static void keep(struct clf_file *file)
 {
     if (file->is_kept || !file->is_hit || file->fd < 0)
         return;
     if (file->build_id)
-        file->is_kept = clf_cache_keep(file->fd, file->path, file->build_id, "elf");
+        file->is_kept =
+            !is_overwritten(file) && clf_cache_keep(file->fd, file->path, file->build_id, "elf");
     else if (file->needs_copy)
         file->is_kept = access(file->path, R_OK) == 0 || clf_cache_copy(file->fd, file->path);
 }

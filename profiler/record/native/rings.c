@@ -77,6 +77,15 @@ void clf_rings_deinit(struct clf_rings *rings)
     *rings = (struct clf_rings){0};
 }
 
+void clf_rings_discard(const struct clf_rings *rings)
+{
+    for (size_t i = 0; i < rings->count; i++) {
+        struct perf_event_mmap_page *control = rings->all[i].control;
+        __atomic_store_n(&control->data_tail,
+                         __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE), __ATOMIC_RELEASE);
+    }
+}
+
 void clf_ring_read(const struct clf_ring *ring, uint64_t position, void *to, size_t size)
 {
     size_t at = position & (ring->size - 1),

@@ -30,6 +30,9 @@ struct clf_rings {
 bool clf_rings_init(struct clf_rings *rings, struct clf_error *error);
 void clf_rings_deinit(struct clf_rings *rings);
 
+/* Empties the rings without reading them. */
+void clf_rings_discard(const struct clf_rings *rings);
+
 /* Copies bytes from a position in the ring's endless stream. */
 void clf_ring_read(const struct clf_ring *ring, uint64_t position, void *to, size_t size);
 

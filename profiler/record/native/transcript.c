@@ -62,10 +62,31 @@ static void describe_process(struct clf_transcript *transcript, pid_t pid)
     for (size_t i = 0; i < tids.count; i++)
         if (clf_read_line(name, sizeof name, "/proc/%d/task/%d/comm", pid, tids.items[i]))
             clf_write_thread_name(transcript->writer, pid, tids.items[i], name);
+    for (size_t i = 0; i < tids.count && transcript->counters->thread_count > 0; i++) {
+        struct clf_live_thread *thread =
+            clf_task_get(&transcript->threads, tids.items[i], sizeof *thread);
+        thread->pid = pid;
+    }
     clf_read_mappings(transcript, clf_live_process(transcript, pid));
     for (size_t i = 0; i < tids.count && records_sleeps(transcript, pid); i++)
         clf_look_at_sleeper(transcript, pid, tids.items[i]);
     free(tids.items);
+}
+
+/* A child that was forked as the attaching ended has inherited events, but is not yet listed. */
+static void describe_processes(struct clf_transcript *transcript)
+{
+    const struct clf_counters *counters = transcript->counters;
+    struct clf_pids pids = {0};
+    for (size_t i = 0; i < counters->processes.count; i++)
+        clf_pids_add(&pids, counters->processes.items[i]);
+    if (counters->thread_count > 0) {
+        clf_add_descendants(&pids);
+        transcript->losses++; /* so an orphan's mappings are read when they are missed */
+    }
+    for (size_t i = 0; i < pids.count; i++)
+        describe_process(transcript, pids.items[i]);
+    free(pids.items);
 }
 
 static size_t objects_that_fit(const struct clf_counters *counters)
@@ -85,6 +106,7 @@ void clf_transcript_init(struct clf_transcript *transcript, const struct clf_cou
         .events = events,
         .writer = writer,
         .self = getpid(),
+        .lost_before = counters->lost_while_attaching,
         .files = {.writer = writer, .held_max = objects_that_fit(counters)}};
     bool sees_kernel = false;
     for (size_t i = 0; i < counters->plan->count; i++)
@@ -98,8 +120,7 @@ void clf_transcript_init(struct clf_transcript *transcript, const struct clf_cou
         thread->pid = attached->pid;
         thread->first_id = attached->first_id;
     }
-    for (size_t i = 0; i < counters->processes.count; i++)
-        describe_process(transcript, counters->processes.items[i]);
+    describe_processes(transcript);
     clf_writer_end_round(writer);
 }
 
@@ -169,11 +190,17 @@ static void take_loss(struct clf_transcript *transcript, struct clf_cursor body,
 {
     bool is_kernels = clf_cursor_u64(&body) != 0;
     uint64_t count = clf_cursor_u64(&body);
+    if (is_kernels) {
+        uint64_t earlier = count < transcript->lost_before ? count : transcript->lost_before;
+        transcript->lost_before -= earlier;
+        count -= earlier;
+    }
     transcript->losses++;
     transcript->lost_in_rings += is_kernels ? count : 0;
     for (size_t i = 0; is_kernels && i < transcript->threads.count; i++)
         clf_end_sleep(transcript, transcript->threads.items[i], time);
-    clf_write_loss(transcript->writer, count, transcript->time);
+    if (count > 0)
+        clf_write_loss(transcript->writer, count, transcript->time);
 }
 
 void clf_transcribe(void *context, const struct clf_queued_record *record)
@@ -190,6 +217,10 @@ void clf_transcribe(void *context, const struct clf_queued_record *record)
     uint64_t id = clf_perf_field(&raw, 0, 1), task = clf_perf_field(&raw, 2, TASK_FROM_END);
     struct clf_live_thread *thread = clf_task_find(&transcript->threads, (pid_t)(task >> 32));
     pid_t pid = (pid_t)task;
+    /* One that started as the attaching ended may have inherited several threads' events. */
+    uint64_t first_id = clf_counters_first_id(transcript->counters, id);
+    if (thread && first_id > thread->first_id)
+        thread->first_id = first_id;
     if ((thread && id < thread->first_id) ||
         (transcript->counters->sees_strangers && !clf_task_find(&transcript->processes, pid)))
         return;

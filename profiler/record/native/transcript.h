@@ -24,7 +24,8 @@ struct clf_transcript {
     uint64_t time; /* of the latest record */
     uint64_t next_sweep;
     uint64_t losses,
-        lost_in_rings; /* how many reports of loss there were, and of how many records */
+        lost_in_rings;    /* how many reports of loss there were, and of how many records */
+    uint64_t lost_before; /* records lost while attaching, which the rings may yet report */
     bool has_hit_kernel, has_met_hidden;
 
     /* The unwinder's caches. They are dropped when they have grown large. */

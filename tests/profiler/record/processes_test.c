@@ -42,6 +42,38 @@ TEST(an_attachment_ends_with_its_process_and_misses_no_thread)
         "60\n");
 }
 
+/* The first round, with its 200 threads' names, is written once /proc has been read. */
+TEST(programs_that_start_during_the_attaching_have_their_own_mappings)
+{
+    succeed(START(SUBJECT "spawns") RECORD "-p $subject & " UNTIL(
+        "[ -d settled ] && [ $(stat -c %s out) -gt 4096 ]") "touch go; wait $!");
+    assert_string_equal(
+        succeed(COUNTED "--threads --focus '^late$' out | grep ';main;late;burn' | cut -d';' -f1 | "
+                        "sort -u | wc -l")
+            .out,
+        "30\n");
+}
+
+TEST(the_id_of_a_thread_stands_for_its_process)
+{
+    succeed(START(SUBJECT "threads") RECORD
+            "-p $(ls /proc/$subject/task | grep -vx $subject | head -n 1) & " UNTIL(
+                "[ -s out ] && [ $(stat -c %s out) -gt 2048 ]") "touch go; wait $!");
+    expect_stacks(succeed(COUNTED "out").out, ";burn$", ";one_of_many;burn$");
+}
+
+/* An object of over 16 MiB is copied only at the end. */
+TEST(a_library_that_is_overwritten_is_not_kept_under_its_old_build_id)
+{
+    succeed("echo 'char large[17 << 20] = {1}; void work(void (*burn)(int)) { burn(30); }' | "
+            "cc -shared -fPIC -Wl,--build-id=0xabcdef0123456789 -xc - -o large.so; "
+            "rm -rf out stop; " RECORD "-- sh -c '" SUBJECT "plugins ./large.so; "
+            "until [ -e stop ]; do " SUBJECT "brief; sleep 0.05; done' & " UNTIL_RECORDED(
+                ";work;burn") "cp $FIXTURES/shapes large.so; touch stop; wait $!");
+    assert_contains(succeed("perf buildid-list -i out").out, "abcdef0123456789");
+    succeed("test ! -e .debug/.build-id/ab/cdef0123456789");
+}
+
 TEST(names_outlive_a_rebuild_and_can_be_carried_away)
 {
     succeed("cp $FIXTURES/shapes program; " RECORD "-- ./program; "
@@ -188,6 +220,9 @@ int main(void)
         cmocka_unit_test(a_master_brings_its_workers_each_with_its_own_labels),
         cmocka_unit_test(several_processes_are_all_recorded),
         cmocka_unit_test(an_attachment_ends_with_its_process_and_misses_no_thread),
+        cmocka_unit_test(programs_that_start_during_the_attaching_have_their_own_mappings),
+        cmocka_unit_test(the_id_of_a_thread_stands_for_its_process),
+        cmocka_unit_test(a_library_that_is_overwritten_is_not_kept_under_its_old_build_id),
         cmocka_unit_test(names_outlive_a_rebuild_and_can_be_carried_away),
         cmocka_unit_test(an_ordinary_user_records_a_program_that_a_deploy_replaced),
         cmocka_unit_test(so_too_without_a_build_id),

@@ -79,6 +79,9 @@ TEST(a_signal_handler_leads_to_what_it_interrupted)
 {
     succeed(FAST "-- $FIXTURES/shapes signal");
     expect_stacks(succeed(COUNTED "out").out, ";compute$", MAIN ".*raise;.*;on_signal;compute$");
+
+    succeed(FAST "-- $FIXTURES/shapes_without_fp alternate");
+    assert_contains(succeed(COUNTED "out").err, "sigaltstack, where frame pointers could not");
 }
 
 TEST(a_library_that_takes_anothers_address_has_its_own_names)

@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -172,6 +174,43 @@ static void many_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *sleep_on(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* Its threads make attaching slow, and it starts programs until that is over. The last 30 stay. */
+static void spawns(char *program)
+{
+    pthread_t thread;
+    pid_t children[30] = {0};
+    for (int i = 0; i < 200; i++)
+        if (pthread_create(&thread, NULL, sleep_on, NULL) != 0)
+            abort();
+    for (int i = 0; i < 30 || access("out", F_OK) != 0; i++) {
+        pid_t *child = &children[i % 30];
+        if (*child && kill(*child, SIGKILL) == 0)
+            waitpid(*child, NULL, 0);
+        if (posix_spawn(child, program, NULL, NULL, (char *[]){program, (char[]){"late"}, NULL},
+                        environ) != 0)
+            abort();
+        if (i == 29)
+            mkdir("ready", 0700);
+        usleep(2000);
+    }
+    mkdir("settled", 0700);
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static OPAQUE void late(void)
+{
+    wait_for("go");
+    burn(8);
+    KEEP_FRAME();
+}
+
 /* Each argument is a library, and they are loaded in turn at the same address. */
 static OPAQUE void plugins(void)
 {
@@ -244,6 +283,10 @@ int main(int argc, char **argv)
         serve();
     else if (!strcmp(scene, "threads"))
         many_threads();
+    else if (!strcmp(scene, "spawns"))
+        spawns(argv[0]);
+    else if (!strcmp(scene, "late"))
+        late();
     else if (!strcmp(scene, "plugins"))
         plugins();
     else if (!strcmp(scene, "sleeps"))
