@@ -49,6 +49,7 @@ def main() -> int:
     os.environ.update(LC_ALL="C.UTF-8", DEBUGINFOD_URLS="")
     with tempfile.TemporaryDirectory() as directory:
         os.chdir(directory)
+        os.environ["HOME"] = directory  # for the build-id cache
         release = Release(top / "prefix", top / "source", top / "build")
         return check_all(release, Installation(today))
 
