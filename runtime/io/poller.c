@@ -64,7 +64,7 @@ static void wait_for_events(struct clf_poller *hooks, int64_t nanoseconds)
 /* Reads a batch of events from a shared poller, and adds to *woken. True if there may be more. */
 static bool deliver_shared(struct clf_io_poller *shared, struct clf_worker *here, unsigned *woken)
 {
-    struct epoll_event events[CLF_BATCH_MAX];
+    struct epoll_event events[CLF_BATCH_MAX] = {0};
     int count = CLF_SYSCALL(epoll_pwait, shared->epoll, events, CLF_BATCH_MAX, 0, NULL, 0);
     if (count > 0 && here != shared->worker)
         clf__poller_new_epoch(shared); /* see clf__ready_park */

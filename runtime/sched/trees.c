@@ -58,6 +58,7 @@ void clf__trees_age_more_slowly(struct clf_trees *trees)
 
 static struct clf_link *resume_next_tree(struct clf_trees *trees)
 {
+    CLF_ASSERT(trees->waiting.first);
     const clf_fiber *keeper = keeper_at(trees->waiting.first);
     clf__list_remove(&trees->waiting, trees->waiting.first);
     trees->current = keeper->tree;

@@ -111,6 +111,7 @@ static void *be_inexact(clf_coro *self, void *mode)
 {
     fesetround(*(int *)mode);
     volatile double third = 1;
+    (void)third;
     for (int turn = 0; turn < 100; turn++) {
         clf_coro_suspend(self, NULL);
         third /= 3;

@@ -109,11 +109,11 @@ IN_CHILD(the_mapping_limit_is_named_and_no_guard_is_dropped)
     take_all(CLF_STACK_SIZE_DEFAULT, false);
 }
 
-static void fill_limit(__typeof__(RLIMIT_AS) resource, const char *field)
+static void fill_limit(bool of_data, const char *field)
 {
     size_t before = process_bytes(field);
     struct rlimit limit = {before + (64 << 20), RLIM_INFINITY};
-    REQUIRE(setrlimit(resource, &limit) == 0);
+    REQUIRE(setrlimit(of_data ? RLIMIT_DATA : RLIMIT_AS, &limit) == 0);
     for (size_t size = CLF_STACK_SIZE_DEFAULT; size <= 2 * CLF_STACK_SIZE_DEFAULT; size *= 2) {
         int error;
         size_t count = take_many(size, true, &error);
@@ -127,12 +127,12 @@ static void fill_limit(__typeof__(RLIMIT_AS) resource, const char *field)
 
 IN_CHILD(running_out_of_address_space_leaks_nothing)
 {
-    fill_limit(RLIMIT_AS, "VmSize");
+    fill_limit(false, "VmSize");
 }
 
 IN_CHILD(running_out_of_writable_memory_leaks_nothing)
 {
-    fill_limit(RLIMIT_DATA, "VmData");
+    fill_limit(true, "VmData");
 }
 
 IN_CHILD(idle_memory_goes_back)
