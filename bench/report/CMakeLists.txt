@@ -17,11 +17,11 @@ target_compile_definitions(bench_report PRIVATE CLEARFIBER="$<TARGET_FILE:clearf
     RECORDINGS="${here}" RECORD="${CMAKE_CURRENT_SOURCE_DIR}/record")
 
 # No test runs this one, and it is slow to compile.
+add_executable(documents EXCLUDE_FROM_ALL documents.cpp)
+set_target_properties(documents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here} CXX_STANDARD 17)
+add_custom_command(TARGET documents POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E rm -f documents.data documents_dwarf.data)
 if(NOT BUILD_TESTING)
-    add_executable(documents documents.cpp)
-    set_target_properties(documents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${here})
-    add_custom_command(TARGET documents POST_BUILD VERBATIM
-        COMMAND ${CMAKE_COMMAND} -E rm -f documents.data documents_dwarf.data)
     add_dependencies(bench_report documents)
 endif()
 
