@@ -11,6 +11,8 @@ foreach(topic trees pace priority mix relief held load)
     clf_add_test(sched_${topic} SOURCES ${topic}_test.c LIBRARIES clearfiber_checked test_support
                  LABELS unit)
 endforeach()
+# These run a million turns of portable logic with the validators on, which is slow under emulation.
+set_tests_properties(sched_trees sched_mix sched_priority PROPERTIES LABELS scale)
 target_link_options(test_sched_load PRIVATE LINKER:--wrap=clock_gettime)
 clf_add_test(sched_validators SOURCES validators_test.c LIBRARIES clearfiber_checked test_support
              LABELS unit)
