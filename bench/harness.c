@@ -73,7 +73,7 @@ static void pin_to_this_cpu(void)
 static void level_fp_flags(void)
 {
     volatile double third = 1;
-    third /= 3;
+    third = third / 3;
 }
 
 static void measure(const struct bench_case *bench, int turns, struct summary summaries[2])

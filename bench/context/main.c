@@ -57,7 +57,7 @@ static void count_up(struct transfer transfer)
 static void divide_inexactly(void)
 {
     volatile double number = 1;
-    number /= 3;
+    number = number / 3;
 }
 
 /* The parameter says whether MXCSR's sticky flags differ between the two contexts. */

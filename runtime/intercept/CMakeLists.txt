@@ -49,7 +49,7 @@ if(CLF_ARCH STREQUAL x86_64)
 else()
     set(CLF_COND_VERSION GLIBC_2.17)
 endif()
-set(version_script ${CMAKE_CURRENT_BINARY_DIR}/libclearfiber-intercept.map)
+set(version_script ${CMAKE_CURRENT_BINARY_DIR}/versions.map)
 configure_file(libclearfiber-intercept.map.in ${version_script} @ONLY)
 set_target_properties(clearfiber_intercept PROPERTIES
     OUTPUT_NAME clearfiber-intercept EXPORT_NAME intercept)

@@ -1,6 +1,7 @@
 /* Datagrams, flags and control messages. */
 #include "runtime/io/io.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 ANYWHERE_TEST(datagrams_keep_their_bounds)
@@ -227,7 +228,11 @@ IO_TEST_ON(an_addressed_datagram_waits_without_spinning, 1, 0)
     struct listener receiver = open_bound(AF_UNIX, SOCK_DGRAM);
     int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
     fill_queue(&receiver);
-    clock_t before = clock();
+    struct rusage before, after;
+    REQUIRE(getrusage(RUSAGE_THREAD, &before) == 0);
     EQUAL(send_a_byte_to(fd, &receiver, clf_after(400 * CLF_MILLISECOND)), -ETIMEDOUT);
-    REQUIRE(clock() - before < CLOCKS_PER_SEC / 20);
+    /* A thread that spins never sleeps, and one whose pauses do not grow sleeps thousands of times.
+     */
+    REQUIRE(getrusage(RUSAGE_THREAD, &after) == 0);
+    REQUIRE(after.ru_nvcsw > before.ru_nvcsw && after.ru_nvcsw < before.ru_nvcsw + 200);
 }
