@@ -35,11 +35,13 @@ help_if_asked() {
     esac
 }
 
-# build PRESET DIRECTORY [CMAKE_OPTION...]
+build_targets=(all)
+
+# build PRESET DIRECTORY [CMAKE_OPTION...]. It builds `build_targets`.
 build() {
     local preset=$1 directory=$2
     shift 2
     say "Building in $directory"
     cmake --preset "$preset" -B "$directory" --log-level=WARNING "$@" >&2 || return
-    cmake --build "$directory" --parallel "$jobs" >&2
+    cmake --build "$directory" --parallel "$jobs" --target "${build_targets[@]}" >&2
 }
