@@ -30,6 +30,11 @@ static void print_chain(const struct clf_reading *reading, uint32_t number)
     struct clf_code segment;
     if (object && !clf_object_locate(object, frame->offset, &address, &segment))
         return;
+    /* A caller that made no call is a trampoline, or junk from a misused frame pointer. It may be
+     * named by the next byte, which a comparison by address would take for a fault. */
+    if (object && frame->is_caller &&
+        !object->machine->follows_call(segment, address + 1 - segment.address))
+        return;
     printf("0x%" PRIx64, address);
     uint32_t count;
     const uint32_t *named = clf_profile_expand(reading->profile, &number, &count);
