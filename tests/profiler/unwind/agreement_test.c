@@ -143,8 +143,10 @@ TEST(a_go_program_is_sound_and_recorded_to_its_roots)
     struct outcome outcome = check(0, "-- ./goroutines");
     json_t *mode = mode_of(outcome, "fp");
     expect_go_root(mode, number(mode, "samples"));
-    mode = mode_of(outcome, "dwarf"); /* whose losses make one group, not one for each function */
-    assert_most(number(expect_cause(mode, "no_cfi", ""), "samples"), number(mode, "samples"));
+    /* The losses make one group, not one for each function. A perf with libdw has fewer, since it
+     * goes on by frame pointers. */
+    mode = mode_of(outcome, "dwarf");
+    assert_most(number(expect_cause(mode, "no_cfi", ""), "samples"), number(mode, "truncated"));
 
     assert_int_equal(shell("clearfiber record -- ./goroutines").status, 0);
     struct outcome reported = shell("clearfiber report --format json");
