@@ -40,8 +40,10 @@ static FRAME void *fibers_root(void *unused)
     workload_await_second_worker();
     for (int i = 0; i < FIBERS; i++)
         clf_detach(workload_spawn(busy_1, NULL, NULL));
-    while (budget_is_left())
-        clf_yield();
+    /* Two budgets, since an emulated kernel takes about one to make and free the stacks. */
+    for (int i = 0; i < 2; i++)
+        for (budget_start(); budget_is_left();)
+            clf_yield();
     is_over = true;
     return unused;
 }
