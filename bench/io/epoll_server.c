@@ -28,6 +28,7 @@ static bool serve(struct connection *connection)
 
 static void accept_all(int epoll, int listener)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the epoll set keeps each connection */
     for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK)) >= 0;) {
         struct connection *connection = malloc(sizeof *connection);
         if (!connection)

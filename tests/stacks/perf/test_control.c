@@ -33,7 +33,12 @@ static const struct expectation {
     /* The root still zeroes the frame pointer, which ends only a frame-pointer walk. */
     {"no_undefined", "fp", "compute", .cause = NULL},
     {"no_undefined", "dwarf", "compute", UNTERMINATED, "control_root", .min_percent = 80},
+#ifdef __aarch64__
+    /* Here Boost starts a context with whatever x29 its stack held, which is 0 in a new one. */
+    {"boost", "fp", "compute", .cause = NULL},
+#else
     {"boost", "fp", "compute", UNTERMINATED, NULL, .min_percent = 80},
+#endif
     {"boost", "dwarf", "switch", "no_cfi", "jump_fcontext", .min_percent = 0.3,
      .other_cause = UNTERMINATED},
 

@@ -56,8 +56,8 @@ static void start_thread(struct clf_perf_tasks *tasks, struct clf_perf_thread *t
 {
     flush(tasks, thread);
     end_thread(tasks, thread);
-    free(thread->sleep);
     struct clf_perf_process *process = table_get(&tasks->processes, pid, sizeof *process);
+    free(thread->sleep); /* NOLINT(clang-analyzer-unix.Malloc): the next line clears it */
     *thread = (struct clf_perf_thread){.process = process, .name = name, .pid = pid, .tid = tid};
     process->live_threads++;
     process->exit_number = 0;

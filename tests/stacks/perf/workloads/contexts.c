@@ -116,6 +116,11 @@ static const struct chain ucontext_chains[] = {
     {ON_CONTEXT "clf_context_call ucontext_body ucontext_leaf", 1},
     {ON_CONTEXT "ucontext_body swapcontext", 0},
     {ON_CONTEXT "clf_context_call ucontext_body swapcontext", 0},
+#ifdef __aarch64__
+    /* perf adds the link register to the chain of a leaf whose frame has a varying size. */
+    {ON_CONTEXT "clf_context_start clf_context_call", 0},
+    {ON_CONTEXT "clf_context_call clf_context_call", 0},
+#endif
     {ON_CONTEXT "* swapcontext", 0},
     {ON_MAIN "ucontext_run swapping_resumer swapcontext", 0},
     {ON_MAIN "ucontext_run * swapcontext", 0},
