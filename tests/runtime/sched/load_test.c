@@ -118,7 +118,9 @@ static void simulate(int64_t length, bool rebalances)
 
 static unsigned percent_on_first(void)
 {
-    return 100 * world.busy_steps[0] / (world.busy_steps[0] + world.busy_steps[1]);
+    unsigned total = world.busy_steps[0] + world.busy_steps[1];
+    REQUIRE(total > 0);
+    return 100 * world.busy_steps[0] / total;
 }
 
 TEST(the_load_is_even_within_a_second_and_stays_so)
