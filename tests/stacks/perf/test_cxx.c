@@ -18,9 +18,12 @@ static const char *const places[] = {
 };
 #define PLACES (sizeof places / sizeof *places)
 
-/* A lambda's name may mention the header's types, but does not start with one. */
+/* A lambda's name may mention the header's types, but does not start with one. The lock guard is
+ * the program's own call. */
 static bool is_of_a_header(const char *frame)
 {
+    if (strncmp(frame, "std::lock_guard<", strlen("std::lock_guard<")) == 0)
+        return false;
     return strncmp(frame, "clf::", strlen("clf::")) == 0 ||
            strncmp(frame, "std::", strlen("std::")) == 0;
 }
