@@ -46,12 +46,23 @@ static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
 }
 
 /* Asked again, connect tells how the attempt went, or that it is still going. */
+/* One at a time. Otherwise one fiber could take O_NONBLOCK off again just as another, on another
+ * worker, relied on it, and that one would block its worker. */
+static int try_connect_alone(const struct clf_io_call *call, const struct sockaddr *address,
+                             socklen_t length)
+{
+    clf__lock(&call->descriptor->queue.lock);
+    int result = try_connect(call->fd, address, length);
+    clf__unlock(&call->descriptor->queue.lock);
+    return result;
+}
+
 static int connect_when_ready(struct clf_io_call *call, const struct sockaddr *address,
                               socklen_t length)
 {
     int64_t pause = 0;
     for (bool is_first = true;; is_first = false) {
-        int result = try_connect(call->fd, address, length);
+        int result = try_connect_alone(call, address, length);
         if (result == -EINPROGRESS || result == -EALREADY || result == -EINTR) {
             result = clf__ready_wait(call, POLLOUT);
         } else if (result == -EAGAIN && address->sa_family == AF_UNIX) {
