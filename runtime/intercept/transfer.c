@@ -1,5 +1,6 @@
 #include "intercept/transfer.h"
 
+#include "base/iovec.h"
 #include "intercept/aside.h"
 
 #include <clearfiber/io.h>
@@ -40,12 +41,6 @@ int clf__socket_option(int fd, int option)
     return value;
 }
 
-static bool is_plain(const struct msghdr *message)
-{
-    return message->msg_iovlen == 1 && message->msg_iov && !message->msg_name &&
-           !message->msg_control;
-}
-
 /* The library batches a read, which reports no address, control data or flags. */
 static long receive_within(int fd, struct msghdr *message, int flags, bool is_message,
                            clf_deadline deadline)
@@ -82,30 +77,6 @@ long clf__receive(int fd, struct msghdr *message, int flags, bool is_message)
     return receive(fd, message, flags, is_message, &limits);
 }
 
-/* What is left of a vector. */
-struct rest {
-    const struct iovec *next, *end;
-    size_t into_next, moved;
-    struct iovec part;
-};
-
-/* Points the message at what follows `more` bytes. False if nothing does. */
-static bool advance(struct rest *rest, size_t more, struct msghdr *message)
-{
-    rest->moved += more;
-    rest->into_next += more;
-    for (; rest->next < rest->end && rest->into_next >= rest->next->iov_len; rest->next++)
-        rest->into_next -= rest->next->iov_len;
-    if (rest->next == rest->end)
-        return false;
-    rest->part = (struct iovec){(char *)rest->next->iov_base + rest->into_next,
-                                rest->next->iov_len - rest->into_next};
-    *message = (struct msghdr){
-        .msg_iov = rest->into_next ? &rest->part : (struct iovec *)(uintptr_t)rest->next,
-        .msg_iovlen = rest->into_next ? 1 : (size_t)(rest->end - rest->next)};
-    return true;
-}
-
 struct output {
     int fd, flags;
     bool is_socket;
@@ -119,10 +90,10 @@ static long try_output(const struct output *output)
     if (!output->is_socket)
         return clf__outcome(NEXT(pwritev2)(output->fd, message->msg_iov, (int)message->msg_iovlen,
                                            CLF_AT_OWN_POSITION, RWF_NOWAIT));
-    long result =
-        clf__outcome(is_plain(message) ? NEXT(send)(output->fd, message->msg_iov->iov_base,
-                                                    message->msg_iov->iov_len, flags)
-                                       : NEXT(sendmsg)(output->fd, message, flags));
+    long result = clf__outcome(
+        clf__is_one_buffer(message)
+            ? NEXT(send)(output->fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags)
+            : NEXT(sendmsg)(output->fd, message, flags));
     /* TCP_FASTOPEN_CONNECT has begun to connect, and a blocking send would wait for that. */
     return result == -EINPROGRESS && clf__blocks(output->fd) ? -EAGAIN : result;
 }
@@ -139,10 +110,9 @@ static long output_aside(const struct output *output, const struct clf_limits *l
 /* Goes on after a first try, until all is written. */
 static long finish_output(struct output *output, long result, const struct clf_limits *limits)
 {
-    const struct iovec *pieces = output->message.msg_iov;
-    struct rest rest = {.next = pieces, .end = pieces + output->message.msg_iovlen};
+    struct clf_iovec_rest rest = clf__iovec_rest(&output->message);
     for (unsigned false_reports = 0;;) {
-        if (result > 0 && !advance(&rest, (size_t)result, &output->message))
+        if (result > 0 && !clf__iovec_advance(&rest, (size_t)result, &output->message))
             return (long)rest.moved;
         if (result <= 0 && result != -EAGAIN)
             break;
@@ -163,20 +133,11 @@ static long finish_output(struct output *output, long result, const struct clf_l
     return rest.moved > 0 ? (long)rest.moved : clf__limits_apply(limits, result);
 }
 
-static size_t size_of(const struct iovec *pieces, size_t count)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += pieces[i].iov_len;
-    return size;
-}
-
 /* The kernel has accepted the vector, unless the result is another error than EAGAIN. */
 static bool would_have_waited(const struct output *output, long result)
 {
     const struct msghdr *message = &output->message;
-    return (result == -EAGAIN ||
-            (result > 0 && (size_t)result < size_of(message->msg_iov, message->msg_iovlen))) &&
+    return (result == -EAGAIN || (result > 0 && (size_t)result < clf__message_size(message))) &&
            clf__blocks(output->fd);
 }
 
@@ -237,7 +198,7 @@ static long on_other(bool writes, int fd, const struct iovec *pieces, int count,
     struct output output = {
         fd, .message = {.msg_iov = (struct iovec *)(uintptr_t)pieces, .msg_iovlen = (size_t)count}};
     long result = -EOPNOTSUPP;
-    if (!S_ISCHR(status.st_mode) || size_of(pieces, (size_t)count) <= DEVICE_PAGE)
+    if (!S_ISCHR(status.st_mode) || clf__iovec_size(pieces, (size_t)count) <= DEVICE_PAGE)
         result = writes ? try_output(&output) : read_when_ready(fd, pieces, count, &limits);
     if (result == -EOPNOTSUPP)
         return writes ? output_aside(&output, &limits)
@@ -250,7 +211,7 @@ static long on_other(bool writes, int fd, const struct iovec *pieces, int count,
 static bool may_wait(const struct iovec *pieces, int count, off_t offset)
 {
     return pieces && count > 0 && count <= IOV_MAX && offset >= CLF_AT_OWN_POSITION &&
-           (ssize_t)size_of(pieces, (size_t)count) > 0;
+           (ssize_t)clf__iovec_size(pieces, (size_t)count) > 0;
 }
 
 long clf__read(int fd, const struct iovec *pieces, int count, off_t offset)

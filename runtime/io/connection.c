@@ -1,8 +1,8 @@
 /* Accepting and connecting. With either back end, these wait for readiness. */
+#include "base/own_call.h"
 #include "io/pipe.h"
 #include "io/system.h"
 
-#include "base/own_call.h"
 #include <fcntl.h>
 
 static int accept_when_ready(struct clf_io_call *call, struct sockaddr *address, socklen_t *length)
@@ -45,7 +45,6 @@ static int try_connect(int fd, const struct sockaddr *address, socklen_t length)
     return result;
 }
 
-/* Asked again, connect tells how the attempt went, or that it is still going. */
 /* One at a time. Otherwise one fiber could take O_NONBLOCK off again just as another, on another
  * worker, relied on it, and that one would block its worker. */
 static int try_connect_alone(const struct clf_io_call *call, const struct sockaddr *address,
@@ -57,6 +56,7 @@ static int try_connect_alone(const struct clf_io_call *call, const struct sockad
     return result;
 }
 
+/* Asked again, connect tells how the attempt went, or that it is still going. */
 static int connect_when_ready(struct clf_io_call *call, const struct sockaddr *address,
                               socklen_t length)
 {

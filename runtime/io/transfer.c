@@ -3,6 +3,7 @@
  * A descriptor is tried as a socket first, since MSG_DONTWAIT makes one call non-blocking without
  * changing the descriptor's flags. If it is something else, the kernel answers ENOTSOCK. */
 #include "base/compiler.h"
+#include "base/iovec.h"
 #include "io/device.h"
 #include "io/file.h"
 #include "io/pipe.h"
@@ -20,12 +21,6 @@ struct transfer {
     bool has_only_data;  /* its message is the library's own, with no address or control data */
     bool is_file;        /* set once the descriptor turns out to be one */
 };
-
-static bool is_one_buffer(const struct msghdr *message)
-{
-    return message->msg_iovlen == 1 && message->msg_iov && !message->msg_name &&
-           !message->msg_control;
-}
 
 static bool is_to_unix_address(const struct msghdr *message)
 {
@@ -54,14 +49,6 @@ static __attribute__((noinline)) ssize_t by_readiness(struct clf_io_call *call,
     return result;
 }
 
-static int64_t size_of(const struct msghdr *message)
-{
-    uint64_t size = 0;
-    for (size_t i = 0; i < (size_t)message->msg_iovlen; i++)
-        size += message->msg_iov[i].iov_len;
-    return (int64_t)size;
-}
-
 CLF_SWITCHES ssize_t on_socket(struct transfer *transfer, struct msghdr *message, bool is_plain)
 {
     struct clf_io_call *call = &transfer->call;
@@ -73,7 +60,8 @@ CLF_SWITCHES ssize_t on_socket(struct transfer *transfer, struct msghdr *message
         .message = message};
     struct clf_worker *worker = call->self->worker;
     bool is_usual = transfer->has_only_data && !(transfer->flags & ~(MSG_NOSIGNAL | MSG_MORE));
-    if (worker && !transfer->writes && is_usual && (operation.length = size_of(message)) > 0)
+    if (worker && !transfer->writes && is_usual &&
+        (operation.length = (int64_t)clf__message_size(message)) > 0)
         return clf__ready_receive(call, &operation);
     struct clf_io_poller *poller = worker ? (struct clf_io_poller *)CLF_PEEK(worker->poller) : NULL;
     ssize_t result = poller && transfer->writes
@@ -99,7 +87,7 @@ static __attribute__((noinline)) ssize_t on_anything_else(struct transfer *trans
                                       .message = message,
                                       .offset = CLF_AT_POSITION};
     if (type == S_IFCHR) {
-        operation.length = message->msg_iov ? size_of(message) : 0;
+        operation.length = message->msg_iov ? (int64_t)clf__message_size(message) : 0;
         return clf__device_perform(call, &operation);
     }
     transfer->is_file = type == S_IFREG || type == S_IFBLK || type == S_IFDIR;
@@ -164,24 +152,17 @@ static ssize_t receive_more(struct transfer *transfer, struct msghdr *message, s
 static __attribute__((noinline)) ssize_t finish(struct transfer *transfer, struct msghdr *message,
                                                 size_t moved)
 {
-    struct iovec *piece = message->msg_iov, *end = piece + message->msg_iovlen;
+    struct clf_iovec_rest rest = clf__iovec_rest(message);
+    struct msghdr next;
     transfer->flags &= ~MSG_FASTOPEN; /* the first step has connected */
-    for (size_t into_piece = moved;;) {
-        for (; piece < end && into_piece >= piece->iov_len; piece++)
-            into_piece -= piece->iov_len;
-        if (piece == end || clf__io_begin(transfer->call.self) != 0)
-            return (ssize_t)moved;
-        struct iovec remainder = {(char *)piece->iov_base + into_piece,
-                                  piece->iov_len - into_piece};
-        struct msghdr rest = {.msg_iov = into_piece ? &remainder : piece,
-                              .msg_iovlen = into_piece ? 1 : (size_t)(end - piece)};
-        ssize_t result = transfer->writes ? step(transfer, &rest, rest.msg_iovlen == 1)
-                                          : receive_more(transfer, message, &rest);
+    while (clf__iovec_advance(&rest, moved, &next) && clf__io_begin(transfer->call.self) == 0) {
+        ssize_t result = transfer->writes ? step(transfer, &next, next.msg_iovlen == 1)
+                                          : receive_more(transfer, message, &next);
         if (result <= 0)
-            return (ssize_t)moved;
-        moved += (size_t)result;
-        into_piece += (size_t)result;
+            break;
+        moved = (size_t)result;
     }
+    return (ssize_t)rest.moved;
 }
 
 CLF_SWITCHES ssize_t run(struct transfer *transfer, int fd, struct msghdr *message, bool is_plain,
@@ -221,7 +202,7 @@ CLF_SWITCHES ssize_t run_vector(struct transfer *transfer, int fd, const struct 
     struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
                              .msg_iovlen = (size_t)count};
     transfer->has_only_data = pieces != NULL;
-    return run(transfer, fd, &message, is_one_buffer(&message), deadline);
+    return run(transfer, fd, &message, clf__is_one_buffer(&message), deadline);
 }
 
 #define READING (&(struct transfer){.writes = false})
