@@ -1,8 +1,9 @@
-/* Short names for branch hints, attributes and relaxed atomic accesses. */
+/* Short names for branch hints, attributes, relaxed atomic accesses and the like. */
 #ifndef CLF_BASE_COMPILER_H
 #define CLF_BASE_COMPILER_H
 
 #include <stdatomic.h>
+#include <stdint.h>
 
 #define CLF_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define CLF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -20,5 +21,10 @@
 /* Marks a public function that uses thread-locals. If LTO inlined it into a fiber that moves to
  * another thread at a switch, it could reuse the address of the old thread's variable. */
 #define CLF_USES_THREAD_LOCALS __attribute__((noinline))
+
+static inline int64_t clf__min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
 
 #endif

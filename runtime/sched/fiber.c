@@ -88,8 +88,7 @@ void clf__fiber_finish(clf_fiber *fiber, struct clf_worker *here)
     clf__race_release(fiber);
     if (CLF_UNLIKELY(fiber->was_assigned))
         here->load.assigned--;
-    if (CLF_UNLIKELY(fiber->timer.tick != 0))
-        clf__fiber_drop_timer(fiber, here);
+    clf__fiber_drop_timer(fiber, here);
 
     struct clf_list others = {0};
     clf__lock(&fiber->lock);

@@ -24,7 +24,7 @@ CLF_USES_THREAD_LOCALS void clf__host_pin(void)
     if (!self || self->pins++ > 0)
         return;
     self->was_migratable = self->task.kind == CLF_MIGRATABLE;
-    self->task.kind = CLF_PINNED;
+    clf__fiber_pin(self);
 }
 
 CLF_USES_THREAD_LOCALS void clf__host_unpin(void)
@@ -32,8 +32,7 @@ CLF_USES_THREAD_LOCALS void clf__host_unpin(void)
     clf_fiber *self = clf__fiber_self();
     if (!self || --self->pins > 0 || !self->was_migratable)
         return;
-    if (self->timer.tick != 0)
-        clf__fiber_drop_timer(self, self->task.worker);
+    clf__fiber_drop_timer(self, self->task.worker);
     self->task.kind = CLF_MIGRATABLE;
 }
 

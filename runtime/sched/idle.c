@@ -210,11 +210,6 @@ static void block(struct clf_worker *worker, int64_t until)
     }
 }
 
-static int64_t earlier_of(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Returns whether it slept as the sentry. */
 static bool sleep_until(struct clf_worker *worker, int64_t now, int64_t until)
 {
@@ -234,7 +229,7 @@ static bool sleep_until(struct clf_worker *worker, int64_t now, int64_t until)
         clf__emit(CLF_EVENT_SLEEP, worker, NULL);
         is_sentry = clf__needs_sentry(runtime, now) && !CLF_PEEK(runtime->has_sentry) &&
                     !atomic_exchange(&runtime->has_sentry, true);
-        block(worker, is_sentry ? earlier_of(until, now + CLF_HELD_NS) : until);
+        block(worker, is_sentry ? clf__min(until, now + CLF_HELD_NS) : until);
         if (is_sentry)
             runtime->has_sentry = false;
     }
@@ -273,8 +268,7 @@ bool clf__worker_idle(struct clf_worker *worker)
     CLF_POKE(worker->is_busy, false);
     for (; !atomic_load(&worker->runtime->finished); now = clf__now()) {
         int64_t next_timer = fire_due_timers(worker, &worker->timers, now);
-        next_timer =
-            earlier_of(next_timer, fire_due_timers(worker, &worker->migratable_timers, now));
+        next_timer = clf__min(next_timer, fire_due_timers(worker, &worker->migratable_timers, now));
         CLF_POKE(worker->polled_at, now);
         if (has_peers)
             clf__relieve_others(worker, now);
@@ -283,12 +277,12 @@ bool clf__worker_idle(struct clf_worker *worker)
         /* A sentry wakes often, and seldom to any work. */
         bool searches = !was_sentry || worker->searching;
         if (clf__runq_has_work(&worker->queue) ||
-            (searches && search(worker, now, earlier_of(now + SEARCH_NS, next_timer)))) {
+            (searches && search(worker, now, clf__min(now + SEARCH_NS, next_timer)))) {
             clf__worker_become_busy(worker);
             return true;
         }
         was_sentry =
-            sleep_until(worker, now, earlier_of(next_timer, clf__sweep_while_idle(worker, now)));
+            sleep_until(worker, now, clf__min(next_timer, clf__sweep_while_idle(worker, now)));
     }
     return false;
 }

@@ -21,11 +21,6 @@ enum {
     RUNNABLE_MAX = 1 << 14 /* keeps the products below in range */
 };
 
-static int64_t min_of(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* An average after `elapsed`, in which the measure's integral was `sum`. */
 static int64_t advance(int64_t average, int64_t elapsed, int64_t sum)
 {
@@ -42,7 +37,7 @@ static int64_t estimate(const struct clf_worker *worker, enum clf_measure measur
     int64_t elapsed = now - CLF_PEEK(worker->load.averaged_at);
     int64_t held = CLF_PEEK(worker->is_busy) ? now - CLF_PEEK(worker->polled_at) : 0;
     if (elapsed > 0)
-        average = advance(average, elapsed, held > 0 ? min_of(held, elapsed) : 0);
+        average = advance(average, elapsed, held > 0 ? clf__min(held, elapsed) : 0);
     return average > 0 ? average : 0;
 }
 
@@ -105,7 +100,7 @@ static void update_averages(struct clf_worker *worker, int64_t now)
 
 static void charge(clf_fiber *fiber, int64_t now, int64_t busy)
 {
-    fiber->load = (int32_t)min_of(advance(fiber->load, now - fiber->load_at, busy), ONE);
+    fiber->load = (int32_t)clf__min(advance(fiber->load, now - fiber->load_at, busy), ONE);
     fiber->load_at = now;
 }
 
@@ -113,14 +108,14 @@ void clf__load_sample(struct clf_worker *worker, int64_t now, clf_fiber *last, b
 {
     struct clf_load *load = &worker->load;
     int64_t busy = now - CLF_PEEK(worker->polled_at), demand = busy;
-    int64_t runnable = min_of(1 + (int64_t)clf__runq_length(&worker->queue), RUNNABLE_MAX);
+    int64_t runnable = clf__min(1 + (int64_t)clf__runq_length(&worker->queue), RUNNABLE_MAX);
     int64_t turns = (int64_t)(CLF_PEEK(worker->switches) - load->sampled_after);
     load->sampled_after = CLF_PEEK(worker->switches);
     if (last && last->balances_children) /* accepting would repel the very burst that it takes in */
         demand = 0;
     else if (has_yielded && turns > 0)
         demand =
-            busy * min_of(busy / turns * runnable, FULL_DEMAND_QUEUE_NS) / FULL_DEMAND_QUEUE_NS;
+            busy * clf__min(busy / turns * runnable, FULL_DEMAND_QUEUE_NS) / FULL_DEMAND_QUEUE_NS;
     load->sums[CLF_BUSY] += busy;
     load->sums[CLF_RUNNABLE] += busy * runnable;
     load->sums[CLF_DEMAND] += demand;
@@ -157,7 +152,7 @@ void clf__deal(struct clf_worker *here, clf_fiber *fiber)
     }
     int64_t now = clf__now(), least = INT64_MAX;
     for (unsigned i = 0; i < runtime->worker_count; i++)
-        least = min_of(least, demand_on(&runtime->workers[i], here, now));
+        least = clf__min(least, demand_on(&runtime->workers[i], here, now));
     struct clf_worker *best = NULL;
     /* Break ties at random. In rotation, a pattern such as every second connection being busy would
      * load one worker. */

@@ -4,8 +4,7 @@
 static void move(clf_fiber *self, struct clf_worker *to)
 {
     struct clf_worker *here = self->task.worker;
-    if (self->timer.tick != 0)
-        clf__fiber_drop_timer(self, here);
+    clf__fiber_drop_timer(self, here);
     clf__reassign(self, here, to);
     here->destination = to;
     clf__leave_keeping_fp(self, CLF_MOVED);
@@ -21,8 +20,7 @@ CLF_USES_THREAD_LOCALS int clf_move_to(unsigned worker)
         return -EINVAL;
     if (self->pins > 0)
         return -EBUSY;
-    /* Release: a sweep that sees it pinned must also see which worker now runs it. */
-    __atomic_store_n(&self->task.kind, CLF_PINNED, __ATOMIC_RELEASE);
+    clf__fiber_pin(self);
     if (worker != self->task.worker->index)
         move(self, &runtime->workers[worker]);
     return 0;

@@ -45,11 +45,6 @@ struct slice {
     struct clf_residency residency;
 };
 
-static int64_t min_of(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int64_t max_of(int64_t a, int64_t b)
 {
     return a > b ? a : b;
@@ -193,15 +188,15 @@ static int64_t plan(struct clf_worker *worker, int64_t now)
     }
     if (sweep->pass_at == 0 && !sweep->is_in_pass &&
         CLF_PEEK(worker->switches) != sweep->switches) {
-        int64_t interval = min_of(sweep->cost * PASS_INTERVAL_PER_COST, PASS_INTERVAL_MAX_NS);
+        int64_t interval = clf__min(sweep->cost * PASS_INTERVAL_PER_COST, PASS_INTERVAL_MAX_NS);
         sweep->pass_at = max_of(sweep->began_at + interval, now + PASS_INTERVAL_MIN_NS);
     }
     if (sweep->trim_at != 0 && now >= sweep->trim_at)
         trim(worker, now);
     if (sweep->pass_at != 0 && now >= sweep->pass_at)
         begin_pass(worker, now);
-    return min_of(sweep->trim_at ? sweep->trim_at : CLF_NEVER,
-                  sweep->pass_at ? sweep->pass_at : CLF_NEVER);
+    return clf__min(sweep->trim_at ? sweep->trim_at : CLF_NEVER,
+                    sweep->pass_at ? sweep->pass_at : CLF_NEVER);
 }
 
 /* Returns the time at which it stopped. */
@@ -231,7 +226,7 @@ static int64_t advance(struct clf_worker *worker, int64_t now, int64_t slice_len
     }
     sweep->due_at = has_work(sweep) ? now : next;
     /* Activity is noticed only by looking, so a busy worker looks even if nothing is due. */
-    sweep->look_at = has_work(sweep) ? 0 : min_of(next, now + TRIM_INTERVAL_NS);
+    sweep->look_at = has_work(sweep) ? 0 : clf__min(next, now + TRIM_INTERVAL_NS);
     return sweep->due_at;
 }
 

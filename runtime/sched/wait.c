@@ -91,7 +91,7 @@ static int park_migratable(clf_fiber *self, int64_t until)
     clf__leave_parked(self, false);
     CLF_VALIDATE(clf__task_validate_resumed(&self->task));
     if (until != CLF_NEVER)
-        clf__fiber_drop_timer(self, worker);
+        clf__fiber_remove_timer(self, worker);
     return clf__task_result(&self->task);
 }
 
@@ -101,7 +101,7 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline)
                                     : park_migratable(clf__fiber_of(self), deadline.nanoseconds);
 }
 
-void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker)
+void clf__fiber_remove_timer(clf_fiber *fiber, struct clf_worker *worker)
 {
     struct clf_timers *timers = wheel_for(fiber, worker);
     clf__lock(&timers->lock);

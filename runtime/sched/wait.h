@@ -24,8 +24,22 @@ int clf__park_in_general(struct clf_task *self, clf_deadline deadline);
 /* Puts a fiber's timer into its worker's wheel, or moves it there. */
 void clf__fiber_set_timer(clf_fiber *self, int64_t instant);
 
-/* Takes it out of that worker's wheel, if it is there. */
-void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker);
+/* Takes it out of that worker's wheel, under the wheel's lock. */
+void clf__fiber_remove_timer(clf_fiber *fiber, struct clf_worker *worker);
+
+/* The same, but takes no lock if it is in no wheel. */
+static inline void clf__fiber_drop_timer(clf_fiber *fiber, struct clf_worker *worker)
+{
+    if (CLF_UNLIKELY(fiber->timer.tick != 0))
+        clf__fiber_remove_timer(fiber, worker);
+}
+
+/* For the running fiber. Release: a sweep that sees it pinned must also see which worker now runs
+ * it, or its last worker's sweep could shrink the stack under it. */
+static inline void clf__fiber_pin(clf_fiber *self)
+{
+    __atomic_store_n(&self->task.kind, CLF_PINNED, __ATOMIC_RELEASE);
+}
 
 /* By the time that a parked fiber runs again, its wait must have been both claimed and woken. */
 static inline void clf__task_validate_resumed(const struct clf_task *self)

@@ -327,7 +327,7 @@ static void require_no_hold(uint32_t flags)
     close_peers(PEERS);
 }
 
-static void *yield_until_cancelled(void *arg)
+static void *pass_time_until_cancelled(void *arg)
 {
     for (; !clf_cancelled(); clf_yield())
         stopped_at += CLF_MICROSECOND; /* so that the worker polls */
@@ -338,7 +338,7 @@ IO_TEST_ON(no_send_is_held_for_a_migratable_fiber_or_beside_other_work, 1)
 {
     stop_the_clock();
     require_no_hold(CLF_SPAWN_MIGRATABLE);
-    clf_fiber *other_work = spawn(yield_until_cancelled, NULL);
+    clf_fiber *other_work = spawn(pass_time_until_cancelled, NULL);
     require_no_hold(0);
     cancel_and_join(other_work);
 }

@@ -61,13 +61,6 @@ static void *keep_worker_busy(void *arg)
     return arg;
 }
 
-static void *yield_until_cancelled(void *arg)
-{
-    while (!clf_cancelled())
-        clf_yield();
-    return arg;
-}
-
 IO_TEST_ON(yield_loops_starve_neither_a_reader_nor_a_sleeper, 1, 2, 4)
 {
     unsigned workers = clf_worker_count(NULL);

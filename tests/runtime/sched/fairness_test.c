@@ -65,13 +65,6 @@ FIBER_TEST_ON(but_a_new_tree_goes_first_only_in_batches, 1)
     join(spawn(yield_to_a_large_brood, NULL));
 }
 
-static void *yield_until_cancelled(void *arg)
-{
-    while (!clf_cancelled())
-        clf_yield();
-    return arg;
-}
-
 static void *spawn_and_join_until_cancelled(void *arg)
 {
     while (!clf_cancelled()) {

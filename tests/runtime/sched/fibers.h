@@ -36,6 +36,13 @@ static inline void *run_on(unsigned workers, clf_fn *fn, void *arg)
 
 #define FIBER_TEST(name) FIBER_TEST_ON(name, 1, 2, 4)
 
+static inline void *yield_until_cancelled(void *arg)
+{
+    while (!clf_cancelled())
+        clf_yield();
+    return arg;
+}
+
 static inline clf_runtime *start(unsigned workers)
 {
     clf_runtime *runtime;

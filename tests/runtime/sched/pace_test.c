@@ -29,13 +29,6 @@ static void *await_events(void *opaque)
     return NULL;
 }
 
-static void *yield_until_cancelled(void *arg)
-{
-    while (!clf_cancelled())
-        clf_yield();
-    return arg;
-}
-
 static void take_quick_turns(unsigned count)
 {
     clf_fiber *partner = spawn(yield_until_cancelled, NULL);
