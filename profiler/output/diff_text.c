@@ -105,7 +105,7 @@ void clf_write_diff_text(const struct clf_diff_report *report, FILE *stream)
     for (uint32_t i = 0; i < shown; i++) {
         for (int measure = 0; measure < CLF_MEASURES; measure++)
             write_shift(diff, &diff->changes[i].shifts[measure], stream);
-        clf_put_escaped(diff->changes[i].function->name, stream);
+        clf_put_escaped(diff->changes[i].function->short_name, stream);
         fputc('\n', stream);
     }
     if (shown < diff->count)

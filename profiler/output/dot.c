@@ -72,7 +72,7 @@ static void write_node(const struct clf_view *view, uint32_t number, FILE *strea
         put_label(basename(function->object), stream);
         fputs("\\n", stream);
     }
-    put_label(function->name, stream);
+    put_label(function->short_name, stream);
     fprintf(stream,
             "\\n%.2f%%\\n(%.2f%%)\", color=\"#%06x\", fontcolor=%s, tooltip=\"total %" PRIu64
             ", self %" PRIu64 "\"];\n",

@@ -101,8 +101,8 @@ static void put_event(const struct clf_view *view, const struct clf_notes *notes
         put_string(notes->lines[i], stream);
     }
 
-    /* A function is its name, the indexes in "files" of its object and its source file, and whether
-     * it is in the kernel. */
+    /* A function is its name, the indexes in "files" of its object and its source file, whether
+     * it is in the kernel, and its short name if that differs. */
     struct clf_intern files = {0};
     fputs("],\n\"functions\":[", stream);
     for (uint32_t i = 0; i < view->function_count; i++) {
@@ -111,7 +111,12 @@ static void put_event(const struct clf_view *view, const struct clf_notes *notes
         put_string(function->name, stream);
         uint32_t object = clf_intern(&files, &function->object, sizeof function->object);
         uint32_t file = clf_intern(&files, &function->file, sizeof function->file);
-        fprintf(stream, ",%u,%u,%d]", object, file, function->is_kernel);
+        fprintf(stream, ",%u,%u,%d", object, file, function->is_kernel);
+        if (function->short_name != function->name) {
+            fputc(',', stream);
+            put_string(function->short_name, stream);
+        }
+        fputc(']', stream);
     }
     fputs("],\n\"files\":[", stream);
     for (uint32_t i = 0; i < files.count; i++) {

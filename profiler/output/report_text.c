@@ -73,7 +73,7 @@ static void write_weight(const struct clf_view *view, struct clf_weight weight, 
 static void write_name(const struct clf_view *view, uint32_t number, FILE *stream)
 {
     const struct clf_function *function = &view->functions[number];
-    clf_put_escaped(function->name, stream);
+    clf_put_escaped(function->short_name, stream);
     if (function->object && view->options->by != CLF_BY_OBJECT) {
         fputs("  (", stream);
         clf_put_escaped(basename(function->object), stream);

@@ -7,6 +7,7 @@ target_sources(clearfiber_profiler PRIVATE
     gate.c
     lost_names.c
     matching.c
+    name_details.c
     namesakes.c
     noise.c
     notes.c
@@ -17,5 +18,6 @@ target_sources(clearfiber_profiler PRIVATE
     profile.c
     rows.c
     runtime.c
+    short_names.c
     tree.c
     view.c)

@@ -347,8 +347,11 @@ static void name_rows(struct clf_matching *matching)
 {
     const struct clf_view *after = &matching->views[CLF_AFTER];
     clf_name_functions(after->functions, after->function_count, &matching->names);
-    for (uint32_t i = 0; i < after->function_count; i++)
+    clf_view_shorten_names(after, &matching->names);
+    for (uint32_t i = 0; i < after->function_count; i++) {
         matching->views[CLF_BEFORE].functions[i].name = after->functions[i].name;
+        matching->views[CLF_BEFORE].functions[i].short_name = after->functions[i].short_name;
+    }
 }
 
 void clf_matching_init(struct clf_matching *matching, const struct clf_view *const views[CLF_SIDES])

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "profile/short_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -233,14 +234,14 @@ static bool ends_path(const char *text, const char *path)
 
 bool clf_is_name_of(const char *text, const struct clf_function *function)
 {
-    if (clf_is_shown_as(function->symbol, text))
+    if (clf_is_short_for(text, function->symbol))
         return true;
     size_t length = clf_untagged_length(text);
     if (!text[length])
         return false;
     char *symbol = clf_format("%.*s", (int)(strlen(text) - 1), text), *tag = symbol + length + 2;
     symbol[length] = '\0';
-    bool is_name = clf_is_shown_as(function->symbol, symbol) &&
+    bool is_name = clf_is_short_for(symbol, function->symbol) &&
                    (ends_path(tag, function->object) || ends_path(tag, source_of(function)) ||
                     (strcmp(tag, "elsewhere") == 0 && !function->object));
     free(symbol);

@@ -22,7 +22,8 @@ void clf_name_functions(struct clf_function *functions, uint32_t count, struct c
 /* The length of a name without such an addition. */
 size_t clf_untagged_length(const char *name);
 
-/* Whether `text` is the function's symbol, alone or with any addition that it could be given. */
+/* Whether `text` is the function's symbol or short for it, alone or with any addition that it could
+ * be given. */
 bool clf_is_name_of(const char *text, const struct clf_function *function);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "profile/namesakes.h"
 #include "profile/paths.h"
+#include "profile/short_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,21 @@ void clf_view_sum_functions(struct clf_view *view)
     free(seen_in);
 }
 
+void clf_view_shorten_names(const struct clf_view *view, struct clf_intern *strings)
+{
+    struct clf_name *names = clf_alloc(view->function_count, sizeof *names);
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        const struct clf_function *function = &view->functions[i];
+        names[i] =
+            (struct clf_name){function->name, function->kind != CLF_ROW_FUNCTION, function->name};
+    }
+    if (!view->options->full_names)
+        clf_shorten_names(names, view->function_count, strings);
+    for (uint32_t i = 0; i < view->function_count; i++)
+        view->functions[i].short_name = names[i].shortened;
+    free(names);
+}
+
 void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
                    const struct clf_view_options *options)
 {
@@ -51,20 +67,31 @@ void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
     clf_view_add_paths(view);
     clf_view_sum_functions(view);
     clf_name_functions(view->functions, view->function_count, &view->names);
+    clf_view_shorten_names(view, &view->names);
 }
 
 uint32_t clf_view_find_function(const struct clf_view *view, const char *name)
 {
     uint32_t best = view->function_count;
-    size_t length = strlen(name);
-    for (uint32_t i = 0; i < view->function_count; i++) {
-        const struct clf_function *function = &view->functions[i];
-        if (clf_is_shown_as(function->name, name))
+    for (uint32_t i = 0; i < view->function_count; i++)
+        if (clf_is_shown_as(view->functions[i].name, name))
             return i;
-        if (strncmp(function->name, name, length) == 0 && function->name[length] == '(' &&
-            (best == view->function_count ||
-             function->total.period > view->functions[best].total.period))
-            best = i;
+    for (uint32_t i = 0; i < view->function_count; i++)
+        if (clf_is_shown_as(view->functions[i].short_name, name))
+            return i;
+    size_t length = strlen(name);
+    /* A name that was cut from a short one fits fewer of those than of the full ones. */
+    for (int in_full = !strstr(name, CLF_CUT_MARK); in_full < 2 && best == view->function_count;
+         in_full++) {
+        for (uint32_t i = 0; i < view->function_count; i++) {
+            const struct clf_function *function = &view->functions[i];
+            const char *own = in_full ? function->name : function->short_name;
+            if ((best == view->function_count ||
+                 function->total.period > view->functions[best].total.period) &&
+                ((strncmp(own, name, length) == 0 && own[length] == '(') ||
+                 clf_is_short_for(name, own)))
+                best = i;
+        }
     }
     return best;
 }

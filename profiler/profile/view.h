@@ -29,7 +29,8 @@ enum clf_row_kind {
 /* A function's inlined copies count with it. No two functions have one name: see namesakes.h.
  * In a view by line, file, object or thread, each of those takes the place of a function. */
 struct clf_function {
-    const char *name;       /* to show: the symbol, and what tells it from a namesake */
+    const char *name;       /* the symbol, and what tells it from a namesake */
+    const char *short_name; /* for people, and as distinct: see short_names.h */
     const char *symbol;     /* or "object+0x1234", or "[unknown]" */
     const char *defined_in; /* as in clf_frame */
     const char *object;     /* or NULL */
@@ -69,6 +70,7 @@ struct clf_view_options {
     uint32_t event;
     bool counts_samples; /* every period is then 1 */
     bool threads_are_roots;
+    bool full_names; /* each short name is then the name */
     enum clf_grouping by;
     struct clf_filter filter;
 };
@@ -128,8 +130,11 @@ static inline bool clf_weight_is_zero(struct clf_weight weight)
 /* Adds the weight of each path to its functions' self and total. */
 void clf_view_sum_functions(struct clf_view *view);
 
-/* Finds a function by its name, or else by its name without the parameters. Returns
- * function_count if there is none. */
+/* Gives the functions, which must have their names, their short names. `strings` owns those. */
+void clf_view_shorten_names(const struct clf_view *view, struct clf_intern *strings);
+
+/* Finds a function by its name or its short name. Failing that, it is the heaviest that `name` is
+ * short for. Returns function_count if there is none. */
 uint32_t clf_view_find_function(const struct clf_view *view, const char *name);
 
 /* The functions' numbers, heaviest self first, for the caller to free. */

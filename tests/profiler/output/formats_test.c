@@ -88,7 +88,7 @@ static int reset(void **state)
     (void)state;
     clf_profile_deinit(&profile);
     memset(&expected, 0, sizeof expected);
-    options = (struct clf_view_options){0};
+    options = (struct clf_view_options){.full_names = true};
     return 0;
 }
 

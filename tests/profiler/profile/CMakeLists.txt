@@ -1,2 +1,3 @@
 clf_add_test(profiler_matching SOURCES matching_test.c LIBRARIES check_test_support clearfiber_profiler)
 clf_add_test(profiler_noise SOURCES noise_test.c LIBRARIES clearfiber_profiler m)
+clf_add_test(profiler_short_names SOURCES short_names_test.c LIBRARIES clearfiber_profiler)
