@@ -11,6 +11,7 @@ target_sources(clearfiber_profiler PRIVATE
     folded.c
     formats.c
     html.c
+    html_data.c
     json.c
     output_file.c
     phrase.c
@@ -18,12 +19,38 @@ target_sources(clearfiber_profiler PRIVATE
     report_json.c
     report_text.c)
 
-# The HTML report's template, script and styles, as one C string.
+# The HTML report's template, script and styles, as one C string. The scripts run in this order.
+set(page_scripts
+    profile.js
+    hooks.js
+    format.js
+    state.js
+    names.js
+    colours.js
+    choices.js
+    header.js
+    search.js
+    places.js
+    zoom.js
+    list.js
+    table.js
+    detail.js
+    calls.js
+    graph.js
+    cursor.js
+    pointer.js
+    keys.js
+    main.js)
+set(page_styles
+    report.css)
+list(TRANSFORM page_scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
+list(TRANSFORM page_styles PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_custom_command(OUTPUT ${generated}/html_page.h
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${generated}/html_page.h
+            "-DSCRIPT_FILES=${page_scripts}" "-DSTYLE_FILES=${page_styles}"
             -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed.cmake
-    DEPENDS html/embed.cmake html/page.html html/report.css html/profile.js html/report.js
+    DEPENDS html/embed.cmake html/page.html ${page_scripts} ${page_styles}
     VERBATIM)
 add_custom_target(clearfiber_html_page DEPENDS ${generated}/html_page.h)
 add_dependencies(clearfiber_profiler clearfiber_html_page)

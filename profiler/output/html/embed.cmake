@@ -1,12 +1,14 @@
-# cmake -DOUTPUT=html_page.h -P embed.cmake
+# cmake -DOUTPUT=html_page.h -DSCRIPT_FILES=LIST -DSTYLE_FILES=LIST -P embed.cmake
 # Puts the style and the scripts into page.html, and writes what comes before and after its data as
 # two C arrays.
 cmake_minimum_required(VERSION 3.21)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
-file(READ ${CMAKE_CURRENT_LIST_DIR}/report.css STYLE)
-file(READ ${CMAKE_CURRENT_LIST_DIR}/profile.js numbers)
-file(READ ${CMAKE_CURRENT_LIST_DIR}/report.js behaviour)
-set(SCRIPT "${numbers}${behaviour}")
+foreach(kind SCRIPT STYLE)
+    foreach(file IN LISTS ${kind}_FILES)
+        file(READ ${file} text)
+        string(APPEND ${kind} "${text}")
+    endforeach()
+endforeach()
 string(REGEX MATCH "^(.*)@DATA@(.*)$" page "${page}")
 set(head "${CMAKE_MATCH_1}")
 set(tail "${CMAKE_MATCH_2}")

@@ -1,21 +1,19 @@
 // The report's numbers: the page's embedded call paths, summed for the chosen thread and label.
-/* exported Profile, compare, isSome */
+/* exported Profile, add, compare, isSome, nothing, numbersIn */
 'use strict';
 
 /**
  * @typedef {{samples: number, period: number}} Weight
  * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
  *     cutSamples: number, cutPeriod: number, notes: string[], files: string[], paths: string,
- *     functions: [string, number, number, number][]}} EventData
+ *     functions: [string, number, number, number, string?][]}} EventData
  * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
  * @typedef {Weight & {leaf: number, thread: number}} Path
- * @typedef {{id: number, name: string, object: string, file: string, isKernel: boolean,
- *     colour: string, isMatch: boolean, self: Weight, total: Weight}} Func
+ * @typedef {{id: number, name: string, short: string, object: string, file: string,
+ *     isKernel: boolean, isMatch: boolean, self: Weight, total: Weight}} Func
  * @typedef {Weight & {func: Func}} Call
  * @typedef {Call & {parent: Frame?, depth: number, start: number, children: Frame[]?,
  *     nodes: number[], leaves: number[]}} Frame
- * @typedef {{frame: Frame?, x: number, width: number}} Box
- *     A box with a null frame stands for several frames that are too thin to draw.
  */
 
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
@@ -32,6 +30,27 @@ function compare(a, b) {
 function add(sum, more) {
     sum.samples += more.samples;
     sum.period += more.period;
+}
+
+/**
+ * Reads the numbers that clf_html_put_number writes.
+ * @param {string} text
+ */
+function numbersIn(text) {
+    const values = new Uint8Array(128);
+    [...DIGITS].forEach((digit, value) => values[digit.charCodeAt(0)] = value);
+    let at = 0;
+    return {
+        hasMore: () => at < text.length,
+        next() {
+            let number = 0;
+            for (let scale = 1, digit = 32; digit >= 32; scale *= 32) {
+                digit = values[text.charCodeAt(at++)];
+                number += (digit & 31) * scale;
+            }
+            return number;
+        },
+    };
 }
 
 /** A weight for each node of a tree. */
@@ -66,10 +85,10 @@ class Profile {
     constructor(event) {
         this.event = event;
         /** @type {Func[]} */
-        this.functions = [...event.functions, /** @type {const} */ (['all', -1, -1, 0])].map(
-            ([name, object, file, isKernel], id) => ({
-                id, name, object: event.files[object] || '', file: event.files[file] || '',
-                isKernel: isKernel > 0, colour: '', isMatch: false,
+        this.functions = [...event.functions, /** @type {const} */ (['all', -1, -1, 0, ''])].map(
+            ([name, object, file, isKernel, short], id) => ({
+                id, name, short: short || name, object: event.files[object] || '',
+                file: event.files[file] || '', isKernel: isKernel > 0, isMatch: false,
                 self: nothing(), total: nothing(),
             }));
         this.all = this.functions[event.functions.length];
@@ -93,18 +112,9 @@ class Profile {
 
     /** @param {string} text As put_paths in html.c writes it. */
     decode(text) {
-        const values = new Uint8Array(128), onStack = new Uint32Array(this.functions.length);
-        [...DIGITS].forEach((digit, value) => values[digit.charCodeAt(0)] = value);
-        let at = 0, leaf = 0, depth = 0, each = 0;
-        const next = () => {
-            let number = 0;
-            for (let scale = 1, digit = 32; digit >= 32; scale *= 32) {
-                digit = values[text.charCodeAt(at++)];
-                number += (digit & 31) * scale;
-            }
-            return number;
-        };
-        while (at < text.length) {
+        const {hasMore, next} = numbersIn(text), onStack = new Uint32Array(this.functions.length);
+        let leaf = 0, depth = 0, each = 0;
+        while (hasMore()) {
             for (const shared = next(); depth > shared; depth--, leaf = this.parent[leaf])
                 onStack[this.functionAt[leaf]]--;
             for (let more = next(); more > 0; more--, depth++) {
@@ -120,16 +130,16 @@ class Profile {
         }
     }
 
-    /** @param {boolean[]} keepsThread */
-    weigh(keepsThread) {
+    /** @param {Weight[]} weights One for each path. @param {boolean[]} keepsThread */
+    weigh(weights, keepsThread) {
         const self = this.self = new Weights(this.count);
         const total = this.total = new Weights(this.count);
-        for (const path of this.paths) {
-            if (keepsThread[path.thread]) {
-                self.samples[path.leaf] += path.samples;
-                self.period[path.leaf] += path.period;
+        this.paths.forEach(({leaf, thread}, i) => {
+            if (keepsThread[thread]) {
+                self.samples[leaf] += weights[i].samples;
+                self.period[leaf] += weights[i].period;
             }
-        }
+        });
         for (const func of this.functions)
             Object.assign(func, {self: nothing(), total: nothing()});
         for (let node = this.count - 1; node >= 0; node--) {
@@ -157,7 +167,7 @@ class Profile {
 
     /**
      * As in profile/calls.h, a sample counts for the call into the outermost occurrence, and for
-     * the call out of the innermost.
+     * the call out of the innermost. Where the function is a root, its caller is `all`.
      * @param {Func} func
      */
     calls(func) {
@@ -179,12 +189,27 @@ class Profile {
                 without.add(parent, without, node);
                 if (this.functionAt[parent] === func.id)
                     without.addTo(callOf(callees, id), node);
-            } else if (this.isOutermost[node] && parent) {
+            } else if (this.isOutermost[node]) {
                 this.total.addTo(callOf(callers, this.functionAt[parent]), node);
             }
         }
         return [callers, callees].map(
             calls => [...calls.values()].filter(isSome).sort((a, b) => b.period - a.period));
+    }
+
+    /**
+     * A frame's weight here. The frame may come from another weighing of the same paths.
+     * @param {Frame} frame
+     */
+    weightOf(frame) {
+        const sum = nothing();
+        if (!frame.parent)
+            return this.all.total;
+        if (frame.leaves.length === 0)
+            this.total.addTo(sum, frame.nodes[0]);
+        for (const leaf of frame.leaves)
+            this.self.addTo(sum, leaf);
+        return sum;
     }
 
     /** @param {Frame?} parent @param {Func} func @returns {Frame} */
@@ -241,7 +266,7 @@ class Profile {
             }
         }
         frame.children = [...children.values()].sort(
-            (a, b) => isInverted && b.period - a.period || compare(a.func.name, b.func.name));
+            (a, b) => isInverted && b.period - a.period || compare(a.func.short, b.func.short));
         let start = frame.start;
         for (const child of frame.children) {
             child.start = start;

@@ -2,21 +2,23 @@
 'use strict';
 
 const {spawn} = require('child_process');
-const {once} = require('events');
-const {pathToFileURL} = require('url');
+const {Browser} = require('./browser');
 
 const FLAGS = ['--headless', '--disable-gpu', '--disable-quic', '--no-first-run',
     '--disable-background-networking', '--disable-component-update', '--disable-sync',
-    '--remote-debugging-pipe', ...(process.getuid() === 0 ? ['--no-sandbox'] : [])];
+    '--disable-smooth-scrolling', '--remote-debugging-pipe',
+    ...(process.getuid() === 0 ? ['--no-sandbox'] : [])];
 
-class Chromium {
+// The keys for which the browser itself acts, as in a menu or a text box, need their codes.
+const KEY_CODES = {Backspace: 8, Tab: 9, Enter: 13, Escape: 27, PageUp: 33, PageDown: 34, End: 35,
+    Home: 36, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40};
+const MODIFIERS = {Control: 2, Shift: 8};
+
+class Chromium extends Browser {
     async start(directory) {
         this.child = spawn(process.env.CHROMIUM || 'chromium',
             [...FLAGS, `--user-data-dir=${directory}`, 'about:blank'],
             {stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe']});
-        this.waiting = new Map(); // by a command's number, or an event's name
-        this.sent = 0;
-        this.errors = [];
         let unread = '';
         this.child.stdio[4].setEncoding('utf8').on('data', text => {
             const messages = (unread + text).split('\0');
@@ -25,36 +27,26 @@ class Chromium {
         });
         const {targetId} = await this.send('Target.createTarget', {url: 'about:blank'});
         this.sessionId = (await this.send('Target.attachToTarget', {targetId, flatten: true})).sessionId;
-        for (const domain of ['Page', 'Runtime', 'Log', 'Performance'])
+        for (const domain of ['Page', 'Runtime', 'Log'])
             await this.send(`${domain}.enable`);
         await this.send('Emulation.setFocusEmulationEnabled', {enabled: true});
-        await this.send('Emulation.setDeviceMetricsOverride',
-            {width: 1400, height: 900, deviceScaleFactor: 1, mobile: false});
     }
 
-    receive(message) {
-        if (message.method === 'Runtime.exceptionThrown' ||
-            (message.method === 'Log.entryAdded' && message.params.entry.level === 'error'))
-            this.errors.push(JSON.stringify(message.params));
-        const resolve = this.waiting.get(message.id || message.method);
-        this.waiting.delete(message.id || message.method);
-        if (resolve)
-            resolve(message);
+    write(message) {
+        this.child.stdio[3].write(`${JSON.stringify({...message, sessionId: this.sessionId})}\0`);
     }
 
-    async send(method, params = {}) {
-        const id = ++this.sent;
-        this.child.stdio[3].write(`${JSON.stringify({id, method, params, sessionId: this.sessionId})}\0`);
-        const {result, error} = await new Promise(resolve => this.waiting.set(id, resolve));
-        if (error)
-            throw new Error(`${method}: ${error.message}`);
-        return result;
+    isError({method, params}) {
+        return method === 'Runtime.exceptionThrown' ||
+            (method === 'Log.entryAdded' && params.entry.level === 'error');
     }
 
-    async open(file) {
-        const loaded = new Promise(resolve => this.waiting.set('Page.loadEventFired', resolve));
-        await this.send('Page.navigate', {url: pathToFileURL(file).href});
-        await loaded;
+    navigate(url) {
+        return Promise.all([this.next('Page.loadEventFired'), this.send('Page.navigate', {url})]);
+    }
+
+    loadAgain() {
+        return Promise.all([this.next('Page.loadEventFired'), this.send('Page.reload')]);
     }
 
     async evaluate(expression) {
@@ -65,37 +57,48 @@ class Chromium {
         return result.value;
     }
 
-    // The CPU time, in milliseconds, that the page's thread spends on an expression.
-    async cost(expression) {
-        const used = async () => (await this.send('Performance.getMetrics')).metrics
-            .find(({name}) => name === 'ThreadTime').value;
-        const before = await used();
-        await this.evaluate(`{ ${expression}; undefined }`);
-        return 1000 * (await used() - before);
-    }
-
+    // A key is a character, or a name such as 'Enter' or 'Shift+Enter'.
     async press(...keys) {
-        for (const key of keys) {
-            await this.send('Input.dispatchKeyEvent', {type: 'keyDown', key, text: key.length > 1 ? '' : key});
-            await this.send('Input.dispatchKeyEvent', {type: 'keyUp', key});
+        for (const chord of keys) {
+            const [, modifier, key] = /^(?:(\w+)\+)?(.+)$/.exec(chord);
+            const event = {key, modifiers: MODIFIERS[modifier] || 0,
+                windowsVirtualKeyCode: modifier && key.length === 1 ? key.toUpperCase().charCodeAt(0) : KEY_CODES[key]};
+            const text = key === 'Enter' ? '\r' : chord.length > 1 ? '' : key;
+            await this.send('Input.dispatchKeyEvent', {type: 'keyDown', text, ...event});
+            await this.send('Input.dispatchKeyEvent', {type: 'keyUp', ...event});
         }
     }
 
-    point({x, y}) {
-        return this.send('Input.dispatchMouseEvent', {type: 'mouseMoved', x, y});
+    async mouse(...steps) {
+        let clickCount = 0;
+        for (const step of steps) {
+            const type = {down: 'mousePressed', up: 'mouseReleased'}[step] || 'mouseMoved';
+            if (type === 'mouseMoved')
+                this.at = {x: Math.round(step.x), y: Math.round(step.y)};
+            else
+                this.isDown = step === 'down';
+            clickCount += step === 'down' ? 1 : 0;
+            await this.send('Input.dispatchMouseEvent', {type, ...this.at, clickCount,
+                button: this.isDown || step === 'up' ? 'left' : 'none', buttons: this.isDown ? 1 : 0});
+        }
     }
 
-    async click({x, y}) {
-        for (const type of ['mousePressed', 'mouseReleased'])
-            await this.send('Input.dispatchMouseEvent', {type, x, y, button: 'left', clickCount: 1});
+    wheel({x, y}, deltaY) {
+        return this.send('Input.dispatchMouseEvent', {type: 'mouseWheel', x, y, deltaX: 0, deltaY});
     }
 
-    async stop() {
-        const ended = once(this.child, 'exit');
+    setViewport(width, height) {
+        return this.send('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor: 1, mobile: false});
+    }
+
+    async capture() {
+        return (await this.send('Page.captureScreenshot')).data;
+    }
+
+    close() {
         this.sessionId = undefined;
         this.send('Browser.close');
-        await ended;
     }
 }
 
-module.exports = {Chromium};
+module.exports = Chromium;
