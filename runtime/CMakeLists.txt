@@ -29,6 +29,8 @@ add_library(clearfiber_objects OBJECT
     formats/census/census_groups.c
     formats/census/census_text.c
     formats/census/census_waits.c
+    formats/flight/activity.c
+    formats/flight/export.c
     formats/tally/maps.c
     formats/tally/pprof.c
     formats/tally/set.c
@@ -114,12 +116,19 @@ add_library(clearfiber_objects OBJECT
     observe/layout.c
     observe/names.c
     observe/observers.c
+    observe/trace/clock.c
+    observe/trace/places.c
+    observe/trace/recorder.c
+    observe/trace/rings.c
+    observe/trace/save.c
+    observe/trace/transcribe.c
     observe/waits/wait_profile.c
     observe/waits/wait_sampling.c
     observe/walk.c
     observe/watchdog/blocked.c
     observe/watchdog/capture.c
     observe/watchdog/stall.c
+    observe/watchdog/stall_saver.c
     observe/watchdog/watchdog.c)
 
 find_package(PkgConfig QUIET)

@@ -92,7 +92,7 @@ static bool fail_if_cut(const struct clf_target *target, struct clf_error *error
     return target->cut && clf_fail(error, "cut_core", "%s: %s", target->name, target->cut);
 }
 
-bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
+bool clf_dump_open(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
                    struct clf_search search, struct clf_error *error)
 {
     struct clf_target *target = &dump->target;
@@ -109,9 +109,15 @@ bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const cha
     snprintf(dump->profile.architecture, sizeof dump->profile.architecture, "%s",
              target->machine->name);
     census->damage = target->cut;
-    if (!clf_dump_find_objects(dump, error))
-        return fail_if_cut(target, error);
-    if (!clf_dump_take_snapshot(dump, error))
+    return clf_dump_find_objects(dump, error) || fail_if_cut(target, error);
+}
+
+bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
+                   struct clf_search search, struct clf_error *error)
+{
+    struct clf_census *census = &dump->census;
+    if (!clf_dump_open(dump, pid, core, executable, search, error) ||
+        !clf_dump_take_snapshot(dump, error))
         return false;
     clf__census_find_cycles(census, NULL);
     clf__census_group(census);

@@ -35,6 +35,10 @@ struct clf_dump_root clf_dump_root_of(const struct clf_dump *dump,
 
 /* The steps of clf_dump_init. */
 
+/* Opens the target, and finds its objects. It neither pauses a process nor reads any fiber. */
+bool clf_dump_open(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
+                   struct clf_search search, struct clf_error *error);
+
 /* Finds the loaded objects, and reads the layout from the one that has our note. */
 bool clf_dump_find_objects(struct clf_dump *dump, struct clf_error *error);
 

@@ -30,6 +30,14 @@ bool clf_fail_to_reach(const struct clf_target *target, int number, struct clf_e
 bool clf_while_paused(struct clf_target *target, void (*work)(void *context), void *context,
                       struct clf_error *error);
 
+/* The same for one thread, while the others run on. */
+bool clf_while_thread_paused(struct clf_target *target, pid_t tid, void (*work)(void *context),
+                             void *context, struct clf_error *error);
+
+/* Adds a thread to the target without stopping it. It gets an sp and a pc if it sleeps in the
+ * kernel, and otherwise no registers. */
+void clf_add_sleeping_thread(struct clf_target *target, pid_t tid);
+
 /* Reads CLOCK_MONOTONIC as the process would. False if its time namespace's offset is unknown. */
 bool clf_process_now(pid_t pid, int64_t *now);
 

@@ -34,6 +34,7 @@ enum {
 
 struct pause {
     struct clf_target *target;
+    pid_t only; /* the one thread to stop, or 0 for all */
     void (*work)(void *context);
     void *context;
     struct clf_error *error;
@@ -93,6 +94,14 @@ static void read_sleepers_registers(const struct clf_target *target,
     clf_registers_set(&thread->registers, numbers.pc, strtoull(pc, NULL, 16));
 }
 
+void clf_add_sleeping_thread(struct clf_target *target, pid_t tid)
+{
+    struct clf_target_thread *thread =
+        clf_target_add_thread(target, (uint32_t)tid, clf_cursor_over(NULL, 0, 0));
+    thread->own_tid = clf_thread_status(tid).own_tid;
+    read_sleepers_registers(target, thread);
+}
+
 static void collect(struct clf_target *target, pid_t tid, int64_t since)
 {
     uint64_t words[64];
@@ -141,11 +150,19 @@ static bool stop_all(struct pause *pause)
     }
 }
 
+static bool stop_one(struct pause *pause)
+{
+    if (!seize(pause, pause->only))
+        return false;
+    collect(pause->target, pause->only, now_ms());
+    return true;
+}
+
 static void *trace(void *argument)
 {
     struct pause *pause = argument;
     char byte;
-    if (!stop_all(pause))
+    if (!(pause->only ? stop_one(pause) : stop_all(pause)))
         return NULL;
     pause->work(pause->context);
     pause->succeeded = clf_target_read(pause->target, 0, &byte, 1) == 1 || errno == EFAULT ||
@@ -157,6 +174,12 @@ static void *trace(void *argument)
 bool clf_while_paused(struct clf_target *target, void (*work)(void *context), void *context,
                       struct clf_error *error)
 {
+    return clf_while_thread_paused(target, 0, work, context, error);
+}
+
+bool clf_while_thread_paused(struct clf_target *target, pid_t tid, void (*work)(void *context),
+                             void *context, struct clf_error *error)
+{
     /* Block job control: Ctrl-Z would stop us, and leave the process paused. */
     sigset_t stops, before;
     sigemptyset(&stops);
@@ -165,7 +188,8 @@ bool clf_while_paused(struct clf_target *target, void (*work)(void *context), vo
     sigaddset(&stops, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &stops, &before);
 
-    struct pause pause = {.target = target, .work = work, .context = context, .error = error};
+    struct pause pause = {
+        .target = target, .only = tid, .work = work, .context = context, .error = error};
     struct timespec limit;
     clock_gettime(CLOCK_MONOTONIC, &limit);
     limit.tv_sec += PAUSE_LIMIT_S;

@@ -6,8 +6,8 @@
  *
  *     SPAWN  RUN  { YIELD RUN | PARK WAKE RUN }  END
  *
- * with LABEL and STALL inside turns. Rings begin at different times, so events may be missing from
- * it before `whole_from`. */
+ * with LABEL, INPUT and STALL inside turns. Rings begin at different times, so events may be
+ * missing from it before `whole_from`. */
 #ifndef CLF_TRACE_FLIGHT_H
 #define CLF_TRACE_FLIGHT_H
 
@@ -56,6 +56,7 @@ struct clf_flight_event {
     /* PARK: enum clf_flight_awaited. WAKE: enum clf_flight_waker. YIELD: enum clf_flight_yield.
      * STALL: enum clf_flight_activity. */
     uint8_t detail;
+    uint8_t awaits; /* PARK, WAKE: enum clf_flight_awaited */
     union {
         uint64_t spawner; /* SPAWN: a fiber's id, or 0 for a plain thread */
         uint64_t awaited; /* PARK: see enum clf_flight_awaited */

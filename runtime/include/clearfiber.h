@@ -11,6 +11,7 @@
 #include <clearfiber/deadline.h>
 #include <clearfiber/dump.h>
 #include <clearfiber/fiber.h>
+#include <clearfiber/flight.h>
 #include <clearfiber/io.h>
 #include <clearfiber/net.h>
 #include <clearfiber/observe.h>

@@ -26,9 +26,10 @@ int clf_accept(int fd, struct sockaddr *address, socklen_t *length, clf_deadline
     int result = clf__io_call_begin(&call, fd, deadline);
     if (result)
         return result;
+    CLF_POKE(call.descriptor->role, CLF_ROLE_LISTENER);
     result = accept_when_ready(&call, address, length);
     clf__io_call_end(&call);
-    clf__descriptor_forget(clf__descriptor_find(result));
+    clf__descriptor_assign(result, CLF_ROLE_ACCEPTED);
     if (call.self->worker)
         clf__fiber_of(call.self)->balances_children = true;
     return result;
@@ -81,7 +82,7 @@ int clf_connect(int fd, const struct sockaddr *address, socklen_t length, clf_de
     int result = clf__io_call_begin(&call, fd, deadline);
     if (result)
         return result;
-    clf__descriptor_forget(call.descriptor); /* it is usually a new socket */
+    clf__descriptor_assign(fd, CLF_ROLE_CONNECTED); /* it is usually a new socket */
     result = connect_when_ready(&call, address, length);
     clf__io_call_end(&call);
     return result;

@@ -118,9 +118,20 @@ void clf__descriptor_forget(struct clf_descriptor *descriptor)
     if (!descriptor)
         return;
     CLF_POKE(descriptor->watcher, 0);
+    CLF_POKE(descriptor->role, CLF_ROLE_UNKNOWN);
     CLF_POKE(descriptor->is_drained, false);
     CLF_POKE(descriptor->is_not_socket, false);
     CLF_POKE(descriptor->short_read_drains, false);
+}
+
+void clf__descriptor_assign(int fd, enum clf_descriptor_role role)
+{
+    if (!clf__descriptor_find(fd) && (unsigned)fd / PER_PAGE < PAGES)
+        add_page((unsigned)fd / PER_PAGE);
+    struct clf_descriptor *descriptor = clf__descriptor_find(fd);
+    clf__descriptor_forget(descriptor);
+    if (descriptor)
+        CLF_POKE(descriptor->role, (uint8_t)role);
 }
 
 /* The caller holds the lock. */

@@ -11,6 +11,14 @@
 
 #define CLF_CLOSING 0x80000000U
 
+/* For observers: what the library's own calls have shown a socket to be. */
+enum clf_descriptor_role {
+    CLF_ROLE_UNKNOWN,
+    CLF_ROLE_LISTENER,
+    CLF_ROLE_ACCEPTED,
+    CLF_ROLE_CONNECTED,
+};
+
 struct clf_descriptor {
     struct clf_waitq queue;  /* each waiter's `data` is a clf_interest */
     struct clf_task *closer; /* under the lock: the task that waits in clf_close for the users */
@@ -21,6 +29,7 @@ struct clf_descriptor {
     _Atomic uint32_t output_waits; /* how many of those calls have waited for POLLOUT */
     _Atomic uint32_t watcher;      /* the id of the poller that last watched it, or 0 */
     _Atomic int number;            /* for dumps */
+    _Atomic uint8_t role;
     _Atomic bool is_not_socket;
     _Atomic bool short_read_drains; /* it is a stream socket, and the peer has not closed */
     _Atomic bool is_drained;        /* from such a short read until a poll sees input */
@@ -35,6 +44,9 @@ void clf__descriptor_leave(struct clf_descriptor *descriptor);
 
 /* The number now names a new file, or none. NULL is ignored. */
 void clf__descriptor_forget(struct clf_descriptor *descriptor);
+
+/* The number now names a new socket. A negative one is ignored. */
+void clf__descriptor_assign(int fd, enum clf_descriptor_role role);
 
 /* The answer is exact under the descriptor's lock, since clf_close sets the flag under it. */
 static inline bool clf__descriptor_is_closing(const struct clf_descriptor *descriptor)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/own_call.h"
 #include "base/pthread_cancel.h"
+#include "io/descriptor.h"
 #include "io/system.h"
 #include "io/tcp.h"
 
@@ -60,6 +61,7 @@ static void start_attempt(struct dial *dial)
                 ? fd
                 : clf__int_result(CLF_OWN_CALL(connect(fd, address->ai_addr, address->ai_addrlen)));
         if (error == 0 || error == -EINPROGRESS) {
+            clf__descriptor_assign(fd, CLF_ROLE_CONNECTED);
             dial->attempts[dial->attempt_count++] = (struct pollfd){.fd = fd, .events = POLLOUT};
             return;
         }

@@ -191,9 +191,13 @@ ssize_t clf__ready_receive(struct clf_io_call *call, const struct clf_operation 
     /* After a short read from a stream, a try would nearly always fail with EAGAIN. */
     bool tries =
         !CLF_PEEK(descriptor->is_drained) || call->watched_in || call->deadline.nanoseconds <= 0;
-    for (;; tries = true) {
-        if (tries && (result = clf__operation_call(operation)) != -EAGAIN)
+    for (bool has_waited = false;; tries = has_waited = true) {
+        if (tries && (result = clf__operation_call(operation)) != -EAGAIN) {
+            if (CLF_IS_OBSERVED(CLF_EVENT_SET(CLF_EVENT_INPUT)) && !has_waited && result > 0 &&
+                call->self->worker && CLF_PEEK(descriptor->role) == CLF_ROLE_ACCEPTED)
+                clf__emit(CLF_EVENT_INPUT, call->self->worker, clf__fiber_of(call->self));
             break;
+        }
         if (call->deadline.nanoseconds <= 0)
             return -ETIMEDOUT;
         if ((result = clf__poller_for_wait(call->self, &poller)) != 0 && tries)

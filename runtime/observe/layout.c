@@ -2,6 +2,7 @@
 #include "observe/layout.h"
 
 #include "io/descriptor.h"
+#include "observe/trace/rings.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
 
@@ -81,6 +82,7 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(rwlock_marks, offsetof(struct rwlock, marks))               \
     X(fiber_rechecks, offsetof(clf_fiber, rechecks))              \
     X(worker_leaving, offsetof(struct clf_worker, leaving))       \
+    X(flight, &clf__flight)                                       \
     X(label_at_sp, clf__label_at_sp)                              \
     X(fiber_priority, offsetof(clf_fiber, task.priority))
 

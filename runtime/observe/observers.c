@@ -3,6 +3,7 @@
 #include "observe/observers.h"
 
 #include "observe/layout.h"
+#include "observe/trace/recorder.h"
 
 /* These are linked even if the program calls none of their functions. The layout brings its ELF
  * note with it. */
@@ -15,4 +16,5 @@ __attribute__((used)) static const void *const always_linked[] = {
 void clf__observers_set_up(void)
 {
     clf__perf_labels_set_up();
+    clf__flight_set_up();
 }

@@ -64,8 +64,8 @@ void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber
     }
 }
 
-void clf__deliver_wake(struct clf_task *task)
+void clf__deliver_wake(struct clf_task *task, struct clf_worker *here)
 {
     if (task->kind != CLF_THREAD)
-        clf__deliver(CLF_EVENT_WAKE, NULL, clf__fiber_of(task), (union clf_event_detail){0});
+        clf__deliver(CLF_EVENT_WAKE, here, clf__fiber_of(task), (union clf_event_detail){0});
 }

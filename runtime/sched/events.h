@@ -37,6 +37,11 @@ enum clf_event_kind {
     /* Emitted by a worker between turns. These have no fiber. */
     CLF_EVENT_STEAL, /* it has taken one or more fibers from another worker */
     CLF_EVENT_SLEEP, /* it is about to block in the kernel */
+    CLF_EVENT_AWAKE, /* it has come back, and has yet to wake any fiber */
+    CLF_EVENT_QUIT,  /* its runtime has finished; this is its last event */
+
+    /* Emitted by a fiber whose read from an accepted socket got data without a wait. */
+    CLF_EVENT_INPUT,
 
     /* Emitted by a fiber in clf_set_label, before and after its label changes. */
     CLF_EVENT_BEFORE_LABEL,
@@ -51,14 +56,15 @@ union clf_event_detail {
     /* SPAWN: the fiber's id. The record gets it only afterwards, so that an observer can prepare
      * its data in the record before clf__records_visit can find it. */
     uint64_t id;
-    const struct clf_worker *victim; /* STEAL */
-    const struct clf_label *label;   /* NEW_LABEL */
+    const struct clf_worker *victim;      /* STEAL */
+    const struct clf_worker *destination; /* YIELD: where the fiber moves to, or NULL */
+    const struct clf_label *label;        /* NEW_LABEL */
 };
 
 struct clf_event {
     enum clf_event_kind kind;
-    /* The worker whose thread emits the event. NULL for SPAWN, WAKE and NEW_LABEL, which any thread
-     * may emit. */
+    /* The worker whose thread emits the event. NULL for NEW_LABEL, and for a SPAWN or a WAKE
+     * by another thread. */
     struct clf_worker *worker;
     clf_fiber *fiber;
     union clf_event_detail detail;
@@ -122,14 +128,14 @@ static inline void clf__emit(enum clf_event_kind kind, struct clf_worker *worker
     clf__emit_with(kind, worker, fiber, (union clf_event_detail){0});
 }
 
-void clf__deliver_wake(struct clf_task *task);
+void clf__deliver_wake(struct clf_task *task, struct clf_worker *here);
 
 /* Plain threads are woken too, which is no event. That is tested out of line, to keep each wake
  * short. */
-static inline void clf__emit_wake(struct clf_task *task)
+static inline void clf__emit_wake(struct clf_task *task, struct clf_worker *here)
 {
     if (CLF_IS_OBSERVED(CLF_EVENT_SET(CLF_EVENT_WAKE)))
-        clf__deliver_wake(task);
+        clf__deliver_wake(task, here);
 }
 
 #endif

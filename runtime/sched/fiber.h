@@ -106,6 +106,9 @@ static inline const char *clf__fiber_name(const clf_fiber *fiber)
  * NULL or empty. Returns 0 or -ENOMEM. */
 int clf__label_intern(const char *text, const struct clf_label **label);
 
+/* All the slots but the last, for readers outside the process. */
+extern CLF_HIDDEN struct clf_label *_Atomic clf__label_table[CLF_LABEL_SLOTS - 1];
+
 /* Returns NULL for an empty slot. */
 const struct clf_label *clf__label_in_slot(unsigned slot);
 

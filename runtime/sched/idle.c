@@ -232,13 +232,14 @@ static bool sleep_until(struct clf_worker *worker, int64_t now, int64_t until)
         block(worker, is_sentry ? clf__min(until, now + CLF_HELD_NS) : until);
         if (is_sentry)
             runtime->has_sentry = false;
+        clf__emit(CLF_EVENT_AWAKE, worker, NULL);
     }
     if (!end_sleep(worker, CLF_AWAKE))
         worker->searching = atomic_exchange(&worker->sleep, CLF_AWAKE) == CLF_WOKEN_TO_SEARCH;
     struct clf_poller *poller = CLF_PEEK(worker->poller);
     if (poller && !sees_work) {
         clf__worker_add_io_backlog(worker, poller->deliver(poller));
-        worker->io_polled_at = clf__now();
+        clf__worker_note_io_poll(worker, poller, clf__now());
     }
     if (sees_work && !clf__runq_has_work(&worker->queue))
         steal(worker, NULL);

@@ -12,7 +12,7 @@ enum {
 };
 
 static const struct clf_label overflow = {TABLE_SIZE, sizeof "[overflow]" - 1, "[overflow]"};
-static struct clf_label *_Atomic table[TABLE_SIZE];
+struct clf_label *_Atomic clf__label_table[TABLE_SIZE];
 static _Atomic unsigned label_count;
 
 /* The length of the text once it is cut to the limit, which is never inside a UTF-8 sequence. */
@@ -38,7 +38,7 @@ static int add(struct clf_label *_Atomic *slot, const char *text, size_t length)
     struct clf_label *label = calloc(1, sizeof *label), *empty = NULL;
     if (!label)
         return -ENOMEM;
-    label->slot = (unsigned)(slot - table);
+    label->slot = (unsigned)(slot - clf__label_table);
     label->length = length;
     memcpy(label->text, text, length);
     clf__race_release(label);
@@ -55,7 +55,7 @@ static int add(struct clf_label *_Atomic *slot, const char *text, size_t length)
 
 const struct clf_label *clf__label_in_slot(unsigned slot)
 {
-    return slot == TABLE_SIZE ? &overflow : table[slot];
+    return slot == TABLE_SIZE ? &overflow : clf__label_table[slot];
 }
 
 int clf__label_intern(const char *text, const struct clf_label **label)
@@ -63,7 +63,7 @@ int clf__label_intern(const char *text, const struct clf_label **label)
     size_t length = text ? kept_length(text) : 0;
     struct clf_label *found = NULL;
     for (size_t index = hash(text, length); length > 0;) {
-        struct clf_label *_Atomic *slot = &table[index % TABLE_SIZE];
+        struct clf_label *_Atomic *slot = &clf__label_table[index % TABLE_SIZE];
         found = atomic_load_explicit(slot, memory_order_acquire); /* pairs with `add` */
         if (found) {
             clf__race_acquire(found);

@@ -100,9 +100,9 @@ make_fiber(const struct request *request, const clf_runtime *runtime, unsigned s
 
 /* Makes the fiber known to observers: first to subscribers, and then, by giving the record an id,
  * to those that scan the records. */
-static inline void announce(clf_fiber *fiber, uint64_t id)
+static inline void announce(struct clf_worker *here, clf_fiber *fiber, uint64_t id)
 {
-    clf__emit_with(CLF_EVENT_SPAWN, NULL, fiber, (union clf_event_detail){.id = id});
+    clf__emit_with(CLF_EVENT_SPAWN, here, fiber, (union clf_event_detail){.id = id});
     fiber->id = id;
 }
 
@@ -144,7 +144,7 @@ static inline __attribute__((always_inline)) int spawn_from_worker(const struct 
         make_fiber(request, here->runtime, size_class, &here->records, CLF_RECORD_BATCH, &fiber);
     if (CLF_UNLIKELY(error))
         return error;
-    announce(fiber, draw_id(here));
+    announce(here, fiber, draw_id(here));
     /* Relaxed: queueing the fiber publishes this count before the fiber's end can be counted. */
     clf__count_one(&here->spawned);
     if (CLF_UNLIKELY(self->balances_children) &&
@@ -169,7 +169,7 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
     error = make_fiber(request, runtime, size_class_for(request->options, runtime),
                        &(struct clf_record_cache){0}, 1, &fiber);
     if (!error) {
-        announce(fiber, draw_ids(1));
+        announce(NULL, fiber, draw_ids(1));
         fiber->task.depth = depth;
         uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
         if (request->options->flags & CLF_SPAWN_ON_WORKER)

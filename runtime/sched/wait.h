@@ -67,13 +67,13 @@ CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
 void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);
 
 /* The first step of every wake. */
-static inline void clf__task_end_wait(struct clf_task *task)
+static inline void clf__task_end_wait(struct clf_task *task, struct clf_worker *here)
 {
     CLF_INVARIANT(!(CLF_PEEK(task->state) & CLF_ARMED), "wait",
                   "a task is woken without having been claimed");
     CLF_INVARIANT(CLF_PEEK(task->reason) != CLF_NOT_WAITING, "wait",
                   "a task is woken twice, or was not waiting");
-    clf__emit_wake(task);
+    clf__emit_wake(task, here);
     CLF_POKE(task->reason, CLF_NOT_WAITING);
 }
 
@@ -83,7 +83,7 @@ static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
 {
     if (!task)
         return;
-    clf__task_end_wait(task);
+    clf__task_end_wait(task, here);
     if (CLF_UNLIKELY(!here || task->worker != here || !clf__task_is_ordinary(task)))
         clf__wake_in_general(task, here);
     else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))

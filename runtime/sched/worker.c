@@ -39,7 +39,7 @@ void clf__worker_poll_io(struct clf_worker *worker, int64_t now)
     struct clf_poller *poller = CLF_PEEK(worker->poller);
     poller->wait(poller, 0);
     clf__worker_add_io_backlog(worker, poller->deliver(poller));
-    worker->io_polled_at = now;
+    clf__worker_note_io_poll(worker, poller, now);
 }
 
 static void poll_io_while_busy(struct clf_worker *worker, const struct clf_poller *poller,
@@ -163,10 +163,12 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
 {
     /* Asked anew, so that a new subscriber sees the turn in progress end. */
     if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
-        clf__emit(!how                ? CLF_EVENT_END
-                  : how == CLF_PARKED ? CLF_EVENT_PARK
-                                      : CLF_EVENT_YIELD,
-                  worker, fiber);
+        clf__emit_with(
+            !how                ? CLF_EVENT_END
+            : how == CLF_PARKED ? CLF_EVENT_PARK
+                                : CLF_EVENT_YIELD,
+            worker, fiber,
+            (union clf_event_detail){.destination = how == CLF_MOVED ? worker->destination : NULL});
     bool polls = clf__pace_poll_is_due(&worker->pace), has_yielded = how == CLF_YIELDED;
     int64_t last_poll = CLF_PEEK(worker->polled_at), now = polls ? clf__now() : last_poll;
     if (polls && worker->runtime->worker_count > 1)
@@ -219,5 +221,6 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
         }
         is_observed = clf__pace_plan(worker);
     }
+    clf__emit(CLF_EVENT_QUIT, worker, NULL);
     clf__records_drain(&worker->records, 0);
 }

@@ -79,6 +79,7 @@ struct clf_worker {
     _Atomic uint64_t spawned, ended, steals, sleeps;
     /* The fiber ids that it has reserved and not yet used. */
     uint64_t next_id, ids_end;
+    void *observer_data; /* the scheduler never touches it */
     struct clf_record_cache records;
     const struct clf_routes *fiber_routes; /* see clf__coro_fiber_routes */
     unsigned size_class;                   /* of a default stack */
@@ -88,6 +89,7 @@ struct clf_worker {
     struct clf_worker *destination; /* of the fiber that is moving */
     struct clf_relief relief;
     int64_t io_polled_at;
+    int64_t io_drained_at; /* for observers: the latest of those polls that left no event behind */
     uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
     clf_coro loop;            /* see clf__loop_as_coro */
     struct clf_sweep sweep;
@@ -174,6 +176,15 @@ static inline void clf__worker_add_io_backlog(struct clf_worker *worker, unsigne
     uint64_t switches = CLF_PEEK(worker->switches);
     worker->io_backlog_ends =
         (worker->io_backlog_ends > switches ? worker->io_backlog_ends : switches) + woken;
+}
+
+/* Notes that the poller has just delivered what it found at `now`. */
+static inline void clf__worker_note_io_poll(struct clf_worker *worker,
+                                            const struct clf_poller *poller, int64_t now)
+{
+    worker->io_polled_at = now;
+    if (!poller->has_more)
+        worker->io_drained_at = now;
 }
 
 /* Calls the poller's `submit`, if the worker has a poller. */

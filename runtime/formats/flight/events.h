@@ -4,6 +4,7 @@
 #ifndef CLF_FORMATS_FLIGHT_EVENTS_H
 #define CLF_FORMATS_FLIGHT_EVENTS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CLF_FLIGHT_VERSION 1
@@ -20,6 +21,7 @@ enum clf_flight_kind {
     /* The fiber was seen in the middle of a long turn, by the watchdog or by whoever read the
      * rings; nothing. */
     CLF_FLIGHT_STALL,
+    CLF_FLIGHT_INPUT, /* a read from an accepted socket got data without a wait; nothing */
 
     /* The rest have no fiber. */
     CLF_FLIGHT_STEAL, /* the index of the worker that lost fibers */
@@ -33,6 +35,11 @@ enum clf_flight_kind {
     CLF_FLIGHT_KINDS
 };
 
+static inline bool clf__flight_ends_turn(uint8_t kind)
+{
+    return kind == CLF_FLIGHT_YIELD || kind == CLF_FLIGHT_PARK || kind == CLF_FLIGHT_END;
+}
+
 enum clf_flight_yield {
     CLF_FLIGHT_STAYS,
     CLF_FLIGHT_MOVES, /* `value` is the index of its next worker */
@@ -42,7 +49,7 @@ enum clf_flight_yield {
 /* What a PARK's `value` is. */
 enum clf_flight_awaited {
     CLF_FLIGHT_AWAITS_OBJECT, /* its address, or 0 */
-    CLF_FLIGHT_AWAITS_FIBER,  /* the id of the fiber that it joins, or that holds the mutex */
+    CLF_FLIGHT_AWAITS_FIBER,  /* the id of the fiber that it joins */
     /* From here on, a file descriptor. */
     CLF_FLIGHT_AWAITS_DESCRIPTOR, /* of none of these kinds, or not made by the library's calls */
     CLF_FLIGHT_AWAITS_LISTENER,
@@ -79,12 +86,12 @@ struct clf_flight_record {
     int64_t time;   /* CLOCK_MONOTONIC, in nanoseconds */
     uint64_t fiber; /* its id */
     uint64_t value;
-    uint16_t place; /* SPAWN, YIELD, PARK, STALL: the number of a stack, or 0 if it is unknown */
-    uint16_t label; /* the number of the fiber's label, or 0 for none */
-    uint8_t kind;   /* enum clf_flight_kind */
-    uint8_t reason; /* PARK, WAKE: why it waits. 0 in a PARK whose WAKE came first */
-    uint8_t detail; /* a value of the kind's enum */
-    uint8_t unused;
+    uint16_t place;  /* SPAWN, YIELD, PARK, STALL: the number of a stack, or 0 if it is unknown */
+    uint16_t label;  /* the number of the fiber's label, or 0 for none */
+    uint8_t kind;    /* enum clf_flight_kind */
+    uint8_t reason;  /* PARK, WAKE: why it waits. May be 0 if it was woken at once */
+    uint8_t detail;  /* a value of the kind's enum */
+    uint8_t awaited; /* PARK, WAKE: enum clf_flight_awaited */
 };
 
 _Static_assert(sizeof(struct clf_flight_record) == 32, "two records fill a cache line");

@@ -20,6 +20,7 @@ typedef struct clf_stall {
     bool is_whole; /* the frames reach the fiber's root */
     /* All of that, with function names, as the lines that would go to standard error. */
     const char *text;
+    const char *flight_path; /* where the flight recorder was saved for this stall, or NULL */
 } clf_stall;
 
 /* Runs on the watchdog's thread, which watches nothing meanwhile. */

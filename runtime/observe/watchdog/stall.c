@@ -20,7 +20,7 @@ enum {
     LINE_SIZE = 2 * NAME_SIZE + 40,
 };
 
-_Static_assert((INNERMOST_FRAMES + OUTERMOST_FRAMES + 4) * LINE_SIZE + LABEL_SIZE <
+_Static_assert((INNERMOST_FRAMES + OUTERMOST_FRAMES + 5) * LINE_SIZE + LABEL_SIZE <
                    sizeof((struct clf_stall_text *)0)->bytes,
                "every line has room");
 
@@ -91,4 +91,15 @@ void clf__stall_describe(const clf_stall *stall, bool escaped_interception,
                  stall->depth > 1 ? "the rest is too deep, or lacks unwind information"
                                   : "no stack: the fiber moved on, blocks SIGURG, or could not be "
                                     "interrupted without harm; or /proc could not be read");
+}
+
+void clf__stall_describe_save(const char *path, int error, struct clf_stall_text *text)
+{
+    char shown[NAME_SIZE];
+    clf__escape(path, false, shown, sizeof shown);
+    if (error)
+        add_line(text, "    The flight recorder could not be saved to %s: %s", shown,
+                 clf_strerror(error));
+    else
+        add_line(text, "    For what it delayed: clearfiber trace %s", shown);
 }

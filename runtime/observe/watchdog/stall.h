@@ -14,4 +14,7 @@ struct clf_stall_text {
 void clf__stall_describe(const clf_stall *stall, bool escaped_interception,
                          struct clf_stall_text *text);
 
+/* Adds a line on the saving of the flight recorder. `error` is clf_flight_save's. */
+void clf__stall_describe_save(const char *path, int error, struct clf_stall_text *text);
+
 #endif

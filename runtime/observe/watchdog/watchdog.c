@@ -7,9 +7,11 @@
 #include "base/own_call.h"
 #include "base/safe_read.h"
 #include "base/signals.h"
+#include "observe/trace/recorder.h"
 #include "observe/watchdog/blocked.h"
 #include "observe/watchdog/capture.h"
 #include "observe/watchdog/stall.h"
+#include "observe/watchdog/stall_saver.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -45,6 +47,7 @@ struct watchdog {
     uintptr_t frames[CLF_CAPTURE_DEPTH_MAX];
     bool escaped_interception; /* of the stall that is being reported */
     struct clf_stall_text text;
+    struct clf_stall_saver saver;
 };
 
 static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -130,6 +133,8 @@ static void record_stall(struct watchdog *dog, struct clf_worker *worker, const 
     /* The stack must be of that call. Its pc is at the call's instruction, or just after it. */
     dog->escaped_interception =
         uncaught && stall->depth > 0 && uncaught + 1 - dog->frames[0] <= CALL_INSTRUCTION_MAX;
+    if (stall->depth > 0)
+        clf__flight_note_stall(stall, label);
 }
 
 /* Adds `elapsed` to each turn that is still going on. Returns true, and fills in `stall`, if it
@@ -187,12 +192,33 @@ static void write_to_standard_error(const clf_stall *stall, void *arg)
         rest += count;
 }
 
+static void report(struct watchdog *dog, clf_stall *stall)
+{
+    lock_naming();
+    clf__stall_describe(stall, dog->escaped_interception, &dog->text);
+    unlock_naming();
+    int error = clf__stall_saver_begin(&dog->saver, stall->fiber_id);
+    if (error != -ESRCH)
+        clf__stall_describe_save(dog->saver.path, error, &dog->text);
+    stall->flight_path = error ? NULL : dog->saver.path;
+    dog->options.report(stall, dog->options.arg);
+}
+
+static bool is_still_stalled(const struct watchdog *dog, uint64_t fiber_id)
+{
+    for (size_t i = 0; i < dog->watch_count; i++)
+        if (dog->watches[i].was_reported && dog->watches[i].turn.fiber_id == fiber_id)
+            return true;
+    return false;
+}
+
 static void *clf_watchdog_thread(void *argument)
 {
     struct watchdog *dog = argument;
     is_watchdog_thread = true;
     pthread_setname_np(pthread_self(), "clf-watchdog");
     int64_t interval = dog->options.threshold / CHECKS_PER_THRESHOLD;
+    uint64_t recovered = 0; /* the id of a fiber whose saved stall was over at the last check */
     for (int64_t last = clf__now(); !dog->is_stopping;) {
         clf__futex_wait(&dog->is_stopping, false, last + interval);
         int64_t elapsed = clf__now() - last;
@@ -201,14 +227,15 @@ static void *clf_watchdog_thread(void *argument)
          * for that time. */
         if (elapsed > 2 * interval)
             elapsed = interval;
-        for (clf_stall stall; !dog->is_stopping && check_workers(dog, elapsed, &stall);
-             elapsed = 0) {
-            lock_naming();
-            clf__stall_describe(&stall, dog->escaped_interception, &dog->text);
-            unlock_naming();
-            dog->options.report(&stall, dog->options.arg);
-        }
+        for (clf_stall stall; !dog->is_stopping && check_workers(dog, elapsed, &stall); elapsed = 0)
+            report(dog, &stall);
+        /* One check late, so that the stall's victims have had their turns. */
+        if (recovered && dog->saver.fiber_id == recovered)
+            clf__stall_saver_end(&dog->saver);
+        recovered = is_still_stalled(dog, dog->saver.fiber_id) ? 0 : dog->saver.fiber_id;
     }
+    if (dog->saver.fiber_id)
+        clf__stall_saver_end(&dog->saver);
     return NULL;
 }
 

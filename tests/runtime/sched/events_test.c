@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #define ALL_EVENTS (CLF_EVENT_SET(CLF_EVENT_KINDS) / 0xf)
-#define IDLE_EVENTS (CLF_EVENT_SET(CLF_EVENT_STEAL) | CLF_EVENT_SET(CLF_EVENT_SLEEP))
+#define IDLE_EVENTS                                                    \
+    (CLF_EVENT_SET(CLF_EVENT_STEAL) | CLF_EVENT_SET(CLF_EVENT_SLEEP) | \
+     CLF_EVENT_SET(CLF_EVENT_AWAKE) | CLF_EVENT_SET(CLF_EVENT_QUIT))
 
 /* Events as text, such as "spawn:2 run:2". Fibers are numbered from 1 in order of their spawns,
  * and one that was spawned before the log began is 0. For one worker only. */
