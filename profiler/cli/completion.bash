@@ -6,7 +6,7 @@
 _clearfiber_options() {
     local views='-o= --output= --format= --limit= --event= --weight= --pid= --thread= --label=
         --time= --focus= --ignore= --by= --threads --hide= --collapse= --no-kernel --no-inline
-        --full-names --root= --sysroot= --debug-dir= --kallsyms= --debuginfod'
+        --full-names --notes --root= --sysroot= --debug-dir= --kallsyms= --debuginfod'
     local recording='-p= --pid= --duration= --frequency= --call-graph= --stack-size= --fix-stacks'
     case $1 in
     check) echo "$recording --tolerance= --strict --root= --min-samples= --min-complete= --max-lost= --json --keep=

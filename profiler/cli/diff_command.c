@@ -74,6 +74,8 @@ static int run(struct clf_options *options, struct clf_error *error)
 {
     const struct clf_format *format =
         clf_choose_format(options->format, options->output, true, error);
+    if (format && format->is_for_programs)
+        options->analysis.view.full_names = options->analysis.view.whole_notes = true;
     struct clf_analysis sides[CLF_SIDES] = {0};
     int status = 0;
     if (format && suit_each_other(options, error) && read_sides(options, sides, error)) {

@@ -121,6 +121,8 @@ const struct clf_option clf_option_table[] = {
      DIGITS(layout.limit, 0, UINT32_MAX), .initial = "50"},
     {VIEWS, "full-names", NULL, "do not shorten C++ and Rust names, nor cut any line to fit",
      FLAG(analysis.view.full_names), .since = 1},
+    {VIEWS, "notes", NULL, "show every note in full, such as where symbols were sought",
+     FLAG(analysis.view.whole_notes), .since = 1},
     {CLF_REPORT, "node-threshold", "PCT", "tree and dot: leave out smaller functions (default 0.5)",
      PERCENT(layout.node_threshold), .initial = "0.5", .unlisted = CLF_DIFF},
     {CLF_REPORT, "edge-threshold", "PCT", "dot: leave out smaller calls (default 0.1)",

@@ -44,6 +44,8 @@ static int run(struct clf_options *options, struct clf_error *error)
 
     const struct clf_format *format =
         clf_choose_format(options->format, options->output, false, error);
+    if (format && format->is_for_programs)
+        options->analysis.view.full_names = options->analysis.view.whole_notes = true;
     struct clf_analysis analysis = {0};
     if (format && suit_each_other(options, format->write_report, error) &&
         clf_output_spares_inputs(options->output, files->items, files->count, error) &&

@@ -69,17 +69,21 @@ bool clf_analysis_has_function(const struct clf_analysis *analysis, const char *
     if (clf_view_find_function(view, name) < view->function_count)
         return true;
     uint32_t *order = clf_view_functions_by_weight(view), i = 0;
-    while (i < view->function_count && !strcasestr(view->functions[order[i]].name, name))
+    while (i < view->function_count && !strcasestr(view->functions[order[i]].short_name, name) &&
+           !strcasestr(view->functions[order[i]].name, name))
         i++;
     clf_fail(error, "bad_usage", "no sample has a function '%.200s'%s%.500s", name,
              i < view->function_count ? "; one has: " : "",
-             i < view->function_count ? view->functions[order[i]].name : "");
+             i < view->function_count ? view->functions[order[i]].short_name : "");
     free(order);
     return false;
 }
 
 void clf_analysis_say_notes(const struct clf_analysis *analysis, const char *about)
 {
-    for (size_t i = 0; i < analysis->notes.count; i++)
-        clf_say("%s%s%s", about ? about : "", about ? ": " : "", analysis->notes.lines[i]);
+    for (size_t i = 0; i < analysis->notes.count; i++) {
+        const char *note = clf_note_for_people(&analysis->notes, i, &analysis->view);
+        if (note)
+            clf_say("%s%s%s", about ? about : "", about ? ": " : "", note);
+    }
 }

@@ -2,6 +2,7 @@ target_sources(clearfiber_profiler PRIVATE
     callgrind.c
     check_json.c
     check_text.c
+    columns.c
     diff_json.c
     diff_svg.c
     diff_text.c
@@ -14,10 +15,10 @@ target_sources(clearfiber_profiler PRIVATE
     html_data.c
     json.c
     output_file.c
-    phrase.c
     pprof.c
     report_json.c
-    report_text.c)
+    report_text.c
+    text_page.c)
 
 # The HTML report's template, script and styles, as one C string. The scripts run in this order.
 set(page_scripts

@@ -11,16 +11,16 @@ void clf_write_diff_svg(const struct clf_diff_report *report, FILE *stream)
 {
     struct clf_tree trees[CLF_SIDES];
     struct clf_flame flames[CLF_SIDES];
-    double *changes[CLF_SIDES];
+    struct clf_frame_change *changes[CLF_SIDES];
     char *headings[CLF_SIDES];
     for (int side = 0; side < CLF_SIDES; side++)
         clf_tree_init(&trees[side], &report->diff->matching.views[side]);
     clf_diff_trees(report->diff, trees, changes);
     for (int side = 0; side < CLF_SIDES; side++) {
-        headings[side] = clf_format("%s, %s: red stacks gain share, and blue ones lose it",
-                                    report->names[side], clf_side_name(side));
-        flames[side] = (struct clf_flame){headings[side], &report->diff->matching.views[side],
-                                          report->notes[side], &trees[side], changes[side]};
+        headings[side] = clf_format("%s, %s", report->names[side], clf_side_name(side));
+        flames[side] = (struct clf_flame){headings[side],      &report->diff->matching.views[side],
+                                          report->notes[side], &trees[side],
+                                          changes[side],       report->diff->knows_noise};
     }
     clf_write_flames(flames, CLF_SIDES, stream);
     for (int side = 0; side < CLF_SIDES; side++) {

@@ -103,8 +103,11 @@ static void write_caption(const struct clf_report *report, FILE *stream)
     put_label(summary, stream);
     free(summary);
     for (size_t i = 0; i < report->notes->count; i++) {
+        const char *note = clf_note_for_people(report->notes, i, view);
+        if (!note)
+            continue;
         fputs("\\n\" + \"", stream);
-        put_label(report->notes->captions[i], stream);
+        put_label(note, stream);
     }
     fputs("\"];\n", stream);
 }

@@ -2,6 +2,8 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "output/columns.h"
+#include "profile/short_names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,55 +15,41 @@
 #define CHARACTER_WIDTH 6.63 /* of an 11-pixel monospace font */
 #define NARROWEST 0.1
 #define NOTE_COLUMNS 176
+#define HEADING_COLUMNS 128
+#define ROOM_FOR_MARKS 12 /* a narrower label does not mark that it lost its scopes */
+#define GREY 0xc8c8c8
 
-static bool begins_character(char byte)
-{
-    return (byte & 0xc0) != 0x80;
-}
+/* A graph of more rows would not show its root on the first screen. Its thin towers are cut off, a
+ * few rows above the last that covers this percentage of the width. If it is still too tall, it
+ * hangs from its root. */
+#define SCREEN_ROWS 40
+#define THIN_PERCENT 2
+#define ROWS_OF_THIN 6
 
-/* Writes up to `most` characters of escaped text. */
-static void put_markup(const char *text, size_t most, FILE *stream)
-{
-    for (; *text && !(begins_character(*text) && most-- == 0); text++) {
-        const char *entity = *text == '<'   ? "&lt;"
-                             : *text == '>' ? "&gt;"
-                             : *text == '&' ? "&amp;"
-                                            : NULL;
-        if (entity)
-            fputs(entity, stream);
-        else
-            putc_unlocked(*text, stream);
-    }
-}
+/* In percentage points: the change that gets the full colour, and the least that gets any where the
+ * noise is unknown. html/change.js has the same scale. */
+#define FULL_CHANGE 10.0
+#define LEAST_CHANGE 0.5
+
+struct extent {
+    uint32_t rows;   /* of frames, besides the root */
+    bool has_towers; /* which are cut off there */
+    bool hangs;
+    char **header; /* its lines after the heading; the first `plain_lines` are not notes */
+    size_t header_lines, plain_lines;
+};
 
 static void put_text(const char *raw, FILE *stream)
 {
     char *escaped = clf_escape(raw);
-    put_markup(escaped, SIZE_MAX, stream);
-    free(escaped);
-}
-
-static size_t count_characters(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += begins_character(*text);
-    return count;
-}
-
-/* How many characters of a note go on its next row. The row ends at a space if it can. */
-static size_t row_length(const char *text, const char **rest)
-{
-    size_t count = 0, to_space = 0;
-    const char *after_space = NULL;
-    for (; *text && !(begins_character(*text) && count == NOTE_COLUMNS); text++) {
-        count += begins_character(*text);
-        if (*text == ' ')
-            to_space = count, after_space = text + 1;
+    for (const char *c = escaped; *c; c++) {
+        const char *entity = *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : *c == '&' ? "&amp;" : NULL;
+        if (entity)
+            fputs(entity, stream);
+        else
+            putc_unlocked(*c, stream);
     }
-    bool breaks_at_space = *text && after_space;
-    *rest = breaks_at_space ? after_space : text;
-    return breaks_at_space ? to_space : count;
+    free(escaped);
 }
 
 static double width_of(const struct clf_flame *flame, uint32_t node)
@@ -84,141 +72,222 @@ static unsigned colour_of_kind(const struct clf_function *function)
     if (function->is_kernel)
         return (0x70 + shade) << 16 | (0xb0 + tint) << 8 | 0xee;
     if (function->name[0] == '[')
-        return 0xc8c8c8;
+        return GREY;
     return (0xf0 + shade / 4) << 16 | (0x88 + 2 * shade) << 8 | (0x38 + tint);
 }
 
-static unsigned colour_of_change(double change, double largest)
+static unsigned colour_of_change(struct clf_frame_change change, bool knows_noise)
 {
-    double strength = largest > 0 ? (change < 0 ? -change : change) / largest : 0;
-    unsigned pale = (unsigned)(0xee - 0x96 * strength);
-    return change == 0  ? 0xeeeeee
-           : change > 0 ? 0xff0000 | pale << 8 | pale
-                        : pale << 16 | pale << 8 | 0xff;
+    if (fabs(change.points) <= (knows_noise ? change.noise : LEAST_CHANGE) + CLF_ROUNDING)
+        return 0xe4e4e4;
+    unsigned pale = (unsigned)lround(0xd0 - 0x68 * fmin(fabs(change.points) / FULL_CHANGE, 1));
+    return change.points > 0 ? 0xff0000 | pale << 8 | pale : pale << 16 | (pale + 0x18) << 8 | 0xff;
+}
+
+/* A name that is too long loses its outer scopes first, and then its end. */
+static void put_label(const struct clf_function *function, int room, FILE *stream)
+{
+    const char *name = function ? function->short_name : "all", *rest = name;
+    bool has_scopes = function && function->kind == CLF_ROW_FUNCTION;
+    for (const char *inner; has_scopes && clf_width_of(rest) > room - (rest != name) &&
+                            (inner = clf_without_outer_scope(rest));)
+        rest = inner;
+    bool marks_start = rest != name && room >= ROOM_FOR_MARKS;
+    room -= marks_start;
+    bool fits = clf_width_of(rest) <= room;
+    char *label =
+        clf_format("%s%.*s%s", marks_start ? CLF_CUT_MARK : "",
+                   (int)clf_head_that_fits(rest, room - !fits), rest, fits ? "" : CLF_CUT_MARK);
+    put_text(label, stream);
+    free(label);
+}
+
+/* How many rows of callees a frame has. */
+static uint32_t rows_beyond(const struct clf_tree *tree, uint32_t node)
+{
+    uint32_t own = tree->nodes[node].depth, deepest = own;
+    while (++node < tree->count && tree->nodes[node].depth > own)
+        deepest = tree->nodes[node].depth > deepest ? tree->nodes[node].depth : deepest;
+    return deepest - own;
 }
 
 static void write_frame(const struct clf_flame *flame, uint32_t number, double x, int y,
-                        unsigned colour, FILE *stream)
+                        FILE *stream)
 {
     const struct clf_tree_node *node = &flame->tree->nodes[number];
-    char *name = clf_escape(number ? flame->view->functions[node->function].name : "all");
+    const struct clf_function *function = number ? &flame->view->functions[node->function] : NULL;
     double width = width_of(flame, number);
     fputs("<g><title>", stream);
-    put_markup(name, SIZE_MAX, stream);
+    put_text(function ? function->short_name : "all", stream);
     fputs(" (", stream);
     put_text(clf_describe_weight(flame->view, node->total).text, stream);
     fprintf(stream, ", %.2f%%", clf_view_percent(flame->view, node->total));
     if (flame->changes)
-        fprintf(stream, "; %+.2f points", flame->changes[number]);
+        fprintf(stream, "; %+.2f points", flame->changes[number].points);
+    if (flame->changes && flame->knows_noise)
+        fprintf(stream, ", noise %.2f", flame->changes[number].noise);
     fprintf(
         stream,
         ")</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"1\" fill=\"#%06x\"/>",
-        x, y, width > 2 ? width - 0.5 : width, ROW - 1, colour);
-    size_t room = width > 4 ? (size_t)((width - 4) / CHARACTER_WIDTH) : 0;
+        x, y, width > 2 ? width - 0.5 : width, ROW - 1,
+        flame->changes ? colour_of_change(flame->changes[number], flame->knows_noise)
+        : function     ? colour_of_kind(function)
+                       : GREY);
+    int room = (int)((width - 4) / CHARACTER_WIDTH);
     if (room >= 3) {
-        bool fits = count_characters(name) <= room;
         fprintf(stream, "<text x=\"%.2f\" y=\"%d\">", x + 3, y + ROW - 5);
-        put_markup(name, fits ? room : room - 1, stream);
-        fputs(fits ? "</text>" : "\u2026</text>", stream);
+        put_label(function, room, stream);
+        fputs("</text>", stream);
     }
     fputs("</g>\n", stream);
-    free(name);
 }
 
-struct extent {
-    uint32_t deepest; /* of the frames wide enough to draw */
-    double largest_change;
-    int header_rows;
-};
-
-static uint32_t next_visible(const struct clf_flame *flame, uint32_t node)
+/* Marks where a tower is cut off. */
+static void write_cap(const struct clf_flame *flame, uint32_t node, double x, int y, FILE *stream)
 {
-    node = clf_tree_next(flame->tree, node, true);
+    uint32_t rows = rows_beyond(flame->tree, node);
+    fprintf(stream,
+            "<g class=\"cap\"><title>%u more row%s</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" "
+            "height=\"%d\" fill=\"#404040\"/></g>\n",
+            rows, rows == 1 ? "" : "s", x, y, width_of(flame, node), ROW - 1);
+}
+
+static uint32_t next_visible(const struct clf_flame *flame, uint32_t node, bool descend)
+{
+    node = clf_tree_next(flame->tree, node, descend);
     while (node && width_of(flame, node) < NARROWEST)
         node = clf_tree_next(flame->tree, node, false);
     return node;
 }
 
-static struct extent measure(const struct clf_flame *flame)
+static void choose_rows(const struct clf_flame *flame, struct extent *extent)
 {
-    struct extent extent = {.header_rows = 3};
-    for (uint32_t node = 0; (node = next_visible(flame, node));) {
-        double change = flame->changes ? flame->changes[node] : 0;
-        change = change < 0 ? -change : change;
-        extent.largest_change = change > extent.largest_change ? change : extent.largest_change;
-        if (flame->tree->nodes[node].depth > extent.deepest)
-            extent.deepest = flame->tree->nodes[node].depth;
+    double *covered = clf_alloc(flame->tree->deepest + 1, sizeof *covered);
+    uint32_t deepest = 0, thick = 0;
+    for (uint32_t node = 0; (node = next_visible(flame, node, true));) {
+        const struct clf_tree_node *own = &flame->tree->nodes[node];
+        covered[own->depth] += clf_view_percent(flame->view, own->total);
+        deepest = own->depth > deepest ? own->depth : deepest;
+        thick = covered[own->depth] >= THIN_PERCENT && own->depth > thick ? own->depth : thick;
     }
+    free(covered);
+    extent->has_towers = deepest > SCREEN_ROWS && deepest > thick + ROWS_OF_THIN;
+    extent->rows = extent->has_towers ? thick + ROWS_OF_THIN : deepest;
+}
+
+/* Adds the text in as many lines as it takes. They end at a space if they can. */
+__attribute__((format(printf, 2, 3))) static void add_to_header(struct extent *extent,
+                                                                const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = clf_vformat(format, arguments);
+    va_end(arguments);
+    for (const char *rest = text; *rest;) {
+        size_t length = clf_head_that_fits(rest, NOTE_COLUMNS);
+        const char *space = rest[length] ? memrchr(rest, ' ', length) : NULL;
+        length = space ? (size_t)(space - rest) + 1 : length;
+        extent->header = clf_grow(extent->header, extent->header_lines, sizeof *extent->header);
+        extent->header[extent->header_lines++] = clf_format("%.*s", (int)length, rest);
+        rest += length;
+    }
+    free(text);
+}
+
+static void fill_header(const struct clf_flame *flame, struct extent *extent)
+{
+    const struct clf_view *view = flame->view;
+    add_to_header(extent, "%s: %s", view->event->name, clf_describe_weight(view, view->total).text);
+    if (flame->changes && flame->knows_noise)
+        add_to_header(extent,
+                      "Red stacks gained share and blue ones lost it, with full colour from %g "
+                      "points. Grey ones are within the noise.",
+                      FULL_CHANGE);
+    else if (flame->changes)
+        add_to_header(extent,
+                      "Red stacks gained share and blue ones lost it, with full colour from %g "
+                      "points. The noise is unknown; grey ones moved by %g points or less.",
+                      FULL_CHANGE, LEAST_CHANGE);
+    if (extent->hangs)
+        add_to_header(extent, "The stacks are deep, so the root is at the top.");
+    if (extent->has_towers)
+        add_to_header(extent,
+                      "Under %d%% of the weight goes deeper than %u rows, and ends in a dark cap; "
+                      "the HTML page has it all.",
+                      THIN_PERCENT, extent->rows);
+    extent->plain_lines = extent->header_lines;
     for (size_t i = 0; i < flame->notes->count; i++) {
-        char *note = clf_escape(flame->notes->captions[i]);
-        for (const char *rest = note; *rest; extent.header_rows++)
-            row_length(rest, &rest);
-        free(note);
+        const char *note = clf_note_for_people(flame->notes, i, view);
+        if (note)
+            add_to_header(extent, "%s", note);
     }
-    return extent;
 }
 
-static int height_of(struct extent extent)
+static int header_height(const struct extent *extent)
 {
-    return (extent.header_rows + (int)extent.deepest + 2) * ROW;
+    return (2 + (int)extent->header_lines) * ROW;
 }
 
-static void write_header(const struct clf_flame *flame, int y, FILE *stream)
+static int height_of(const struct extent *extent)
+{
+    return header_height(extent) + ((int)extent->rows + extent->has_towers + 2) * ROW;
+}
+
+static void write_header(const struct clf_flame *flame, const struct extent *extent, int y,
+                         FILE *stream)
 {
     fprintf(stream, "<text x=\"%d\" y=\"%d\" font-size=\"15\" font-weight=\"bold\">", MARGIN,
             y += ROW + 4);
-    put_text(flame->heading, stream);
-    fprintf(stream, "</text>\n<text x=\"%d\" y=\"%d\">", MARGIN, y += ROW);
-    put_text(flame->view->event->name, stream);
-    fputs(": ", stream);
-    put_text(clf_describe_weight(flame->view, flame->view->total).text, stream);
+    char *heading = clf_cut_middle(flame->heading, HEADING_COLUMNS);
+    put_text(heading, stream);
+    free(heading);
     fputs("</text>\n", stream);
-    for (size_t i = 0; i < flame->notes->count; i++) {
-        char *note = clf_escape(flame->notes->captions[i]);
-        for (const char *rest = note; *rest; fputs("</text>\n", stream)) {
-            fprintf(stream, "<text x=\"%d\" y=\"%d\" fill=\"#8a3b00\">", MARGIN, y += ROW);
-            const char *row = rest;
-            put_markup(row, row_length(row, &rest), stream);
-        }
-        free(note);
+    for (size_t i = 0; i < extent->header_lines; i++) {
+        fprintf(stream, "<text x=\"%d\" y=\"%d\"%s>", MARGIN, y += ROW,
+                i < extent->plain_lines ? "" : " fill=\"#8a3b00\"");
+        put_text(extent->header[i], stream);
+        fputs("</text>\n", stream);
     }
 }
 
-static void write_graph(const struct clf_flame *flame, struct extent extent, int top, FILE *stream)
+static void write_graph(const struct clf_flame *flame, const struct extent *extent, int top,
+                        FILE *stream)
 {
     const struct clf_tree_node *nodes = flame->tree->nodes;
     double *lefts = clf_alloc(flame->tree->count, sizeof *lefts);
-    int bottom = top + height_of(extent) - 2 * ROW;
-    write_header(flame, top, stream);
+    int root = top + (extent->hangs ? header_height(extent) : height_of(extent) - 2 * ROW);
+    int step = extent->hangs ? ROW : -ROW;
+    write_header(flame, extent, top, stream);
     lefts[0] = MARGIN;
     uint32_t node = 0;
     do {
-        unsigned colour = flame->changes
-                              ? colour_of_change(flame->changes[node], extent.largest_change)
-                          : node ? colour_of_kind(&flame->view->functions[nodes[node].function])
-                                 : 0xc8c8c8;
-        write_frame(flame, node, lefts[node], bottom - (int)nodes[node].depth * ROW, colour,
-                    stream);
+        int y = root + (int)nodes[node].depth * step;
+        write_frame(flame, node, lefts[node], y, stream);
+        if (extent->has_towers && nodes[node].depth == extent->rows && nodes[node].first_child)
+            write_cap(flame, node, lefts[node], y + step, stream);
         double left = lefts[node];
         for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
             lefts[child] = left;
             left += width_of(flame, child);
         }
-    } while ((node = next_visible(flame, node)));
+    } while ((node = next_visible(flame, node, nodes[node].depth < extent->rows)));
     free(lefts);
 }
 
 void clf_write_flames(const struct clf_flame *flames, size_t count, FILE *stream)
 {
     struct extent *extents = clf_alloc(count, sizeof *extents);
-    int height = 0;
-    double largest_change = 0; /* over all graphs, so that a shade means the same in each */
+    bool hangs = false; /* all or none, so that they can be compared */
     for (size_t i = 0; i < count; i++) {
-        height += height_of(extents[i] = measure(&flames[i]));
-        largest_change = fmax(largest_change, extents[i].largest_change);
+        choose_rows(&flames[i], &extents[i]);
+        hangs |= extents[i].rows > SCREEN_ROWS;
     }
-    for (size_t i = 0; i < count; i++)
-        extents[i].largest_change = largest_change;
+    int height = 0;
+    for (size_t i = 0; i < count; i++) {
+        extents[i].hangs = hangs;
+        fill_header(&flames[i], &extents[i]);
+        height += height_of(&extents[i]);
+    }
     fprintf(stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
@@ -227,8 +296,14 @@ void clf_write_flames(const struct clf_flame *flames, size_t count, FILE *stream
             "<style>g:hover rect { stroke: black } g text { pointer-events: none }</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
             WIDTH, height, WIDTH, height);
-    for (size_t i = 0, top = 0; i < count; top += (size_t)height_of(extents[i++]))
-        write_graph(&flames[i], extents[i], (int)top, stream);
+    int top = 0;
+    for (struct extent *extent = extents; extent < extents + count; extent++) {
+        write_graph(&flames[extent - extents], extent, top, stream);
+        top += height_of(extent);
+        for (size_t i = 0; i < extent->header_lines; i++)
+            free(extent->header[i]);
+        free(extent->header);
+    }
     fputs("</svg>\n", stream);
     free(extents);
 }
@@ -238,7 +313,7 @@ void clf_write_svg(const struct clf_report *report, FILE *stream)
     struct clf_tree tree;
     clf_tree_init(&tree, report->view);
     clf_write_flames(
-        &(struct clf_flame){report->layout->title, report->view, report->notes, &tree, NULL}, 1,
-        stream);
+        &(struct clf_flame){report->layout->title, report->view, report->notes, &tree, NULL, false},
+        1, stream);
     clf_tree_deinit(&tree);
 }

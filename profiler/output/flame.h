@@ -4,15 +4,15 @@
 #define CLF_OUTPUT_FLAME_H
 
 #include "output/report.h"
-#include "profile/tree.h"
+#include "profile/diff.h"
 
 struct clf_flame {
     const char *heading;
     const struct clf_view *view;
     const struct clf_notes *notes;
     const struct clf_tree *tree;
-    /* For each node, how its share changed, in percentage points; or NULL to colour by kind. */
-    const double *changes;
+    const struct clf_frame_change *changes; /* for each node; or NULL to colour by kind */
+    bool knows_noise;
 };
 
 /* Draws the graphs one below another. */

@@ -8,14 +8,14 @@
 #include <unistd.h>
 
 static const struct clf_format formats[] = {
-    {"text", {"txt"}, clf_write_text, clf_write_diff_text},
-    {"json", {NULL}, clf_write_json, clf_write_diff_json},
-    {"folded", {"collapsed"}, clf_write_folded, NULL},
-    {"svg", {NULL}, clf_write_svg, clf_write_diff_svg},
-    {"html", {"htm"}, clf_write_html, NULL},
-    {"callgrind", {NULL}, clf_write_callgrind, NULL},
-    {"dot", {"gv"}, clf_write_dot, NULL},
-    {"pprof", {"pb.gz", "pb", "pprof.gz"}, clf_write_pprof, NULL},
+    {"text", {"txt"}, clf_write_text, clf_write_diff_text, false},
+    {"json", {NULL}, clf_write_json, clf_write_diff_json, true},
+    {"folded", {"collapsed"}, clf_write_folded, NULL, true},
+    {"svg", {NULL}, clf_write_svg, clf_write_diff_svg, false},
+    {"html", {"htm"}, clf_write_html, NULL, false},
+    {"callgrind", {NULL}, clf_write_callgrind, NULL, true},
+    {"dot", {"gv"}, clf_write_dot, NULL, false},
+    {"pprof", {"pb.gz", "pb", "pprof.gz"}, clf_write_pprof, NULL, true},
 };
 static const struct clf_format *const text = &formats[0];
 

@@ -9,6 +9,7 @@ struct clf_format {
     const char *extensions[3]; /* that choose it, besides its name */
     clf_writer *write_report;
     clf_diff_writer *write_diff; /* or NULL */
+    bool is_for_programs;        /* and so has full names, and whole notes */
 };
 
 /* Chooses by `name`, or else by the extension of `path`; either may be NULL. Text is the default,

@@ -3,6 +3,7 @@
 #define CLF_OUTPUT_REPORT_H
 
 #include "profile/notes.h"
+#include "profile/phrase.h"
 
 #include <stdio.h>
 
@@ -27,14 +28,5 @@ typedef void clf_writer(const struct clf_report *report, FILE *stream);
 
 clf_writer clf_write_text, clf_write_json, clf_write_folded, clf_write_svg, clf_write_html,
     clf_write_callgrind, clf_write_dot, clf_write_pprof;
-
-/* Such as "4,012 samples, 1,003,000,000 nanoseconds". The unit is not escaped. */
-struct clf_phrase {
-    char text[256];
-};
-struct clf_phrase clf_describe_weight(const struct clf_view *view, struct clf_weight weight);
-
-/* With commas between the thousands. */
-struct clf_phrase clf_grouped(uint64_t number);
 
 #endif

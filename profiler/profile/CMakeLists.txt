@@ -15,6 +15,7 @@ target_sources(clearfiber_profiler PRIVATE
     path_pairs.c
     paths.c
     patterns.c
+    phrase.c
     profile.c
     rows.c
     runtime.c

@@ -80,30 +80,68 @@ void clf_diff_deinit(struct clf_diff *diff)
     free(diff->changes);
 }
 
-/* Both trees list their stacks in the order of the names, so one walk down both pairs them. */
-void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
-                    double *changes[CLF_SIDES])
+/* Numbers the stacks of both trees alike, from 1, and returns the count with the root. Both trees
+ * list their stacks in the order of the names, so one walk down both pairs them. */
+static uint32_t pair_nodes(const struct clf_view views[CLF_SIDES],
+                           const struct clf_tree trees[CLF_SIDES], uint32_t *stack_of[CLF_SIDES])
 {
-    const struct clf_view *views = diff->matching.views;
-    for (int side = 0; side < CLF_SIDES; side++) {
-        changes[side] = clf_alloc(trees[side].count, sizeof *changes[side]);
-        for (uint32_t i = 1; i < trees[side].count; i++)
-            changes[side][i] = (side == CLF_AFTER ? 1 : -1) *
-                               clf_view_percent(&views[side], trees[side].nodes[i].total);
-    }
-    uint32_t old = trees[CLF_BEFORE].nodes[0].first_child,
+    uint32_t count = 1, old = trees[CLF_BEFORE].nodes[0].first_child,
              new = trees[CLF_AFTER].nodes[0].first_child;
-    while (old && new) {
+    for (; old || new; count++) {
         const struct clf_tree_node *a = &trees[CLF_BEFORE].nodes[old],
                                    *b = &trees[CLF_AFTER].nodes[new];
         int order = a->depth != b->depth ? (a->depth > b->depth ? -1 : 1)
                                          : strcmp(views[CLF_BEFORE].functions[a->function].name,
                                                   views[CLF_AFTER].functions[b->function].name);
-        if (order == 0)
-            changes[CLF_BEFORE][old] = changes[CLF_AFTER][new] += changes[CLF_BEFORE][old];
-        if (order <= 0)
-            old = clf_tree_next(&trees[CLF_BEFORE], old, order == 0);
-        if (order >= 0)
-            new = clf_tree_next(&trees[CLF_AFTER], new, order == 0);
+        if (order <= 0) {
+            stack_of[CLF_BEFORE][old] = count;
+            old = clf_tree_next(&trees[CLF_BEFORE], old, true);
+        }
+        if (order >= 0) {
+            stack_of[CLF_AFTER][new] = count;
+            new = clf_tree_next(&trees[CLF_AFTER], new, true);
+        }
     }
+    return count;
+}
+
+void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
+                    struct clf_frame_change *changes[CLF_SIDES])
+{
+    const struct clf_view *views = diff->matching.views;
+    uint32_t *stack_of[CLF_SIDES];
+    for (int side = 0; side < CLF_SIDES; side++)
+        stack_of[side] = clf_alloc(trees[side].count, sizeof *stack_of[side]);
+    uint32_t count = pair_nodes(views, trees, stack_of);
+    struct clf_frame_share *stacks = clf_alloc(count, sizeof *stacks);
+    for (int side = 0; side < CLF_SIDES; side++) {
+        for (uint32_t i = 0; i < trees[side].count; i++) {
+            const struct clf_tree_node *node = &trees[side].nodes[i];
+            struct clf_frame_share *own = &stacks[stack_of[side][i]];
+            own->period[side] = (double)node->total.period;
+            own->squares[side] = node->squares;
+        }
+    }
+    for (int side = 0; side < CLF_SIDES; side++) {
+        for (uint32_t i = 0; i < trees[side].count; i++) {
+            struct clf_frame_share *own = &stacks[stack_of[side][i]];
+            const double *callers = stacks[stack_of[side][trees[side].nodes[i].parent]].period;
+            own->repeats_caller = own->period[CLF_BEFORE] == callers[CLF_BEFORE] &&
+                                  own->period[CLF_AFTER] == callers[CLF_AFTER];
+        }
+    }
+    if (diff->knows_noise)
+        clf_noise_of_frames(views, diff->drift, stacks, count);
+    for (int side = 0; side < CLF_SIDES; side++) {
+        changes[side] = clf_alloc(trees[side].count, sizeof *changes[side]);
+        for (uint32_t i = 1; i < trees[side].count; i++) {
+            const struct clf_frame_share *own = &stacks[stack_of[side][i]];
+            changes[side][i] = (struct clf_frame_change){
+                100 * own->period[CLF_AFTER] / stacks->period[CLF_AFTER] -
+                    100 * own->period[CLF_BEFORE] / stacks->period[CLF_BEFORE],
+                own->noise};
+        }
+        free(stack_of[side]);
+    }
+    free(stacks);
 }

@@ -41,9 +41,15 @@ void clf_diff_init(struct clf_diff *diff, const struct clf_view *before,
                    const struct clf_view *after);
 void clf_diff_deinit(struct clf_diff *diff);
 
-/* Gives each node of both trees its stack's change in share. The trees are of the matching's views.
- * The caller frees both arrays. */
+/* How the share of one frame of a flame graph changed, in percentage points. */
+struct clf_frame_change {
+    double points;
+    double noise; /* or 0 if that is unknown */
+};
+
+/* Gives each node of both trees its change. The trees are of the matching's views. The caller frees
+ * both arrays. */
 void clf_diff_trees(const struct clf_diff *diff, const struct clf_tree trees[CLF_SIDES],
-                    double *changes[CLF_SIDES]);
+                    struct clf_frame_change *changes[CLF_SIDES]);
 
 #endif

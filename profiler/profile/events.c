@@ -6,17 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A unit, as a multiple of the base unit of its dimension. */
-struct measure {
-    const char *base;
-    uint64_t factor;
-};
-
-static struct measure measure_of(const struct clf_event *event)
+struct clf_measure clf_measure_of(const char *unit)
 {
     static const struct {
         const char *names[4];
-        struct measure measure;
+        struct clf_measure measure;
     } units[] = {
         {{"nanoseconds", "nanosecond", "ns", "nsec"}, {"nanoseconds", 1}},
         {{"microseconds", "microsecond", "us", "\xc2\xb5s"}, {"nanoseconds", 1000}},
@@ -32,17 +26,22 @@ static struct measure measure_of(const struct clf_event *event)
     };
     for (size_t i = 0; i < CLF_COUNT_OF(units); i++)
         for (size_t j = 0; j < CLF_COUNT_OF(units[i].names) && units[i].names[j]; j++)
-            if (strcasecmp(event->unit, units[i].names[j]) == 0)
+            if (strcasecmp(unit, units[i].names[j]) == 0)
                 return units[i].measure;
+    return (struct clf_measure){unit, 1};
+}
+
+static struct clf_measure measure_of(const struct clf_event *event)
+{
     /* In any other event, this unit means that the periods were not given. */
     bool counts_itself = strcmp(event->unit, "samples") == 0 && event->name == event->unit;
-    return (struct measure){counts_itself ? "count" : event->unit, 1};
+    return clf_measure_of(counts_itself ? "count" : event->unit);
 }
 
 /* What becomes of an event that was read. */
 struct conversion {
     uint32_t to;
-    struct measure from;
+    struct clf_measure from;
 };
 
 static enum clf_counts least_sure(enum clf_counts a, enum clf_counts b)
@@ -58,7 +57,7 @@ static void merge_units(struct clf_profile *profile, bool in_base_units)
     bool is_changed = false;
     for (uint32_t i = 0; i < profile->event_count; i++) {
         struct clf_event event = profile->events[i];
-        struct measure measure = measure_of(&event);
+        struct clf_measure measure = measure_of(&event);
         const char *key[] = {event.name, clf_profile_string(profile, measure.base)};
         uint32_t known = quantities.count, to = clf_intern(&quantities, key, sizeof key);
         conversions[i] = (struct conversion){to, measure};

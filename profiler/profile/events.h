@@ -6,6 +6,14 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
+/* A unit, as a multiple of the base unit of its dimension. */
+struct clf_measure {
+    const char *base; /* "nanoseconds", "bytes", "count", or the unit itself if it is unknown */
+    uint64_t factor;
+};
+
+struct clf_measure clf_measure_of(const char *unit);
+
 /* Call it once every input is read, and add no stack afterwards. It renumbers the events.
  *
  * Events of one name are merged in the finest of their units or, if those cannot be converted, get

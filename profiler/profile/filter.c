@@ -1,7 +1,7 @@
 #include "profile/filter.h"
 
-#include "base/escape.h"
 #include "base/memory.h"
+#include "profile/short_names.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -41,7 +41,7 @@ char *clf_thread_title(const struct clf_thread *thread)
 static bool allows(const struct clf_texts *texts, const char *name)
 {
     for (size_t i = 0; name && i < texts->count; i++)
-        if (clf_is_shown_as(name, texts->items[i]))
+        if (clf_is_cut_from(texts->items[i], name))
             return true;
     return texts->count == 0;
 }
@@ -95,8 +95,8 @@ bool clf_names_object(const struct clf_texts *texts, const char *object)
             continue;
         }
         char *collapsed = clf_format("[%s]", basename(object));
-        is_named = has_to_end_of_word(basename(object), text) || clf_is_shown_as(object, text) ||
-                   clf_is_shown_as(basename(object), text) || clf_is_shown_as(collapsed, text);
+        is_named = has_to_end_of_word(basename(object), text) || clf_is_cut_from(text, object) ||
+                   clf_is_cut_from(text, basename(object)) || clf_is_cut_from(text, collapsed);
         free(collapsed);
     }
     return is_named;

@@ -86,11 +86,12 @@ static void judge(struct clf_gate *gate, const struct clf_diff *diff)
     if (worst && diff->knows_noise)
         gate->reason =
             clf_format("%s grew by %.2f points, which is above %g and beyond its noise of %.2f",
-                       gate->culprit->function->name, worst->points, gate->threshold,
+                       gate->culprit->function->short_name, worst->points, gate->threshold,
                        worst->uncertainty.noise);
     else if (worst)
-        gate->reason = clf_format("%s grew by %.2f points, which is above %g",
-                                  gate->culprit->function->name, worst->points, gate->threshold);
+        gate->reason =
+            clf_format("%s grew by %.2f points, which is above %g",
+                       gate->culprit->function->short_name, worst->points, gate->threshold);
     else if (diff->knows_noise && diff->visible_in_any > gate->threshold)
         gate->reason = clf_format(
             "no share rose beyond both %g points and its noise, but the smallest change that "

@@ -1,6 +1,5 @@
 #include "profile/namesakes.h"
 
-#include "base/escape.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "profile/short_names.h"
@@ -166,6 +165,14 @@ static bool is_same(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+/* An object such as [vdso] brings its own brackets. */
+static bool is_bracketed(const char *tag)
+{
+    size_t length = strlen(tag);
+    return length > 2 && *tag == '[' && strpbrk(tag + 1, "[]") == tag + length - 1 &&
+           tag[length - 1] == ']';
+}
+
 /* The addition is as much of a path's end as differs from the heaviest's, and from those in use. */
 static const char *unused_name(struct clf_intern *names, struct clf_intern *used,
                                const struct clf_function *function,
@@ -179,8 +186,10 @@ static const char *unused_name(struct clf_intern *names, struct clf_intern *used
     path = path ? path : by_source && function->object ? basename(function->object) : "elsewhere";
     for (unsigned copy = 1;; parts++) {
         const char *tail = clf_path_tail(path, parts);
-        char *text = copy == 1 ? clf_format("%s [%s]", function->symbol, tail)
-                               : clf_format("%s [%s #%u]", function->symbol, tail, copy);
+        int brackets = is_bracketed(tail), length = (int)strlen(tail) - 2 * brackets;
+        char *text = copy == 1 ? clf_format("%s [%.*s]", function->symbol, length, tail + brackets)
+                               : clf_format("%s [%.*s #%u]", function->symbol, length,
+                                            tail + brackets, copy);
         const char *name = clf_intern_string(names, text);
         free(text);
         uint32_t known = used->count;
@@ -227,7 +236,7 @@ size_t clf_untagged_length(const char *name)
 static bool ends_path(const char *text, const char *path)
 {
     for (const char *at = path; at; at = strchr(at, '/'), at = at ? at + 1 : NULL)
-        if (clf_is_shown_as(at, text))
+        if (clf_is_cut_from(text, at))
             return true;
     return false;
 }
@@ -241,9 +250,10 @@ bool clf_is_name_of(const char *text, const struct clf_function *function)
         return false;
     char *symbol = clf_format("%.*s", (int)(strlen(text) - 1), text), *tag = symbol + length + 2;
     symbol[length] = '\0';
-    bool is_name = clf_is_short_for(symbol, function->symbol) &&
-                   (ends_path(tag, function->object) || ends_path(tag, source_of(function)) ||
-                    (strcmp(tag, "elsewhere") == 0 && !function->object));
+    bool is_name = (ends_path(tag, function->object) || ends_path(tag, source_of(function)) ||
+                    ends_path(text + length + 1, function->object) ||
+                    (strcmp(tag, "elsewhere") == 0 && !function->object)) &&
+                   clf_is_short_for(symbol, function->symbol);
     free(symbol);
     return is_name;
 }

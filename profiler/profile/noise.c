@@ -221,6 +221,27 @@ void clf_noise_deinit(struct clf_noise *noise)
     free(noise->of);
 }
 
+static struct subset subset_of(const struct clf_frame_share *frame)
+{
+    return (struct subset){.period = {frame->period[CLF_BEFORE], frame->period[CLF_AFTER]},
+                           .squares = {frame->squares[CLF_BEFORE], frame->squares[CLF_AFTER]}};
+}
+
+void clf_noise_of_frames(const struct clf_view views[CLF_SIDES], double drift,
+                         struct clf_frame_share *frames, size_t count)
+{
+    struct subset all = all_samples(views);
+    double spreads = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct subset subset = subset_of(&frames[i]);
+        spreads += frames[i].repeats_caller ? 0 : spread(pooled_share(&all, &subset));
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct subset subset = subset_of(&frames[i]);
+        frames[i].noise = noise_of(&all, &subset, spreads, drift / 100);
+    }
+}
+
 double clf_noise_of_one(const struct clf_view views[CLF_SIDES], const double shares[CLF_SIDES])
 {
     struct subset all = all_samples(views);

@@ -36,6 +36,17 @@ struct clf_noise {
 void clf_noise_init(struct clf_noise *noise, const struct clf_view views[CLF_SIDES]);
 void clf_noise_deinit(struct clf_noise *noise);
 
+/* The samples that pass through one frame of a flame graph. */
+struct clf_frame_share {
+    double period[CLF_SIDES], squares[CLF_SIDES];
+    bool repeats_caller; /* they are all of its caller's samples, and so no further test */
+    double noise;        /* the result */
+};
+
+/* Finds the noise of each, allowing for them all. `drift` is as in clf_noise. */
+void clf_noise_of_frames(const struct clf_view views[CLF_SIDES], double drift,
+                         struct clf_frame_share *frames, size_t count);
+
 /* The noise of one share that is tested alone, in percentage points as `shares` are. */
 double clf_noise_of_one(const struct clf_view views[CLF_SIDES], const double shares[CLF_SIDES]);
 

@@ -1,6 +1,7 @@
 #include "profile/notes.h"
 
 #include "base/memory.h"
+#include "profile/phrase.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 enum {
     STACK_COPY_MAX = 65528, /* perf's limit */
     GAPS_SHOWN = 5,
+    EVENT_NAMES_MAX = 200, /* bytes */
 };
 
 __attribute__((format(printf, 2, 3))) static void add(struct clf_notes *notes, const char *format,
@@ -22,6 +24,26 @@ __attribute__((format(printf, 2, 3))) static void add(struct clf_notes *notes, c
     notes->captions[notes->count] = clf_format("%s", notes->lines[notes->count]);
     notes->count++;
     va_end(arguments);
+}
+
+/* Replaces the last note's caption, and takes `caption`. */
+static void set_caption(struct clf_notes *notes, char *caption)
+{
+    free(notes->captions[notes->count - 1]);
+    notes->captions[notes->count - 1] = caption;
+}
+
+/* Drops the last note's caption if it concerns too small a percentage. */
+static void weigh(struct clf_notes *notes, double percent)
+{
+    if (percent < CLF_NOTABLE_PERCENT)
+        set_caption(notes, NULL);
+}
+
+const char *clf_note_for_people(const struct clf_notes *notes, size_t number,
+                                const struct clf_view *view)
+{
+    return view->options->whole_notes ? notes->lines[number] : notes->captions[number];
 }
 
 double clf_view_percent(const struct clf_view *view, struct clf_weight weight)
@@ -126,6 +148,7 @@ static void note_cuts(struct clf_notes *notes, const struct clf_view *view)
         clf_view_percent(view, cut), cut.samples, view->total.samples,
         shows_stacks ? "under " CLF_TRUNCATED ", so callers' totals are lower bounds"
                      : "which does not change these totals");
+    weigh(notes, shows_stacks ? clf_view_percent(view, cut) : 0);
     for (enum clf_stack_verdict verdict = CLF_STACK_WHOLE + 1; verdict < CLF_STACK_VERDICTS;
          verdict++) {
         if (view->by_verdict[verdict].samples == 0)
@@ -133,6 +156,7 @@ static void note_cuts(struct clf_notes *notes, const struct clf_view *view)
         char *text = remedy(view, verdict);
         add(notes, "%.2f%% are cut because %s.", clf_view_percent(view, view->by_verdict[verdict]),
             text);
+        weigh(notes, shows_stacks ? clf_view_percent(view, view->by_verdict[verdict]) : 0);
         free(text);
     }
 }
@@ -143,15 +167,15 @@ static void note_gap(struct clf_notes *notes, const struct clf_view *view, size_
     char *places = clf_format("%s", gap->looked_in);
     for (char *end = places; (end = strchr(end, '\n'));)
         *end = end[1] ? ' ' : '\0';
-    add(notes, "%.2f%% have frames without names in %s: %s%s%s.",
-        clf_view_percent(view, view->gaps[number]), gap->object, gap->problem,
-        gap->advice ? "; " : "", gap->advice ? gap->advice : "");
-    if (*places) {
-        const char *caption = notes->captions[notes->count - 1];
-        free(notes->lines[notes->count - 1]);
-        notes->lines[notes->count - 1] =
-            clf_format("%.*s; looked in %s.", (int)strlen(caption) - 1, caption, places);
-    }
+    double percent = clf_view_percent(view, view->gaps[number]);
+    char *cause =
+        clf_format("%s%s%s", gap->problem, gap->advice ? "; " : "", gap->advice ? gap->advice : "");
+    add(notes, "%.2f%% have frames without names in %s: %s%s%s.", percent, gap->object, cause,
+        *places ? "; looked in " : "", places);
+    set_caption(notes,
+                clf_format("%.2f%% lack names in %s: %s.", percent, basename(gap->object), cause));
+    weigh(notes, percent);
+    free(cause);
     free(places);
 }
 
@@ -171,9 +195,11 @@ static void note_gaps(struct clf_notes *notes, const struct clf_view *view)
     qsort_r(costliest, count, sizeof *costliest, compare_gaps, view->gaps);
     for (size_t i = 0; i < count && i < GAPS_SHOWN; i++)
         note_gap(notes, view, costliest[i]);
-    if (count > GAPS_SHOWN)
+    if (count > GAPS_SHOWN) {
         add(notes, "%zu more objects lack symbols; --format json lists them all.",
             count - GAPS_SHOWN);
+        weigh(notes, clf_view_percent(view, view->gaps[costliest[GAPS_SHOWN]]));
+    }
     free(costliest);
 }
 
@@ -183,6 +209,31 @@ static bool only_counts(const struct clf_event *event, const struct clf_event *s
 {
     return strcmp(event->name, "samples") == 0 && event->samples == shown->samples &&
            event->period == event->samples;
+}
+
+/* They share one caption. */
+static void note_other_events(struct clf_notes *notes, const struct clf_view *view)
+{
+    const struct clf_profile *profile = view->profile;
+    char *names = NULL;
+    for (const struct clf_event *event = profile->events;
+         event < profile->events + profile->event_count; event++) {
+        if (event == view->event || only_counts(event, view->event))
+            continue;
+        add(notes, "Showing %s. --event chooses %s: %s.", view->event->name, event->name,
+            clf_describe_total(event->unit, (struct clf_weight){event->samples, event->period})
+                .text);
+        set_caption(notes, NULL);
+        if (event->samples == 0 || (names && strlen(names) > EVENT_NAMES_MAX))
+            continue;
+        char *longer = clf_format("%s%s%s", names ? names : "", names ? ", " : "", event->name);
+        free(names);
+        names = longer;
+    }
+    if (names)
+        set_caption(notes, clf_format("Showing %s. --event chooses %s%s.", view->event->name, names,
+                                      strlen(names) > EVENT_NAMES_MAX ? " and others" : ""));
+    free(names);
 }
 
 static bool has_labels(const struct clf_profile *profile)
@@ -214,7 +265,7 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
         add(notes, "No sample has a label. perf sees them only in a program that runs with "
                    "CLEARFIBER_PERF_MAP=1, or has called clf_perf_labels_set.");
     note_cuts(notes, view);
-    if (view->by_verdict[CLF_STACK_GAPPED].samples > 0)
+    if (view->by_verdict[CLF_STACK_GAPPED].samples > 0) {
         add(notes,
             "%.2f%% reach their root but may skip a caller, above code that had made no frame "
             "record; %s.",
@@ -223,23 +274,22 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
             : has_jit_compiler(profile)
                 ? "generated code counts as such, though it mostly makes one"
                 : "--call-graph dwarf shows it");
-    if (profile->lost)
+        weigh(notes, clf_view_percent(view, view->by_verdict[CLF_STACK_GAPPED]));
+    }
+    if (profile->lost) {
         add(notes, "%s lost %" PRIu64 " samples, which are in no total; record with %s.",
             profile->is_unwound_by_recorder ? "The recorder" : "The kernel", profile->lost,
             profile->is_unwound_by_recorder ? "a lower --frequency or --stack-size"
                                             : "a larger -m or a lower -F");
+        weigh(notes, 100 * (double)profile->lost / ((double)view->event->samples + 1));
+    }
     if (profile->throttled)
         add(notes, "The kernel throttled sampling %" PRIu64 " times; record with a lower -F.",
             profile->throttled);
-    for (const struct clf_event *event = profile->events;
-         event < profile->events + profile->event_count; event++)
-        if (event != view->event && !only_counts(event, view->event))
-            add(notes, "Showing %s. --event chooses %s: %" PRIu64 " sample%s, %" PRIu64 " %s.",
-                view->event->name, event->name, event->samples, event->samples == 1 ? "" : "s",
-                event->period, event->unit);
     for (uint32_t i = 0; i < profile->warnings.count; i++)
         add(notes, "Warning: %s.", (const char *)profile->warnings.entries[i].key);
     note_gaps(notes, view);
+    note_other_events(notes, view);
 }
 
 void clf_notes_deinit(struct clf_notes *notes)

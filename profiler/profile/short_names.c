@@ -323,17 +323,44 @@ static bool can_read_as(const char *text, const char *full, const struct clf_det
     return is_read;
 }
 
+static bool stands_for(const char *text, const char *full, const struct clf_detail *details,
+                       uint32_t count)
+{
+    if (count == 0 && !strstr(text, CLF_CUT_MARK))
+        return false;
+    char *raw = clf_unescape(text);
+    bool is_read = can_read_as(raw, full, details, count) ||
+                   (strcmp(raw, text) != 0 && can_read_as(text, full, details, count));
+    free(raw);
+    return is_read;
+}
+
 bool clf_is_short_for(const char *text, const char *full)
 {
     if (clf_is_shown_as(full, text))
         return true;
     uint32_t count;
     struct clf_detail *details = clf_find_details(full, &count);
-    char *raw = clf_unescape(text);
-    bool is_short = (count > 0 || strstr(raw, CLF_CUT_MARK)) &&
-                    (can_read_as(raw, full, details, count) ||
-                     (strcmp(raw, text) != 0 && can_read_as(text, full, details, count)));
-    free(raw);
+    bool is_short = stands_for(text, full, details, count);
     free(details);
     return is_short;
+}
+
+bool clf_is_cut_from(const char *text, const char *full)
+{
+    return clf_is_shown_as(full, text) || stands_for(text, full, NULL, 0);
+}
+
+const char *clf_without_outer_scope(const char *name)
+{
+    int depth = 0;
+    for (const char *c = name; *c; c++) {
+        depth += (strchr("<({[", *c) != NULL) - (strchr(">)}]", *c) != NULL);
+        if (depth != 0 || c[0] != ':' || c[1] != ':')
+            continue;
+        bool needs_scope =
+            strchr("<{$'", c[2]) || strncmp(c + 2, "operator()", strlen("operator()")) == 0;
+        return needs_scope ? NULL : c + 2;
+    }
+    return NULL;
 }

@@ -22,4 +22,11 @@ void clf_shorten_names(struct clf_name *names, size_t count, struct clf_intern *
  * The text may also have cut marks, and bytes written as \xNN. */
 bool clf_is_short_for(const char *text, const char *full);
 
+/* The same, but with nothing hidden: for the name of a thread, a label or an object. */
+bool clf_is_cut_from(const char *text, const char *full);
+
+/* The rest of a name after its first scope, for where there is no room for it all; or NULL if that
+ * would not tell what it is, as "operator()" does not. */
+const char *clf_without_outer_scope(const char *name);
+
 #endif

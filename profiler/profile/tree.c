@@ -16,6 +16,7 @@ struct branch {
     const uint32_t *ranks;
     uint32_t depth;
     struct clf_weight weight;
+    double squares;
 };
 
 /* The paths are sorted by their functions' names. Of all earlier paths, the one just before then
@@ -61,9 +62,10 @@ static void merge_paths(struct ordering *ordering)
         if (number == known) {
             ordering->branches = clf_grow(ordering->branches, known, sizeof *ordering->branches);
             ordering->branches[known] =
-                (struct branch){merged->entries[known].key, path->depth, {0}};
+                (struct branch){merged->entries[known].key, path->depth, {0}, 0};
         }
         clf_weight_add(&ordering->branches[number].weight, path->weight);
+        ordering->branches[number].squares += path->squares;
     }
     free(ranks);
 }
@@ -119,11 +121,15 @@ void clf_tree_init(struct clf_tree *tree, const struct clf_view *view)
             node =
                 add_node(tree, node, previous, ordering.function_of_rank[branches[i].ranks[depth]]);
         tree->nodes[node].self = branches[i].weight;
+        tree->nodes[node].squares = branches[i].squares;
     }
     for (uint32_t node = tree->count; node-- > 0;) {
         clf_weight_add(&tree->nodes[node].total, tree->nodes[node].self);
-        if (node > 0)
-            clf_weight_add(&tree->nodes[tree->nodes[node].parent].total, tree->nodes[node].total);
+        if (node > 0) {
+            struct clf_tree_node *parent = &tree->nodes[tree->nodes[node].parent];
+            clf_weight_add(&parent->total, tree->nodes[node].total);
+            parent->squares += tree->nodes[node].squares;
+        }
     }
     free(ordering.branches);
     clf_intern_deinit(&ordering.merged);

@@ -10,6 +10,7 @@ struct clf_tree_node {
     uint32_t parent, first_child, next_sibling; /* 0 for none */
     uint32_t depth;
     struct clf_weight self, total;
+    double squares; /* of the total, as in clf_path */
 };
 
 struct clf_tree {

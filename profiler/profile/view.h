@@ -70,7 +70,8 @@ struct clf_view_options {
     uint32_t event;
     bool counts_samples; /* every period is then 1 */
     bool threads_are_roots;
-    bool full_names; /* each short name is then the name */
+    bool full_names;  /* each short name is then the name */
+    bool whole_notes; /* show people the notes' lines, and not their captions */
     enum clf_grouping by;
     struct clf_filter filter;
 };

@@ -3,6 +3,7 @@
 #include "unwind/site.h"
 
 #include "base/memory.h"
+#include "profile/short_names.h"
 #include "unwind/base_votes.h"
 
 #include <inttypes.h>
@@ -99,12 +100,20 @@ static bool starts_thread(const struct clf_site *site, const char *symbol)
            ((!symbol || site->cfi.ends_stack) && calls_thread_function(site));
 }
 
+static bool is_given_as_root(const struct clf_search *search, const char *symbol)
+{
+    for (size_t i = 0; symbol && i < search->root_count; i++)
+        if (is_named(symbol, search->roots[i]) || clf_is_short_for(search->roots[i], symbol))
+            return true;
+    return false;
+}
+
 /* Whether --root gives "OBJECT+0xADDRESS", as nameless code is shown. */
 static bool has_named_address(const struct clf_search *search, const struct clf_site *site,
                               uint64_t address)
 {
     char *name = clf_format("%s+0x%" PRIx64, basename(site->origin->path), address);
-    bool is_given = is_among(name, search->roots, search->root_count);
+    bool is_given = is_given_as_root(search, name);
     free(name);
     return is_given;
 }
@@ -117,8 +126,7 @@ static bool is_named_by_user(const struct clf_classifier *classifier, const stru
     const struct clf_origin *origin = site->origin;
     if (search->root_count == 0 || !origin)
         return false;
-    if (is_among(symbol, search->roots, search->root_count) ||
-        is_among(site->frame->symbol, search->roots, search->root_count) ||
+    if (is_given_as_root(search, symbol) || is_given_as_root(search, site->frame->symbol) ||
         has_named_address(search, site, site->frame->offset))
         return true;
     if (site->traits & CLF_UNREADABLE)
@@ -127,8 +135,8 @@ static bool is_named_by_user(const struct clf_classifier *classifier, const stru
     clf_cfi_function(origin->object, site->address, &function);
     uint64_t shown = site->address + ((site->traits & CLF_PLANTED) != 0);
     return has_named_address(search, site, function.start) ||
-           is_among(clf_finder_name(classifier->finder, origin->path, origin->build_id, shown),
-                    search->roots, search->root_count);
+           is_given_as_root(
+               search, clf_finder_name(classifier->finder, origin->path, origin->build_id, shown));
 }
 
 static bool is_fiber_root(const struct clf_site *site)

@@ -142,7 +142,7 @@ TEST(a_missing_perf_map_qualifies_the_verdict)
     outcome = shell("clearfiber check kept/fp.data");
     assert_contains(outcome.out, "missing symbols: ");
     assert_contains(outcome.out, "the code made at run time has no names\n");
-    assert_contains(shell("clearfiber report kept/fp.data").out, "START SIZE NAME");
+    assert_contains(shell("clearfiber report kept/fp.data").err, "START SIZE NAME");
 
     outcome = shell("clearfiber check --call-graph fp --frequency 2500 -- sh -c "
                     "'echo $$ >pid; exec $FIXTURES/generating frames map'; "
@@ -157,7 +157,7 @@ TEST(a_jitdump_file_asks_to_be_injected)
     struct outcome outcome =
         check(0, "--call-graph fp --keep kept -- $FIXTURES/generating frames dump");
     assert_contains(string(nameless(outcome), "remedy"), "perf inject --jit");
-    assert_contains(shell("clearfiber report kept/fp.data").out, "perf inject --jit");
+    assert_contains(shell("clearfiber report kept/fp.data").err, "perf inject --jit");
 }
 
 /* The second holds the JVM's mark and the third only refers to it, as a plugin would. */

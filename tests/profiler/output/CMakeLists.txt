@@ -1,6 +1,6 @@
 clf_add_test(profiler_escape SOURCES escape_test.c LIBRARIES clearfiber_profiler)
 clf_add_test(profiler_reports SOURCES main.c read_back.c formats_test.c command_test.c
-    LIBRARIES check_test_support clearfiber_profiler)
+    fitting_test.c LIBRARIES check_test_support clearfiber_profiler)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY})
 add_fixture(chains SOURCES chains.c)

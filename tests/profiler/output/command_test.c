@@ -85,15 +85,13 @@ static void expect_refusal(const char *script, const char *words)
 TEST(the_reference_case_from_folded_text)
 {
     const char *text = output_of(REPORT "nist | tr -s ' '");
-    assert_contains(text, " 66.67% 4 4 100.00% 6 6 b\n 33.33% 2 2 66.67% 4 4 a\n"
-                          " 0.00% 0 0 100.00% 6 6 main\n");
+    assert_contains(text, " 66.67% 4 100.00% 6 b\n 33.33% 2 66.67% 4 a\n 0.00% 0 100.00% 6 main\n");
     assert_null(strstr(text, "truncated"));
     assert_contains(output_of(REPORT "nist --calls a | tr -s ' '"),
-                    "called by\n 66.67% 4 4 b\n\n share weight samples calls\n 33.33% 2 2 b\n"
-                    " 33.33% 2 2 (nothing: its self)\n");
+                    "called by\n 66.67% 4 b\n\n share samples calls\n 33.33% 2 b\n"
+                    " 33.33% 2 (nothing: its self)\n");
     assert_contains(output_of(REPORT "nist --format dot"), "f2 -> f1 [label=\"33.33%\"");
-    assert_contains(output_of(REPORT "nist --tree"),
-                    " 50.00%      3       3   33.33%      2       2     b\n");
+    assert_contains(output_of(REPORT "nist --tree"), " 50.00%       3   33.33%       2     b\n");
 }
 
 TEST(filters_and_groupings)
@@ -131,7 +129,7 @@ TEST(filters_and_groupings)
         assert_string_equal(output_of(script), cases[i][1]);
         free(script);
     }
-    assert_contains(output_of(REPORT "lines --by line | tr -s ' '"), "100.00% 40 2 app.c:7");
+    assert_contains(output_of(REPORT "lines --by line | tr -s ' '"), "100.00% 40 ns 2 app.c:7");
     assert_contains(shell(FOLDED "script --pid 20").err, "keep 1 of 3 samples");
     assert_contains(output_of(REPORT "wide --limit 2"), "... and 2999 more");
     assert_string_equal(output_of(REPORT "new --format dot --node-threshold 6 --edge-threshold 46% "
@@ -181,10 +179,10 @@ TEST(diff_compares_shares)
         output_of(DIFF
                   "old new -o d.svg && sed -En "
                   "'s/<g><title>([a-z]+) .*; (.*) points.*fill=.#(......).*/\\1 \\2 \\3/p' d.svg"),
-        "all +0.00 eeeeee\nmain +0.00 eeeeee\ngone -10.00 5858ff\nsame +0.00 eeeeee\nslow +5.00 "
-        "ffa3a3\n"
-        "all +0.00 eeeeee\nmain +0.00 eeeeee\nnew +5.00 ffa3a3\nsame +0.00 eeeeee\nslow +5.00 "
-        "ffa3a3\n");
+        "all +0.00 e4e4e4\nmain +0.00 e4e4e4\ngone -10.00 6880ff\nsame +0.00 e4e4e4\nslow +5.00 "
+        "ff9c9c\n"
+        "all +0.00 e4e4e4\nmain +0.00 e4e4e4\nnew +5.00 ff9c9c\nsame +0.00 e4e4e4\nslow +5.00 "
+        "ff9c9c\n");
     assert_contains(shell(DIFF "script script --pid 10").err, "script: The filters keep");
 }
 

@@ -167,6 +167,8 @@ static char *write_format(const struct format *format)
     char *text;
     size_t size;
     clf_view_init(&view, &profile, &options);
+    if (format->read == read_text || format->read == read_svg)
+        view.unit = "cycles"; /* since these round a time */
     clf_notes_init(&notes, &view);
     FILE *memory = open_memstream(&text, &size), *file = fopen(format->file, "we");
     assert_true(memory && file);
@@ -318,10 +320,10 @@ TEST(periods_weigh_and_units_show)
     add_chain("A", 10, 10, CLF_STACK_WHOLE);
     add_chain("B", 1, 90, CLF_STACK_WHOLE);
     expect_formats(0);
-    assert_contains(output_of("cat out.txt"), "cpu-clock: 11 samples, 100 nanoseconds\n");
+    assert_contains(output_of("cat out.txt"), "cpu-clock: 11 samples, 100 cycles\n");
     assert_contains(output_of("cat out.txt"), " 90.00%     90       1  B");
-    assert_contains(output_of("cat out.svg"), "all (11 samples, 100 nanoseconds, 100.00%)");
-    assert_contains(output_of("cat out.svg"), "A (10 samples, 10 nanoseconds, 10.00%)");
+    assert_contains(output_of("cat out.svg"), "all (11 samples, 100 cycles, 100.00%)");
+    assert_contains(output_of("cat out.svg"), "A (10 samples, 10 cycles, 10.00%)");
     assert_contains(output_of("cat out.dot"), "B\\n90.00%");
     expect_real_readers(0);
     assert_contains(output_of("go tool pprof -raw out.pb.gz"),
@@ -389,7 +391,7 @@ TEST(sources_may_lie_under_the_working_directory)
                     "  source\n");
 }
 
-TEST(pictures_leave_out_where_symbols_were_sought)
+TEST(people_are_told_where_symbols_were_sought_on_request)
 {
     add_stack((struct clf_frame[]){{.symbol = "main"}}, 1,
               (struct clf_stack){.samples = 1, .period = 1});
@@ -400,11 +402,27 @@ TEST(pictures_leave_out_where_symbols_were_sought)
                         &(struct clf_symbol_gap){"/bin/bare", "stripped", "/one\n/two\n", NULL});
     for (size_t i = 0; i < CLF_COUNT_OF(formats); i++)
         write_file(&formats[i]);
-    assert_contains(
-        output_of("cat out.txt"),
-        "75.00% have frames without names in /bin/bare: stripped; looked in /one /two.\n");
-    assert_contains(output_of("cat out.svg"), "/bin/bare: stripped.<");
-    assert_contains(output_of("cat out.dot"), "/bin/bare: stripped.\"");
+    assert_contains(output_of("cat out.txt"), "75.00% lack names in bare: stripped.\n");
+    assert_contains(output_of("cat out.svg"), "bare: stripped.<");
+    assert_contains(output_of("cat out.dot"), "bare: stripped.\"");
+    const char *whole =
+        "75.00% have frames without names in /bin/bare: stripped; looked in /one /two.";
+    assert_contains(output_of("cat out.json"), whole);
+    options.whole_notes = true;
+    write_file(&formats[0]);
+    assert_contains(output_of("cat out.txt"), whole);
+}
+
+TEST(a_note_on_few_samples_is_shown_only_on_request)
+{
+    add_chain("r", 1, 100, CLF_CUT_DEPTH_LIMIT);
+    add_chain("mr", 999, 99900, CLF_STACK_WHOLE);
+    profile.lost = 1;
+    write_file(&formats[0]);
+    assert_null(strstr(output_of("cat out.txt"), "  * "));
+    options.whole_notes = true;
+    write_file(&formats[0]);
+    assert_string_equal(output_of("grep -c '^  [*] ' out.txt"), "3\n");
 }
 
 TEST(a_huge_name_can_be_drawn)
@@ -433,7 +451,8 @@ int run_format_tests(void)
         cmocka_unit_test_teardown(cut_stacks_show_their_share_and_cure, reset),
         cmocka_unit_test_teardown(each_call_line_has_its_share, reset),
         cmocka_unit_test_teardown(sources_may_lie_under_the_working_directory, reset),
-        cmocka_unit_test_teardown(pictures_leave_out_where_symbols_were_sought, reset),
+        cmocka_unit_test_teardown(people_are_told_where_symbols_were_sought_on_request, reset),
+        cmocka_unit_test_teardown(a_note_on_few_samples_is_shown_only_on_request, reset),
         cmocka_unit_test_teardown(a_huge_name_can_be_drawn, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

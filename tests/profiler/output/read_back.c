@@ -141,16 +141,18 @@ static void add_function(struct totals *totals, char *name, uint64_t self, uint6
 
 void read_text(char *text, struct totals *totals)
 {
+    bool has_weights = strstr(text, "weight samples") != NULL; /* which else equal the samples */
     text = after(text, "samples  function\n");
     FOR_EACH_LINE(line, text)
     {
-        if (!*line)
+        if (!*line || starts(line, "Self is "))
             continue;
         uint64_t weights[2];
         for (int column = 0; column < 2; column++) {
             line = after(line, "%");
             weights[column] = take_number(&line);
-            take_number(&line);
+            if (has_weights)
+                take_number(&line);
         }
         cut_last(line + 2, "  (");
         add_function(totals, line + 2, weights[0], weights[1]);
@@ -194,7 +196,7 @@ void read_folded(char *text, struct totals *totals)
     }
 }
 
-/* A box's row gives its depth, and its parent is the last box in the row below. */
+/* A box's row gives its depth, and its parent is the last box in the row before. */
 void read_svg(char *text, struct totals *totals)
 {
     const char *names[DEPTH_MAX];
@@ -214,7 +216,7 @@ void read_svg(char *text, struct totals *totals)
         double error = strtod(after(box, "width=\""), NULL) - 1180.0 * (double)weight / (double)all;
         assert_true(error > -0.6 && error < 0.1);
         assert_null(strchr(name, '<'));
-        size_t depth = (bottom - y) / 16;
+        size_t depth = (y < bottom ? bottom - y : y - bottom) / 16;
         names[depth - 1] =
             unescape(replace(name, (const char *[]){"&lt;", "<", "&gt;", ">", "&amp;", "&", NULL}));
         count_stack(totals, names, depth, weight);

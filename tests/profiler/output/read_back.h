@@ -40,5 +40,6 @@ const char *output_of(const char *script);
 
 int run_format_tests(void);
 int run_command_tests(void);
+int run_fitting_tests(void);
 
 #endif

@@ -49,11 +49,11 @@ TEST(the_reference_case)
     output_of("clearfiber report --no-inline --format folded >ours.folded && "
               "for chain in b 'b;a' 'b;a;b' 'b;a;b;a'; do "
               "grep -q \";main;$chain \" ours.folded || exit; done");
+    /* Text rounds a time, so this compares samples. Each line of perf.folded is one. */
     assert_int_equal(number_from("clearfiber report --no-inline --calls a | tr -d , | "
-                                 "awk '/ calls$/ { seen = 1 } seen && $4 == \"b\" { print $2 }'"),
-                     number_from("awk '/;a;b / { sum += $2 } END { printf \"%.0f\", sum }' "
-                                 "perf.folded"));
-    output_of("clearfiber report | grep -E 'cpu-clock:u: [0-9,]+ samples, [0-9,]+ nanoseconds'");
+                                 "awk '/ calls$/ { seen = 1 } seen && $5 == \"b\" { print $4 }'"),
+                     number_from("grep -c ';a;b ' perf.folded"));
+    output_of("clearfiber report | grep -E 'cpu-clock:u: [0-9,]+ samples, [0-9.]+ m?s$'");
     assert_contains(output_of("clearfiber report --by line"), "chains.c:");
 }
 
