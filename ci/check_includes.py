@@ -18,7 +18,7 @@ ORDERS = [
     ["runtime/intercept runtime/observe", "runtime/sync runtime/io", "runtime/sched",
      "runtime/coro", "runtime/stack", *SHARED, "arch", *PUBLIC],
     [*(f"profiler/{name}" for name in
-       "cli output check trace record dump input unwind symbols profile base".split()),
+       "cli output check trace record control dump input unwind symbols profile base".split()),
      *SHARED, *PUBLIC],
     ["profiler/sampler", *SHARED, *PUBLIC],
     ["runtime/context", "arch"],

@@ -50,6 +50,7 @@ add_library(clearfiber_objects OBJECT
     coro/unwind.c
     sched/blocking.c
     sched/cpus.c
+    sched/errand.c
     sched/events.c
     sched/fiber.c
     sched/group.c
@@ -109,6 +110,8 @@ add_library(clearfiber_objects OBJECT
     observe/cfi/eh_frame.c
     observe/cfi/program.c
     observe/cfi/rules.c
+    observe/control/control.c
+    observe/control/lease.c
     observe/counters.c
     observe/dump.c
     observe/labels/perf_labels.c

@@ -11,7 +11,7 @@ _clearfiber_options() {
     case $1 in
     check) echo "$recording --tolerance= --strict --root= --min-samples= --min-complete= --max-lost= --json --keep=
         --sysroot= --debug-dir=" ;;
-    record) echo "$recording -o= --output= --event= -a --all-cpus --off-cpu" ;;
+    record) echo "$recording -o= --output= --event= -a --all-cpus --off-cpu --waits" ;;
     report) echo "$views --tree --calls= --node-threshold= --edge-threshold= --title=" ;;
     diff) echo "$views --fail-above=" ;;
     dump) echo "--json --sysroot= --debug-dir=" ;;

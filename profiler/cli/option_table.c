@@ -90,6 +90,8 @@ const struct clf_option clf_option_table[] = {
      FLAG(record.all_cpus), .since = 1},
     {CLF_RECORD, "off-cpu", NULL, "also record the time that threads sleep, as the event off-cpu",
      FLAG(record.off_cpu), .since = 1},
+    {CLF_RECORD, "waits", NULL, "record what fibers wait for, as pprof, and not what runs",
+     FLAG(record.waits), .since = 1},
     {CLF_RECORD, "duration", "SECONDS",
      "end then; a command gets SIGTERM, and SIGKILL 3 seconds later",
      NUMBER(record.duration, 0.001, 1e7)},

@@ -3,6 +3,7 @@
 #include "base/say.h"
 #include "cli/options.h"
 #include "record/fix_stacks.h"
+#include "record/follow.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +26,32 @@ static bool is_usage_good(const struct clf_options *options, struct clf_error *e
         return clf_fail(error, "bad_usage",
                         "give either -p PID or -- COMMAND, or -a with or without a command; see "
                         "`clearfiber record --help`");
+    if (record->waits && (record->all_cpus || record->off_cpu || record->events.count > 0 ||
+                          options->mode != CLF_MODE_ANY))
+        return clf_fail(error, "bad_usage",
+                        "--waits takes no samples, so it cannot go with -a, --off-cpu, --event or "
+                        "--call-graph; run a second `clearfiber record` for those");
     return strcmp(options->output, "-") != 0 ||
            clf_fail(error, "bad_usage",
                     "the recording must go to a file, since standard output is the command's");
+}
+
+/* A command gets its labels from the environment. A running process has to be asked. */
+static bool record_with_labels(const struct clf_options *options, struct clf_record_result *result,
+                               struct clf_error *error)
+{
+    static const struct clf_follow_options labels = {
+        .observer = CLF_CONTROL_LABELS,
+        .patience = 1,
+        .consequence = "labels show only if the program has turned them on"};
+    const struct clf_record_options *record = &options->record;
+    struct clf_follower *follower = NULL;
+    if (record->pids.count > 0 && !record->waits &&
+        !(follower = clf_follow(&record->pids, &labels, error)))
+        return false;
+    bool is_recorded = clf_record_for_user(options->output, record, options->mode, result, error);
+    clf_follower_destroy(follower);
+    return is_recorded;
 }
 
 static int run(struct clf_options *options, struct clf_error *error)
@@ -35,7 +59,7 @@ static int run(struct clf_options *options, struct clf_error *error)
     struct clf_record_result result;
     if (!is_usage_good(options, error) ||
         (options->fixes_stacks && !clf_fix_stacks(options->record.command, error)) ||
-        !clf_record_for_user(options->output, &options->record, options->mode, &result, error))
+        !record_with_labels(options, &result, error))
         return CLF_EXIT_FAILED;
     if (result.why_empty)
         clf_say("%s has no samples: %s", options->output, result.why_empty);
@@ -55,7 +79,8 @@ const struct clf_command clf_record_command = {
         "perf.data.\n"
         "It needs no perf. Where sampling is forbidden, it preloads the in-process sampler "
         "instead.\n"
-        "Sets CLEARFIBER_PERF_MAP=1, which shows fibers' labels, unless that is set already.\n"
+        "It shows fibers' labels: a command gets CLEARFIBER_PERF_MAP=1 unless that is set, and a\n"
+        "running process has them turned on for as long as it is recorded.\n"
         "\n",
     .help_after_options =
         "\n"
@@ -66,7 +91,8 @@ const struct clf_command clf_record_command = {
         "Examples:\n"
         "  clearfiber record -- ./server --requests 100000\n"
         "  clearfiber record --duration 10 -p 4242 && clearfiber report -o flame.html\n"
-        "  clearfiber record --off-cpu -- ./server && clearfiber report --event off-cpu\n",
+        "  clearfiber record --off-cpu -- ./server && clearfiber report --event off-cpu\n"
+        "  clearfiber record --waits --duration 10 -p 4242 && clearfiber report --by label\n",
     .operands = CLF_PROGRAM,
     .run = run,
 };

@@ -10,6 +10,8 @@
 
 /* How long to wait for a worker to answer, in seconds, where the user is waiting too. */
 #define CLF_CONTROL_PATIENCE 3.0
+/* And how much longer for a process that has answered, to finish its result. */
+#define CLF_CONTROL_FINISH_MAX 60.0
 
 /* One observer of one process. */
 struct clf_control;
@@ -21,7 +23,8 @@ struct clf_control *clf_control_attach(pid_t pid, enum clf_control_observer obse
 
 /* Returns once the observer is on. Fails with the code "forbidden", "busy" if another command has
  * an observer that cannot be shared, "ended", or "failed" if the process could not do it. After
- * "no_answer", as when every worker is stuck, the request stands, and the call may be repeated. */
+ * "no_answer", as when every worker is stuck, or "no_runtime", the request stands, and the call may
+ * be repeated. */
 bool clf_control_turn_on(struct clf_control *control, uint32_t argument, double patience,
                          struct clf_error *error);
 
@@ -36,6 +39,10 @@ bool clf_control_turn_off(struct clf_control *control, double patience, struct c
 
 /* The file to which the observer saves its result. It is borrowed, and valid after turn_on. */
 int clf_control_result(const struct clf_control *control);
+
+/* Gives up a lease on a file of our own, and waits until the processes that adopted it have saved.
+ * Returns false if one has not. */
+bool clf_control_release(int lease, double patience);
 
 /* Gives up any lease without waiting, as our death would. `control` may be NULL. */
 void clf_control_detach(struct clf_control *control);

@@ -1,6 +1,7 @@
 target_sources(clearfiber_profiler PRIVATE
     build_id_cache.c
     fix_stacks.c
+    follow.c
     held_command.c
     native/backlog.c
     native/code_names.c
@@ -26,6 +27,8 @@ target_sources(clearfiber_profiler PRIVATE
     scratch.c
     stop_signals.c
     supervise.c
-    target.c)
+    target.c
+    wait_merge.c
+    waits_recorder.c)
 set_property(SOURCE native/writer.c TARGET_DIRECTORY clearfiber_profiler
              PROPERTY COMPILE_DEFINITIONS CLF_VERSION="${PROJECT_VERSION}")

@@ -82,8 +82,10 @@ bool clf_record_for_user(const char *path, const struct clf_record_options *opti
     struct clf_session session = {
         .options = options, .purpose = CLF_FOR_USER, .mode = mode, .path = path};
     struct clf_error why_not = {0};
-    setenv("CLEARFIBER_PERF_MAP", "1", 0);
-    const struct clf_recorder *recorder = choose_recorder(&session, &why_not);
+    if (!options->waits)
+        setenv("CLEARFIBER_PERF_MAP", "1", 0);
+    const struct clf_recorder *recorder =
+        options->waits ? &clf_waits_recorder : choose_recorder(&session, &why_not);
     if (!recorder->prepare(&session, error))
         return false;
     clf_catch_signals();

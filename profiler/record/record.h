@@ -12,7 +12,7 @@
 struct clf_record_options {
     char *const *command; /* ends with NULL; NULL itself to attach */
     struct clf_pids pids; /* to attach to, with their threads and descendants */
-    bool all_cpus, off_cpu;
+    bool all_cpus, off_cpu, waits;
     double duration; /* seconds; 0 lasts as long as the command or process */
     unsigned frequency;
     unsigned stack_size;

@@ -57,6 +57,8 @@ extern const struct clf_recorder clf_native_recorder;
 extern const struct clf_recorder clf_perf_recorder;
 /* libclearfiber-sampler, preloaded into the command, which writes pprof. */
 extern const struct clf_recorder clf_sampler_recorder;
+/* The library's own wait profile, turned on from outside, which is pprof too. */
+extern const struct clf_recorder clf_waits_recorder;
 
 /* False if perf is missing, or may not sample even a command of our own. */
 bool clf_perf_is_usable(struct clf_error *why_not);

@@ -17,6 +17,7 @@
  *                                           locks CLF_LEASE_SERVED
  *                                           turns the observer on                STARTING, then ON
  *     unlocks, or dies
+ *                                           locks CLF_LEASE_FINISHING
  *                                           turns it off                         STOPPING
  *                                           writes any result, and seals the file
  *                                           unlocks and closes it                OFF
@@ -43,10 +44,12 @@
 #define CLF_FORMATS_CONTROL_H
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define CLF_CONTROL_VERSION 1
+#define CLF_LEASE_NAME "clearfiber-lease" /* the memfd's */
 
 /* "VERSION:ARGUMENT:PATH" */
 #define CLF_WAIT_LEASE_VARIABLE "CLEARFIBER_WAIT_LEASE"
@@ -69,6 +72,7 @@ enum clf_lease_state {
 enum clf_lease_byte {
     CLF_LEASE_WANTED,
     CLF_LEASE_SERVED,
+    CLF_LEASE_FINISHING, /* which can take a while with many fibers, and is worth waiting for */
 };
 
 struct clf_control_slot {
@@ -79,7 +83,7 @@ struct clf_control_slot {
     _Atomic uint8_t state;
     _Atomic uint8_t failures; /* counts them, and wraps */
     _Atomic uint8_t error;    /* the errno value of the latest */
-    _Atomic uint64_t inode;   /* of the file, by which the command knows that it opened that one */
+    _Atomic uint64_t inode;   /* by which the command knows the file; 0 if it was adopted */
     _Atomic int64_t fd;
 };
 

@@ -91,7 +91,8 @@
     X(worker_leaving) /* the fiber that last switched straight to another, or NULL; see above */  \
     X(label_at_sp)    /* see above */                                                             \
     X(fiber_priority) /* 0 if normal, 1 if high, 2 if low (1). Release 1.0 lacks it. */           \
-    X(flight) /* address of the flight recorder's state; see flight/state.h. 1.0 lacks it. */
+    X(flight)  /* address of the flight recorder's state; see flight/state.h. 1.0 lacks it. */    \
+    X(control) /* address of the block of control.h. Release 1.0 lacks it. */
 
 enum clf_layout_index {
 #define X(name) CLF_LAYOUT_##name,

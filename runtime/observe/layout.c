@@ -2,6 +2,7 @@
 #include "observe/layout.h"
 
 #include "io/descriptor.h"
+#include "observe/control/control.h"
 #include "observe/trace/rings.h"
 #include "sched/wait.h"
 #include "sync/locks.h"
@@ -84,7 +85,8 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(worker_leaving, offsetof(struct clf_worker, leaving))       \
     X(flight, &clf__flight)                                       \
     X(label_at_sp, clf__label_at_sp)                              \
-    X(fiber_priority, offsetof(clf_fiber, task.priority))
+    X(fiber_priority, offsetof(clf_fiber, task.priority))         \
+    X(control, &clf__control_block)
 
 /* A name that appears twice, or that the format lacks, does not compile. So the count shows that
  * every entry has a value. */

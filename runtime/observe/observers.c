@@ -13,8 +13,15 @@ __attribute__((used)) static const void *const always_linked[] = {
     &clf__wait_profile_observer,
 };
 
+const struct clf_controlled *const clf__controlled[CLF_CONTROL_OBSERVERS] = {
+    [CLF_CONTROL_LABELS] = &clf__perf_labels_controlled,
+    [CLF_CONTROL_WAITS] = &clf__wait_profile_controlled,
+    [CLF_CONTROL_TRACE] = &clf__trace_controlled,
+};
+
 void clf__observers_set_up(void)
 {
     clf__perf_labels_set_up();
     clf__flight_set_up();
+    clf__control_set_up();
 }

@@ -3,9 +3,12 @@
 #ifndef CLF_OBSERVE_OBSERVERS_H
 #define CLF_OBSERVE_OBSERVERS_H
 
+#include "observe/control/control.h"
 #include "sched/events.h"
 
 extern CLF_HIDDEN const struct clf_observer clf__perf_labels_observer, clf__wait_profile_observer;
+extern CLF_HIDDEN const struct clf_controlled clf__perf_labels_controlled,
+    clf__wait_profile_controlled;
 
 /* Turns perf's labels on if CLEARFIBER_PERF_MAP asks for them. Only the first call does anything.
  * The map file is not made until there is a label. */

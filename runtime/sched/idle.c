@@ -23,6 +23,7 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "base/message.h"
+#include "sched/errand.h"
 #include "sched/worker.h"
 
 #include <sys/syscall.h>
@@ -35,11 +36,11 @@
  * returns true for exactly one. */
 static bool end_sleep(struct clf_worker *worker, enum clf_sleep_state next)
 {
-    uint32_t asleep = CLF_ASLEEP;
+    uint16_t asleep = CLF_ASLEEP;
     /* Sequentially consistent: for a producer that pushed to the inbox, this load serves as both
      * the fence and the check for a sleeper. */
     if (atomic_load(&worker->sleep) != CLF_ASLEEP ||
-        !atomic_compare_exchange_strong(&worker->sleep, &asleep, next))
+        !atomic_compare_exchange_strong(&worker->sleep, &asleep, (uint16_t)next))
         return false;
     atomic_fetch_sub(&worker->runtime->sleepers, 1);
     return true;
@@ -51,7 +52,7 @@ static void interrupt(struct clf_worker *worker)
 {
     const struct clf_poller *poller = CLF_PEEK(worker->poller);
     if (!poller)
-        clf__futex_wake(&worker->sleep);
+        clf__futex_wake(&worker->sleep_word);
     else if (syscall(SYS_write, poller->wake_fd, &(uint64_t){1}, sizeof(uint64_t)) < 0)
         clf__fatal("a worker cannot be woken. Did the program close the library's descriptor %d?",
                    poller->wake_fd);
@@ -199,13 +200,14 @@ static bool search(struct clf_worker *worker, int64_t start, int64_t until)
 static void block(struct clf_worker *worker, int64_t until)
 {
     struct clf_poller *poller = CLF_PEEK(worker->poller);
-    while (!atomic_load(&worker->runtime->finished) && atomic_load(&worker->sleep) == CLF_ASLEEP) {
+    while (!atomic_load(&worker->runtime->finished) && atomic_load(&worker->sleep) == CLF_ASLEEP &&
+           !atomic_load(&worker->bell)) {
         if (poller) {
             int64_t left = until == CLF_NEVER ? CLF_NEVER : until - clf__now();
             poller->wait(poller, left > 0 ? left : 0);
             return;
         }
-        if (!clf__futex_wait(&worker->sleep, CLF_ASLEEP, until))
+        if (!clf__futex_wait(&worker->sleep_word, CLF_ASLEEP, until))
             return;
     }
 }
@@ -268,6 +270,7 @@ bool clf__worker_idle(struct clf_worker *worker)
     worker->last_to_park = NULL;
     CLF_POKE(worker->is_busy, false);
     for (; !atomic_load(&worker->runtime->finished); now = clf__now()) {
+        now = clf__errand_while_idle(worker, now);
         int64_t next_timer = fire_due_timers(worker, &worker->timers, now);
         next_timer = clf__min(next_timer, fire_due_timers(worker, &worker->migratable_timers, now));
         CLF_POKE(worker->polled_at, now);
@@ -282,6 +285,7 @@ bool clf__worker_idle(struct clf_worker *worker)
             clf__worker_become_busy(worker);
             return true;
         }
+        next_timer = clf__min(next_timer, clf__errand.due);
         was_sentry =
             sleep_until(worker, now, clf__min(next_timer, clf__sweep_while_idle(worker, now)));
     }

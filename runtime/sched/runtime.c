@@ -8,6 +8,7 @@
 #include "base/pthread_cancel.h"
 #include "base/signals.h"
 #include "sched/cpus.h"
+#include "sched/errand.h"
 #include "sched/wait.h"
 
 #include <stdio.h>
@@ -206,6 +207,7 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
             poller->destroy(poller);
     }
     free(runtime);
+    clf__errand_after_runtime();
     clf_stack_trim();
     clf__records_trim();
     clf__pthread_cancel_release(was_cancellable);
@@ -237,6 +239,8 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
         worker->random = worker->index = i;
     }
     clf__own_fd_make_room();
+    if (clf__errand_is_due(0)) /* so that it misses no fiber */
+        clf__errand_run();
     for (unsigned i = owned_by_run; i < chosen.workers; i++) {
         struct clf_worker *worker = &runtime->workers[i];
         if ((error = pthread_create(&worker->thread, NULL, clf_worker_thread, worker))) {

@@ -7,6 +7,7 @@
 #include "base/futex.h"
 #include "base/message.h"
 #include "coro/coro.h"
+#include "sched/errand.h"
 #include "sched/wait.h"
 
 #define IO_OVERDUE_NS (500 * CLF_MICROSECOND) /* with one more turn: 1 ms, or two turns */
@@ -190,6 +191,8 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
         clf__rescue_next(worker, now);
     if (polls)
         clf__sweep_while_busy(worker);
+    if (polls && clf__errand_is_due(now))
+        clf__errand_run();
     clf__runq_plan_prefetch(&worker->queue);
 }
 

@@ -56,7 +56,13 @@ struct clf_worker {
 
     /* Other threads read this cache line only when they wake the worker, place a fiber or count
      * fibers. */
-    _Alignas(64) _Atomic uint32_t sleep;
+    _Alignas(64) union {
+        _Atomic uint32_t sleep_word; /* the futex; both architectures are little-endian */
+        struct {
+            _Atomic uint16_t sleep;
+            _Atomic uint16_t bell; /* it must not sleep before it has looked at the errand */
+        };
+    };
     unsigned index;
     clf_runtime *runtime;
     pthread_t thread;

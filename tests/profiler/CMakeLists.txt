@@ -11,6 +11,7 @@ add_dependencies(check_test_support clearfiber_cli check_fixtures)
 
 add_subdirectory(check)
 add_subdirectory(cli)
+add_subdirectory(control)
 add_subdirectory(dump)
 add_subdirectory(flight)
 add_subdirectory(gdb)

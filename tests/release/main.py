@@ -18,7 +18,8 @@ from harness import Broken, Installation, Release, run
 
 CHECKS = [library.check_tests_use_today, library.check_binaries, library.check_examples_compile,
           command.check_every_flag_is_tried, command.check_command_lines, command.check_files,
-          processes.check_dump, processes.check_gdb, planted.check_faults_are_caught]
+          processes.check_dump, processes.check_control, processes.check_gdb,
+          planted.check_faults_are_caught]
 
 
 def check_all(release: Release, today: Installation) -> int:

@@ -73,6 +73,8 @@ FAULTS: List[Tuple[str, Plant, Check, str]] = [
     ("lost samples", wrapper('"$real" "$@" --time 0.1,'), command.check_files, "totals"),
     ("a dump that misreads a wait", wrapper('"$real" "$@" | sed s/\\"sleep\\"/\\"join\\"/'),
      processes.check_dump, "other fibers"),
+    ("silence about what a release lacks", wrapper('"$real" "$@" 2>/dev/null'),
+     processes.check_control, "gave status 0"),
     ("an extension that knows only a newer layout",
      edit("share/clearfiber/gdb/clearfiber_gdb/layout.py", r"^VERSION = \d+", "VERSION = 99"),
      processes.check_gdb, "layout version"),

@@ -1,6 +1,7 @@
 """A release's processes and cores, read by today's dump and gdb extension."""
 
 import re
+import subprocess
 from typing import Any, List
 
 from harness import Installation, Release, parked, require, require_fields, run
@@ -46,6 +47,19 @@ def check_dump(release: Release, today: Installation) -> None:
                 dump = today.json(line)
                 judge_dump(dump)
                 require_fields(release.json(line), dump, line)
+
+
+def check_control(_: Release, today: Installation) -> None:
+    """A release that cannot be controlled from outside is recorded as before, and says why."""
+    for program in PROGRAMS:
+        with parked(program) as pid:
+            for options, status in ([], 0), (["--waits"], 2):
+                done = subprocess.run(
+                    [today.command, "record", *options, "--duration", "0.1", "-p", str(pid)],
+                    capture_output=True, text=True, check=False)
+                require(done.returncode == status and "lacks control from outside" in done.stderr,
+                        f"record {options} gave status {done.returncode}, and: {done.stderr}")
+            judge_dump(today.json(f"dump --json {pid}"))
 
 
 def check_gdb(_: Release, today: Installation) -> None:

@@ -41,10 +41,6 @@ static const char *const first_strings[EVENT] = {
     [MAKER] = "Gathered in the process by clearfiber.", /* the report looks for this comment */
 };
 
-#define TRAILER_PREFIX "clearfiber strings "
-#define TRAILER_DIGITS 12
-#define TRAILER_SIZE (sizeof TRAILER_PREFIX - 1 + TRAILER_DIGITS)
-
 struct writer {
     struct clf_tally *tally;
     int fd, error;

@@ -59,4 +59,9 @@ enum {
     FUNCTION_FILE
 };
 
+/* The string that ends each part of a tally's file. See pprof.c. */
+#define TRAILER_PREFIX "clearfiber strings "
+#define TRAILER_DIGITS 12
+#define TRAILER_SIZE (sizeof TRAILER_PREFIX - 1 + TRAILER_DIGITS)
+
 #endif

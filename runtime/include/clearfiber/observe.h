@@ -13,6 +13,12 @@
 CLF_API int clf_perf_labels_set(bool on);
 CLF_API bool clf_perf_labels_get(void);
 
+/* Whether the `clearfiber` command may turn observers on from outside, which takes the right to
+ * ptrace the process. Default: true, unless $CLEARFIBER_CONTROL is 0. Forbidding it also turns off
+ * what is on. No other call here is affected by what is done from outside. */
+CLF_API void clf_control_set(bool is_allowed);
+CLF_API bool clf_control_get(void);
+
 enum {
     /* Also counts the time that fibers run, so that the total is their whole life. */
     CLF_WAIT_PROFILE_RUNNING = 1 << 0,

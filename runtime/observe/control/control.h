@@ -2,6 +2,7 @@
 #ifndef CLF_OBSERVE_CONTROL_CONTROL_H
 #define CLF_OBSERVE_CONTROL_CONTROL_H
 
+#include "base/compiler.h"
 #include "formats/control.h"
 #include "sched/fiber.h"
 
@@ -31,7 +32,11 @@ extern CLF_HIDDEN const struct clf_controlled *const clf__controlled[CLF_CONTROL
 
 extern CLF_HIDDEN struct clf_control_block clf__control_block;
 
-/* Reads the environment, and has the workers answer. Only the first call does anything. */
+/* An observer that has `save` raises this while its handler holds a lock. If a signal handler on
+ * that thread calls exit, the last save is then left out, and does not hang. */
+extern CLF_HIDDEN CLF_THREAD_LOCAL unsigned clf__control_unsafe_depth;
+
+/* Reads the environment. Only the first call does anything. */
 void clf__control_set_up(void);
 
 #endif

@@ -27,7 +27,12 @@ enum {
     SLOT_SIZE = 16
 };
 
-static _Atomic bool is_on; /* changed under `map_lock` */
+/* Labels are on while anyone wants them. */
+enum wisher {
+    PROGRAM = 1 << 0,
+    OUTSIDER = 1 << 1,
+};
+static _Atomic unsigned wishers; /* changed under `map_lock` */
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *slots;
@@ -49,9 +54,25 @@ static void unlock_map(void)
     pthread_mutex_unlock(&map_lock);
 }
 
+static void label_on_entry(clf_coro *coro);
+
+/* The caller holds `map_lock`. */
+static void set_wishers(unsigned now)
+{
+    bool was_on = wishers;
+    clf__coro_follower = label_on_entry;
+    wishers = now;
+    clf__coro_follows_new = now != 0;
+    if (!now)
+        clf__unsubscribe(&clf__perf_labels_observer);
+    else if (!was_on)
+        clf__subscribe(&clf__perf_labels_observer);
+}
+
 /* The child has another pid, and so needs another file. */
 static void reset_in_child(void)
 {
+    set_wishers(wishers & PROGRAM);
     for (size_t i = 0; slots && i < CLF_LABEL_SLOTS; i++)
         states[i] = UNLISTED;
     clf__perf_map_close();
@@ -70,12 +91,11 @@ static void lock_map_fork_safely(void)
     lock_map();
 }
 
-/* Writes the labels in a range of slots to the perf map. If the file is new, it writes all
- * labels. */
+/* Writes the labels in a range of slots to the perf map. If the file is new, it writes all labels.
+ * The caller holds `map_lock`. */
 static int list_labels(unsigned first, unsigned end)
 {
     int callers_errno = errno;
-    lock_map_fork_safely();
     if (!slots) {
         void *memory = mmap(NULL, (size_t)CLF_LABEL_SLOTS * SLOT_SIZE, PROT_READ | PROT_EXEC,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -97,7 +117,6 @@ static int list_labels(unsigned first, unsigned end)
     }
     if (error)
         retry_at = clf__read_clock(CLOCK_MONOTONIC_COARSE) + CLF_SECOND;
-    unlock_map();
     errno = callers_errno;
     return error;
 }
@@ -108,8 +127,10 @@ static void list_label(const struct clf_label *label)
     if (states[label->slot] == LISTED ||
         (states[label->slot] == REFUSED && clf__read_clock(CLOCK_MONOTONIC_COARSE) < retry_at))
         return;
-    int error = list_labels(label->slot, label->slot + 1);
-    if (error && !atomic_flag_test_and_set(&warned))
+    lock_map_fork_safely();
+    int error = wishers ? list_labels(label->slot, label->slot + 1) : 0;
+    unlock_map();
+    if (error && (wishers & PROGRAM) && !atomic_flag_test_and_set(&warned))
         clf__print("clearfiber: perf will lack labels: cannot use /tmp/perf-%d.map: %s",
                    (int)getpid(), clf_strerror(error));
 }
@@ -118,7 +139,7 @@ static void list_label(const struct clf_label *label)
  * missing from the perf map is not shown, since it would be an [unknown] frame. */
 static const void *address_for(const clf_fiber *fiber)
 {
-    const struct clf_label *label = fiber && is_on ? fiber->label : NULL;
+    const struct clf_label *label = fiber && wishers ? fiber->label : NULL;
     if (!label || states[label->slot] != LISTED)
         return NULL;
     return slots + label->slot * SLOT_SIZE + SLOT_SIZE / 2;
@@ -149,9 +170,8 @@ static void label_on_entry(clf_coro *coro)
     clf__root_show_label(coro, address);
 }
 
-static void label_fiber(clf_fiber *fiber, void *context)
+static void label_fiber(clf_fiber *fiber)
 {
-    (void)context;
     clf__lock(&fiber->lock);
     if (fiber->coro)
         clf__root_show_label(fiber->coro, address_for(fiber));
@@ -163,7 +183,7 @@ static void show_label(clf_fiber *fiber)
 {
     if (fiber->label)
         list_label(fiber->label);
-    label_fiber(fiber, NULL);
+    label_fiber(fiber);
     if (fiber == clf__fiber_self())
         label_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
 }
@@ -182,26 +202,16 @@ const struct clf_observer clf__perf_labels_observer = {
     .handle = handle_event,
 };
 
-static void switch_labels(bool on)
-{
-    lock_map_fork_safely();
-    bool was_on = is_on;
-    clf__coro_follower = label_on_entry;
-    clf__coro_follows_new = is_on = on;
-    if (!on)
-        clf__unsubscribe(&clf__perf_labels_observer);
-    else if (!was_on)
-        clf__subscribe(&clf__perf_labels_observer);
-    unlock_map();
-}
-
 static void read_environment(void)
 {
     const char *text = secure_getenv("CLEARFIBER_PERF_MAP");
-    if (text && strcmp(text, "1") == 0)
-        switch_labels(true);
-    else if (text && *text && strcmp(text, "0") != 0)
+    if (text && strcmp(text, "1") == 0) {
+        lock_map_fork_safely();
+        set_wishers(PROGRAM);
+        unlock_map();
+    } else if (text && *text && strcmp(text, "0") != 0) {
         clf__print("clearfiber: CLEARFIBER_PERF_MAP is \"%.40s\", not 0 or 1", text);
+    }
 }
 
 void clf__perf_labels_set_up(void)
@@ -210,22 +220,61 @@ void clf__perf_labels_set_up(void)
     clf__own_once(&once, read_environment);
 }
 
+/* Existing fibers must be visited afterwards. */
+static int switch_labels(enum wisher wisher, bool on)
+{
+    lock_map_fork_safely();
+    int error = on ? list_labels(0, CLF_LABEL_SLOTS) : 0;
+    if (!error)
+        set_wishers(on ? wishers | wisher : wishers & ~(unsigned)wisher);
+    if (wisher == OUTSIDER && !wishers)
+        clf__perf_map_close();
+    unlock_map();
+    if (error)
+        return error;
+    clf__fence_every_thread();
+    lock_map();
+    if (on && wishers) /* again, for any label that was made meanwhile */
+        list_labels(0, CLF_LABEL_SLOTS);
+    unlock_map();
+    return 0;
+}
+
+static void visit_fiber(clf_fiber *fiber, void *context)
+{
+    (void)context;
+    label_fiber(fiber);
+}
+
 int clf_perf_labels_set(bool on)
 {
     clf__perf_labels_set_up();
-    int error = on ? list_labels(0, CLF_LABEL_SLOTS) : 0;
-    if (error)
-        return error;
-    switch_labels(on);
-    clf__fence_every_thread();
-    if (on) /* again, for any label that was made meanwhile */
-        list_labels(0, CLF_LABEL_SLOTS);
-    clf__records_visit(label_fiber, NULL);
-    return 0;
+    int error = switch_labels(PROGRAM, on);
+    if (!error)
+        clf__records_visit(visit_fiber, NULL);
+    return error;
 }
 
 bool clf_perf_labels_get(void)
 {
     clf__perf_labels_set_up();
-    return is_on;
+    return wishers & PROGRAM;
 }
+
+static int turn_on_from_outside(uint32_t argument)
+{
+    (void)argument;
+    return switch_labels(OUTSIDER, true);
+}
+
+static void turn_off_from_outside(void)
+{
+    switch_labels(OUTSIDER, false);
+}
+
+const struct clf_controlled clf__perf_labels_controlled = {
+    .on = turn_on_from_outside,
+    .off = turn_off_from_outside,
+    .visit_after_on = label_fiber,
+    .visit_after_off = label_fiber,
+};

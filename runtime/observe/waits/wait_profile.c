@@ -4,7 +4,10 @@
  * The fiber's worker counts the spans since then just before and just after each turn, while the
  * stack is not changing. The thread that stops the profile counts what is left. The fiber's lock
  * keeps those two from counting a span twice, and keeps the fiber from resuming while its stack is
- * read. */
+ * read.
+ *
+ * The program may take one profile, and a command another at the same time. They share
+ * `accounted_to`: whoever advances it gives each profile the part that lies within its time. */
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "base/options.h"
@@ -29,12 +32,24 @@ enum {
     DEPTH_MAX = 256,
 };
 
-static _Atomic int64_t started_at, stopped_at, frequency;
-static _Atomic bool counts_running;
+struct profile {
+    /* It counts the time between these. The first is 0 while it is not being taken. */
+    _Atomic int64_t started_at, stopped_at;
+    _Atomic int64_t frequency;
+    _Atomic bool counts_running;
+    struct clf_tally *tally;
+};
 
-/* Guards the next three variables. */
+enum {
+    PROGRAMS,
+    OUTSIDERS,
+    PROFILES
+};
+
+static struct profile profiles[PROFILES];
+
+/* Guards the tallies, and the next two variables, which are of the program's profile. */
 static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct clf_tally *tally;
 static int output;
 /* A profile goes through these in turn. Whoever moves it out of OFF or ON does the starting or the
  * stopping, partly without the lock. */
@@ -45,13 +60,26 @@ static enum {
     STOPPING
 } stage;
 
-/* Each worker samples by itself, so this is per thread. */
-static CLF_THREAD_LOCAL struct clf_wait_sampling workers_sampling;
+/* A lock of its own, since workers need the other, and subscribing may have to wait for a dump. */
+static pthread_mutex_t subscription_lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned subscriptions;
 
-/* What a fiber did since it was last counted. */
+/* Each worker samples by itself, so this is per thread. */
+static CLF_THREAD_LOCAL struct clf_wait_sampling workers_sampling[PROFILES];
+
+/* What a fiber did since it was last counted: it ran, or it was parked and then queued. */
+struct spans {
+    int64_t from, woken_at, to;
+    bool is_running;
+    uint8_t reason;
+};
+
+/* One profile's part of that. */
 struct account {
     int64_t parked, queued, running;
-    uint8_t reason;
+};
+
+struct stack {
     const struct clf_label *label;
     bool is_whole;
     size_t depth;
@@ -63,122 +91,138 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
     return value < low ? low : value > high ? high : value;
 }
 
-/* Advances `accounted_to` to now, or to the end of the profile, and stores that in *to. Returns the
- * time from which counting starts. */
-static int64_t advance(clf_fiber *fiber, int64_t now, int64_t *to)
+static struct spans advance(clf_fiber *fiber, int64_t to, bool is_running)
 {
     struct clf_observed_fiber *observed = clf__observed(fiber);
-    int64_t from = observed->accounted_to > started_at ? observed->accounted_to : started_at;
-    *to = clamp(now < stopped_at ? now : stopped_at, from, CLF_NEVER);
-    observed->accounted_to = *to;
-    return from;
-}
-
-static void count_waiting(clf_fiber *fiber, int64_t now, struct account *account)
-{
-    int64_t to, from = advance(fiber, now, &to);
+    struct spans spans = {.from = observed->accounted_to, .is_running = is_running};
+    spans.to = observed->accounted_to = clamp(to, spans.from, CLF_NEVER);
+    if (is_running)
+        return spans;
     uint8_t reason = CLF_PEEK(fiber->task.reason);
     atomic_thread_fence(memory_order_acquire); /* pairs with note_wake */
-    int64_t woken_at = reason ? to : CLF_PEEK(clf__observed(fiber)->woken_at);
+    spans.woken_at = reason ? spans.to : CLF_PEEK(observed->woken_at);
     /* A busy worker fires timers late. The time after the deadline counts as queued, and not as
      * parked. */
     int64_t due = CLF_PEEK(fiber->timer.due);
-    if ((reason || fiber->task.result == -ETIMEDOUT) && due != 0 && due < woken_at)
-        woken_at = due;
-    woken_at = clamp(woken_at, from, to);
-    account->reason = reason ? reason : CLF_PEEK(clf__observed(fiber)->woken_from);
-    account->parked = woken_at - from;
-    account->queued = to - woken_at;
-    account->running = 0;
+    if ((reason || fiber->task.result == -ETIMEDOUT) && due != 0 && due < spans.woken_at)
+        spans.woken_at = due;
+    spans.reason = reason ? reason : CLF_PEEK(observed->woken_from);
+    return spans;
 }
 
-static void count_running(clf_fiber *fiber, int64_t now, struct account *account)
+static struct account account_for(const struct profile *profile, const struct spans *spans)
 {
-    int64_t to, from = advance(fiber, now, &to);
-    account->parked = account->queued = 0;
-    account->running = counts_running ? to - from : 0;
+    int64_t started_at = profile->started_at;
+    if (!started_at)
+        return (struct account){0};
+    int64_t from = clamp(spans->from, started_at, CLF_NEVER);
+    int64_t to = clamp(clamp(spans->to, 0, profile->stopped_at), from, CLF_NEVER);
+    if (spans->is_running)
+        return (struct account){.running = profile->counts_running ? to - from : 0};
+    int64_t woken_at = clamp(spans->woken_at, from, to);
+    return (struct account){.parked = woken_at - from, .queued = to - woken_at};
 }
 
-static void take_stack(const clf_fiber *fiber, struct account *account)
+static void take_stack(const clf_fiber *fiber, bool is_running, struct stack *stack)
 {
-    account->label = fiber->label;
-    if (account->running == 0 && fiber->coro && !clf__block_is_new(&fiber->coro->block)) {
-        account->depth =
-            clf__walk_suspended(fiber->coro, account->frames, DEPTH_MAX, &account->is_whole);
-        for (size_t i = 0; i < account->depth; i++)
-            account->frames[i]--;
+    stack->label = fiber->label;
+    if (!is_running && fiber->coro && !clf__block_is_new(&fiber->coro->block)) {
+        stack->depth = clf__walk_suspended(fiber->coro, stack->frames, DEPTH_MAX, &stack->is_whole);
+        for (size_t i = 0; i < stack->depth; i++)
+            stack->frames[i]--;
         return;
     }
     const uintptr_t outermost[] = {(uintptr_t)fiber->fn, (uintptr_t)clf_fiber_main,
                                    (uintptr_t)clf__root_addresses.start,
                                    (uintptr_t)clf__root_addresses.root - 1};
-    memcpy(account->frames, outermost, sizeof outermost);
-    account->depth = sizeof outermost / sizeof *outermost;
-    account->is_whole = true;
+    memcpy(stack->frames, outermost, sizeof outermost);
+    stack->depth = sizeof outermost / sizeof *outermost;
+    stack->is_whole = true;
 }
 
-static void add_span(const struct account *account, const char *reason, int64_t nanoseconds)
+static void add_span(struct clf_tally *tally, const struct stack *stack, const char *reason,
+                     int64_t nanoseconds)
 {
     if (tally && nanoseconds > 0)
         clf__tally_add(tally, &(struct clf_tally_sample){
-                                  .frames = account->frames,
-                                  .depth = account->depth,
-                                  .is_cut = !account->is_whole,
-                                  .cut_by = account->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
-                                                                        : CLF_TALLY_NO_CFI,
+                                  .frames = stack->frames,
+                                  .depth = stack->depth,
+                                  .is_cut = !stack->is_whole,
+                                  .cut_by = stack->depth == DEPTH_MAX ? CLF_TALLY_DEPTH_LIMIT
+                                                                      : CLF_TALLY_NO_CFI,
                                   .reason = reason,
-                                  .label = account->label ? account->label->text : NULL,
+                                  .label = stack->label ? stack->label->text : NULL,
                                   .count = 1,
                                   .nanoseconds = (uint64_t)nanoseconds,
                               });
 }
 
-static void add_account(const struct account *account)
+static void add_accounts(const struct account *accounts, const struct stack *stack, uint8_t reason)
 {
     int callers_errno = errno;
     clf__own_lock(&profile_lock);
-    if (account->parked)
-        add_span(account, clf__wait_reason_texts[account->reason], account->parked);
-    add_span(account, "queued", account->queued);
-    add_span(account, "running", account->running);
+    for (size_t i = 0; i < PROFILES; i++) {
+        struct clf_tally *tally = profiles[i].tally;
+        if (accounts[i].parked)
+            add_span(tally, stack, clf__wait_reason_texts[reason], accounts[i].parked);
+        add_span(tally, stack, "queued", accounts[i].queued);
+        add_span(tally, stack, "running", accounts[i].running);
+    }
     pthread_mutex_unlock(&profile_lock);
     errno = callers_errno;
 }
 
-/* Decides whether to record this account. If so, its weight is raised to make up for those that
- * were skipped. */
-static bool is_sampled(struct clf_worker *worker, int64_t now, struct account *account)
+static int64_t total_of(const struct account *account)
 {
-    struct clf_wait_sampling *sampling = &workers_sampling;
-    int64_t total = account->parked + account->queued + account->running, point = 0;
-    if (total == 0)
-        return false;
-    if (sampling->credited_at < started_at)
+    return account->parked + account->queued + account->running;
+}
+
+/* Either empties the account, or raises its weight to make up for those that were emptied. */
+static void sample(struct clf_worker *worker, size_t profile, int64_t now, struct account *account)
+{
+    struct clf_wait_sampling *sampling = &workers_sampling[profile];
+    int64_t total = total_of(account), point = 0;
+    if (sampling->credited_at < profiles[profile].started_at)
         *sampling = (struct clf_wait_sampling){0};
-    int64_t weight = clf__wait_sampling_weigh(sampling, frequency, now, total,
+    int64_t weight = clf__wait_sampling_weigh(sampling, profiles[profile].frequency, now, total,
                                               clf__worker_random(worker), &point);
-    if (weight > total) { /* the span that contains the point gets all the weight */
+    if (weight != total) { /* the span that contains the point gets all the weight */
         bool is_parked = point < account->parked;
         account->parked = is_parked ? weight : 0;
         account->queued = !is_parked && account->queued ? weight : 0;
         account->running = account->running ? weight : 0;
     }
-    return weight > 0;
 }
 
-static void count_turn(struct clf_worker *worker, clf_fiber *fiber,
-                       void (*count)(clf_fiber *, int64_t, struct account *))
+/* Counts the fiber's time up to `to`, and releases its lock, which the caller holds. Without a
+ * worker, nothing is left out by sampling. */
+static void count_and_unlock(struct clf_worker *worker, clf_fiber *fiber, int64_t to,
+                             bool is_running)
 {
-    struct account account;
-    int64_t now = clf__now();
-    clf__lock(&fiber->lock);
-    count(fiber, now, &account);
-    bool is_taken = is_sampled(worker, now, &account);
+    struct spans spans = advance(fiber, to, is_running);
+    struct account accounts[PROFILES];
+    bool is_taken = false;
+    for (size_t i = 0; i < PROFILES; i++) {
+        accounts[i] = account_for(&profiles[i], &spans);
+        if (worker && total_of(&accounts[i]) > 0)
+            sample(worker, i, to, &accounts[i]);
+        is_taken |= total_of(&accounts[i]) > 0;
+    }
+    struct stack stack;
     if (is_taken)
-        take_stack(fiber, &account);
+        take_stack(fiber, is_running, &stack);
     clf__unlock(&fiber->lock);
     if (is_taken)
-        add_account(&account);
+        add_accounts(accounts, &stack, spans.reason);
+}
+
+static void count_turn(struct clf_worker *worker, clf_fiber *fiber, bool is_running)
+{
+    int64_t now = clf__now();
+    clf__control_unsafe_depth++;
+    clf__lock(&fiber->lock);
+    count_and_unlock(worker, fiber, now, is_running);
+    clf__control_unsafe_depth--;
 }
 
 static void note_wake(clf_fiber *fiber)
@@ -198,10 +242,10 @@ static void handle_event(const struct clf_event *event)
         note_wake(event->fiber);
         break;
     case CLF_EVENT_RUN:
-        count_turn(event->worker, event->fiber, count_waiting);
+        count_turn(event->worker, event->fiber, false);
         break;
     default: /* the turn has ended, or the rest of it will have another label */
-        count_turn(event->worker, event->fiber, count_running);
+        count_turn(event->worker, event->fiber, true);
     }
 }
 
@@ -211,60 +255,97 @@ const struct clf_observer clf__wait_profile_observer = {
     .handle = handle_event,
 };
 
+/* The observer stays subscribed meanwhile, or a fiber that woke before it was visited would lose
+ * its wait. */
 static void count_at_stop(clf_fiber *fiber, void *context)
 {
-    (void)context;
-    struct account account;
+    const struct profile *profile = context;
     clf__lock(&fiber->lock);
-    bool is_live = fiber->id != 0 && !fiber->ended;
-    if (is_live) {
-        bool runs = fiber->coro && clf__block_state(&fiber->coro->block) != CLF_SUSPENDED;
-        (runs ? count_running : count_waiting)(fiber, stopped_at, &account);
-        take_stack(fiber, &account);
-    }
-    clf__unlock(&fiber->lock);
-    if (is_live)
-        add_account(&account);
+    if (fiber->id != 0 && !fiber->ended)
+        count_and_unlock(NULL, fiber, profile->stopped_at,
+                         fiber->coro && clf__block_state(&fiber->coro->block) != CLF_SUSPENDED);
+    else
+        clf__unlock(&fiber->lock);
 }
 
-/* The profile belongs to the parent. Another thread may have been changing the tally at the fork,
- * so it is not even freed. */
+/* The profiles belong to the parent. Another thread may have been changing a tally at the fork, so
+ * they are not even freed. */
 static void reset_in_child(void)
 {
-    profile_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    profile_lock = subscription_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (stage != OFF)
         CLF_OWN_CALL(close(output));
     clf__unsubscribe(&clf__wait_profile_observer);
+    subscriptions = 0;
     stage = OFF;
-    tally = NULL;
+    memset(profiles, 0, sizeof profiles);
 }
+
+static void prepare_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+static struct clf_tally *create_tally(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    clf__own_once(&once, prepare_for_fork);
+    return clf__tally_create("wait", 0);
+}
+
+static struct clf_tally *exchange_tally(struct profile *profile, struct clf_tally *next)
+{
+    clf__own_lock(&profile_lock);
+    struct clf_tally *last = profile->tally;
+    if (last && next)
+        clf__tally_inherit(next, last);
+    profile->tally = next;
+    pthread_mutex_unlock(&profile_lock);
+    return last;
+}
+
+static void begin(struct profile *profile, struct clf_tally *tally,
+                  const clf_wait_profile_options *options)
+{
+    exchange_tally(profile, tally);
+    profile->frequency = options->frequency ? options->frequency : FREQUENCY_DEFAULT;
+    profile->counts_running = options->flags & CLF_WAIT_PROFILE_RUNNING;
+    clf__own_lock(&subscription_lock);
+    if (subscriptions++ == 0)
+        clf__subscribe(&clf__wait_profile_observer);
+    pthread_mutex_unlock(&subscription_lock);
+    profile->stopped_at = CLF_NEVER;
+    profile->started_at = clf__now();
+}
+
+/* Returns its tally. */
+static struct clf_tally *finish(struct profile *profile)
+{
+    profile->started_at = 0;
+    clf__own_lock(&subscription_lock);
+    if (--subscriptions == 0)
+        clf__unsubscribe(&clf__wait_profile_observer);
+    pthread_mutex_unlock(&subscription_lock);
+    return exchange_tally(profile, NULL);
+}
+
+/* The program's profile. */
 
 static void stop_at_exit(void)
 {
     clf_wait_profile_stop();
 }
 
-static void set_up_process(void)
+static void prepare_for_exit(void)
 {
     atexit(stop_at_exit);
-    pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-static int begin(const char *path, const clf_wait_profile_options *options)
+static int open_output(const char *path)
 {
-    struct clf_tally *created = clf__tally_create("wait", 0);
-    if (!created)
-        return -ENOMEM;
     output = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if ((output = output < 0 ? -errno : clf__own_fd(output)) < 0) {
-        clf__tally_destroy(created);
+    if ((output = output < 0 ? -errno : clf__own_fd(output)) < 0)
         return output;
-    }
-    tally = created;
-    frequency = options->frequency ? options->frequency : FREQUENCY_DEFAULT;
-    counts_running = options->flags & CLF_WAIT_PROFILE_RUNNING;
-    started_at = clf__now();
-    stopped_at = CLF_NEVER;
     stage = STARTING;
     return 0;
 }
@@ -273,7 +354,7 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
                                  size_t options_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    clf__own_once(&once, set_up_process);
+    clf__own_once(&once, prepare_for_exit);
     clf_wait_profile_options chosen;
     int error = clf__options_read(&chosen, sizeof chosen, options, options_size);
     if (error)
@@ -281,14 +362,16 @@ int clf_wait_profile_start_sized(const char *path, const clf_wait_profile_option
     if (!path || chosen.frequency > FREQUENCY_MAX ||
         (chosen.flags & ~(uint32_t)CLF_WAIT_PROFILE_RUNNING))
         return -EINVAL;
+    struct clf_tally *tally = create_tally();
     clf__own_lock(&profile_lock);
-    error = stage != OFF ? -EALREADY : begin(path, &chosen);
+    error = stage != OFF ? -EALREADY : !tally ? -ENOMEM : open_output(path);
     pthread_mutex_unlock(&profile_lock);
-    if (error)
+    if (error) {
+        clf__tally_destroy(tally);
         return error;
+    }
 
-    /* Without the lock, which workers need: subscribing may have to wait for a dump. */
-    clf__subscribe(&clf__wait_profile_observer);
+    begin(&profiles[PROGRAMS], tally, &chosen);
     clf__own_lock(&profile_lock);
     stage = ON;
     pthread_mutex_unlock(&profile_lock);
@@ -305,17 +388,12 @@ int clf_wait_profile_stop(void)
     if (!is_ours)
         return -ESRCH;
 
-    /* Stay subscribed during the visit, or a fiber that woke before it was visited would lose its
-     * wait. */
-    stopped_at = clf__now();
-    clf__records_visit(count_at_stop, NULL);
-
+    profiles[PROGRAMS].stopped_at = clf__now();
+    clf__records_visit(count_at_stop, &profiles[PROGRAMS]);
+    struct clf_tally *finished = finish(&profiles[PROGRAMS]);
     clf__own_lock(&profile_lock);
-    struct clf_tally *finished = tally;
     int fd = output;
-    clf__unsubscribe(&clf__wait_profile_observer);
     stage = OFF;
-    tally = NULL;
     pthread_mutex_unlock(&profile_lock);
 
     int error = clf__tally_write(finished, fd);
@@ -324,3 +402,45 @@ int clf_wait_profile_stop(void)
     clf__tally_destroy(finished);
     return error;
 }
+
+/* A command's profile. */
+
+static int start_from_outside(uint32_t frequency)
+{
+    if (frequency > FREQUENCY_MAX)
+        return -EINVAL;
+    struct clf_tally *tally = create_tally();
+    if (!tally)
+        return -ENOMEM;
+    begin(&profiles[OUTSIDERS], tally, &(clf_wait_profile_options){.frequency = frequency});
+    return 0;
+}
+
+static void stop_from_outside(void)
+{
+    profiles[OUTSIDERS].stopped_at = clf__now();
+}
+
+static void count_for_outsider(clf_fiber *fiber)
+{
+    count_at_stop(fiber, &profiles[OUTSIDERS]);
+}
+
+static int save_for_outsider(int fd, bool is_last)
+{
+    struct profile *profile = &profiles[OUTSIDERS];
+    struct clf_tally *next = is_last ? NULL : create_tally();
+    if (!is_last && !next)
+        return 0; /* a later save will have it all */
+    struct clf_tally *gathered = is_last ? finish(profile) : exchange_tally(profile, next);
+    int error = clf__tally_append(gathered, fd);
+    clf__tally_destroy(gathered);
+    return error;
+}
+
+const struct clf_controlled clf__wait_profile_controlled = {
+    .on = start_from_outside,
+    .off = stop_from_outside,
+    .visit_after_off = count_for_outsider,
+    .save = save_for_outsider,
+};

@@ -1,4 +1,4 @@
-clf_add_test(observe SOURCES main.c counters_test.c labels/labels_test.c
+clf_add_test(observe SOURCES main.c control_test.c counters_test.c labels/labels_test.c
              LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 add_subdirectory(cfi)
 

@@ -2,6 +2,7 @@
 #ifndef CLF_TEST_OBSERVE_SUITES_H
 #define CLF_TEST_OBSERVE_SUITES_H
 
+int run_control_tests(void);
 int run_counters_tests(void);
 int run_labels_tests(void);
 

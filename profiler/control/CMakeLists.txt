@@ -1,0 +1,4 @@
+target_sources(clearfiber_profiler PRIVATE
+    control.c
+    knock.c
+    remote.c)
