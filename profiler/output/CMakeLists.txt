@@ -30,6 +30,7 @@ set(page_scripts
     colours.js
     choices.js
     header.js
+    divider.js
     search.js
     places.js
     zoom.js

@@ -6,6 +6,9 @@
 
 const LONGEST_HEADING = 160;
 
+/** @type {{func?: Func, panel?: Panel}} */
+let described = {};
+
 const openPanel = () => hooks.panels.find(({id}) => id === view.get('panel')) || hooks.panels[0];
 
 function focusPanel() {
@@ -54,7 +57,9 @@ function showDetail() {
         panel.element.hidden = panel !== open;
         setPressed(`tab-${panel.id}`, panel === open);
     }
-    byId('detail').scrollTop = 0;
+    if (func !== described.func || open !== described.panel)
+        byId('detail').scrollTop = 0;
+    described = {func, panel: open};
     open.show(func);
 }
 

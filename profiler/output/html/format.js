@@ -1,7 +1,8 @@
 // Making elements and wording numbers. Names are untrusted text, so they reach the page only as
 // text nodes and through fillText.
 /* global profile */
-/* exported baseName, byId, counted, describe, element, grouped, inUnits, percent, setPressed */
+/* exported baseName, briefAmount, byId, counted, describe, element, grouped, inUnits, percent,
+    setPressed */
 'use strict';
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -55,6 +56,14 @@ function inUnits(period) {
     for (; Math.round(Math.abs(period)) >= scale.ratio && step + 1 < scale.names.length; step++)
         period /= scale.ratio;
     return `${grouped(Number(period.toPrecision(3)))} ${scale.names[step]}`;
+}
+
+/**
+ * For a narrow column: without the unit, unless that is part of the number's size.
+ * @param {number} period
+ */
+function briefAmount(period) {
+    return SCALES.has(profile.event.unit) ? inUnits(period) : period < 1e5 ? grouped(Math.round(period)) : brief(period);
 }
 
 /**

@@ -16,6 +16,7 @@ const WIDEST_RUN = 1 / 8;
 const graph = byId('graph'), canvas = /** @type {HTMLCanvasElement} */ (byId('canvas'));
 /** @type {Box[][]} By depth. */
 let boxes = [];
+let laidOutHeight = 0;
 /** The span of the weights that fills the graph's width, and the pixels for each unit of it. */
 let shownStart = 0, shownPeriod = 0, pixelsPerUnit = 0;
 /** @type {((frame: Frame) => boolean)?} Null unless there is a search. */
@@ -49,7 +50,8 @@ function rowOn(below, widestRun) {
 }
 
 function layOut() {
-    const width = graph.clientWidth - 2 * MARGIN, fromBottom = graph.scrollHeight - graph.scrollTop;
+    const width = graph.clientWidth - 2 * MARGIN, toBottom = graph.scrollHeight - graph.scrollTop;
+    const below = toBottom <= graph.clientHeight + 1 ? 0 : toBottom - laidOutHeight;
     const shown = zoomedRun.length > 0 ? zoomedRun : [zoomed];
     shownStart = shown[0].start;
     shownPeriod = shown.reduce((sum, {period}) => sum + period, 0);
@@ -61,8 +63,9 @@ function layOut() {
     for (let row; shownPeriod > 0 && (row = rowOn(boxes[boxes.length - 1], WIDEST_RUN * width)).length > 0;)
         boxes.push(row);
     byId('extent').style.height = `${boxes.length * ROW + 2 * MARGIN}px`;
-    if (!isInverted)
-        graph.scrollTop = graph.scrollHeight - fromBottom;
+    laidOutHeight = graph.clientHeight;
+    if (!isInverted) // the graph stands on its lower edge
+        graph.scrollTop = graph.scrollHeight - laidOutHeight - below;
 }
 
 /**

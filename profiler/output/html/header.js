@@ -1,5 +1,5 @@
 // The top of the page: the title, how far the stacks can be trusted, the total and the notes.
-/* global byId, data, describe, element, percent, profile, whenChanged */
+/* global byId, counted, data, describe, element, percent, profile, toggle, view, whenChanged */
 'use strict';
 
 const NOTES_IN_SIGHT = 2;
@@ -15,14 +15,24 @@ function showVerdict() {
     byId('verdict').textContent = (data.isPartial ? 'Partial result · ' : '') + verdict;
 }
 
+/** The first notes get a line each until the reader asks for more, so that the graph keeps its room. */
 function showNotes() {
     // The page has a menu of events, so the note about --event is left out.
-    const lines = profile.event.notes.filter(note => !/^Showing .* --event chooses /.test(note))
-        .map(note => element('div', '', note));
-    const rest = lines.length > NOTES_IN_SIGHT + 1 ? lines.splice(NOTES_IN_SIGHT) : [];
-    if (rest.length > 0)
-        lines.push(element('details', '', element('summary', '', `${rest.length} more notes`), ...rest));
-    byId('notes').replaceChildren(...lines);
+    const notes = profile.event.notes.filter(note => !/^Showing .* --event chooses /.test(note));
+    const isOpen = view.get('notes') === '1', more = notes.length - NOTES_IN_SIGHT;
+    byId('notes').replaceChildren(...notes.map((note, i) =>
+        Object.assign(element('div', '', note), {hidden: !isOpen && i >= NOTES_IN_SIGHT})));
+    byId('all-notes').hidden = notes.length === 0;
+    byId('all-notes').classList.toggle('open', isOpen);
+    byId('more-notes').textContent = isOpen ? 'Less' : more > 0 ? counted(more, 'more note') : 'More';
+    byId('more-notes').setAttribute('aria-expanded', `${isOpen}`);
+    offerMoreNotes();
+}
+
+function offerMoreNotes() {
+    const lines = /** @type {HTMLElement[]} */ ([...byId('notes').children]);
+    byId('more-notes').style.visibility = view.get('notes') === '1' ||
+        lines.some(line => line.hidden || line.scrollWidth > line.clientWidth) ? '' : 'hidden';
 }
 
 function showTotal() {
@@ -34,6 +44,8 @@ function showTotal() {
 
 document.title = `${data.title} · clearfiber`;
 byId('title').textContent = data.title;
+byId('more-notes').onclick = () => toggle('notes');
+addEventListener('resize', offerMoreNotes);
 whenChanged(['profile'], showVerdict);
-whenChanged(['profile'], showNotes);
+whenChanged(['profile', 'notes'], showNotes);
 whenChanged(['weights'], showTotal);

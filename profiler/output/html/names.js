@@ -1,12 +1,12 @@
 // Functions' names: fitting them into little room, and writing them in the address.
-/* global byId, element, hooks, profile, setPressed, toggle, view, whenChanged */
+/* global baseName, byId, element, hooks, profile, setPressed, toggle, view, whenChanged */
 /* exported findFunction, fitted, hashOf, locationOf, nameCell, nameOf, stemOf, tokenOf */
 'use strict';
 
 const LONGEST_STEM = 60;
 
 const nameOf = (/** @type {Func} */ func) => view.get('names') === 'full' ? func.name : func.short;
-const locationOf = (/** @type {Func} */ func) => [func.object, func.file].filter(Boolean).join(' · ');
+const locationOf = (/** @type {Func} */ func) => [baseName(func.object), func.file].filter(Boolean).join(' · ');
 
 /**
  * @template T @param {(text: string) => T} compute

@@ -1,6 +1,6 @@
 // The table of functions, and which of them is chosen.
 /* global List, baseName, byId, change, compare, describe, element, findFunction, focusPanel, hooks,
-    inUnits, isSome, counted, nameCell, nameOf, notice, percent, profile, tokenOf, view, whenChanged */
+    briefAmount, isSome, nameCell, nameOf, notice, percent, profile, tokenOf, view, whenChanged */
 /* exported choose, chosen, weightCell */
 'use strict';
 
@@ -31,9 +31,7 @@ const functionList = new List(byId('rows'), byId('functions'), {
  * @param {Weight} weight
  */
 function weightCell(weight) {
-    const {samples, period} = weight;
-    const amount = !isSome(weight) ? '' : describe(weight).includes(', ') ? inUnits(period)
-        : counted(Math.round(samples), 'sample');
+    const {period} = weight, amount = isSome(weight) ? briefAmount(period) : '';
     const cell = element('td', 'weight', element('b', '', percent(period)), element('small', '', amount));
     cell.style.setProperty('--share', `${100 * period / profile.all.total.period || 0}%`);
     cell.title = describe(weight);
@@ -42,7 +40,7 @@ function weightCell(weight) {
 
 /** @param {'self'|'total'} id @param {string} heading @returns {Column} */
 function weightColumn(id, heading) {
-    return {id, heading, width: 160, compactWidth: 72, descends: true, cell: func => weightCell(func[id]),
+    return {id, heading, width: 136, compactWidth: 72, descends: true, cell: func => weightCell(func[id]),
         compare: (a, b) => b[id].period - a[id].period || b.self.period - a.self.period ||
             b.total.period - a.total.period};
 }
@@ -52,7 +50,7 @@ const nameColumn = {id: 'name', heading: 'Function', width: 0, compactWidth: 0, 
     cell: nameCell, compare: (a, b) => compare(nameOf(a), nameOf(b))};
 
 hooks.columns.push(weightColumn('self', 'Self'), weightColumn('total', 'Total'), {
-    id: 'object', heading: 'Object', width: 130, compactWidth: 0, descends: false,
+    id: 'object', heading: 'Object', width: 120, compactWidth: 0, descends: false,
     compare: (a, b) => compare(baseName(a.object), baseName(b.object)) || b.self.period - a.self.period,
     cell: func => Object.assign(element('td', 'object', baseName(func.object)), {title: func.object}),
 });

@@ -3,8 +3,8 @@
 // The upright and the inverted graph each keep a zoom of their own in the address, as
 // HASH.HASH*REPEATS.HASH[:FIRST:LAST]/STEM: the functions on the way to the frame, the range of its
 // children if only some thin ones are shown, and the stem of its name.
-/* global Profile, byId, change, findFunction, frameAtPlace, functionsTo, grouped, hashOf, hooks,
-    nameOf, notice, placesOf, profile, setPressed, stemOf, tokenOf, view, whenChanged */
+/* global Profile, byId, change, chosen, findFunction, frameAtPlace, functionsTo, grouped, hashOf,
+    hooks, nameOf, notice, placesOf, profile, setPressed, stemOf, tokenOf, view, whenChanged */
 /* exported isInverted, root, steppedTo, stepThroughMatches, zoom, zoomOut, zoomed, zoomedRun */
 'use strict';
 
@@ -130,6 +130,20 @@ function stepThroughMatches(step) {
     change({match: `${index + 1}`, [zoomField()]: zoomText(around), function: tokenOf(frame.func)}, 'stepping');
 }
 
+/** Zooms to the chosen function's heaviest frame; or from one of its frames, to the next. */
+function zoomToChosen() {
+    /** @type {Func[]} */
+    const way = [];
+    for (let frame = zoomed; frame.parent; frame = frame.parent)
+        way[frame.depth - 1] = frame.func;
+    const places = placesOf(func => func === chosen, isInverted);
+    const now = zoomed.func !== chosen ? -1
+        : places.findIndex(place => functionsTo(place).every((func, depth) => func === way[depth]));
+    if (places.length > 0)
+        zoom(frameAtPlace(root, places[(now + 1) % places.length]));
+}
+
+byId('locate').onclick = zoomToChosen;
 byId('upright').onclick = () => setInverted(false);
 byId('inverted').onclick = () => setInverted(true);
 byId('reset').onclick = () => zoom(root);
@@ -138,6 +152,7 @@ byId('next').onclick = () => stepThroughMatches(1);
 hooks.keys.push(
     {key: 'n', help: 'Next match', run: () => stepThroughMatches(1)},
     {key: 'N', help: 'Previous match', run: () => stepThroughMatches(-1)},
+    {key: 'z', help: 'Zoom to the chosen function; again for its next frame', run: zoomToChosen},
     {key: 'Backspace', help: 'Zoom out one level', run: zoomOut},
     {key: '0', help: 'Reset the zoom', run: () => zoom(root)},
     {key: 'i', help: 'Invert the graph', run: () => setInverted(!isInverted)});

@@ -5,7 +5,8 @@ const {deepStrictEqual: same, ok} = require('assert');
 const fs = require('fs');
 const {gzipSync} = require('zlib');
 const {REFERENCE, pprof, randomNumbers} = require('./inputs');
-const {agreesWithJson, browser, click, inDirectory, open, pick, rows, text} = require('./page');
+const {agreesWithJson, browser, click, frameIn, inDirectory, make, open, pick, rows, text, visit,
+    zoomedName} = require('./page');
 
 module.exports = {
     async 'recursion counts a sample once'() {
@@ -51,5 +52,43 @@ module.exports = {
         await open('partial', gzipSync(lines.join('')).subarray(0, 8000));
         ok((await text('verdict')).startsWith('Partial result'));
         ok((await text('notes')).includes('The result is partial'));
+    },
+
+    async 'each menu gives shares of what the other has chosen, and the zoom is kept'() {
+        await open('shares', pprof([[['main', 'a'], [10, 1], {thread: 'x', label: 'get'}],
+            [['main', 'b'], [30, 1], {thread: 'x', label: 'put'}], [['main', 'c'], [60, 1], {thread: 'y', label: 'get'}]]),
+        '--event', 'cpu');
+        const options = id => browser.evaluate(`[...byId('${id}').options].map(({text}) => text)`);
+        await browser.click(await frameIn(2));
+        await pick('thread', 'x');
+        same(await options('label'), ['All 2', 'put · 75.00%', 'get · 25.00%']);
+        await pick('label', 'put');
+        same([await options('thread'), await zoomedName()], [['All 1', 'x · 100.00%'], 'main']);
+        ok((await text('notices')).includes('“a” has no samples here'));
+        await pick('label', 'get');
+        same([await zoomedName(), await text('notices')], ['a', '']);
+    },
+
+    async 'an amount is said once, in a unit of its size'() {
+        await open('amounts', pprof([[['main'], [158475422, 3 << 20], {}]]), '--event', 'cpu');
+        await browser.point(await frameIn(1));
+        for (const id of ['total', 'tip', 'facts'])
+            ok((await text(id)).includes('1 sample, 158 ms'), id);
+        await pick('event', 'space');
+        same(await text('total'), 'space · 1 sample, 3 MiB');
+        await open('amounts', 'srv 1 1.0: 1 page-faults:\n\t1 [unknown] ([vdso])\n\n'.repeat(203));
+        same(await text('total'), 'page-faults · 203 samples');
+        ok((await text('rows')).includes('[vdso]') && !(await text('rows')).includes('[[vdso]]'));
+    },
+
+    async 'notes take a line each until they are opened'() {
+        const lines = Array.from({length: 5000}, (_, i) => `main;f${i} 1\n`);
+        await visit(make('noted', gzipSync(lines.join('')).subarray(0, 8000)));
+        await browser.resize(400, 700);
+        const isWhole = () => browser.evaluate(
+            '[...byId("notes").children].every(line => !line.hidden && line.scrollWidth <= line.clientWidth)');
+        same(await isWhole(), false);
+        await click('#more-notes');
+        same(await isWhole(), true);
     },
 };

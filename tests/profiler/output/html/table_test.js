@@ -1,0 +1,52 @@
+// The tables.
+'use strict';
+
+const {deepStrictEqual: same, ok} = require('assert');
+const {agreesWithJson, browser, click, focused, graphRow, middleOf, open, rows, text,
+    zoomedName} = require('./page');
+
+// The names in a table's rows that the reader can see.
+const visible = (id, scroller) => browser.evaluate(`(({top, bottom}) => [...byId('${id}').querySelectorAll('.name')]
+    .filter(cell => (({y, height}) => y >= top && y + height <= bottom)(cell.getBoundingClientRect()))
+    .map(cell => cell.textContent))(byId('${scroller}').getBoundingClientRect())`);
+
+module.exports = {
+    async 'the callers of a function that is sometimes a root add up'() {
+        await open('roots', 'f 3\nmain;f 1\nf;g;f 4\nmain 2\n');
+        same(await rows('callers'), ['70.00% (nothing: it is the root)', '10.00% main']);
+        await agreesWithJson('roots');
+        await click('#callers-0');
+        same(await text('chosen'), 'f');
+    },
+
+    async 'every row can be reached'() {
+        await open('long', Array.from({length: 5000}, (_, i) => `main;f${i} ${5000 - i}\n`).join(''));
+        await browser.evaluate('byId("functions").scrollTop = 1e9');
+        await browser.settle();
+        same((await visible('rows', 'functions')).slice(-2), ['f4999', 'main']);
+        await browser.press('t', 'Home');
+        same((await visible('rows', 'functions'))[0], 'f0');
+        await browser.press('End');
+        same([await text('chosen'), await focused()], ['main', 'table']);
+        await browser.press('Enter', 'ArrowDown', 'End');
+        same((await visible('callees', 'detail')).pop(), 'f4999');
+        await browser.press('Enter');
+        same(await text('chosen'), 'f4999');
+        await browser.reload();
+        ok((await visible('rows', 'functions')).includes('f4999'));
+    },
+
+    async 'a double click follows one call'() {
+        await open('chain', 'main;a;b;c 1\n');
+        await browser.doubleClick(await middleOf('#callers-0'));
+        same(await text('chosen'), 'b');
+    },
+
+    async 'the chosen function leads to each of its frames'() {
+        await open('places', 'main;a;f 2\nmain;b;f 3\n');
+        for (const caller of ['b', 'a', 'b']) {
+            await click('#locate');
+            same([await zoomedName(), await graphRow(2)], ['f', [`${caller} 100`]]);
+        }
+    },
+};
