@@ -153,10 +153,12 @@ function markMatches(pen, holds, width, height) {
 function paint() {
     const width = graph.clientWidth, height = graph.clientHeight;
     const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    const [across, down] = [width, height].map(size => Math.round(size * devicePixelRatio));
+    if (canvas.width !== across || canvas.height !== down)
+        Object.assign(canvas, {width: across, height: down});
     Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
-    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, width + 1, height + 1);
     pen.font = `11.5px ${getComputedStyle(graph).getPropertyValue('--mono')}`;
     pen.strokeStyle = palette().ink;
     pen.lineWidth = 1.5;

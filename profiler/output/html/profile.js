@@ -106,7 +106,8 @@ class Profile {
             this.end[node] = this.end[node] || node + 1;
             this.end[this.parent[node]] = this.end[this.parent[node]] || this.end[node];
         }
-        this.self = this.total = new Weights(0);
+        this.self = new Weights(this.count);
+        this.total = new Weights(this.count);
         this.scratch = new Weights(this.count);
     }
 
@@ -132,8 +133,9 @@ class Profile {
 
     /** @param {Weight[]} weights One for each path. @param {boolean[]} keepsThread */
     weigh(weights, keepsThread) {
-        const self = this.self = new Weights(this.count);
-        const total = this.total = new Weights(this.count);
+        const {self, total} = this;
+        for (const sums of [self.samples, self.period, total.samples, total.period])
+            sums.fill(0);
         this.paths.forEach(({leaf, thread}, i) => {
             if (keepsThread[thread]) {
                 self.samples[leaf] += weights[i].samples;
@@ -180,17 +182,19 @@ class Profile {
             return call;
         };
         const without = this.scratch; // samples with no deeper occurrence of func
-        without.samples.fill(0);
-        without.period.fill(0);
-        for (let node = this.count - 1; node > 0; node--) {
-            const id = this.functionAt[node], parent = this.parent[node];
-            if (id !== func.id) {
-                without.add(node, this.self, node);
-                without.add(parent, without, node);
-                if (this.functionAt[parent] === func.id)
-                    without.addTo(callOf(callees, id), node);
-            } else if (this.isOutermost[node]) {
-                this.total.addTo(callOf(callers, this.functionAt[parent]), node);
+        const {functionAt, parent, end} = this;
+        // Nodes are in depth-first order, so skipping each subtree finds the outermost occurrences.
+        for (let top = functionAt.indexOf(func.id, 1); top > 0; top = functionAt.indexOf(func.id, end[top])) {
+            this.total.addTo(callOf(callers, functionAt[parent[top]]), top);
+            without.samples.fill(0, top, end[top]);
+            without.period.fill(0, top, end[top]);
+            for (let node = end[top] - 1; node > top; node--) {
+                if (functionAt[node] !== func.id) {
+                    without.add(node, this.self, node);
+                    without.add(parent[node], without, node);
+                    if (functionAt[parent[node]] === func.id)
+                        without.addTo(callOf(callees, functionAt[node]), node);
+                }
             }
         }
         return [callers, callees].map(

@@ -1,5 +1,6 @@
 // The search box: which functions match, and their share.
-/* global byId, change, describe, endGesture, hooks, percent, profile, setPressed, view, whenChanged */
+/* global byId, change, describe, endGesture, hooks, nothing, percent, profile, setPressed, view,
+    whenChanged */
 /* exported search */
 'use strict';
 
@@ -27,7 +28,7 @@ function applySearch() {
     for (const func of profile.functions)
         func.isMatch = text !== '' && func !== profile.all && matches !== null &&
             (matches(func.name) || (func.short !== func.name && matches(func.short)));
-    const matched = profile.matched();
+    const matched = text ? profile.matched() : nothing();
     if (search.value !== text)
         search.value = text;
     search.placeholder = isRegex ? 'Search by regex ( / )' : 'Search ( / )';

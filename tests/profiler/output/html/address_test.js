@@ -30,7 +30,7 @@ module.exports = {
             () => pick('label', 'put'), () => pick('event', 'space'), () => click('#by-total'),
             () => browser.press('i'), async () => browser.click(await frameIn(1)),
             () => click('#regex'), () => browser.press('/', ...'le|st'), () => click('#next'),
-            () => click('#rows-0'), () => click('#theme'), () => click('#full-names'),
+            () => click('#rows-1'), () => click('#theme'), () => click('#full-names'),
         ]) {
             await act();
             views.push(await seen());
@@ -53,11 +53,17 @@ module.exports = {
     },
 
     async 'a held key makes one entry, and the address keeps up'() {
-        await open('many', Array.from({length: 400}, (_, i) => `main;f${i} ${400 - i}\n`).join(''));
+        await open('many', Array.from({length: 40}, (_, i) => `main;f${i} ${40 - i}\n`).join(''));
         await browser.press('t');
-        await browser.evaluate(`for (let i = 0; i < 300; i++)
-            byId('table').dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown'}))`);
-        ok((await fragment()).endsWith('/f300'));
+        const writes = await browser.evaluate(`(writes => {
+            const replaceState = history.replaceState.bind(history);
+            history.replaceState = (...args) => (writes++, replaceState(...args));
+            for (let i = 0; i < 20; i++)
+                byId('table').dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown'}));
+            return writes;
+        })(0)`);
+        same(writes, 0, 'a browser would soon refuse a write for each');
+        ok((await fragment()).endsWith('/f20'));
         await browser.back();
         same(await text('chosen'), 'f0');
     },

@@ -98,6 +98,13 @@ class Firefox extends Browser {
             await this.inPage('input.releaseActions');
     }
 
+    // BiDi counts clicks by the clock, which a loaded machine could outlast, so the second is made here.
+    async doubleClick(at) {
+        await this.click(at);
+        await this.evaluate(`document.elementFromPoint(${at.x}, ${at.y}).dispatchEvent(
+            new MouseEvent('click', {bubbles: true, detail: 2, clientX: ${at.x}, clientY: ${at.y}}))`);
+    }
+
     wheel({x, y}, deltaY) {
         return this.perform('wheel', [{type: 'scroll', x: Math.round(x), y: Math.round(y), deltaX: 0, deltaY}]);
     }

@@ -6,7 +6,7 @@ const {REFERENCE} = require('./inputs');
 const {browser, click, open, rows, text, visit} = require('./page');
 
 async function matchedBy(query) {
-    await browser.press('Escape', '/', ...query);
+    await browser.evaluate(`search.value = ${JSON.stringify(query)}; search.dispatchEvent(new Event('input'))`);
     return (await text('matched')).split(' matched')[0];
 }
 
