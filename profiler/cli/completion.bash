@@ -12,7 +12,8 @@ _clearfiber_options() {
     check) echo "$recording --tolerance= --strict --root= --min-samples= --min-complete= --max-lost= --json --keep=
         --sysroot= --debug-dir=" ;;
     record) echo "$recording -o= --output= --event= -a --all-cpus --off-cpu --waits" ;;
-    report) echo "$views --tree --calls= --node-threshold= --edge-threshold= --title=" ;;
+    report) echo "$views --tree --calls= --node-threshold= --edge-threshold= --title=
+        --source= --no-source --source-map=" ;;
     diff) echo "$views --fail-above=" ;;
     dump) echo "--json --sysroot= --debug-dir=" ;;
     esac

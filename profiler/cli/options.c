@@ -203,6 +203,7 @@ void clf_options_deinit(struct clf_options *options)
     free(options->record.pids.items);
     free(options->record.events.items);
     free(options->debug_directories.items);
+    free(options->source_maps.items);
     clf_filter_deinit(&options->analysis.view.filter);
 }
 

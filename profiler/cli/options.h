@@ -26,6 +26,7 @@ struct clf_options {
 
     struct clf_analysis_options analysis; /* `check` and `dump` use its `search` too */
     struct clf_texts debug_directories;   /* which `search` points to */
+    struct clf_texts source_maps;
     struct clf_report_layout layout;
     double fail_above; /* negative if not given */
 };

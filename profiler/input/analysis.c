@@ -25,7 +25,11 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
                        const char *const *files, size_t count, struct clf_error *error)
 {
     *analysis = (struct clf_analysis){.options = options->view};
+    analysis->profile.logs_times = options->logs_times;
+    analysis->profile.notes_sources = options->notes_sources;
     struct clf_reading reading = options->reading;
+    analysis->profile.log_from = reading.by_time ? reading.from : 0;
+    analysis->profile.log_until = reading.by_time ? reading.until : UINT64_MAX;
     reading.profile = &analysis->profile;
     reading.finder = analysis->finder = clf_finder_create(&options->search, &analysis->profile);
     for (size_t i = 0; i < count; i++) {

@@ -9,6 +9,7 @@
 struct clf_analysis_options {
     const char *event;  /* NULL for the first that has samples */
     bool in_base_units; /* nanoseconds and bytes, so that two analyses can be compared */
+    bool logs_times, notes_sources; /* as in clf_profile */
     struct clf_search search;
     struct clf_reading reading; /* only its range of time is used */
     struct clf_view_options view;

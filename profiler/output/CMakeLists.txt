@@ -13,11 +13,15 @@ target_sources(clearfiber_profiler PRIVATE
     formats.c
     html.c
     html_data.c
+    html_source.c
+    html_timeline.c
     json.c
+    listing.c
     output_file.c
     pprof.c
     report_json.c
     report_text.c
+    source_text.c
     text_page.c)
 
 # The HTML report's template, script and styles, as one C string. The scripts run in this order.
@@ -32,6 +36,10 @@ set(page_scripts
     header.js
     divider.js
     search.js
+    times.js
+    time_range.js
+    activity.js
+    timeline.js
     places.js
     zoom.js
     list.js
@@ -42,9 +50,12 @@ set(page_scripts
     cursor.js
     pointer.js
     keys.js
+    source.js
     main.js)
 set(page_styles
-    report.css)
+    report.css
+    timeline.css
+    source.css)
 list(TRANSFORM page_scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
 list(TRANSFORM page_styles PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,6 +1,7 @@
 /* The report as one web page: html/page.html with its style and script, around the data as JSON.
  * The script does the sums again, since the reader may choose a thread or a label. */
 #include "output/html_data.h"
+#include "output/html_parts.h"
 #include "output/report.h"
 
 #include "base/memory.h"
@@ -10,7 +11,8 @@
 
 #include "html_page.h" /* made by html/embed.cmake */
 
-static void put_event(const struct clf_view *view, const struct clf_notes *notes, FILE *stream)
+static void put_event(const struct clf_view *view, const struct clf_notes *notes,
+                      struct clf_source_files *sources, FILE *stream)
 {
     fputs("{\"name\":", stream);
     clf_html_put_string(view->event->name, stream);
@@ -54,19 +56,22 @@ static void put_event(const struct clf_view *view, const struct clf_notes *notes
     uint32_t *order = clf_html_path_order(view);
     clf_html_put_paths(view, order, stream);
     fputc('"', stream);
+    clf_html_put_timeline(view, order, stream);
+    clf_html_put_source(view, order, sources, stream);
     free(order);
     fputc('}', stream);
 }
 
-static void put_other_event(const struct clf_view *shown, uint32_t event, FILE *stream)
+static void put_other_event(const struct clf_report *report, uint32_t event, FILE *stream)
 {
+    const struct clf_view *shown = report->view;
     struct clf_view_options options = *shown->options;
     struct clf_view view;
     struct clf_notes notes;
     options.event = event;
     clf_view_init(&view, shown->profile, &options);
     clf_notes_init(&notes, &view);
-    put_event(&view, &notes, stream);
+    put_event(&view, &notes, report->sources, stream);
     clf_notes_deinit(&notes);
     clf_view_deinit(&view);
 }
@@ -91,11 +96,11 @@ void clf_write_html(const struct clf_report *report, FILE *stream)
         free(title);
     }
     fputs("],\n\"events\":[", stream);
-    put_event(view, report->notes, stream);
+    put_event(view, report->notes, report->sources, stream);
     for (uint32_t event = 0; event < profile->event_count; event++) {
         if (event != view->options->event && profile->events[event].samples > 0) {
             fputs(",\n", stream);
-            put_other_event(view, event, stream);
+            put_other_event(report, event, stream);
         }
     }
     fputs("]}", stream);

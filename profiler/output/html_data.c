@@ -23,7 +23,7 @@ void clf_html_put_string(const char *raw, FILE *stream)
 
 void clf_html_put_number(uint64_t number, FILE *stream)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static const char digits[] = CLF_HTML_DIGITS;
     for (; number >= 32; number >>= 5)
         putc_unlocked(digits[32 + number % 32], stream);
     putc_unlocked(digits[number], stream);

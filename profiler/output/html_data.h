@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define CLF_HTML_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
 /* A JSON string; NULL is written as an empty one. No '<' is written as itself, so no text can end
  * the script element or open a comment in it. */
 void clf_html_put_string(const char *raw, FILE *stream);

@@ -4,15 +4,18 @@
 
 #include "profile/notes.h"
 #include "profile/phrase.h"
+#include "symbols/source_files.h"
 
 #include <stdio.h>
 
 struct clf_report_layout {
     const char *title;
+    bool without_source; /* in the page */
     /* Options of the text format. */
     bool as_tree;
-    const char *function; /* if set, show its callers and callees */
-    uint32_t limit;       /* rows; 0 for all */
+    const char *function;  /* if set, show its callers and callees */
+    const char *source_of; /* if set, show that function's source */
+    uint32_t limit;        /* rows; 0 for all */
     /* In percent of the total. Anything lighter is left out of a tree or a graph. */
     double node_threshold, edge_threshold;
 };
@@ -21,6 +24,7 @@ struct clf_report {
     const struct clf_view *view; /* its profile and options can give views of the other events */
     const struct clf_notes *notes;
     const struct clf_report_layout *layout;
+    struct clf_source_files *sources; /* NULL where no source is to be read */
 };
 
 /* A failed write shows in the stream's error flag. */

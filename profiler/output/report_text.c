@@ -3,6 +3,7 @@
 #include "output/report.h"
 
 #include "base/memory.h"
+#include "output/source_text.h"
 #include "output/text_page.h"
 #include "profile/calls.h"
 #include "profile/tree.h"
@@ -266,7 +267,9 @@ void clf_write_text(const struct clf_report *report, FILE *stream)
     write_roots(&page);
     clf_end_notes(&page);
     fputc('\n', stream);
-    if (report->layout->function)
+    if (report->layout->source_of)
+        clf_write_source(report, &page);
+    else if (report->layout->function)
         write_calls(report, &page);
     else if (report->layout->as_tree)
         write_tree(report, &page);

@@ -5,6 +5,7 @@ target_sources(clearfiber_profiler PRIVATE
     events.c
     filter.c
     gate.c
+    line_costs.c
     lost_names.c
     matching.c
     name_details.c
@@ -20,5 +21,7 @@ target_sources(clearfiber_profiler PRIVATE
     rows.c
     runtime.c
     short_names.c
+    sources.c
+    timeline.c
     tree.c
     view.c)

@@ -291,6 +291,8 @@ static void add_stack(struct builder *builder, size_t number)
                                               .depth = (uint32_t)builder->length,
                                               .thread = stack->thread};
     }
+    if (view->path_of_stack)
+        view->path_of_stack[number] = path + 1;
     clf_weight_add(&view->paths[path].weight, weight);
     view->paths[path].squares +=
         view->options->counts_samples ? (double)stack->samples : stack->squares;
@@ -311,6 +313,8 @@ void clf_view_add_paths(struct clf_view *view)
         .path = clf_alloc(1, sizeof *builder.path),
         .gap_seen_in = clf_alloc(profile->gap_count, sizeof *builder.gap_seen_in),
         .threads = clf_alloc(profile->threads.count + 1, sizeof *builder.threads)};
+    if (profile->logs_times)
+        view->path_of_stack = clf_alloc(profile->stack_count, sizeof *view->path_of_stack);
     clf_rows_init(&builder.rows, view);
     clf_matcher_init(&builder.focus, &view->options->filter.focus, &builder.rows);
     clf_matcher_init(&builder.ignore, &view->options->filter.ignore, &builder.rows);

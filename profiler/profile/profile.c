@@ -178,7 +178,13 @@ static void count_stack(struct clf_profile *profile, uint32_t number, const stru
                profile->stacks[number].bytes_wanted < stack->bytes_wanted) {
         profile->stacks[number].bytes_wanted = stack->bytes_wanted;
     }
+    uint64_t period_before = profile->stacks[number].period;
     clf_profile_add_weight(profile, number, stack->samples, stack->period);
+    if (profile->logs_times && stack->time_mark) {
+        profile->log = clf_grow(profile->log, profile->log_count, sizeof *profile->log);
+        profile->log[profile->log_count++] = (struct clf_timed_sample){
+            stack->time_mark - 1, profile->stacks[number].period - period_before, number};
+    }
 }
 
 uint32_t clf_profile_add_stack(struct clf_profile *profile, const struct clf_stack *stack)
@@ -368,6 +374,8 @@ void clf_profile_deinit(struct clf_profile *profile)
     free(profile->expansions);
     free(profile->expanded);
     free(profile->scratch);
+    free(profile->log);
+    clf_sources_deinit(&profile->sources);
     clf_intern_deinit(&profile->threads);
     clf_intern_deinit(&profile->warnings);
     clf_intern_deinit(&profile->strings);

@@ -1,11 +1,13 @@
 /* The model that every reader fills: distinct frames, and distinct stacks with their weights.
- * Memory use grows with the number of distinct stacks, not of samples. A zeroed profile is empty.
+ * Memory use grows with the number of distinct stacks, not of samples, unless it is asked to log
+ * their times. A zeroed profile is empty.
  * Its strings come from untrusted input. All are interned, so equal strings are equal pointers. */
 #ifndef CLF_PROFILE_PROFILE_H
 #define CLF_PROFILE_PROFILE_H
 
 #include "base/intern.h"
 #include "profile/runtime.h"
+#include "profile/sources.h"
 
 #include <stdbool.h>
 
@@ -113,6 +115,15 @@ struct clf_stack {
     uint64_t samples;
     uint64_t period; /* their sum, in the event's unit */
     double squares;  /* the sum of the periods' squares, which the profile computes */
+    /* Read only as a sample is added: clf_time_mark of its time, or 0 if the input has none. */
+    uint64_t time_mark;
+};
+
+/* A sample in the log of times. Its event and thread are its stack's. */
+struct clf_timed_sample {
+    uint64_t time; /* in nanoseconds after the first sample of its input, as --time counts */
+    uint64_t period;
+    uint32_t stack;
 };
 
 #define CLF_BATCH_SIZE 32
@@ -209,6 +220,13 @@ struct clf_profile {
     uint32_t *expanded;
     size_t expanded_count;
 
+    /* Each of these two is filled only if its flag is set before the inputs are read. */
+    bool logs_times, notes_sources;
+    struct clf_timed_sample *log; /* in no particular order */
+    size_t log_count;
+    uint64_t log_from, log_until; /* the range of time that the inputs were read for */
+    struct clf_sources sources;
+
     struct clf_intern strings;
     struct clf_intern frames;
     struct clf_intern threads;
@@ -227,6 +245,18 @@ const char *clf_root_reason(enum clf_root root);
 static inline bool clf_stack_is_cut(const struct clf_stack *stack)
 {
     return stack->verdict > CLF_STACK_WHOLE;
+}
+
+/* A sample may be stamped a little before the input's first, and then counts as simultaneous. */
+static inline uint64_t clf_time_since(uint64_t first, uint64_t time)
+{
+    return time > first ? time - first : 0;
+}
+
+/* `perf record --off-cpu` sums some sleeps, and gives each sum a false time close to 2^64. */
+static inline uint64_t clf_time_mark(uint64_t first, uint64_t time)
+{
+    return time > INT64_MAX ? 0 : clf_time_since(first, time) + 1;
 }
 
 /* NULL gives NULL. */

@@ -131,6 +131,7 @@ void clf_view_deinit(struct clf_view *view)
     free(view->functions);
     free(view->function_at);
     free(view->paths);
+    free(view->path_of_stack);
     clf_intern_deinit(&view->names);
     clf_intern_deinit(&view->function_keys);
     clf_intern_deinit(&view->locations);

@@ -103,6 +103,8 @@ struct clf_view {
     uint32_t *function_at; /* for each location */
     struct clf_path *paths;
     uint32_t path_count;
+    /* If the profile logs times: for each of its stacks, the path's number plus one, or 0. */
+    uint32_t *path_of_stack;
 
     struct clf_intern names, function_keys, locations, path_keys;
 };

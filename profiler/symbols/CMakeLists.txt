@@ -18,6 +18,7 @@ target_sources(clearfiber_profiler PRIVATE
     replaced.c
     runtime.c
     scopes.c
+    source_files.c
     symbolize.c
     table.c
     text.c)

@@ -52,14 +52,13 @@ static bool has_qualified_names(Dwarf_Die *function)
     return language == DW_LANG_Rust || language == DW_LANG_Go;
 }
 
-const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *function)
+const char *clf_declared_at(struct clf_definitions *definitions, Dwarf_Die *function,
+                            uint32_t *line)
 {
     Dwarf_Attribute attribute;
-    bool is_external = false;
-    dwarf_formflag(dwarf_attr_integrate(function, DW_AT_external, &attribute), &is_external);
-    if (is_external || has_qualified_names(function))
-        return CLF_WHOLE_OBJECT;
-    Dwarf_Word file;
+    Dwarf_Word number = 0, file;
+    dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_line, &attribute), &number);
+    *line = (uint32_t)number;
     if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) != 0)
         return NULL;
     /* The number counts in the unit that holds the attribute. After link-time optimisation or dwz,
@@ -67,4 +66,15 @@ const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *funct
     Dwarf_Die root = {0};
     dwarf_cu_info(attribute.cu, NULL, NULL, &root, NULL, NULL, NULL, NULL);
     return clf_line_table_file(files_of(definitions, attribute.cu, &root), file);
+}
+
+const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    bool is_external = false;
+    dwarf_formflag(dwarf_attr_integrate(function, DW_AT_external, &attribute), &is_external);
+    uint32_t line;
+    return is_external || has_qualified_names(function)
+               ? CLF_WHOLE_OBJECT
+               : clf_declared_at(definitions, function, &line);
 }

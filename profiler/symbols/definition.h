@@ -23,6 +23,10 @@ void clf_definitions_deinit(struct clf_definitions *definitions);
 void clf_definitions_add_split(struct clf_definitions *definitions, Dwarf_Die *split,
                                Dwarf_Die *skeleton);
 
+/* The file in which a function's text begins, or NULL; and the line, or 0. */
+const char *clf_declared_at(struct clf_definitions *definitions, Dwarf_Die *function,
+                            uint32_t *line);
+
 /* For a function or an inlined copy of one, gives what clf_frame calls `defined_in`. */
 const char *clf_defined_in(struct clf_definitions *definitions, Dwarf_Die *function);
 

@@ -83,13 +83,15 @@ static void read_entries(const struct clf_line_table *lines, struct clf_cursor *
         struct clf_cursor fields = layout;
         for (unsigned i = 0; i < field_count; i++) {
             const char *text = NULL;
-            uint64_t content = clf_cursor_varint(&fields);
-            uint64_t number =
-                read_field(lines, header, clf_cursor_varint(&fields), offset_size, &text);
+            const uint8_t *bytes = header->at;
+            uint64_t content = clf_cursor_varint(&fields), form = clf_cursor_varint(&fields);
+            uint64_t number = read_field(lines, header, form, offset_size, &text);
             if (content == DW_LNCT_path)
                 file.name = text;
             else if (content == DW_LNCT_directory_index)
                 file.directory = number;
+            else if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && number != 0)
+                file.md5 = bytes; /* an assembler writes zeros for a file that it has none for */
         }
         add_file(files, file);
     }
@@ -157,9 +159,11 @@ void clf_line_table_init_unit(struct clf_line_table *lines,
 struct clf_line_sections clf_line_sections_of(const struct clf_elf_file *file, uint64_t lowest,
                                               struct clf_intern *paths)
 {
-    return (struct clf_line_sections){clf_elf_file_debug_section(file, "line"),
-                                      clf_elf_file_debug_section(file, "line_str"),
-                                      clf_elf_file_debug_section(file, "str"), lowest, paths};
+    return (struct clf_line_sections){.line = clf_elf_file_debug_section(file, "line"),
+                                      .line_str = clf_elf_file_debug_section(file, "line_str"),
+                                      .str = clf_elf_file_debug_section(file, "str"),
+                                      .lowest = lowest,
+                                      .paths = paths};
 }
 
 void clf_line_table_deinit(struct clf_line_table *lines)
@@ -185,6 +189,8 @@ const char *clf_line_table_file(struct clf_line_table *lines, uint64_t number)
             join(is_listed ? lines->directories.items[file->directory].name : NULL, file->name);
         char *path = join(file->directory ? lines->unit_directory : NULL, inner);
         file->path = clf_intern_string(lines->sections->paths, path);
+        if (lines->sections->on_file)
+            lines->sections->on_file(lines->sections->context, file->path, file->md5);
         free(path);
         free(inner);
     }

@@ -13,11 +13,15 @@ struct clf_line_sections {
     struct clf_cursor line, line_str, str;
     uint64_t lowest; /* code address. Linkers move the code that they discard to 0 or just above */
     struct clf_intern *paths; /* owns the file names that are given out */
+    /* If set, it is told of each file as its name is first given out. `md5` may be NULL. */
+    void (*on_file)(void *context, const char *path, const uint8_t *md5);
+    void *context;
 };
 
 struct clf_line_file {
     const char *name, *path; /* the second is made on first use */
     uint64_t directory;
+    const uint8_t *md5; /* 16 bytes, or NULL */
 };
 
 struct clf_line_files {

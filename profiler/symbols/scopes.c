@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     NESTING_MAX = 1024
@@ -141,6 +142,15 @@ static int compare_indices(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void note_source(void *context, const char *path, const uint8_t *md5)
+{
+    const struct clf_module *module = context;
+    struct stat status;
+    bool is_dated = module->own && fstat(module->own->fd, &status) == 0;
+    clf_sources_add_file(&module->profile->sources, path, module->path, md5,
+                         is_dated ? status.st_mtim.tv_sec : 0);
+}
+
 void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
                      struct clf_query *queries, size_t count)
 {
@@ -149,8 +159,10 @@ void clf_scopes_init(struct clf_scopes *scopes, struct clf_module *module,
     struct clf_elf_file *file = count > 0 ? clf_module_dwarf(module) : NULL;
     if (!file)
         return;
-    const struct clf_line_sections sections =
+    struct clf_line_sections sections =
         clf_line_sections_of(file, lowest_code(file->elf), &module->table.strings);
+    sections.on_file = module->profile->notes_sources ? note_source : NULL;
+    sections.context = module;
     clf_definitions_init(&scopes->definitions, module, &sections);
     bool *taken = clf_alloc(count, sizeof *taken);
     size_t *indices = clf_alloc(count, sizeof *indices), left = count;

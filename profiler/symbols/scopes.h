@@ -17,6 +17,7 @@ struct clf_scope {
     const char *call_file;  /* in `outer`, or NULL */
     uint32_t call_line;
     uint32_t outer; /* what it is inlined into, or 0 */
+    bool is_noted;  /* its first line is among the profile's sources */
 };
 
 struct clf_scopes {

@@ -36,6 +36,19 @@ static void sort(struct batch *batch)
     qsort(batch->queries, batch->count, sizeof *batch->queries, compare_queries);
 }
 
+static void note_start(const struct naming *naming, struct clf_scopes *scopes, uint32_t scope,
+                       const char *symbol)
+{
+    if (!naming->profile->notes_sources || !scopes || !scope || !symbol ||
+        scopes->items[scope].is_noted)
+        return;
+    scopes->items[scope].is_noted = true;
+    uint32_t line;
+    const char *file = clf_declared_at(&scopes->definitions, &scopes->items[scope].die, &line);
+    if (file && line)
+        clf_sources_add_start(&naming->profile->sources, symbol, file, line);
+}
+
 /* `scopes` is NULL where there is no DWARF. Returns whether the function has a name. */
 static bool expand(const struct naming *naming, const struct clf_query *query,
                    struct clf_scopes *scopes)
@@ -50,6 +63,7 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
             const char *name = clf_scope_name(scopes, scope);
             frame.symbol = name ? name : "[inlined]";
             frame.defined_in = clf_scope_defined_in(scopes, scope);
+            note_start(naming, scopes, scope, name);
             named[count++] = clf_profile_add_frame_again(naming->profile, naming->memo, &frame);
         }
         frame.file = scopes->items[scope].call_file;
@@ -58,6 +72,7 @@ static bool expand(const struct naming *naming, const struct clf_query *query,
     frame.is_inlined = false;
     frame.symbol = query->name || !scopes ? query->name : clf_scope_name(scopes, scope);
     frame.defined_in = scopes && scope ? clf_scope_defined_in(scopes, scope) : query->defined_in;
+    note_start(naming, scopes, scope, frame.symbol);
     if (!frame.symbol && query->function_start)
         frame.function_offset = frame.offset - (query->address - query->function_start);
     named[count++] = clf_profile_add_frame_again(naming->profile, naming->memo, &frame);

@@ -31,7 +31,7 @@ void clf_script_stack_add_source(struct clf_script_stack *stack, char *text);
  * a newline in its name. This makes such frames [unknown], and returns whether there were any. */
 bool clf_script_stack_drop_broken(struct clf_script_stack *stack);
 
-/* Adds the frames to the profile, with the event, thread and weight of `sample`. */
+/* Adds the frames to the profile, with the event, thread, time and weight of `sample`. */
 void clf_script_stack_finish(struct clf_script_stack *stack, struct clf_stack sample);
 
 /* Whether the last frame had a caller in every earlier stack that it was in. */

@@ -16,7 +16,7 @@ struct script {
     const struct clf_reading *reading;
     struct clf_profile *profile;
 
-    struct clf_stack sample; /* its event, thread and weight */
+    struct clf_stack sample; /* its event, thread, time and weight */
     bool has_sample, had_period;
     struct clf_script_stack stack;
     bool is_open, is_wanted;
@@ -94,14 +94,12 @@ static void strip_trailing_fields(struct script *script, char *text)
 static bool is_in_range(struct script *script, const struct clf_script_heading *heading)
 {
     const struct clf_reading *reading = script->reading;
-    if (!script->has_times)
-        script->first_time = heading->time;
     if (!reading->by_time)
         return true;
     if (!heading->has_time)
         return clf_lines_fail(&script->lines,
                               "the sample has no time, so a time range cannot apply");
-    uint64_t time = heading->time > script->first_time ? heading->time - script->first_time : 0;
+    uint64_t time = clf_time_since(script->first_time, heading->time);
     return time >= reading->from && time < reading->until;
 }
 
@@ -130,6 +128,8 @@ static void open_sample(struct script *script, char *line, const struct clf_scri
     script->is_open = true;
     script->is_indented = *line == ' ';
     script->is_hashed = *line == '#';
+    if (!script->has_times)
+        script->first_time = heading->time;
     script->is_wanted = is_in_range(script, heading);
     script->has_times |= heading->has_time;
     script->layout.has_times |= heading->has_time;
@@ -141,6 +141,8 @@ static void open_sample(struct script *script, char *line, const struct clf_scri
                                         .thread = thread_number(script, &thread),
                                         .samples = 1,
                                         .period = heading->has_period ? heading->period : 1};
+    if (heading->has_time)
+        script->sample.time_mark = clf_time_mark(script->first_time, heading->time);
     script->has_sample = true;
     script->had_period = heading->has_period;
     if (script->sample.event >= CLF_EVENTS_MAX)

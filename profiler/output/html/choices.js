@@ -1,6 +1,6 @@
 // Which samples count: the menus of events, threads and labels, and the weights that follow.
 /* global Profile, byId, change, data, grouped, hooks, notice, percent, view, whenChanged */
-/* exported keepsThread, profile */
+/* exported THREAD_FIELDS, keepsThread, menu, profile */
 'use strict';
 
 /** The fields that choose by the two names in an entry of data.threads. */

@@ -1,12 +1,13 @@
 // The report's numbers: the page's embedded call paths, summed for the chosen thread and label.
-/* exported Profile, add, compare, isSome, nothing, numbersIn */
+/* exported DIGITS, Profile, Weights, add, compare, isSome, nothing, numbersIn */
 'use strict';
 
 /**
  * @typedef {{samples: number, period: number}} Weight
  * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
  *     cutSamples: number, cutPeriod: number, notes: string[], files: string[], paths: string,
- *     functions: [string, number, number, number, string?][]}} EventData
+ *     functions: [string, number, number, number, string?][], timeline?: TimelineData?,
+ *     source?: SourceData}} EventData
  * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
  * @typedef {Weight & {leaf: number, thread: number}} Path
  * @typedef {{id: number, name: string, short: string, object: string, file: string,

@@ -61,7 +61,7 @@ static void write_pprof_input(void)
     clf_view_init(&view, &profile, &options);
     FILE *file = fopen("lines", "we");
     assert_non_null(file);
-    clf_write_pprof(&(struct clf_report){&view, &(struct clf_notes){0}, NULL}, file);
+    clf_write_pprof(&(struct clf_report){.view = &view, .notes = &(struct clf_notes){0}}, file);
     fclose(file);
     clf_view_deinit(&view);
     clf_profile_deinit(&profile);

@@ -173,7 +173,7 @@ static char *write_format(const struct format *format)
     FILE *memory = open_memstream(&text, &size), *file = fopen(format->file, "we");
     assert_true(memory && file);
     struct clf_report_layout layout = {.title = "<title> \"\n\xff\\"};
-    format->write(&(struct clf_report){&view, &notes, &layout}, memory);
+    format->write(&(struct clf_report){.view = &view, .notes = &notes, .layout = &layout}, memory);
     fclose(memory);
     fwrite(text, 1, size, file);
     assert_int_equal(fclose(file), 0);

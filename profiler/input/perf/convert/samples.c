@@ -15,7 +15,7 @@ struct clf_perf_waiting_sample {
     struct clf_perf_waiting_sample *next;
     uint64_t cookie;
     size_t size;            /* of this, with `bytes` */
-    struct clf_stack stack; /* only its event, thread and weight are set */
+    struct clf_stack stack; /* only its event, thread, time and weight are set */
     struct clf_perf_sample sample;
     uint8_t bytes[]; /* what the sample's cursors point to */
 };
@@ -87,7 +87,8 @@ static enum clf_phase phase_of(struct clf_perf_thread *thread, const struct clf_
                : CLF_PHASE_RUNNING;
 }
 
-/* Sets all of `stack` but its event, thread and weight. Its frames last until the next call. */
+/* Sets all of `stack` but its event, thread, time and weight. Its frames last until the next call.
+ */
 static void walk(struct clf_perf_samples *samples, struct clf_perf_thread *thread,
                  const struct clf_perf_sample *sample, const struct halves *chain,
                  struct clf_stack *stack)
@@ -226,10 +227,8 @@ static uint64_t next_increase(struct clf_perf_samples *samples, const struct clf
     return value >= before ? value - before : value;
 }
 
-static bool is_in_range(const struct clf_perf_samples *samples, uint64_t time)
+static bool is_in_range(const struct clf_perf_conversion *conversion, uint64_t since)
 {
-    const struct clf_perf_conversion *conversion = &samples->conversion;
-    uint64_t since = time > samples->first_time ? time - samples->first_time : 0;
     return !conversion->by_time || (since >= conversion->from && since < conversion->until);
 }
 
@@ -290,13 +289,16 @@ bool clf_perf_add_sample(struct clf_perf_samples *samples, const struct clf_perf
     struct clf_cursor counters = sample->counters;
     bool has_counters = clf_cursor_left(&counters) > 0 && (event->read_format & CLF_READ_ID);
     bool is_walked = false;
+    uint64_t since = clf_time_since(samples->first_time, sample->time);
     struct clf_stack stack = {.samples = 1, .period = sample->period};
+    if (event->sample_type & CLF_SAMPLE_TIME)
+        stack.time_mark = clf_time_mark(samples->first_time, sample->time);
     do {
         uint32_t member = sample->event;
         if (has_counters &&
             !(stack.period = next_increase(samples, event, sample->tid, &counters, &member)))
             continue;
-        if (!is_in_range(samples, sample->time))
+        if (!is_in_range(conversion, since))
             continue;
         stack.event = event_number(samples, member);
         stack.thread = thread_number(conversion->profile, thread);

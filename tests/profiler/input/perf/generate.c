@@ -251,6 +251,7 @@ bool try_to_read(struct bytes bytes, struct clf_reading how)
     save(bytes);
     clf_profile_deinit(&profile);
     error = (struct clf_error){0};
+    profile.logs_times = true;
     how.profile = &profile;
     how.finder = clf_finder_create(&search, &profile);
     bool succeeded = clf_read_input("in", how, false, &error);
@@ -283,6 +284,23 @@ static void describe(FILE *stream, const struct clf_stack *stack)
     fprintf(stream, " x%" PRIu64 "/%" PRIu64 "\n", stack->samples, stack->period);
 }
 
+/* Whatever path a sample takes into the profile, its time must reach the log. */
+static void expect_whole_log(void)
+{
+    for (size_t i = 0; i < draft.event_count; i++)
+        if (!(draft.attrs[i].sample_type & PERF_SAMPLE_TIME))
+            return;
+    for (size_t stack = 0; stack < profile.stack_count; stack++) {
+        uint64_t samples = 0, period = 0;
+        for (size_t i = 0; i < profile.log_count; i++) {
+            samples += profile.log[i].stack == stack;
+            period += profile.log[i].stack == stack ? profile.log[i].period : 0;
+        }
+        assert_int_equal(samples, profile.stacks[stack].samples);
+        assert_int_equal(period, profile.stacks[stack].period);
+    }
+}
+
 static void expect_stacks_of(struct bytes bytes, const char *lines)
 {
     leave_seed(bytes);
@@ -299,6 +317,7 @@ static void expect_stacks_of(struct bytes bytes, const char *lines)
         free(line);
     }
     assert_int_equal(total, strlen(lines));
+    expect_whole_log();
 }
 
 void expect_stacks(const char *lines)
