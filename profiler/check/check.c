@@ -174,6 +174,7 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
     case CLF_VDSO_UNAVAILABLE:
     case CLF_BEYOND_GO_ROOT:
     case CLF_GO_ASSEMBLY:
+    case CLF_LOST_IN_THROW:
         return true;
     default:
         return clf_is_c_library_cfi(diagnosis);

@@ -51,7 +51,7 @@ static struct walk begin_walk(const struct judge *judge, const struct clf_stack 
     while (walk.good < stack->depth && clf_site_is_code(site_at(&walk, walk.good))) {
         uint32_t index = walk.good++;
         const struct clf_site *site = site_at(&walk, index);
-        if (clf_site_has_no_caller(site) || is_planted(&walk, index))
+        if (clf_site_has_no_caller(site) || is_planted(&walk, index) || site->traits & CLF_LANDING)
             break;
     }
     return walk;
@@ -350,6 +350,8 @@ static struct clf_diagnosis diagnose_stack(const struct judge *judge, const stru
     const struct clf_site *last = site_at(&walk, walk.good - 1);
     if (is_complete(&walk))
         return blame(CLF_COMPLETE, last);
+    if (last->traits & CLF_LANDING)
+        return blame(CLF_LOST_IN_THROW, last);
 
     enum clf_finding bad_root = judge->bad_roots[stack->frames[walk.good - 1]];
     if (bad_root != CLF_COMPLETE)

@@ -28,6 +28,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
     case CLF_PUSH_WITHOUT_CFI:
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
+    case CLF_LOST_IN_THROW:
         return (struct clf_cause){"no_cfi", "no CFI"};
     case CLF_NO_FRAME_POINTERS:
     case CLF_UNSEEN_CALLER:
@@ -170,6 +171,9 @@ static const char *fixed_remedy(enum clf_finding finding)
         return "The walk stops at the code that a signal interrupted. If the handler runs on an "
                "alternate stack (SA_ONSTACK), perf copies only that one: record with frame "
                "pointers (-g).";
+    case CLF_LOST_IN_THROW:
+        return "In the last steps of a throw, libgcc overwrites the way to its callers, so any "
+               "frames beyond this one may be false. Nothing can mend that.";
     case CLF_STUB_WITHOUT_CFI:
         return "The toolchain gave no CFI to this start-up code or PLT stub. Compiling with "
                "-fno-plt avoids the stubs.";

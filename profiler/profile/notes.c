@@ -112,6 +112,8 @@ static char *remedy(const struct clf_view *view, enum clf_stack_verdict verdict)
                                 "and perf copies only one; record with -g",
         [CLF_CUT_BAD_ROOT] = "they end in no root, as other libraries' fiber stacks do; "
                              "`clearfiber check` names the cause",
+        [CLF_CUT_IN_THROW] = "they are in the last steps of a throw, which overwrite the way to "
+                             "their callers",
     };
     static const char *const in_process[CLF_STACK_VERDICTS] = {
         [CLF_CUT_DEPTH_LIMIT] = "they reach the depth limit; for the sampler, raise "

@@ -83,6 +83,7 @@ enum clf_stack_verdict {
     CLF_CUT_NO_USER_STACK, /* the kernel copied none, as during exec or exit */
     CLF_CUT_OTHER_STACK,   /* it goes on in a stack that was not copied, as after sigaltstack */
     CLF_CUT_BAD_ROOT,      /* the walk left the code: an unterminated fiber stack, or wrong CFI */
+    CLF_CUT_IN_THROW,      /* an exception's unwinder had overwritten the way to its caller */
     CLF_STACK_VERDICTS
 };
 

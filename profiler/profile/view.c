@@ -19,6 +19,7 @@ const char *clf_stack_verdict_name(enum clf_stack_verdict verdict)
         [CLF_CUT_NO_CFI] = "no_cfi",           [CLF_CUT_NO_OBJECT] = "missing_object",
         [CLF_CUT_NO_VDSO] = "missing_vdso",    [CLF_CUT_NO_USER_STACK] = "no_user_stack",
         [CLF_CUT_OTHER_STACK] = "other_stack", [CLF_CUT_BAD_ROOT] = "bad_root",
+        [CLF_CUT_IN_THROW] = "in_throw",
     };
     return names[verdict];
 }

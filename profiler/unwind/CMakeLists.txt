@@ -9,6 +9,7 @@ target_sources(clearfiber_profiler PRIVATE
     expression.c
     frame_cache.c
     go.c
+    landing.c
     origin.c
     recorded.c
     roots.c

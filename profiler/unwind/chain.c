@@ -43,7 +43,7 @@ static void add_link_register(struct chain *chain, const struct clf_user_sample 
 static void take_callers(struct chain *chain)
 {
     struct chain local = *chain;
-    while (!(local.last & CLF_HAS_NO_CALLER) && local.depth < CLF_STACK_DEPTH_MAX) {
+    while (!(local.last & (CLF_HAS_NO_CALLER | CLF_LANDING)) && local.depth < CLF_STACK_DEPTH_MAX) {
         struct clf_cursor rest = local.rest;
         uint64_t address = clf_cursor_u64(&rest);
         uint32_t frame;
@@ -108,6 +108,8 @@ static enum clf_stack_verdict judge(struct chain *chain, bool is_at_limit, enum 
     const unsigned doubtful = CLF_NO_RECORD | CLF_GENERATED;
     unsigned all = chain->passed | chain->last;
     *root = clf_cache_root(chain->cache, chain->frames[chain->depth - 1]);
+    if (*root == CLF_ROOT_NONE && chain->last & CLF_LANDING)
+        return CLF_CUT_IN_THROW;
     if (*root == CLF_ROOT_NONE && ends_at_candidate(chain, is_at_limit))
         *root = CLF_ROOT_BASE;
     if (*root != CLF_ROOT_NONE) {

@@ -152,6 +152,8 @@ bool clf_classify_frame(const struct clf_classifier *classifier, struct clf_site
     bool returning = !in_plt && is_returning(abi, site, rule);
     bool has_rule = in_plt || returning ||
                     (site->cfi.present && needs_rule && clf_rule_compile(abi, row, rule));
+    if (site->traits & CLF_EH_FRAME && clf_is_landing(site, row))
+        site->traits |= CLF_LANDING;
     free(row);
 
     site->traits |= traits_of_row(&site->cfi);

@@ -8,6 +8,7 @@
  *     roots.c      where stacks start, and every function name that is known in advance
  *     entry_stub.c the code with which a fiber library starts a stack
  *     go.c         what Go's table of functions says
+ *     landing.c    the last steps of a throw
  *     origin.c     whose code it is: the program's, the system's, or generated at run time
  *     calls.c      whether one frame's call instruction leads to another frame's function
  *
@@ -47,7 +48,7 @@ enum clf_trait {
     CLF_GO = 1 << 17,
     CLF_OWN_GO_ASSEMBLY = 1 << 18, /* the program's or a module's, not the standard library's */
 
-    /* These are known only after clf_classify_function. */
+    /* These six are known only after clf_classify_function. */
     CLF_ROOT = 1 << 19,
     CLF_STUB = 1 << 20,            /* in the PLT or the start-up files, which the toolchain adds */
     CLF_IN_CLONE = 1 << 21,        /* in the call that makes a thread, by its name */
@@ -55,7 +56,9 @@ enum clf_trait {
     CLF_PROLOGUE = 1 << 23,      /* CLF_FP_IS_DATA only in passing: the frame record is made next */
     CLF_OVERWRITES_FP = 1 << 24, /* as CLF_FP_IS_DATA, by the code of a function without CFI */
 
-    CLF_LAST_TRAIT = CLF_OVERWRITES_FP,
+    CLF_LANDING = 1 << 25, /* a throw has overwritten its saved registers; see landing.c */
+
+    CLF_LAST_TRAIT = CLF_LANDING,
     CLF_UNREADABLE = CLF_ABSENT | CLF_GENERATED,
     CLF_HAS_NO_CALLER = CLF_ENDS_STACK | CLF_ENTRY_STUB, /* whatever lies beyond is junk */
 };

@@ -8,7 +8,7 @@
 
 enum {
     FEWEST_SLOTS = 1 << 12,
-    MOST_SLOTS = 1 << 21, /* at this size it is emptied, to drop dead processes' entries */
+    MOST_SLOTS = 1 << 21,
     SLOTS_PER_ENTRY = 4,
 };
 
@@ -25,6 +25,7 @@ void clf_cache_init(struct clf_frame_cache *cache, struct clf_finder *finder,
     *cache = (struct clf_frame_cache){.classifier.finder = finder, .profile = profile};
     cache->slots = clf_alloc(FEWEST_SLOTS, sizeof *cache->slots);
     cache->slot_mask = FEWEST_SLOTS - 1;
+    cache->most_slots = MOST_SLOTS;
 }
 
 void clf_cache_deinit(struct clf_frame_cache *cache)
@@ -42,7 +43,7 @@ static void make_room_for_slot(struct clf_frame_cache *cache)
     if (++cache->slots_used * SLOTS_PER_ENTRY <= count)
         return;
     struct clf_cache_entry *old = cache->slots;
-    if (count == MOST_SLOTS) {
+    if (count == cache->most_slots) {
         memset(old, 0, count * sizeof *old);
         cache->slots_used = 1;
         return;

@@ -32,6 +32,7 @@ struct clf_frame_cache {
 
     struct clf_cache_entry *slots;
     size_t slot_mask, slots_used;
+    size_t most_slots; /* at this power of two it is emptied, to drop dead processes' entries */
 
     uint32_t *traits; /* these three have an element for each frame; 0 until it is classified */
     const struct clf_rule **rules;

@@ -8,7 +8,8 @@
 static const uint8_t verdicts[] = {
     CLF_STACK_UNJUDGED,    CLF_STACK_GAPPED,    CLF_STACK_WHOLE,   CLF_CUT_STACK_COPY,
     CLF_CUT_DEPTH_LIMIT,   CLF_CUT_NO_CFI,      CLF_CUT_NO_OBJECT, CLF_CUT_NO_VDSO,
-    CLF_CUT_NO_USER_STACK, CLF_CUT_OTHER_STACK, CLF_CUT_BAD_ROOT,  CLF_CUT_NO_FRAME_POINTERS};
+    CLF_CUT_NO_USER_STACK, CLF_CUT_OTHER_STACK, CLF_CUT_BAD_ROOT,  CLF_CUT_NO_FRAME_POINTERS,
+    CLF_CUT_IN_THROW};
 static const uint8_t roots[] = {CLF_ROOT_NONE, CLF_ROOT_THREAD, CLF_ROOT_FIBER,
                                 CLF_ROOT_CFI,  CLF_ROOT_GO,     CLF_ROOT_ZEROED_FP};
 
@@ -17,6 +18,10 @@ enum {
     HAS_GUESSED = 1 << 17,
     COPY_WAS_FULL = 1 << 18,
     COPY_MET_HOLE = 1 << 19,
+};
+
+enum {
+    MOST_SLOTS = 1 << 17 /* 2 MiB */
 };
 
 static uint32_t index_in(const uint8_t *table, uint32_t count, unsigned value)
@@ -92,7 +97,7 @@ static void go_on_by_chain(struct clf_unwinder *unwinder, const struct clf_user_
     struct clf_cursor rest;
     if (!trail->knows_fp || !find_in_chain(sample, trail->fp, &rest))
         return;
-    const unsigned unsure = CLF_NO_RECORD | CLF_ABSENT | CLF_HAS_NO_CALLER;
+    const unsigned unsure = CLF_NO_RECORD | CLF_ABSENT | CLF_HAS_NO_CALLER | CLF_LANDING;
     unsigned last = clf_cache_traits(cache, frames[stack->depth - 1]);
     while (!(last & unsure) && stack->depth < CLF_STACK_DEPTH_MAX - 1) {
         uint64_t address = clf_cursor_u64(&rest);
@@ -167,6 +172,14 @@ static uint64_t without_signature(const struct clf_frame_cache *cache, uint64_t 
     for (unsigned bits = 63; bits >= 39 && !clf_cache_is_code(cache, address - 1); bits--)
         address &= (UINT64_C(1) << bits) - 1;
     return address;
+}
+
+struct clf_unwinder *clf_unwinder_create_to_store(struct clf_finder *finder,
+                                                  struct clf_profile *profile)
+{
+    struct clf_unwinder *unwinder = clf_unwinder_create(finder, profile);
+    unwinder->cache.most_slots = MOST_SLOTS;
+    return unwinder;
 }
 
 uint32_t clf_unwind_to_store(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,

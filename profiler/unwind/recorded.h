@@ -12,6 +12,10 @@
  * interrupted, and no return address. It is perf's PERF_CONTEXT_USER. */
 #define CLF_CHAIN_INTERRUPTED ((uint64_t)-512)
 
+/* As clf_unwinder_create, but with a smaller cache, since it runs for hours beside the program. */
+struct clf_unwinder *clf_unwinder_create_to_store(struct clf_finder *finder,
+                                                  struct clf_profile *profile);
+
 /* As clf_unwind, for a sample that has both a copy of the stack and the kernel's chain. It fills
  * `addresses`, which has room for CLF_STACK_DEPTH_MAX, with each frame's address in the process.
  * Beyond the leaf all of those lie in code, so none is data from the stack. Returns the outcome. */

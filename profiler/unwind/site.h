@@ -52,6 +52,9 @@ bool clf_never_returns(const char *symbol);
  * that returns. The site is a leaf at that address. */
 bool clf_is_planted_base(const struct clf_classifier *classifier, const struct clf_site *site);
 
+/* Whether the site, whose CFI is `row`, is in the last steps of a throw. */
+bool clf_is_landing(const struct clf_site *site, Dwarf_Frame *row);
+
 /* If the site is Go's, adds its traits and corrects its `cfi`. */
 void clf_classify_go(struct clf_site *site);
 

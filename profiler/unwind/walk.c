@@ -207,6 +207,8 @@ static enum clf_stack_verdict run(struct walk *walk)
             return CLF_CUT_BAD_ROOT;
         if (traits & CLF_LEFT_STACK)
             return CLF_CUT_OTHER_STACK;
+        if (traits & CLF_LANDING)
+            return CLF_CUT_IN_THROW;
         if (!rule) {
             enum clf_stack_verdict why = why_no_rule(walk, frame, traits);
             if (traits & CLF_NOT_CODE || clf_cache_root(walk->cache, frame) ||

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define FAST RECORD "--frequency 4000 "
 #define MAIN "^_start;[^;]+;[^;]+;main;"
@@ -75,6 +76,23 @@ TEST(where_that_is_not_sure_it_is_marked_as_cut)
     expect_stacks(succeed(COUNTED "--root big_frame out").out, ";compute$", "^big_frame;compute$");
 }
 
+TEST(a_throw_has_all_its_callers_or_is_marked_as_cut)
+{
+    for (int keeps_fp = 0; keeps_fp < 2; keeps_fp++) {
+        setenv("NO", keeps_fp ? "no-" : "", 1);
+        succeed("c++ -O1 -f${NO}omit-frame-pointer " SOURCE_DIRECTORY "/throwing.cpp && " RECORD
+                "--event cpu-clock:u --frequency 8000 -- ./a.out");
+        struct outcome outcome = succeed(COUNTED "out");
+        expect_stacks(outcome.out, ";[^;]*inner",
+                      MAIN "[^;]*outer[^;]*;[^;]*middle[^;]*;[^;]*inner");
+        expect_stacks(outcome.out, "^.truncated.;.*_Unwind_(Resume|Raise)",
+                      "^.truncated.;_Unwind_");
+        assert_true(weight_of(outcome.out, "truncated") * 3 < weight_of(outcome.out, "."));
+        assert_contains(outcome.err, "the last steps of a throw");
+        assert_contains(succeed("clearfiber check out").out, "last steps of a throw");
+    }
+}
+
 TEST(a_signal_handler_leads_to_what_it_interrupted)
 {
     succeed(FAST "-- $FIXTURES/shapes signal");
@@ -95,10 +113,14 @@ TEST(a_library_that_takes_anothers_address_has_its_own_names)
     assert_in_range(weight_of(folded, ";first;") * 100 / weight_of(folded, ";burn"), 20, 47);
 }
 
-/* The children move between CPUs, so their forks, execs and samples come in different rings. */
+/* The children move between CPUs, so their forks, execs and samples come in different rings.
+ * With small copies, those hold the whole run even if the recorder gets no CPU. */
 TEST(short_lived_children_are_followed_through_exec)
 {
-    succeed(FAST "-- sh -c 'for i in $(seq 40); do env " SUBJECT "brief & done; wait'");
+    struct outcome outcome =
+        succeed(FAST "--stack-size 2048 -- sh -c 'for i in $(seq 40); do env " SUBJECT
+                     "brief & done; wait'");
+    assert_null(strstr(outcome.err, "lost"));
     expect_stacks(succeed(COUNTED "out").out, "(^|;)burn$", MAIN "burn$");
     assert_string_equal(
         succeed(COUNTED "--threads --focus '^burn$' out | cut -d';' -f1 | sort -u | wc -l").out,
@@ -140,6 +162,7 @@ int main(void)
         cmocka_unit_test(each_chain_is_what_perfs_own_unwinder_finds),
         cmocka_unit_test(a_stack_beyond_the_copy_goes_on_by_frame_pointers),
         cmocka_unit_test(where_that_is_not_sure_it_is_marked_as_cut),
+        cmocka_unit_test(a_throw_has_all_its_callers_or_is_marked_as_cut),
         cmocka_unit_test(a_signal_handler_leads_to_what_it_interrupted),
         cmocka_unit_test(a_library_that_takes_anothers_address_has_its_own_names),
         cmocka_unit_test(short_lived_children_are_followed_through_exec),
