@@ -23,6 +23,7 @@
 #include "base/compiler.h"
 #include "base/futex.h"
 #include "base/message.h"
+#include "formats/idle_section.h"
 #include "sched/errand.h"
 #include "sched/worker.h"
 
@@ -260,7 +261,8 @@ static int64_t fire_due_timers(struct clf_worker *worker, struct clf_timers *tim
     return next;
 }
 
-bool clf__worker_idle(struct clf_worker *worker)
+__attribute__((section(CLF_IDLE_SECTION), noinline)) bool
+clf__worker_idle(struct clf_worker *worker)
 {
     bool has_peers = worker->runtime->worker_count > 1, was_sentry = false;
     clf__worker_submit_io(worker, true);

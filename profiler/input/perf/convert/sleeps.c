@@ -1,5 +1,6 @@
 #include "input/perf/convert/sleeps.h"
 
+#include "formats/idle_section.h"
 #include "input/perf/container/own_format.h"
 
 #include <stdlib.h>
@@ -34,6 +35,10 @@ static bool is_idle_frame(const struct clf_perf_conversion *conversion, uint32_t
     struct clf_code segment;
     if (!object || !clf_object_locate(object, frame->offset, &address, &segment))
         return false;
+    GElf_Shdr section;
+    if (clf_object_section(object, CLF_IDLE_SECTION, &section))
+        return address - section.sh_addr < section.sh_size;
+    /* Release 1.0 has no such section. */
     const char *name =
         clf_finder_symbol(conversion->finder, frame->object, frame->build_id, address);
     return name && strcspn(name, ".") == strlen(IDLE_FUNCTION) &&
