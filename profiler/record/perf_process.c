@@ -35,6 +35,14 @@ void clf_arguments_add_words(struct clf_arguments *arguments, const char *words)
     }
 }
 
+void clf_arguments_deinit(struct clf_arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->count; i++)
+        free(arguments->values[i]);
+    free(arguments->values);
+    *arguments = (struct clf_arguments){0};
+}
+
 bool clf_perf_is_installed(void)
 {
     char *path = clf_find_program("perf");
@@ -59,11 +67,8 @@ bool clf_perf_start(struct clf_arguments *arguments, int output, pid_t *pid,
     int failure = posix_spawnp(pid, name, &actions, NULL, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
 
-    for (size_t i = 0; i < arguments->count; i++)
-        free(arguments->values[i]);
-    free(arguments->values);
     free(argv);
-    *arguments = (struct clf_arguments){0};
+    clf_arguments_deinit(arguments);
     return !failure || clf_fail(error, "no_perf",
                                 "cannot run perf (%s); install it: linux-perf on Debian, "
                                 "linux-tools-generic on Ubuntu, perf elsewhere",

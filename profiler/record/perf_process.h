@@ -20,6 +20,8 @@ void clf_arguments_add(struct clf_arguments *arguments, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Adds each of the space-separated `words`. */
 void clf_arguments_add_words(struct clf_arguments *arguments, const char *words);
+/* Frees the strings, and leaves the list empty. */
+void clf_arguments_deinit(struct clf_arguments *arguments);
 
 /* Whether PATH has a program of that name. */
 bool clf_perf_is_installed(void);

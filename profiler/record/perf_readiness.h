@@ -9,8 +9,9 @@
 #include "record/perf_process.h"
 
 /* Adds the option that gives `perf record` a control pipe, and returns the pipe, for the caller to
- * close. Returns -1, and adds nothing, if this perf has no such option. */
-int clf_perf_watch_readiness(struct clf_arguments *arguments);
+ * close. Returns -1, and adds nothing, if this perf has no such option, or lacks the option `also`,
+ * which may be "". */
+int clf_perf_watch_readiness(struct clf_arguments *arguments, const char *also);
 
 bool clf_perf_is_ready(int control);
 

@@ -4,6 +4,7 @@
 #include "base/say.h"
 #include "input/perf/header.h"
 #include "record/build_id_cache.h"
+#include "record/held_command.h"
 #include "record/native/plan.h"
 #include "record/native/rings.h"
 #include "record/perf_process.h"
@@ -16,12 +17,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* perf lists no build-ids in a compressed file, so the kernel must put them in the mappings. */
@@ -209,28 +212,105 @@ static void close_control(const struct clf_session *session)
         close(session->control);
 }
 
-static bool start(struct clf_session *session, struct clf_error *error)
+static bool is_disk_full(const char *path)
+{
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0;
+}
+
+/* For a perf that runs beside the command. Returns whether it has ended. */
+static bool reap_perf(struct clf_session *session, int flags)
+{
+    if (session->perf &&
+        TEMP_FAILURE_RETRY(waitpid(session->perf, &session->perf_status, flags)) != 0) {
+        session->perf = 0;
+        session->has_filled_disk = session->perf_status != 0 && is_disk_full(session->path);
+    }
+    return !session->perf;
+}
+
+/* On SIGINT or SIGTERM perf finishes its file, and then ends by that signal. */
+static bool has_perf_failed(const struct clf_session *session)
+{
+    int status = session->perf_status, signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return session->has_filled_disk || (status != 0 && signal != SIGINT && signal != SIGTERM);
+}
+
+static bool explain_failure(const struct clf_session *session, struct clf_error *error)
+{
+    if (session->has_filled_disk)
+        return clf_fail(error, "system_error", "cannot write %s: its disk is full", session->path);
+    if (WIFSIGNALED(session->perf_status))
+        return clf_fail(error, "perf_failed", "perf was ended while it wrote %s: %s", session->path,
+                        strsignal(WTERMSIG(session->perf_status)));
+    return try_settings(*session, error) &&
+           clf_fail(error, "perf_failed", "perf failed while recording");
+}
+
+/* perf ends a command of its own when it fails, as on a full disk. So we start the command, and
+ * hold it until perf has attached. */
+static bool start_beside(struct clf_session *session, struct clf_arguments *arguments,
+                         struct clf_error *error)
+{
+    struct clf_held_command command;
+    if (!clf_command_hold(session->options->command, &command, error)) {
+        clf_arguments_deinit(arguments);
+        return false;
+    }
+    if (!session->options->all_cpus)
+        clf_arguments_add(arguments, "--pid=%d", command.pid);
+    bool is_started = clf_perf_start(arguments, -1, &session->perf, error);
+    while (is_started && !reap_perf(session, WNOHANG) && !clf_perf_is_ready(session->control))
+        poll(NULL, 0, 1);
+    if (!is_started || !session->perf) {
+        clf_command_abandon(&command);
+        return is_started && explain_failure(session, error);
+    }
+    session->child = command.pid;
+    session->is_beside = true;
+    if (clf_command_release(&command, error))
+        return true;
+    kill(session->perf, SIGKILL);
+    reap_perf(session, 0);
+    unlink(session->path);
+    return false;
+}
+
+static bool start_as_parent(struct clf_session *session, struct clf_arguments *arguments,
+                            struct clf_error *error)
 {
     bool is_for_user = session->purpose == CLF_FOR_USER;
+    if (session->options->command) {
+        clf_arguments_add(arguments, "--");
+        for (char *const *word = session->options->command; *word; word++)
+            clf_arguments_add(arguments, "%s", *word);
+    }
+    /* A check's standard output is for its result alone. */
+    if (!clf_perf_start(arguments, is_for_user ? -1 : STDERR_FILENO, &session->child, error))
+        return false;
+    if (!is_for_user)
+        clf_say("recording with --call-graph %s", clf_mode_name(session->mode));
+    return true;
+}
+
+static bool start(struct clf_session *session, struct clf_error *error)
+{
+    const struct clf_record_options *options = session->options;
+    bool is_for_user = session->purpose == CLF_FOR_USER, holds = is_for_user && options->command;
     struct clf_arguments arguments = settings_of(session);
     if (is_for_user)
         say_settings(&arguments);
     clf_arguments_add(&arguments, "--quiet");
-    /* Asking costs a launch of perf, and only a duration needs the exact moment. */
-    session->control = session->options->duration > 0 ? clf_perf_watch_readiness(&arguments) : -1;
-    if (session->options->command) {
-        clf_arguments_add(&arguments, "--");
-        for (char *const *word = session->options->command; *word; word++)
-            clf_arguments_add(&arguments, "%s", *word);
-    }
-    /* A check's standard output is for its result alone. */
-    if (!clf_perf_start(&arguments, is_for_user ? -1 : STDERR_FILENO, &session->child, error)) {
+    /* A held command has our mappings, which would mislead perf 6.1's unwinder after the exec. */
+    const char *also = holds && !options->all_cpus ? "--synth=task" : "";
+    /* Asking costs a launch of perf, so it is done only where the exact moment matters. */
+    session->control =
+        holds || options->duration > 0 ? clf_perf_watch_readiness(&arguments, also) : -1;
+    bool is_started = holds && session->control >= 0 ? start_beside(session, &arguments, error)
+                                                     : start_as_parent(session, &arguments, error);
+    if (!is_started)
         close_control(session);
-        return false;
-    }
-    if (!is_for_user)
-        clf_say("recording with --call-graph %s", clf_mode_name(session->mode));
-    return true;
+    return is_started;
 }
 
 /* perf is ready for a signal, and about to sample, once it has written to its file. */
@@ -242,9 +322,10 @@ static bool is_sampling(const struct clf_session *session)
     return stat(session->path, &file) == 0 && file.st_size > 0;
 }
 
-/* The command is perf's child. */
 static bool signal_command(const struct clf_session *session, int signal)
 {
+    if (session->is_beside)
+        return clf_signal_child(session, signal);
     char *path = clf_format("/proc/%d/task/%d/children", session->child, session->child);
     FILE *children = fopen(path, "re");
     free(path);
@@ -256,10 +337,18 @@ static bool signal_command(const struct clf_session *session, int signal)
     return child > 0 && kill((pid_t)child, signal) == 0;
 }
 
-/* perf then sends SIGTERM to its command, and waits for it. */
+/* As the command's parent, perf then sends it SIGTERM, and waits for it. */
 static void stop(const struct clf_session *session)
 {
-    kill(session->child, SIGINT);
+    if (session->perf)
+        kill(session->perf, SIGINT);
+    clf_signal_child(session, session->is_beside ? SIGTERM : SIGINT);
+}
+
+static void notice_exits(struct clf_session *session)
+{
+    if (session->perf && reap_perf(session, WNOHANG) && has_perf_failed(session))
+        clf_say("recording has stopped, since perf has failed; the program runs on");
 }
 
 /* perf 6.1 caches no object of a compressed recording. */
@@ -280,21 +369,21 @@ static void cache_objects(const char *path)
     clf_perf_header_deinit(&header);
 }
 
-static bool is_disk_full(const char *path)
-{
-    struct statvfs disk;
-    return statvfs(path, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0;
-}
-
-/* perf exits with its command's status, so a failure may be either's. A trial tells which. */
+/* As the command's parent, perf exits with its status, so a failure may be either's. A trial tells
+ * which. */
 static bool finish(struct clf_session *session, struct clf_error *error)
 {
     close_control(session);
-    if (session->wait_status != 0 && is_disk_full(session->path))
-        return clf_fail(error, "system_error", "cannot write %s: its disk is full", session->path);
+    if (session->perf)
+        kill(session->perf, SIGINT);
+    reap_perf(session, 0);
+    if (!session->is_beside)
+        session->has_filled_disk = session->wait_status != 0 && is_disk_full(session->path);
+    if (has_perf_failed(session))
+        return explain_failure(session, error);
     if (session->compresses)
         cache_objects(session->path);
-    if (session->was_stopped || session->wait_status == 0)
+    if (session->is_beside || session->was_stopped || session->wait_status == 0)
         return true;
     return try_settings(*session, error) &&
            (session->options->command ||
@@ -304,5 +393,5 @@ static bool finish(struct clf_session *session, struct clf_error *error)
                             session->options->pids.items[0])));
 }
 
-const struct clf_recorder clf_perf_recorder = {prepare,        start, is_sampling,
-                                               signal_command, stop,  finish};
+const struct clf_recorder clf_perf_recorder = {prepare, start,  is_sampling, signal_command,
+                                               stop,    finish, notice_exits};

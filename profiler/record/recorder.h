@@ -27,7 +27,11 @@ struct clf_session {
     const char *why_empty; /* as in clf_record_result */
     bool is_worth_keeping; /* the file has samples, even if the recording has failed */
     bool compresses;
-    int control; /* perf's control pipe (perf_readiness.h), or -1 */
+    int control;    /* perf's control pipe (perf_readiness.h), or -1 */
+    bool is_beside; /* `child` is the command, and perf has attached to it */
+    pid_t perf;     /* if so: until it has been waited for, and then 0 */
+    int perf_status;
+    bool has_filled_disk;
 
     /* Set by clf_supervise. */
     bool has_ended; /* `child` has been waited for */
@@ -49,6 +53,8 @@ struct clf_recorder {
     void (*stop)(const struct clf_session *session);
     /* After the end: fails if the recorder itself did, whatever became of the command. */
     bool (*finish)(struct clf_session *session, struct clf_error *error);
+    /* Called whenever a child of ours may have ended. It may be NULL. */
+    void (*notice_exits)(struct clf_session *session);
 };
 
 /* perf_event_open and our unwinder, which write perf.data. */

@@ -104,5 +104,5 @@ static bool finish(struct clf_session *session, struct clf_error *error)
                     session->options->command[0]);
 }
 
-const struct clf_recorder clf_sampler_recorder = {prepare,          start, clf_samples_at_once,
-                                                  clf_signal_child, stop,  finish};
+const struct clf_recorder clf_sampler_recorder = {
+    prepare, start, clf_samples_at_once, clf_signal_child, stop, finish, NULL};

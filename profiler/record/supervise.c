@@ -65,6 +65,8 @@ static void wait_for_end(const struct clf_recorder *recorder, struct clf_session
             session->signal = signal;
         if (session->has_ended)
             break;
+        if (recorder->notice_exits && !session->signal && !has_stopped)
+            recorder->notice_exits(session);
 
         double now = seconds_now();
         if (awaits_start && recorder->is_sampling(session)) {

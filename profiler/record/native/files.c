@@ -25,7 +25,9 @@ struct clf_file {
     struct clf_perf_mmap last;   /* its latest mapping, as it came, by which it can be reopened */
     int fd;                      /* or -1 */
     bool needs_copy; /* it has no build-id and is not at its path here, so `path` is in the cache */
-    bool is_denied, is_hit, is_kept, is_unread;
+    bool is_denied, is_hit, is_kept, is_unread, is_overwritten;
+    bool is_lent; /* the unwinder has mapped the file itself, as it was at `changed_at` */
+    struct timespec changed_at;
 };
 
 static void read_build_id(const char *path, char hex[CLF_PERF_HEX_SIZE])
@@ -100,13 +102,23 @@ static bool is_overwritten(const struct clf_file *file)
     return strcmp(hex, file->build_id) != 0;
 }
 
+static bool is_cached(const char *build_id)
+{
+    char *copy = clf_perf_cache_path(build_id, "elf");
+    bool exists = access(copy, R_OK) == 0;
+    free(copy);
+    return exists;
+}
+
 static void keep(struct clf_file *file)
 {
     if (file->is_kept || !file->is_hit || file->fd < 0)
         return;
-    if (file->build_id)
-        file->is_kept =
-            !is_overwritten(file) && clf_cache_keep(file->fd, file->path, file->build_id, "elf");
+    file->is_overwritten = file->build_id && is_overwritten(file);
+    if (file->is_overwritten)
+        file->is_kept = is_cached(file->build_id);
+    else if (file->build_id)
+        file->is_kept = clf_cache_keep(file->fd, file->path, file->build_id, "elf");
     else if (file->needs_copy)
         file->is_kept = access(file->path, R_OK) == 0 || clf_cache_copy(file->fd, file->path);
 }
@@ -256,13 +268,16 @@ char *clf_files_locate(void *context, const char *path, const char *build_id)
     if (!file->last.path)
         return is_vdso ? clf_format(CLF_VDSO) : NULL;
 
-    struct stat status;
+    struct stat status = {0};
     if (file->fd < 0 && !file->is_kept)
         hold(files, file, open_mapped(&file->last, (const pid_t[]){0}, &file->is_denied));
-    if (file->fd >= 0 && fstat(file->fd, &status) == 0 && status.st_size <= COPY_AT_ONCE_MAX)
+    if (file->fd >= 0 && fstat(file->fd, &status) == 0 &&
+        (status.st_size <= COPY_AT_ONCE_MAX || (file->build_id && is_overwritten(file))))
         keep(file);
     /* The copy is safer to map, since nothing will truncate it. */
-    if (file->fd >= 0 && !file->is_kept)
+    file->is_lent = file->fd >= 0 && !file->is_kept;
+    file->changed_at = status.st_ctim;
+    if (file->is_lent)
         return clf_format("/proc/self/fd/%d", file->fd);
     char *copy = build_id ? clf_perf_cache_path(build_id, "elf") : clf_format("%s", path);
     file->is_kept = (build_id || file->needs_copy) && access(copy, R_OK) == 0;
@@ -273,25 +288,73 @@ char *clf_files_locate(void *context, const char *path, const char *build_id)
     return NULL;
 }
 
-void clf_files_deinit(struct clf_files *files)
+bool clf_files_have_changed(struct clf_files *files)
 {
-    unsigned complaints = 0;
+    bool have_changed = false;
+    for (size_t i = 0; i < files->held_count && i < files->held_max; i++) {
+        struct clf_file *file = files->held[i];
+        struct stat status;
+        if (!file->is_lent || fstat(file->fd, &status) != 0 ||
+            (status.st_ctim.tv_sec == file->changed_at.tv_sec &&
+             status.st_ctim.tv_nsec == file->changed_at.tv_nsec))
+            continue;
+        file->is_lent = false;
+        have_changed = true;
+    }
+    return have_changed;
+}
+
+void clf_files_take(struct clf_files *files, struct clf_files *old, struct clf_mapping *mapping)
+{
+    uint32_t known = files->keys.count;
+    struct clf_file *file = get_file(files, mapping->path, mapping->build_id);
+    if (files->keys.count > known) {
+        struct clf_file *from = get_file(old, mapping->path, mapping->build_id), taken = *from;
+        *from = (struct clf_file){.fd = -1};
+        taken.path = file->path;
+        taken.build_id = file->build_id;
+        if (taken.last.path)
+            taken.last.path = clf_intern_string(&files->strings, taken.last.path);
+        *file = taken;
+        hold(files, file, taken.fd);
+    }
+    mapping->path = file->path;
+    mapping->build_id = file->build_id;
+}
+
+static void complain(const struct clf_file *file)
+{
+    if (file->is_unread)
+        clf_say("%s, in process %d, could not be read, so it has no names or CFI: %s",
+                file->last.path, file->last.pid,
+                file->is_denied ? "a mapped file that is deleted, or that we may not open, needs "
+                                  "CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN, as root has"
+                                : "it was gone before we could open it");
+    else
+        clf_say("%s was overwritten before it could be copied, so its recorded build has no names. "
+                "Replace it with `mv` or `install`, and not with `cp`",
+                file->last.path);
+}
+
+void clf_files_release(struct clf_files *files)
+{
     for (uint32_t i = 0; i < files->keys.count; i++) {
         struct clf_file *file = files->all[i];
-        if (file->is_unread && complaints++ < COMPLAINTS_MAX)
-            clf_say("%s, in process %d, could not be read, so it has no names or CFI: %s",
-                    file->last.path, file->last.pid,
-                    file->is_denied
-                        ? "a mapped file that is deleted, or that we may not open, needs "
-                          "CAP_CHECKPOINT_RESTORE or CAP_SYS_ADMIN, as root has"
-                        : "it was gone before we could open it");
         let_go(file);
+        if ((file->is_unread || (file->is_overwritten && !file->is_kept)) &&
+            files->complaints++ < COMPLAINTS_MAX)
+            complain(file);
         free(file);
     }
-    if (complaints > COMPLAINTS_MAX)
-        clf_say("%u more objects could not be read", complaints - COMPLAINTS_MAX);
     free(files->all);
     free(files->held);
     clf_intern_deinit(&files->keys);
     clf_intern_deinit(&files->strings);
+}
+
+void clf_files_deinit(struct clf_files *files)
+{
+    clf_files_release(files);
+    if (files->complaints > COMPLAINTS_MAX)
+        clf_say("%u more objects could not be read", files->complaints - COMPLAINTS_MAX);
 }

@@ -19,6 +19,7 @@ struct clf_files {
     struct clf_file **all; /* by the number in `keys` */
     struct clf_file **held;
     size_t held_count; /* ever; `held` is a ring of the latest */
+    unsigned complaints;
 };
 
 /* Identifies the file of an executable mapping, and returns the mapping as the unwinder is to see
@@ -31,7 +32,15 @@ struct clf_mapping clf_files_add(struct clf_files *files, struct clf_perf_mmap *
  * The unwinder asks only for objects that a stack has reached. */
 char *clf_files_locate(void *context, const char *path, const char *build_id);
 
-/* Copies the large objects, which were left until now, and names those that could not be read. */
+/* Whether a file has been written to since `locate` gave it out itself, and not a copy. */
+bool clf_files_have_changed(struct clf_files *files);
+
+/* Moves a mapping's file from the table `old`, and points the mapping at its names in `files`. */
+void clf_files_take(struct clf_files *files, struct clf_files *old, struct clf_mapping *mapping);
+
+/* Both copy the large objects, which were left until now, and name the first few that could not be
+ * read. The second also says how many more there were. */
+void clf_files_release(struct clf_files *files);
 void clf_files_deinit(struct clf_files *files);
 
 /* In the unwinder's mappings, all processes' generated code has this path. */

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    ANCESTORS_MAX = 4
+    ANCESTORS_MAX = 4,
+    UNMAPPED_FILES_MAX = 2048,
 };
 
 static bool is_generated(const struct clf_mapping *mapping)
@@ -77,6 +78,24 @@ void clf_read_mappings(struct clf_transcript *transcript, struct clf_live_proces
     if (tids.count > 1)
         read_mappings_of(transcript, process, tids.items[1]);
     free(tids.items);
+}
+
+void clf_forget_unmapped_files(struct clf_transcript *transcript)
+{
+    struct clf_files *files = &transcript->files;
+    if (files->keys.count <= 2 * transcript->files_mapped + UNMAPPED_FILES_MAX)
+        return;
+    clf_drop_unwinder(transcript); /* its frames point at the files' names */
+    struct clf_files old = *files;
+    *files = (struct clf_files){.writer = old.writer, .held_max = old.held_max};
+    for (size_t i = 0; i < transcript->processes.count; i++) {
+        struct clf_live_process *process = transcript->processes.items[i];
+        for (size_t j = 0; j < process->space.count; j++)
+            clf_files_take(files, &old, &process->space.mappings[j]);
+    }
+    clf_files_release(&old);
+    files->complaints = old.complaints;
+    transcript->files_mapped = files->keys.count;
 }
 
 void clf_claim_generated_code(struct clf_transcript *transcript, struct clf_live_process *process)

@@ -291,5 +291,5 @@ static bool finish(struct clf_session *session, struct clf_error *error)
                                 session->is_worth_keeping ? ". What was written can be read" : "");
 }
 
-const struct clf_recorder clf_native_recorder = {prepare,          start, clf_samples_at_once,
-                                                 clf_signal_child, stop,  finish};
+const struct clf_recorder clf_native_recorder = {
+    prepare, start, clf_samples_at_once, clf_signal_child, stop, finish, NULL};

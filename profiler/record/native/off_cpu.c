@@ -1,6 +1,7 @@
 #include "record/native/transcript.h"
 
 #include "base/memory.h"
+#include "base/say.h"
 #include "unwind/recorded.h"
 
 #include <stdlib.h>
@@ -12,6 +13,11 @@
 #else
 #define SP_AND_PC (UINT64_C(3) << 7)
 #endif
+
+enum {
+    FLAGS_FIELD = 9,          /* of /proc/PID/stat */
+    KERNEL_THREAD = 0x200000, /* the flag PF_KTHREAD */
+};
 
 void clf_forget_sleep(struct clf_live_thread *thread)
 {
@@ -48,6 +54,35 @@ static bool read_registers(const char *line, uint64_t registers[2])
     return registers[0] != 0;
 }
 
+/* Anyone may read a thread's state and flags. The kernel's own threads are left out. */
+static bool is_asleep_for_user(pid_t tid)
+{
+    char line[256];
+    const char *field =
+        clf_read_line(line, sizeof line, "/proc/%d/stat", tid) ? strrchr(line, ')') : NULL;
+    if (!field || (strncmp(field, ") S", 3) != 0 && strncmp(field, ") D", 3) != 0))
+        return false;
+    for (int number = 2; field && number < FLAGS_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    return field && !(strtoul(field, NULL, 10) & KERNEL_THREAD);
+}
+
+static void begin_sleep_without_stack(struct clf_transcript *transcript, uint32_t event,
+                                      struct clf_stamp stamp)
+{
+    if (!transcript->has_met_guarded)
+        clf_say("the sleep that thread %d had already begun has no stack, nor have others like it: "
+                "reading one needs CAP_SYS_PTRACE, or for your own process, "
+                "kernel.yama.ptrace_scope of 0",
+                stamp.tid);
+    transcript->has_met_guarded = true;
+    clf_begin_sleep(transcript, &(struct clf_stored_sample){
+                                    .event = event,
+                                    .mode = CLF_MISC_USER,
+                                    .stamp = stamp,
+                                    .outcome = clf_outcome_of_cut(CLF_CUT_NO_USER_STACK)});
+}
+
 /* /proc gives those two registers without disturbing the thread. It does not give the frame
  * pointer, so the stack ends at the first function that needs it. */
 void clf_look_at_sleeper(struct clf_transcript *transcript, pid_t pid, pid_t tid)
@@ -56,8 +91,12 @@ void clf_look_at_sleeper(struct clf_transcript *transcript, pid_t pid, pid_t tid
     size_t size = transcript->events->all[event].copy_size;
     char before[256], after[256];
     uint64_t registers[2], since = clf_record_clock();
-    if (!clf_read_line(before, sizeof before, "/proc/%d/syscall", tid) ||
-        !read_registers(before, registers))
+    if (!clf_read_line(before, sizeof before, "/proc/%d/syscall", tid)) {
+        if (is_asleep_for_user(tid))
+            begin_sleep_without_stack(transcript, event, (struct clf_stamp){pid, tid, since, 0});
+        return;
+    }
+    if (!read_registers(before, registers))
         return;
     void *copy = clf_resize(NULL, size, 1);
     ssize_t got = process_vm_readv(tid, &(struct iovec){copy, size}, 1,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/say.h"
+#include "record/native/truncation.h"
 #include "unwind/recorded.h"
 
 #include <stdlib.h>
@@ -16,8 +17,7 @@ enum {
     WORD = sizeof(uint64_t),
     /* Only a JIT compiler or a stream of new programs makes this many distinct frames. */
     FRAMES_MAX = 1 << 18,
-    /* Each process has addresses of its own, which stay in the unwinder's cache after its end. */
-    ENDED_PROCESSES_MAX = 1024,
+    ATTEMPTS_MAX = 3,
 };
 
 static char *locate(void *context, const char *path, const char *build_id)
@@ -34,26 +34,42 @@ void clf_drop_unwinder(struct clf_transcript *transcript)
     clf_unwinder_destroy(transcript->unwinder);
     clf_finder_destroy(transcript->finder);
     clf_profile_deinit(&transcript->frames);
-    free(transcript->addresses);
-    free(transcript->stored);
     transcript->unwinder = NULL;
-    transcript->objects_open = transcript->processes_ended = 0;
+    transcript->objects_open = 0;
 }
 
 static void prepare_unwinder(struct clf_transcript *transcript)
 {
     if (transcript->frames.frames.count > FRAMES_MAX ||
-        transcript->processes_ended > ENDED_PROCESSES_MAX ||
         transcript->objects_open > transcript->files.held_max)
         clf_drop_unwinder(transcript);
     if (transcript->unwinder)
         return;
     transcript->search = (struct clf_search){.locate = locate, .context = transcript};
     transcript->finder = clf_finder_create(&transcript->search, &transcript->frames);
-    transcript->unwinder = clf_unwinder_create(transcript->finder, &transcript->frames);
+    transcript->unwinder = clf_unwinder_create_to_store(transcript->finder, &transcript->frames);
     transcript->generated_code = clf_profile_string(&transcript->frames, CLF_GENERATED_CODE);
-    transcript->addresses = clf_resize(NULL, CLF_STACK_DEPTH_MAX, WORD);
-    transcript->stored = clf_alloc(1, sizeof *transcript->stored + CLF_STORED_CHAIN_MAX * WORD);
+}
+
+/* The unwinder reads an object only for a frame that is new to it. If an object has changed under
+ * it, it starts afresh, and then finds that the build-id is another. */
+static void unwind(struct clf_transcript *transcript, const struct clf_user_sample *user,
+                   struct clf_stack *stack)
+{
+    for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+        if (attempt > 0)
+            clf_drop_unwinder(transcript);
+        prepare_unwinder(transcript);
+        uint32_t known = transcript->frames.frames.count;
+        transcript->stored->outcome =
+            clf_unwind_to_store(transcript->unwinder, user, stack, transcript->addresses);
+        if (!clf_met_truncation() && (transcript->frames.frames.count == known ||
+                                      !clf_files_have_changed(&transcript->files)))
+            return;
+    }
+    stack->depth = stack->depth > 0;
+    stack->verdict = CLF_CUT_NO_OBJECT;
+    transcript->stored->outcome = clf_outcome_of_cut(stack->verdict);
 }
 
 /* Stores the kernel's half of the chain, and returns the user's half. */
@@ -87,7 +103,7 @@ static void store_user_half(struct clf_transcript *transcript, struct clf_live_p
             continue;
         if (process->has_parents_code)
             clf_claim_generated_code(transcript, process);
-        clf_code_names_hit(&process->names, frame->offset);
+        clf_code_names_hit(&process->names, frame->offset, transcript->writer);
     }
 }
 
@@ -105,7 +121,6 @@ struct clf_stored_sample *clf_store_stack(struct clf_transcript *transcript,
                                           const struct clf_perf_sample *sample,
                                           uint64_t register_mask, bool *is_cut)
 {
-    prepare_unwinder(transcript);
     struct clf_stored_sample *stored = transcript->stored;
     *stored = (struct clf_stored_sample){.event = sample->event,
                                          .mode = sample->mode,
@@ -132,13 +147,11 @@ struct clf_stored_sample *clf_store_stack(struct clf_transcript *transcript,
         .stack = sample->stack,
         .stack_size_asked = transcript->events->all[sample->event].copy_size};
     struct clf_stack stack = {0};
-    stored->outcome =
-        clf_unwind_to_store(transcript->unwinder, &user, &stack, transcript->addresses);
+    unwind(transcript, &user, &stack);
     /* The record of a mapping may have been among those that were lost. */
     if (clf_stack_is_cut(&stack) && process->losses_seen != transcript->losses) {
         clf_read_mappings(transcript, process);
-        stored->outcome =
-            clf_unwind_to_store(transcript->unwinder, &user, &stack, transcript->addresses);
+        unwind(transcript, &user, &stack);
     }
     complain_if_hidden(transcript, process);
     store_user_half(transcript, process, &stack);

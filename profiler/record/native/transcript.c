@@ -4,6 +4,7 @@
 #include "input/perf/decode/kernel_records.h"
 #include "input/perf/decode/sample.h"
 #include "record/native/kernel_maps.h"
+#include "record/native/truncation.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -40,7 +41,6 @@ static void remove_process(struct clf_transcript *transcript, struct clf_live_pr
     clf_code_names_close(&process->names, transcript->writer);
     clf_space_clear(&process->space);
     clf_task_remove(&transcript->processes, process->pid);
-    transcript->processes_ended++;
 }
 
 static void remove_thread(struct clf_transcript *transcript, struct clf_live_thread *thread)
@@ -107,7 +107,10 @@ void clf_transcript_init(struct clf_transcript *transcript, const struct clf_cou
         .writer = writer,
         .self = getpid(),
         .lost_before = counters->lost_while_attaching,
-        .files = {.writer = writer, .held_max = objects_that_fit(counters)}};
+        .files = {.writer = writer, .held_max = objects_that_fit(counters)},
+        .addresses = clf_resize(NULL, CLF_STACK_DEPTH_MAX, WORD),
+        .stored = clf_alloc(1, sizeof *transcript->stored + CLF_STORED_CHAIN_MAX * WORD)};
+    clf_survive_truncation();
     bool sees_kernel = false;
     for (size_t i = 0; i < counters->plan->count; i++)
         sees_kernel |= !counters->plan->events[i].attr.exclude_kernel;
@@ -264,8 +267,7 @@ static void sweep(struct clf_transcript *transcript, uint64_t now)
 {
     for (size_t i = transcript->processes.count; i-- > 0;) {
         struct clf_live_process *process = transcript->processes.items[i];
-        if (process->names.has_news)
-            clf_code_names_keep(&process->names, transcript->writer);
+        clf_code_names_refresh(&process->names, transcript->writer);
         if (process->gone_at && process->gone_at < transcript->time)
             remove_process(transcript, process);
         else if (!process->gone_at && process->pid > 0 && kill(process->pid, 0) && errno == ESRCH)
@@ -287,6 +289,7 @@ void clf_transcript_end_round(struct clf_transcript *transcript)
     uint64_t now = clf_record_clock();
     if (now >= transcript->next_sweep)
         sweep(transcript, now);
+    clf_forget_unmapped_files(transcript);
     clf_writer_end_round(transcript->writer);
 }
 
@@ -305,6 +308,8 @@ void clf_transcript_finish(struct clf_transcript *transcript, uint64_t end)
         remove_process(transcript, transcript->processes.items[transcript->processes.count - 1]);
     free(transcript->threads.items);
     free(transcript->processes.items);
+    free(transcript->addresses);
+    free(transcript->stored);
     clf_drop_unwinder(transcript);
     clf_writer_end_round(transcript->writer);
     clf_files_deinit(&transcript->files);

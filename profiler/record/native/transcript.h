@@ -21,20 +21,23 @@ struct clf_transcript {
 
     struct clf_task_table processes, threads;
     struct clf_files files;
-    uint64_t time; /* of the latest record */
+    size_t files_mapped; /* when the others were last forgotten */
+    uint64_t time;       /* of the latest record */
     uint64_t next_sweep;
     uint64_t losses,
         lost_in_rings;    /* how many reports of loss there were, and of how many records */
     uint64_t lost_before; /* records lost while attaching, which the rings may yet report */
-    bool has_hit_kernel, has_met_hidden;
+    bool has_hit_kernel, has_met_hidden, has_met_guarded;
 
     /* The unwinder's caches. They are dropped when they have grown large. */
     struct clf_search search;
     struct clf_profile frames;
     struct clf_finder *finder;
     struct clf_unwinder *unwinder;
-    const char *generated_code;           /* CLF_GENERATED_CODE, as a frame's object */
-    size_t objects_open, processes_ended; /* since they were last dropped */
+    const char *generated_code; /* CLF_GENERATED_CODE, as a frame's object */
+    size_t objects_open;        /* since they were last dropped */
+
+    /* Room for one sample. */
     uint64_t *addresses;
     struct clf_stored_sample *stored;
 };
@@ -58,6 +61,8 @@ struct clf_live_process *clf_live_process(struct clf_transcript *transcript, pid
 void clf_add_mapping(struct clf_transcript *transcript, struct clf_live_process *process,
                      struct clf_perf_mmap mmap);
 void clf_read_mappings(struct clf_transcript *transcript, struct clf_live_process *process);
+/* If many files are known, forgets those that no live process has mapped. */
+void clf_forget_unmapped_files(struct clf_transcript *transcript);
 /* Lists a forked child's generated code under its own pid, since its names may differ. */
 void clf_claim_generated_code(struct clf_transcript *transcript, struct clf_live_process *process);
 

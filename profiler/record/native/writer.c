@@ -298,6 +298,8 @@ void clf_write_as_it_came(struct clf_writer *writer, const struct clf_perf_raw_r
 void clf_write_build_id(struct clf_writer *writer, const char *path, const char *hex, uint16_t mode)
 {
     struct clf_bytes *to = &writer->build_ids;
+    if (to->size > CLF_BUILD_ID_TABLE_MAX && mode != CLF_MISC_KERNEL)
+        return;
     size_t start = begin_record(to, 0, mode | CLF_MISC_BUILD_ID_SIZE);
     put_u32(to, UINT32_MAX); /* the host, and no guest */
     put_build_id(to, hex, false);

@@ -53,7 +53,9 @@ void clf_write_loss(struct clf_writer *writer, uint64_t count, uint64_t time);
 /* Any of the kernel's records but a sample, which is unchanged but for its event's id. */
 void clf_write_as_it_came(struct clf_writer *writer, const struct clf_perf_raw_record *record);
 
-/* Lists an object that was hit, for the table of build-ids. */
+/* Lists an object that was hit, for the table of build-ids. That is held in memory until the end,
+ * so its bytes are limited. Readers also find each build-id in the object's mappings. */
+#define CLF_BUILD_ID_TABLE_MAX (1 << 20)
 void clf_write_build_id(struct clf_writer *writer, const char *path, const char *hex,
                         uint16_t mode);
 

@@ -15,6 +15,7 @@ target_compile_definitions(record_test_support PUBLIC SOURCE_DIRECTORY="${CMAKE_
 add_dependencies(record_test_support record_subject)
 
 clf_add_test(profiler_record SOURCES record_test.c LIBRARIES check_test_support LABELS perf)
+clf_add_test(profiler_record_bounds SOURCES bounds_test.c LIBRARIES record_test_support)
 foreach(name stacks processes)
     clf_add_test(profiler_record_${name} SOURCES ${name}_test.c LIBRARIES record_test_support
                  LABELS perf)

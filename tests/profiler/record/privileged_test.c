@@ -66,6 +66,26 @@ TEST(a_thread_that_sleeps_throughout_is_seen)
     expect_stacks(succeed(OFF_CPU "out").out, ".", "nanosleep");
 }
 
+TEST(so_too_without_the_right_to_read_its_stack)
+{
+    struct outcome outcome = succeed(AS_USER "sleep 300 & " UNTIL(
+        "grep -q '(sleep) S' /proc/$!/stat") "setpriv --bounding-set -sys_ptrace " RECORD
+                                             "--off-cpu --duration 1 -p $!; kill $!");
+    assert_contains(outcome.err, "has no stack");
+    assert_contains(outcome.err, "CAP_SYS_PTRACE");
+    expect_stacks(succeed(OFF_CPU "out").out, ".", "^.truncated.;.unknown.$");
+}
+
+TEST(an_idle_worker_is_set_apart_in_a_stripped_program)
+{
+    succeed("strip -R .note.gnu.build-id -o stripped " SUBJECT "&& CLEARFIBER_PERF_MAP=0 " RECORD
+            "--off-cpu -- ./stripped blocking");
+    const char *folded = succeed(FOLDED "--event off-cpu-idle out").out;
+    assert_true(weight_of(folded, ";stripped[+]0x") > 100000000);
+    assert_int_equal(weight_of(folded, "clf__worker_idle|nanosleep"), 0);
+    assert_true(weight_of(succeed(OFF_CPU "out").out, "nanosleep") > 100000000);
+}
+
 TEST(a_process_in_its_own_namespaces_has_names_and_labels)
 {
     /* Its program and its map file are in a /tmp of its own. */
@@ -114,11 +134,17 @@ TEST(a_full_disk_is_named_and_the_program_runs_on)
     assert_contains(outcome.err, "cannot write small/out: its disk is full");
     assert_contains(succeed(FOLDED "out").out, ";main;known;");
 
-    outcome = shell("unshare -m sh -c 'mount -t tmpfs -o size=256k none small; "
-                    "clearfiber record -o small/out --call-graph fp --frequency 20000 -- sh -c "
-                    "\"for i in 1 2 3 4; do " SUBJECT "known; done; echo finished\"'");
-    assert_int_equal(outcome.status, 2);
-    assert_contains(outcome.err, "cannot write small/out: its disk is full");
+    for (int by_dwarf = 0; by_dwarf < 2; by_dwarf++) {
+        setenv("MODE", by_dwarf ? "dwarf" : "fp", 1);
+        outcome =
+            shell("unshare -m sh -c 'mount -t tmpfs -o size=256k none small; "
+                  "clearfiber record -o small/out --call-graph $MODE --frequency 10000 -- sh -c "
+                  "\"until grep -q stopped stderr; do " SUBJECT
+                  "known; done; rm small/out; echo finished\"'");
+        assert_string_equal(outcome.out, "finished\n");
+        assert_int_equal(outcome.status, 2);
+        assert_contains(outcome.err, "cannot write small/out: its disk is full");
+    }
 }
 
 int main(void)
@@ -129,6 +155,8 @@ int main(void)
         cmocka_unit_test(so_does_the_tracepoint_alone_on_all_cpus),
         cmocka_unit_test(a_fiber_that_blocks_has_its_label_and_an_idle_worker_is_set_apart),
         cmocka_unit_test(a_thread_that_sleeps_throughout_is_seen),
+        cmocka_unit_test(so_too_without_the_right_to_read_its_stack),
+        cmocka_unit_test(an_idle_worker_is_set_apart_in_a_stripped_program),
         cmocka_unit_test(a_process_in_its_own_namespaces_has_names_and_labels),
         cmocka_unit_test(whole_cpus_stand_in_for_descriptors_and_strangers_are_left_out),
         cmocka_unit_test(all_cpus_include_a_command),

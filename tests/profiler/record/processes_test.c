@@ -74,6 +74,51 @@ TEST(a_library_that_is_overwritten_is_not_kept_under_its_old_build_id)
     succeed("test ! -e .debug/.build-id/ab/cdef0123456789");
 }
 
+/* The recorder is stopped while the library's second function runs, and while it is overwritten. */
+TEST(nor_does_it_harm_the_recorder_that_has_it_mapped)
+{
+    succeed("echo 'char large[17 << 20] = {1}; int access(const char *, int), mkdir(const char *, "
+            "int); "
+            "void second(void (*burn)(int)) { burn(30); } "
+            "void work(void (*burn)(int)) { mkdir(\"ready\", 0777); while (access(\"go\", 0)) "
+            "burn(5); second(burn); }' | "
+            "cc -shared -fPIC -Wl,--build-id -xc - -o original.so; : >empty");
+    for (int is_truncated = 0; is_truncated < 2; is_truncated++) {
+        setenv("OTHER", is_truncated ? "empty" : "noise", 1);
+        struct outcome outcome = succeed(
+            "yes | head -c 18M >noise; cp original.so large.so; " START(SUBJECT
+                                                                        "plugins ./large.so") RECORD
+            "-p $subject & " UNTIL_RECORDED(";work;burn") "kill -STOP $!; " UNTIL(
+                "! grep -qv ') T' /proc/$!/task/*/stat") "touch go; wait $subject; cp $OTHER "
+                                                         "large.so; kill -CONT $!; wait $!");
+        assert_contains(outcome.err, "large.so was overwritten");
+        succeed("cp original.so large.so");
+        expect_stacks(succeed(COUNTED "out").out, ";second;",
+                      "^.truncated.;second;|;main;plugins;work[^;]*;second;");
+    }
+}
+
+TEST(a_label_outlives_a_map_file_that_is_deleted_at_once)
+{
+    succeed(START(SERVE SUBJECT "relabel") RECORD "-p $subject & " UNTIL_RECORDED("early") UNTIL(
+        "ls -l /proc/$!/fd | grep -q perf-$subject.map") "kill -STOP $!; touch go; wait $subject; "
+                                                         "kill -CONT $!; wait $!");
+    expect_stacks(succeed(COUNTED "out").out, ";burn$", "^fiber:(early|fleeting);");
+    assert_contains(succeed(COUNTED "out").out, "fiber:fleeting;");
+
+    succeed(START(SERVE SUBJECT "mapless") RECORD "-p $subject & " UNTIL_RECORDED(";burn")
+                STOP_BOTH);
+    expect_stacks(succeed(COUNTED "out").out, ";burn$", "^fiber:mapless;");
+}
+
+TEST(a_deleted_program_is_remembered_when_other_files_are_forgotten)
+{
+    succeed("cp " SUBJECT "program; echo >code; " START("./program churn 5000") RECORD
+            "-p $subject & " UNTIL_RECORDED(";burn") "rm program; touch go; " UNTIL_RECORDED(
+                ";compare") STOP_BOTH);
+    expect_stacks(succeed(COUNTED "out").out, ";compare", ";main;churn;sort_texts;");
+}
+
 TEST(names_outlive_a_rebuild_and_can_be_carried_away)
 {
     succeed("cp $FIXTURES/shapes program; " RECORD "-- ./program; "
@@ -223,6 +268,9 @@ int main(void)
         cmocka_unit_test(programs_that_start_during_the_attaching_have_their_own_mappings),
         cmocka_unit_test(the_id_of_a_thread_stands_for_its_process),
         cmocka_unit_test(a_library_that_is_overwritten_is_not_kept_under_its_old_build_id),
+        cmocka_unit_test(nor_does_it_harm_the_recorder_that_has_it_mapped),
+        cmocka_unit_test(a_label_outlives_a_map_file_that_is_deleted_at_once),
+        cmocka_unit_test(a_deleted_program_is_remembered_when_other_files_are_forgotten),
         cmocka_unit_test(names_outlive_a_rebuild_and_can_be_carried_away),
         cmocka_unit_test(an_ordinary_user_records_a_program_that_a_deploy_replaced),
         cmocka_unit_test(so_too_without_a_build_id),

@@ -4,12 +4,14 @@
 #include <clearfiber.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -151,6 +153,47 @@ static void serve(void)
     remove_map();
 }
 
+/* Its second label is in the map file only for a moment. */
+static void relabel(void)
+{
+    mkdir("ready", 0700);
+    while (access("go", F_OK) != 0)
+        run_labelled("early");
+    run_labelled("fleeting");
+    remove_map();
+}
+
+/* The library writes the file anew only for a new label. */
+static OPAQUE void *mapless_fiber(void *unused)
+{
+    clf_set_label("mapless");
+    remove_map();
+    mkdir("ready", 0700);
+    while (access("stop", F_OK) != 0)
+        burn(5);
+    return unused;
+}
+
+/* Maps one file as code under so many names, between two spells of work. */
+static OPAQUE void churn(void)
+{
+    char name[32] = "code", next[32];
+    mkdir("ready", 0700);
+    while (access("go", F_OK) != 0)
+        burn(5);
+    for (long i = strtol(arguments[0], NULL, 10); i > 0; i--) {
+        snprintf(next, sizeof next, "code%ld", i);
+        int fd = rename(name, next) == 0 ? open(next, O_RDONLY | O_CLOEXEC) : -1;
+        void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+        if (code == MAP_FAILED || munmap(code, 1) != 0 || close(fd) != 0)
+            abort();
+        memcpy(name, next, sizeof name);
+    }
+    while (access("stop", F_OK) != 0)
+        sort_texts();
+    KEEP_FRAME();
+}
+
 static pthread_barrier_t gate;
 
 static OPAQUE void *one_of_many(void *unused)
@@ -281,6 +324,12 @@ int main(int argc, char **argv)
         prefork();
     else if (!strcmp(scene, "serve"))
         serve();
+    else if (!strcmp(scene, "relabel"))
+        relabel();
+    else if (!strcmp(scene, "mapless"))
+        clf_run(mapless_fiber, NULL, NULL, NULL);
+    else if (!strcmp(scene, "churn"))
+        churn();
     else if (!strcmp(scene, "threads"))
         many_threads();
     else if (!strcmp(scene, "spawns"))
