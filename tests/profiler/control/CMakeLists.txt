@@ -1,4 +1,6 @@
-if(CLEARFIBER_TEST_GUEST) # it has no Python; tests/runtime/observe has the process's side
+# The guest has no Python, and a sanitizer cannot be linked statically. tests/runtime/observe has the
+# process's side.
+if(CLEARFIBER_TEST_GUEST OR CLEARFIBER_TEST_BTI OR CMAKE_C_FLAGS MATCHES "-fsanitize")
     return()
 endif()
 add_executable(control_subject subject.c)

@@ -65,7 +65,7 @@ static KEEP_FRAME void *spin(void *arg)
     while (!is_over) {
         void *frames[16];
         spinners_depth = backtrace(frames, 16);
-        for (volatile int i = 0; i < 50000; i++)
+        for (volatile int i = 0; i < 400000; i++)
             continue;
         clf_sleep(clf_after(200 * CLF_MICROSECOND));
     }

@@ -26,8 +26,8 @@ static void ask(uint32_t argument)
 static int take_lease(uint32_t argument)
 {
     for (uint8_t failures = slot->failures;;) {
-        ask(argument);
-        AWAIT(slot->state == CLF_LEASE_OFFERED);
+        for (; slot->state != CLF_LEASE_OFFERED; usleep(500))
+            ask(argument);
         char path[32];
         snprintf(path, sizeof path, "/proc/self/fd/%d", (int)slot->fd);
         int lease = open(path, O_RDWR | O_CLOEXEC);
