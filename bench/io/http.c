@@ -61,6 +61,8 @@ static struct load start_load(enum server server, int seconds)
 #endif
         [OURS_ON_EPOLL] = {"env", "CLEARFIBER_IO=epoll", OUR_SERVER, "0"},
         [OURS_WITH_WAIT_PROFILE] = {"env", "CLEARFIBER_IO=", "WAITS=/dev/null", OUR_SERVER, "0"},
+        [OURS_WITH_FLIGHT_RECORDER] = {"env", "CLEARFIBER_IO=", "CLEARFIBER_FLIGHT=1", OUR_SERVER,
+                                       "0"},
     };
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -144,9 +146,8 @@ static void signal_both(const struct load *load, int number)
 
 /* A shared machine's speed drifts by more than the servers differ. So they take turns of a fraction
  * of a second, during which the other and its wrk are stopped. */
-static void measure_in_alternation(const enum server servers[2], double cpu[2])
+static void measure_in_alternation(const enum server servers[2], int seconds, double cpu[2])
 {
-    int seconds = is_crowd() ? 12 : 2;
     useconds_t slice = is_crowd() ? 250000 : 50000;
     struct load loads[2];
     /* wrk ends by the clock, whether or not it is stopped. */
@@ -174,8 +175,20 @@ double http_cpu(enum server server, enum server other)
     static double cpu[2];
     static bool is_second;
     if (!is_second)
-        measure_in_alternation((enum server[]){server, other}, cpu);
+        measure_in_alternation((enum server[]){server, other}, is_crowd() ? 12 : 2, cpu);
     double figure = cpu[is_second];
     is_second = !is_second;
     return figure;
+}
+
+double http_cpu_percent(enum server server, enum server other)
+{
+    static bool goes_second; /* every other time, in case the order matters */
+    enum server servers[2];
+    double cpu[2];
+    goes_second = !goes_second;
+    servers[goes_second] = server;
+    servers[!goes_second] = other;
+    measure_in_alternation(servers, 4, cpu);
+    return 100 * cpu[goes_second] / cpu[!goes_second];
 }

@@ -19,6 +19,8 @@ ALONE(loop, EPOLL_LOOP)
 BESIDE_OURS(loop, EPOLL_LOOP)
 BESIDE_OURS(epoll, OURS_ON_EPOLL)
 BESIDE_OURS(profiled, OURS_WITH_WAIT_PROFILE)
+SIDE(recorded_percent, http_cpu_percent(OURS_WITH_FLIGHT_RECORDER, OURS))
+SIDE(unrecorded_percent, 100) /* by the definition of the other side */
 #ifdef GO_PEER
 ALONE(go, GO)
 BESIDE_OURS(go, GO)
@@ -60,6 +62,17 @@ int main(int argc, char **argv)
         HTTP_AT("HTTP, 10,000 connections", 10000, true),
         HTTP("HTTP with a wait profile: CPU a request", "us", 100, profiled_cpu, "without",
              ours_beside_profiled, 1 / 1.05, true),
+        {.name = "HTTP with the flight recorder: CPU a request",
+         .ours = recorded_percent,
+         .peer_name = "without",
+         .peer = unrecorded_percent,
+         .operations = 1,
+         .unit = "%",
+         .turns = 13,
+         .parameter = 100,
+         .target = 1 / 1.02,
+         .unpinned = true,
+         .heavy = true},
         DIRECT("O_DIRECT read, depth 1", 1, "liburing loop", liburing_direct, 0.9),
         DIRECT("O_DIRECT read, depth 1", 1, "on the pool", ours_direct_on_pool, 0),
         DIRECT("O_DIRECT read, depth 64", 64, "liburing loop", liburing_direct, 0.9),

@@ -10,6 +10,7 @@ enum server {
     GO,
     OURS_ON_EPOLL,
     OURS_WITH_WAIT_PROFILE,
+    OURS_WITH_FLIGHT_RECORDER,
 };
 
 enum figure {
@@ -27,6 +28,10 @@ double http_figure(enum server server, enum figure figure);
 /* A server's CPU microseconds for each request, from a turn in which it alternates with `other`.
  * The next call must ask for the other's, from the same turn. */
 double http_cpu(enum server server, enum server other);
+
+/* A server's CPU for each request, in percent of `other`'s in the same turn. The median of these
+ * resolves a smaller difference than the ratio of two medians does. */
+double http_cpu_percent(enum server server, enum server other);
 
 /* An operation is one random 4 KiB read with O_DIRECT. */
 bench_fn ours_direct, ours_direct_on_pool, liburing_direct;

@@ -33,13 +33,14 @@ struct clf_flight_frame {
     const char *object;   /* or NULL */
     uint64_t offset;      /* in the object's file; without one, the address */
     uint32_t line;
+    bool is_library; /* it is ours, or the C or C++ library's */
 };
 
 /* A stack, innermost first, with inline frames. Only its innermost part is kept. */
 struct clf_flight_place {
     struct clf_flight_frame *frames;
     uint32_t depth;
-    /* The first frame that is neither the library's nor the C or C++ library's; or `depth`. */
+    /* The first frame that is the program's; or `depth`. */
     uint32_t own;
 };
 

@@ -39,7 +39,7 @@ static void expand(struct clf_flight *flight, const struct clf_space *space,
             const struct clf_frame *frame = clf_profile_frame(&flight->profile, named[j]);
             place->frames = clf_grow(place->frames, place->depth, sizeof *place->frames);
             place->frames[place->depth++] = (struct clf_flight_frame){
-                frame->symbol, frame->file, frame->object, frame->offset, frame->line};
+                frame->symbol, frame->file, frame->object, frame->offset, frame->line, false};
         }
     }
 }
@@ -98,16 +98,17 @@ void clf_flight_name_places(struct clf_flight *flight, const struct clf_flight_a
                          flight->profile.gaps[i].object, flight->profile.gaps[i].problem);
 
     flight->places = clf_alloc(flight->place_count, sizeof *flight->places);
+    for (size_t i = 0; i < flight->place_count; i++)
+        expand(flight, space, addresses[i].frames, &flight->places[i]);
+    char *sources = find_sources(flight);
     for (size_t i = 0; i < flight->place_count; i++) {
         struct clf_flight_place *place = &flight->places[i];
-        expand(flight, space, addresses[i].frames, place);
-        place->own = addresses[i].is_of_park && place->depth > 0;
-    }
-    char *sources = find_sources(flight);
-    for (struct clf_flight_place *place = flight->places;
-         place < flight->places + flight->place_count; place++)
-        while (place->own < place->depth && (is_library(&place->frames[place->own], sources) ||
-                                             is_called_by_library(place, place->own)))
+        for (uint32_t j = 0; j < place->depth; j++)
+            place->frames[j].is_library = (j == 0 && addresses[i].is_of_park) ||
+                                          is_library(&place->frames[j], sources) ||
+                                          is_called_by_library(place, j);
+        while (place->own < place->depth && place->frames[place->own].is_library)
             place->own++;
+    }
     free(sources);
 }

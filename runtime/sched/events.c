@@ -11,10 +11,14 @@ _Atomic uint64_t clf__subscriber_counts;
 
 static const struct clf_observer *_Atomic subscribers[CLF_OBSERVERS_MAX];
 
+static _Atomic unsigned slots_used; /* no slot from here on has ever had a subscriber */
+
 static bool replace_subscriber(const struct clf_observer *from, const struct clf_observer *to)
 {
-    for (size_t i = 0; i < CLF_OBSERVERS_MAX; i++) {
+    for (unsigned i = 0; i < CLF_OBSERVERS_MAX; i++) {
         const struct clf_observer *expected = from;
+        if (to)
+            atomic_compare_exchange_strong(&slots_used, &(unsigned){i}, i + 1);
         if (atomic_compare_exchange_strong(&subscribers[i], &expected, to))
             return true;
     }
@@ -57,7 +61,7 @@ void clf__deliver(enum clf_event_kind kind, struct clf_worker *worker, clf_fiber
                   union clf_event_detail detail)
 {
     const struct clf_event event = {kind, worker, fiber, detail};
-    for (size_t i = 0; i < CLF_OBSERVERS_MAX; i++) {
+    for (unsigned i = 0, count = slots_used; i < count; i++) {
         const struct clf_observer *observer = subscribers[i];
         if (observer && (observer->events & CLF_EVENT_SET(kind)))
             observer->handle(&event);

@@ -53,6 +53,7 @@ static inline bool clf__pace_set_limit(struct clf_pace *pace, uint64_t limit)
     atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     if (!CLF_IS_OBSERVED(CLF_TURN_EVENTS))
         return true;
+    pace->next_stop = 0; /* which spares clf__pace_goes_on a reading of the time */
     CLF_POKE(pace->limit, 0);
     return false;
 }

@@ -193,7 +193,8 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
         clf__sweep_while_busy(worker);
     if (polls && clf__errand_is_due(now))
         clf__errand_run();
-    clf__runq_plan_prefetch(&worker->queue);
+    if (polls || !CLF_IS_OBSERVED(CLF_TURN_EVENTS)) /* every observed turn ends in a stop */
+        clf__runq_plan_prefetch(&worker->queue);
 }
 
 __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)

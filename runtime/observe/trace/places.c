@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/safe_read.h"
 #include "observe/cfi/rules.h"
+#include "sched/fiber.h"
 
 #include <errno.h>
 #include <string.h>
@@ -183,6 +184,12 @@ learn_step(struct clf_place_cache *cache, uintptr_t pc)
     return step;
 }
 
+struct walk {
+    uintptr_t pc, sp, fp;
+    uintptr_t low; /* `size` bytes from here on are known to be mapped */
+    size_t size;
+};
+
 static __attribute__((cold, noinline)) uintptr_t load_through_kernel(uintptr_t address)
 {
     uintptr_t word = 0;
@@ -190,46 +197,87 @@ static __attribute__((cold, noinline)) uintptr_t load_through_kernel(uintptr_t a
     return word;
 }
 
-/* `size` bytes from `low` on are known to be mapped. An address beyond them is in the stack of a
- * nested coroutine, or the result of wrong CFI. Gives 0 if it cannot be read. */
-static inline __attribute__((no_sanitize("address"))) uintptr_t load(uintptr_t address,
-                                                                     uintptr_t low, size_t size)
+/* Any other address is in the stack of a nested coroutine, or the result of wrong CFI. Gives 0 if
+ * it cannot be read. */
+static inline __attribute__((no_sanitize("address"))) uintptr_t load(const struct walk *walk,
+                                                                     uintptr_t address)
 {
-    return CLF_LIKELY(address - low < size && address % WORD == 0) ? *(const uintptr_t *)address
-                                                                   : load_through_kernel(address);
+    return CLF_LIKELY(address - walk->low < walk->size && address % WORD == 0)
+               ? *(const uintptr_t *)address
+               : load_through_kernel(address);
+}
+
+static inline struct walk begin_walk(const clf_coro *coro)
+{
+    const uintptr_t least_page = 4096, sp = (uintptr_t)coro->block.own.sp;
+    struct walk walk = {(uintptr_t)coro->block.pc, sp, (uintptr_t)coro->block.own.fp, sp,
+                        (uintptr_t)coro - sp};
+    /* A fiber's stack has at least a page, so the usual case needs no other field. */
+    if (walk.size > least_page && (sp < (uintptr_t)coro->stack || sp > (uintptr_t)coro))
+        walk.size = least_page - sp % least_page;
+    return walk;
+}
+
+static inline const struct clf_step *step_at(struct clf_place_cache *cache, uintptr_t pc)
+{
+    const struct clf_step *step = step_entry(cache, pc);
+    return CLF_LIKELY(step->pc) ? step : learn_step(cache, pc);
+}
+
+/* Goes on to the caller's frame. Returns false if there is none, or if that is at `stop`. */
+static inline __attribute__((always_inline)) bool
+advance(struct walk *walk, const struct clf_step *step, uintptr_t stop)
+{
+    uintptr_t fp = walk->fp;
+    /* A branch of its own, so that the CPU need not wait for the step to follow the chain. */
+    if (step->kind == STEP_FRAME_RECORD) {
+        if ((walk->sp = fp + 2 * WORD) == stop)
+            return false;
+        walk->pc = load(walk, fp + WORD);
+        walk->fp = load(walk, fp);
+    } else {
+        walk->sp = (step->kind == STEP_FROM_FP ? fp : walk->sp) + (uintptr_t)(intptr_t)step->cfa;
+        if (step->kind <= STEP_LAST || walk->sp == stop)
+            return false;
+        walk->pc = load(walk, walk->sp + (uintptr_t)step->saved_pc * WORD);
+        if (step->saved_fp)
+            walk->fp = load(walk, walk->sp + (uintptr_t)step->saved_fp * WORD);
+    }
+    walk->pc = clf__strip_signature(walk->pc);
+    return walk->pc != 0;
+}
+
+/* A plain fiber's stack ends in clf_fiber_main, clf_coro_start and the root. */
+static __attribute__((cold, noinline)) void find_entry_depth(struct clf_place_cache *cache,
+                                                             const clf_coro *coro)
+{
+    struct walk walk = begin_walk(coro);
+    if (walk.size != (uintptr_t)coro - walk.sp ||
+        coro->block.entry != (clf_entry_fn *)(void (*)(void))clf_fiber_main)
+        return;
+    uintptr_t last_sp = 0, sp_before = 0;
+    for (unsigned depth = 0; !clf__is_root_address(walk.pc); depth++) {
+        sp_before = last_sp;
+        last_sp = walk.sp;
+        if (depth == CLF_FLIGHT_DEPTH || !advance(&walk, step_at(cache, walk.pc), 0))
+            return;
+    }
+    cache->entry_depth = sp_before ? (uintptr_t)coro - sp_before : 0;
 }
 
 uint16_t clf__place_of_suspended(struct clf_place_cache *cache, const clf_coro *coro)
 {
-    const uintptr_t least_page = 4096;
-    uintptr_t pc = (uintptr_t)coro->block.pc, frames[CLF_FLIGHT_DEPTH];
-    uintptr_t sp = (uintptr_t)coro->block.own.sp, fp = (uintptr_t)coro->block.own.fp;
-    const uintptr_t low = sp;
-    size_t size = (uintptr_t)coro - sp, depth = 0;
-    if (CLF_UNLIKELY(size > least_page) && (sp < (uintptr_t)coro->stack || sp > (uintptr_t)coro))
-        size = least_page - sp % least_page;
+    struct walk walk = begin_walk(coro);
+    uintptr_t frames[CLF_FLIGHT_DEPTH], stop = (uintptr_t)coro - cache->entry_depth;
+    const struct clf_step *step;
     uint64_t hash = 0;
-    while (pc) {
-        const struct clf_step *step = step_entry(cache, pc);
-        if (CLF_UNLIKELY(!step->pc))
-            step = learn_step(cache, pc);
-        if (step->kind == STEP_ROOT)
+    size_t depth = 0;
+    do {
+        if ((step = step_at(cache, walk.pc))->kind == STEP_ROOT)
             break;
-        hash = mix(hash, frames[depth++] = pc);
-        if (depth == CLF_FLIGHT_DEPTH || step->kind == STEP_LAST)
-            break;
-        /* A branch of its own, so that the CPU need not wait for the step to follow the chain. */
-        if (step->kind == STEP_FRAME_RECORD) {
-            sp = fp + 2 * WORD;
-            pc = load(fp + WORD, low, size);
-            fp = load(fp, low, size);
-        } else {
-            sp = (step->kind == STEP_FROM_FP ? fp : sp) + (uintptr_t)(intptr_t)step->cfa;
-            pc = load(sp + (uintptr_t)step->saved_pc * WORD, low, size);
-            if (step->saved_fp)
-                fp = load(sp + (uintptr_t)step->saved_fp * WORD, low, size);
-        }
-        pc = clf__strip_signature(pc);
-    }
+        hash = mix(hash, frames[depth++] = walk.pc);
+    } while (depth < CLF_FLIGHT_DEPTH && advance(&walk, step, stop));
+    if (CLF_UNLIKELY(!cache->entry_depth) && clf__is_root_address(walk.pc))
+        find_entry_depth(cache, coro);
     return depth ? number_of(cache, frames, depth, hash) : 0;
 }

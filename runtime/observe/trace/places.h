@@ -17,6 +17,10 @@ enum {
 /* One thread's tables. Zeroed, they are empty. Each is emptied when it is half full. */
 struct clf_place_cache {
     unsigned step_count, known_count;
+    /* How far below a plain fiber's coroutine clf_fiber_main has its stack pointer, or 0 until that
+     * has been seen. A walk ends there, since the frames beyond say nothing and are seldom cached.
+     */
+    size_t entry_depth;
     /* How to get from the frame at a return address to its caller's. */
     struct clf_step {
         uint64_t pc : 56, kind : 8;

@@ -90,6 +90,7 @@ static struct clf_trace_ring *renew(struct clf_trace_ring *ring, const struct cl
         header->thread.runtime = worker ? (uintptr_t)worker->runtime : 0;
         header->thread.worker = worker ? worker->index : 0;
         header->thread.tid = worker ? (uint32_t)worker->tid : 0;
+        ring->io_wakes_end = UINT64_MAX;
         ring->turn_began_at = ring->usage_at = 0;
         header->serial = ++last_serial;
     }

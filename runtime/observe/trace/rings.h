@@ -16,8 +16,9 @@ struct clf_trace_ring {
     int64_t turn_began_at;      /* 0 between turns */
     int64_t long_turn_ended_at; /* the latest that made a poll late */
     int64_t awoke_at;
-    int64_t usage_at;    /* when it last recorded one; 0 if the worker has slept since */
-    uint64_t last_ended; /* the id of the fiber that ended last */
+    uint64_t io_wakes_end; /* `head` just after the latest wake that a poll made */
+    int64_t usage_at;      /* when it last recorded one; 0 if the worker has slept since */
+    uint64_t last_ended;   /* the id of the fiber that ended last */
     bool is_taken;
     struct clf_flight_record spare[128]; /* serves as the ring if there is no memory for one */
     struct clf_place_cache places;

@@ -54,6 +54,16 @@ static __attribute__((noinline)) void put_usage(struct clf_trace_ring *ring, int
     errno = callers_errno;
 }
 
+/* Recording touches cache lines that a direct switch does not: one of this fiber's coroutine, as it
+ * leaves for the worker's loop, and two of the next fiber's record. Any of these may be NULL. */
+static inline void prefetch_for_turn(const struct clf_event *run)
+{
+    uintptr_t next = (uintptr_t)run->worker->queue.first_ready;
+    __builtin_prefetch((const void *)((uintptr_t)run->fiber->coro + offsetof(clf_coro, watched)));
+    __builtin_prefetch((const void *)(next + offsetof(clf_fiber, fn)));
+    __builtin_prefetch((const void *)(next + offsetof(clf_fiber, id)));
+}
+
 static inline void begin_turn(struct clf_trace_ring *ring, int64_t now, const clf_fiber *fiber)
 {
     if (CLF_UNLIKELY(now - ring->usage_at >= USAGE_INTERVAL_NS))
@@ -164,15 +174,23 @@ static inline void woken_by_io(const struct clf_trace_ring *ring, const struct c
         ask_when_data_came(task, record);
 }
 
-static inline void wake(struct clf_trace_ring *ring, int64_t now, const struct clf_event *event)
+static inline void wake(struct clf_trace_ring *ring, const struct clf_event *event)
 {
     const struct clf_task *task = &event->fiber->task;
     const clf_fiber *waker = clf__fiber_self();
-    struct clf_flight_record record = record_of(CLF_FLIGHT_WAKE, now, event->fiber);
+    struct clf_flight_record record = record_of(CLF_FLIGHT_WAKE, 0, event->fiber);
     record.reason = CLF_PEEK(task->reason);
     record.awaited = kind_of_awaited(task, record.reason);
     bool is_io = record.reason >= CLF_WAIT_POLL && record.reason != CLF_WAIT_CLOSE &&
                  task->result != -EBADF; /* which is how clf_close ends a wait */
+    /* The fibers that a worker's poll wakes in a row share one reading of the clock. */
+    bool is_by_own_poll = is_io && task->result == 0 && !waker && event->worker == task->worker &&
+                          task->kind == CLF_PINNED;
+    uint64_t head = CLF_PEEK(ring->header.head);
+    record.time = is_by_own_poll && ring->io_wakes_end == head ? ring->clock.latest
+                                                               : clf__fast_clock_read(&ring->clock);
+    if (is_by_own_poll)
+        ring->io_wakes_end = head + 1;
     if (task->result == -ECANCELED) {
         record.detail = CLF_FLIGHT_BY_CANCEL;
         record.value = waker ? waker->id : 0;
@@ -212,16 +230,18 @@ static void put_workers_own(struct clf_trace_ring *ring, int64_t now, enum clf_f
 static inline __attribute__((always_inline)) void transcribe(struct clf_trace_ring *ring,
                                                              const struct clf_event *event)
 {
+    if (event->kind == CLF_EVENT_WAKE) {
+        wake(ring, event);
+        return;
+    }
     int64_t now = clf__fast_clock_read(&ring->clock);
     switch (event->kind) {
     case CLF_EVENT_RUN:
+        prefetch_for_turn(event);
         begin_turn(ring, now, event->fiber);
         break;
     case CLF_EVENT_PARK:
         park(ring, now, event->fiber);
-        break;
-    case CLF_EVENT_WAKE:
-        wake(ring, now, event);
         break;
     case CLF_EVENT_YIELD:
         yield(ring, now, event);
