@@ -110,9 +110,10 @@ struct clf_flight {
 bool clf_flight_read_file(struct clf_flight *flight, const char *path, const char *executable,
                           struct clf_search search, struct clf_error *error);
 
-/* Reads a live process. If `duration` is 0 and the recorder is on, it takes what the rings hold.
- * Otherwise it watches for that many nanoseconds (if 0, CLF_FLIGHT_DURATION_DEFAULT) or until
- * SIGINT or SIGTERM, having turned the recorder on if need be, and leaves it as it was. */
+/* Reads a live process. If `duration` is 0 and the program has turned the recorder on, it takes
+ * what the rings hold. Otherwise it watches for that many nanoseconds (if 0,
+ * CLF_FLIGHT_DURATION_DEFAULT) or until SIGINT or SIGTERM, having turned the recorder on if need
+ * be, and leaves it as it was. */
 bool clf_flight_read_process(struct clf_flight *flight, pid_t pid, int64_t duration,
                              struct clf_search search, struct clf_error *error);
 

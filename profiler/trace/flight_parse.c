@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "formats/flight/export.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -282,7 +283,9 @@ static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
     struct clf_flight_strand *strand = strand_of(parser, seen.thread);
     const struct clf_flight_event *last = turn_event(strand, true);
     uint32_t label = parser->label_indexes[seen.label];
-    if (last && (last->kind != CLF_FLIGHT_RUN || last->fiber != seen.fiber))
+    int64_t began_by = parser->end.until ? parser->end.until - CLF_FLIGHT_LONG_TURN_NS : TIME_MAX;
+    if (last &&
+        (last->kind != CLF_FLIGHT_RUN || last->fiber != seen.fiber || last->time > began_by))
         return true; /* the turn ended just afterwards */
     if (!last)
         prepend_run(parser, strand, seen.fiber, label, place_of_function(parser, seen.function));

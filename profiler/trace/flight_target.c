@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "control/control.h"
 #include "dump/live.h"
 #include "dump/stacks.h"
 #include "formats/flight/activity.h"
@@ -10,6 +11,7 @@
 #include "record/stop_signals.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -279,6 +281,10 @@ static int64_t watch(struct reading *reading, int64_t duration, int64_t offset)
 {
     struct clf_profile *profile = &reading->flight->profile;
     int64_t from = reading->export.from, until = from;
+    static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    struct sigaction actions[CLF_COUNT_OF(caught)];
+    for (size_t i = 0; i < CLF_COUNT_OF(caught); i++)
+        sigaction(caught[i], NULL, &actions[i]);
     clf_catch_signals();
     for (int64_t left; (left = duration - (until - from)) > 0 && !clf_take_signal();) {
         usleep((useconds_t)((left < DRAIN_INTERVAL_NS ? left : DRAIN_INTERVAL_NS) / 1000));
@@ -298,28 +304,45 @@ static int64_t watch(struct reading *reading, int64_t duration, int64_t offset)
             break;
         }
     }
+    for (size_t i = 0; i < CLF_COUNT_OF(caught); i++)
+        sigaction(caught[i], &actions[i], NULL);
     return until;
 }
 
-static bool read_live(struct reading *reading, int64_t duration, struct clf_error *error)
+static bool read_live(struct reading *reading, int64_t duration, int64_t *until,
+                      struct clf_error *error)
 {
-    int64_t until;
-    if (!clf_process_now(reading->dump.target.pid, &until))
-        return clf_fail(error, "failed", "the clock of %s cannot be read",
-                        reading->dump.target.name);
-    int64_t offset = until - clf__read_clock(CLOCK_MONOTONIC);
-    begin(reading, duration ? until : 0);
+    const struct clf_target *target = &reading->dump.target;
+    if (!clf_process_now(target->pid, until))
+        return clf_fail(error, "failed", "the clock of %s cannot be read", target->name);
+    int64_t offset = *until - clf__read_clock(CLOCK_MONOTONIC);
+    begin(reading, duration ? *until : 0);
     if (duration)
-        until = watch(reading, duration, offset);
+        *until = watch(reading, duration, offset);
     if (is_still_on(reading)) {
         find_long_turns(reading, clf__read_clock(CLOCK_MONOTONIC) + offset);
-        until = clf__read_clock(CLOCK_MONOTONIC) + offset;
-        take_rest(reading, until);
-    } else if (!duration) {
-        return clf_fail(error, "ended", "%s ended, or turned its recorder off, while it was read",
-                        reading->dump.target.name);
+        *until = clf__read_clock(CLOCK_MONOTONIC) + offset;
+        take_rest(reading, *until);
     }
-    return finish(reading, until, error);
+    return duration || is_still_on(reading) ||
+           clf_fail(error, "ended", "%s ended, or turned its recorder off, while it was read",
+                    target->name);
+}
+
+/* If another command has turned the recorder on, this shares its lease, which may end first. */
+static bool turn_on_and_read(struct reading *reading, pid_t pid, int64_t duration, int64_t *until,
+                             struct clf_error *error)
+{
+    struct clf_control *control = clf_control_attach(pid, CLF_CONTROL_TRACE, error);
+    bool succeeded =
+        control && clf_control_turn_on(control, 0, CLF_CONTROL_PATIENCE, error) &&
+        read_state(reading, error) &&
+        read_live(reading, duration ? duration : CLF_FLIGHT_DURATION_DEFAULT, until, error);
+    /* If its workers are stuck, it turns the recorder off as soon as one is free. */
+    if (succeeded && reading->turn_count == 0)
+        clf_control_turn_off(control, CLF_CONTROL_PATIENCE, &(struct clf_error){0});
+    clf_control_detach(control);
+    return succeeded;
 }
 
 bool clf_flight_read_process(struct clf_flight *flight, pid_t pid, int64_t duration,
@@ -327,12 +350,13 @@ bool clf_flight_read_process(struct clf_flight *flight, pid_t pid, int64_t durat
 {
     *flight = (struct clf_flight){.search = search};
     struct reading *reading = create(flight, CLF_FLIGHT_FROM_PROCESS);
-    bool succeeded =
-        clf_dump_open(&reading->dump, pid, NULL, NULL, search, error) &&
-        read_state(reading, error) &&
-        (reading->state.owners ||
-         clf_fail(error, "recorder_off", "the flight recorder of process %d is off", pid)) &&
-        read_live(reading, duration, error);
+    int64_t until = 0;
+    bool succeeded = clf_dump_open(&reading->dump, pid, NULL, NULL, search, error) &&
+                     read_state(reading, error) &&
+                     (reading->state.owners & CLF_FLIGHT_PROGRAM
+                          ? read_live(reading, duration, &until, error)
+                          : turn_on_and_read(reading, pid, duration, &until, error)) &&
+                     finish(reading, until, error);
     flight->pid = (uint32_t)pid;
     destroy(reading);
     return succeeded;

@@ -18,6 +18,7 @@
 #include <clearfiber/cxx/descriptor.hpp>
 #include <clearfiber/cxx/fiber.hpp>
 #include <clearfiber/cxx/fiber_local.hpp>
+#include <clearfiber/cxx/flight.hpp>
 #include <clearfiber/cxx/future.hpp>
 #include <clearfiber/cxx/group.hpp>
 #include <clearfiber/cxx/intercept.hpp>

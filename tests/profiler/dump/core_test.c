@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static bool uses_gcore;
@@ -22,12 +21,7 @@ static size_t core_size;
 static pid_t make_core(const char *script)
 {
     pid_t pid = start_subject(script);
-    if (uses_gcore)
-        assert_int_equal(run("gcore -o made %d && mv made.%d core", pid, pid).status, 0);
-    else
-        abort_subject();
-    stop_subject(NULL);
-    assert_int_equal(run("test ! -e core.%d || mv core.%d core", pid, pid).status, 0);
+    dump_core(pid, uses_gcore);
     int fd = open("core", O_RDWR | O_CLOEXEC);
     assert_true(fd >= 0);
     core_size = (size_t)lseek(fd, 0, SEEK_END);
@@ -230,16 +224,6 @@ TEST(random_damage_never_crashes_or_hangs_it)
     free(words);
 }
 
-static bool kernel_writes_cores_here(void)
-{
-    char pattern[16] = "";
-    FILE *file = fopen("/proc/sys/kernel/core_pattern", "re");
-    bool is_plain = file && fgets(pattern, sizeof pattern, file) && strcmp(pattern, "core\n") == 0;
-    if (file)
-        fclose(file);
-    return is_plain && setrlimit(RLIMIT_CORE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) == 0;
-}
-
 int run_core_tests(bool by_gcore)
 {
     const struct CMUnitTest kernel_tests[] = {
@@ -257,12 +241,8 @@ int run_core_tests(bool by_gcore)
         cmocka_unit_test_teardown(lost_stacks_are_explained, remove_core),
     };
     uses_gcore = by_gcore;
-    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
-    if (by_gcore ? system("command -v gcore >/dev/null") != 0 : !kernel_writes_cores_here()) {
-        puts(by_gcore ? "skipped: there is no gcore"
-                      : "skipped: kernel.core_pattern is not `core`, or cores are limited");
+    if (!can_make_cores(by_gcore))
         return TEST_SKIPPED;
-    }
     return by_gcore ? cmocka_run_group_tests(gcore_tests, enter_scratch, leave_scratch)
                     : cmocka_run_group_tests(kernel_tests, enter_scratch, leave_scratch);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -75,6 +76,37 @@ struct outcome run(const char *format, ...)
     struct outcome outcome = shell(script);
     free(script);
     return outcome;
+}
+
+static bool kernel_writes_cores_here(void)
+{
+    char pattern[16] = "";
+    FILE *file = fopen("/proc/sys/kernel/core_pattern", "re");
+    bool is_plain = file && fgets(pattern, sizeof pattern, file) && strcmp(pattern, "core\n") == 0;
+    if (file)
+        fclose(file);
+    return is_plain && setrlimit(RLIMIT_CORE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) == 0;
+}
+
+bool can_make_cores(bool by_gcore)
+{
+    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+    if (by_gcore ? system("command -v gcore >/dev/null") != 0 : !kernel_writes_cores_here()) {
+        puts(by_gcore ? "skipped: there is no gcore"
+                      : "skipped: kernel.core_pattern is not `core`, or cores are limited");
+        return false;
+    }
+    return true;
+}
+
+void dump_core(pid_t pid, bool by_gcore)
+{
+    if (by_gcore)
+        assert_int_equal(run("gcore -o made %d && mv made.%d core", pid, pid).status, 0);
+    else
+        abort_subject();
+    stop_subject(NULL);
+    assert_int_equal(run("test ! -e core.%d || mv core.%d core", pid, pid).status, 0);
 }
 
 json_t *dump_file(const char *arguments)

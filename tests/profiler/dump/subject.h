@@ -17,6 +17,12 @@ long tell_subject(char letter);
 /* Has it abort, and waits for that. */
 void abort_subject(void);
 
+/* If not, it prints why. */
+bool can_make_cores(bool by_gcore);
+
+/* Ends the subject, and leaves its core in the file `core`. */
+void dump_core(pid_t pid, bool by_gcore);
+
 /* A cmocka teardown. */
 int stop_subject(void **state);
 

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
-#define FLIGHT_TEST(name) cmocka_unit_test_teardown(name, forget_flight)
 
 static inline __attribute__((always_inline)) clf_fiber *start(clf_fn *fn, void *arg,
                                                               const char *label)

@@ -34,6 +34,7 @@ void record(void *(*fn)(void *), unsigned workers);
 
 /* A cmocka teardown. */
 int forget_flight(void **state);
+#define FLIGHT_TEST(name) cmocka_unit_test_teardown(name, forget_flight)
 
 /* The first event of that kind and label; the first must exist, and the second returns NULL. */
 const struct clf_flight_event *event_of(const char *label, enum clf_flight_kind kind);
@@ -52,8 +53,7 @@ bool has_warning(const char *words);
 
 int run_events_tests(void);
 int run_saving_tests(void);
-int run_file_tests(void);
-int run_live_tests(void);
-int run_core_tests(bool by_gcore);
+int run_process_tests(void);
+int run_dumped_tests(bool by_gcore);
 
 #endif

@@ -1,6 +1,8 @@
 // Whatever runs a callable: fibers, futures, groups, runtimes and coroutines.
 #include "cxx_test.hpp"
 
+#include <unistd.h>
+
 #include <thread>
 
 static void sleep_forever()
@@ -497,4 +499,28 @@ FIBER_TEST(a_generator_yields_waits_and_throws)
     clf::generator<std::string> copies(
         [kept = std::string("kept")](auto &yield) { yield(kept), yield(kept); });
     REQUIRE(copies.next() == "kept" && copies.next() == "kept" && !copies.next());
+}
+
+// Under ThreadSanitizer too, while other workers and a pool write to their rings.
+FIBER_TEST(the_flight_recorder_saves_while_it_is_on)
+{
+    std::string path = "/tmp/clearfiber-test-" + std::to_string(getpid()) + ".flight";
+    REQUIRE(!clf::flight_recorder::save(path.c_str()));
+    {
+        clf::flight_recorder recorder({4096, ""});
+        static_cast<void>(clf::flight_recorder());
+        std::atomic<bool> is_saved{false};
+        auto stay_busy = [&] {
+            while (!is_saved)
+                clf::blocking([] {});
+        };
+        clf::fiber first(stay_busy), second(stay_busy);
+        REQUIRE(clf::flight_recorder::save(path.c_str(), 2s));
+        is_saved = true;
+        REQUIRE_ERROR(invalid_argument, clf::flight_recorder::save("/tmp"));
+        first.join();
+        second.join();
+    }
+    REQUIRE(unlink(path.c_str()) == 0);
+    REQUIRE(!clf::flight_recorder::save(path.c_str()));
 }
