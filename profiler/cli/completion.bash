@@ -35,7 +35,7 @@ _clearfiber_offer_values() {
     check,--call-graph) _clearfiber_offer "$1" -W 'fp dwarf both' ;;
     record,--call-graph) _clearfiber_offer "$1" -W 'fp dwarf' ;;
     report,--format) _clearfiber_offer "$1" -W 'text json folded svg html callgrind dot pprof' ;;
-    diff,--format) _clearfiber_offer "$1" -W 'text json svg' ;;
+    diff,--format) _clearfiber_offer "$1" -W 'text json svg html' ;;
     *,--weight) _clearfiber_offer "$1" -W 'period samples' ;;
     *,--by) _clearfiber_offer "$1" -W 'function line file object thread label' ;;
     *,-o | *,--output | *,--kallsyms) _clearfiber_offer "$1" -f ;;

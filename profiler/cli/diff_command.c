@@ -107,7 +107,7 @@ const struct clf_command clf_diff_command = {
         "Exit status: 0 done; 1 past --fail-above; 2 could not be done, or judged.\n"
         "\n"
         "Examples:\n"
-        "  clearfiber diff old.data new.data -o change.svg\n"
+        "  clearfiber diff old.data new.data -o change.html\n"
         "  clearfiber diff --fail-above 5 main.data branch.data\n",
     .operands = CLF_FILES,
     .reads_standard_input = true,

@@ -113,7 +113,7 @@ const struct clf_option clf_option_table[] = {
      'o', TEXT(output)},
     {CLF_REPORT, "format", "FORMAT", "text, json, folded, svg, html, callgrind, dot or pprof",
      TEXT(format)},
-    {CLF_DIFF, "format", "FORMAT", "text, json, or svg: a red-and-blue flame graph",
+    {CLF_DIFF, "format", "FORMAT", "text, json, html, or svg: a red-and-blue flame graph",
      TEXT(format)},
     {CLF_REPORT, "tree", NULL, "text: top-down, in place of the flat table",
      FLAG(layout.as_tree), .unlisted = CLF_DIFF},

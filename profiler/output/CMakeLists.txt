@@ -3,6 +3,7 @@ target_sources(clearfiber_profiler PRIVATE
     check_json.c
     check_text.c
     columns.c
+    diff_html.c
     diff_json.c
     diff_svg.c
     diff_text.c
@@ -51,11 +52,15 @@ set(page_scripts
     pointer.js
     keys.js
     source.js
+    noise.js
+    change.js
+    change_view.js
     main.js)
 set(page_styles
     report.css
     timeline.css
-    source.css)
+    source.css
+    change.css)
 list(TRANSFORM page_scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
 list(TRANSFORM page_styles PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/html/)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

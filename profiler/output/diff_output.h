@@ -21,6 +21,6 @@ static inline const char *clf_side_name(int side)
 
 typedef void clf_diff_writer(const struct clf_diff_report *report, FILE *stream);
 
-clf_diff_writer clf_write_diff_text, clf_write_diff_json, clf_write_diff_svg;
+clf_diff_writer clf_write_diff_text, clf_write_diff_json, clf_write_diff_svg, clf_write_diff_html;
 
 #endif

@@ -27,7 +27,7 @@
 #define ROWS_OF_THIN 6
 
 /* In percentage points: the change that gets the full colour, and the least that gets any where the
- * noise is unknown. html/change.js has the same scale. */
+ * noise is unknown. html/change_view.js has the same scale. */
 #define FULL_CHANGE 10.0
 #define LEAST_CHANGE 0.5
 

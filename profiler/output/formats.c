@@ -12,7 +12,7 @@ static const struct clf_format formats[] = {
     {"json", {NULL}, clf_write_json, clf_write_diff_json, true},
     {"folded", {"collapsed"}, clf_write_folded, NULL, true},
     {"svg", {NULL}, clf_write_svg, clf_write_diff_svg, false},
-    {"html", {"htm"}, clf_write_html, NULL, false},
+    {"html", {"htm"}, clf_write_html, clf_write_diff_html, false},
     {"callgrind", {NULL}, clf_write_callgrind, NULL, true},
     {"dot", {"gv"}, clf_write_dot, NULL, false},
     {"pprof", {"pb.gz", "pb", "pprof.gz"}, clf_write_pprof, NULL, true},

@@ -6,53 +6,21 @@
 
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-
-#include "html_page.h" /* made by html/embed.cmake */
 
 static void put_event(const struct clf_view *view, const struct clf_notes *notes,
                       struct clf_source_files *sources, FILE *stream)
 {
-    fputs("{\"name\":", stream);
-    clf_html_put_string(view->event->name, stream);
-    fputs(",\"unit\":", stream);
-    clf_html_put_string(view->unit, stream);
-    struct clf_weight cut = clf_view_cut(view);
-    fprintf(stream,
-            ",\"samples\":%" PRIu64 ",\"period\":%" PRIu64 ",\"wholeSamples\":%" PRIu64
-            ",\"cutSamples\":%" PRIu64 ",\"cutPeriod\":%" PRIu64 ",\"notes\":[",
-            view->total.samples, view->total.period, view->by_verdict[CLF_STACK_WHOLE].samples,
-            cut.samples, cut.period);
+    fputc('{', stream);
+    clf_html_put_totals(view, stream);
+    fputs(",\"notes\":[", stream);
     for (size_t i = 0; i < notes->count; i++) {
         fputs(i ? "," : "", stream);
         clf_html_put_string(notes->lines[i], stream);
     }
-
-    /* A function is its name, the indexes in "files" of its object and its source file, whether
-     * it is in the kernel, and its short name if that differs. */
-    struct clf_intern files = {0};
-    fputs("],\n\"functions\":[", stream);
-    for (uint32_t i = 0; i < view->function_count; i++) {
-        const struct clf_function *function = &view->functions[i];
-        fputs(i ? ",[" : "[", stream);
-        clf_html_put_string(function->name, stream);
-        uint32_t object = clf_intern(&files, &function->object, sizeof function->object);
-        uint32_t file = clf_intern(&files, &function->file, sizeof function->file);
-        fprintf(stream, ",%u,%u,%d", object, file, function->is_kernel);
-        if (function->short_name != function->name) {
-            fputc(',', stream);
-            clf_html_put_string(function->short_name, stream);
-        }
-        fputc(']', stream);
-    }
-    fputs("],\n\"files\":[", stream);
-    for (uint32_t i = 0; i < files.count; i++) {
-        fputs(i ? "," : "", stream);
-        clf_html_put_string(*(const char **)files.entries[i].key, stream);
-    }
-    clf_intern_deinit(&files);
-    fputs("],\n\"paths\":\"", stream);
+    fputc(']', stream);
+    clf_html_put_functions(view, stream);
+    fputs(",\n\"paths\":\"", stream);
     uint32_t *order = clf_html_path_order(view);
     clf_html_put_paths(view, order, stream);
     fputc('"', stream);
@@ -80,10 +48,8 @@ void clf_write_html(const struct clf_report *report, FILE *stream)
 {
     const struct clf_view *view = report->view;
     const struct clf_profile *profile = view->profile;
-    fwrite(page_head, 1, sizeof page_head, stream);
-    fputs("{\"title\":", stream);
-    clf_html_put_string(report->layout->title, stream);
-    fprintf(stream, ",\"isPartial\":%s,\"threads\":[", profile->partial ? "true" : "false");
+    clf_html_begin(report->layout->title, profile->partial != NULL, stream);
+    fputs(",\"threads\":[", stream);
     for (uint32_t i = 0; i <= profile->threads.count; i++) {
         const struct clf_thread *thread = clf_profile_thread(profile, i);
         bool is_kept = clf_filter_keeps_thread(&view->options->filter, profile, i);
@@ -103,6 +69,6 @@ void clf_write_html(const struct clf_report *report, FILE *stream)
             put_other_event(report, event, stream);
         }
     }
-    fputs("]}", stream);
-    fwrite(page_tail, 1, sizeof page_tail, stream);
+    fputc(']', stream);
+    clf_html_end(stream);
 }

@@ -3,7 +3,10 @@
 #include "base/escape.h"
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "html_page.h" /* made by html/embed.cmake */
 
 void clf_html_put_string(const char *raw, FILE *stream)
 {
@@ -77,4 +80,58 @@ void clf_html_put_paths(const struct clf_view *view, const uint32_t *order, FILE
         clf_html_put_number(each && each == last_each ? 0 : period + 1, stream);
         last_each = each;
     }
+}
+
+void clf_html_begin(const char *title, bool is_partial, FILE *stream)
+{
+    fwrite(page_head, 1, sizeof page_head, stream);
+    fputs("{\"title\":", stream);
+    clf_html_put_string(title, stream);
+    fprintf(stream, ",\"isPartial\":%s", is_partial ? "true" : "false");
+}
+
+void clf_html_end(FILE *stream)
+{
+    fputc('}', stream);
+    fwrite(page_tail, 1, sizeof page_tail, stream);
+}
+
+void clf_html_put_totals(const struct clf_view *view, FILE *stream)
+{
+    fputs("\"name\":", stream);
+    clf_html_put_string(view->event->name, stream);
+    fputs(",\"unit\":", stream);
+    clf_html_put_string(view->unit, stream);
+    struct clf_weight cut = clf_view_cut(view);
+    fprintf(stream,
+            ",\"samples\":%" PRIu64 ",\"period\":%" PRIu64 ",\"wholeSamples\":%" PRIu64
+            ",\"cutSamples\":%" PRIu64 ",\"cutPeriod\":%" PRIu64,
+            view->total.samples, view->total.period, view->by_verdict[CLF_STACK_WHOLE].samples,
+            cut.samples, cut.period);
+}
+
+void clf_html_put_functions(const struct clf_view *view, FILE *stream)
+{
+    struct clf_intern files = {0};
+    fputs(",\n\"functions\":[", stream);
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        const struct clf_function *function = &view->functions[i];
+        fputs(i ? ",[" : "[", stream);
+        clf_html_put_string(function->name, stream);
+        uint32_t object = clf_intern(&files, &function->object, sizeof function->object);
+        uint32_t file = clf_intern(&files, &function->file, sizeof function->file);
+        fprintf(stream, ",%u,%u,%d", object, file, function->is_kernel);
+        if (function->short_name != function->name) {
+            fputc(',', stream);
+            clf_html_put_string(function->short_name, stream);
+        }
+        fputc(']', stream);
+    }
+    fputs("],\n\"files\":[", stream);
+    for (uint32_t i = 0; i < files.count; i++) {
+        fputs(i ? "," : "", stream);
+        clf_html_put_string(*(const char **)files.entries[i].key, stream);
+    }
+    clf_intern_deinit(&files);
+    fputc(']', stream);
 }

@@ -25,4 +25,15 @@ uint32_t *clf_html_path_order(const struct clf_view *view);
  * period per sample is the previous path's. */
 void clf_html_put_paths(const struct clf_view *view, const uint32_t *order, FILE *stream);
 
+/* Write the page up to the first members of its data, and from the end of the last. */
+void clf_html_begin(const char *title, bool is_partial, FILE *stream);
+void clf_html_end(FILE *stream);
+
+/* The first members of an event: its name and unit, and the weights of its whole and cut stacks. */
+void clf_html_put_totals(const struct clf_view *view, FILE *stream);
+
+/* Two further members. A function is its name, the indexes in "files" of its object and its source
+ * file, whether it is in the kernel, and its short name if that differs. */
+void clf_html_put_functions(const struct clf_view *view, FILE *stream);
+
 #endif

@@ -162,10 +162,11 @@ static void find_unsettled_names(const struct matcher *matcher, struct clf_inter
     }
 }
 
-/* The title without the id, for the caller to free. A thread has its program's name unless it sets
- * one, so it follows a renamed program. */
-static char *common_thread_name(const struct clf_path_pairs *objects, const char *title)
+/* It is the title without the id. A thread has its program's name unless it sets one, so it follows
+ * a renamed program. */
+char *clf_matching_thread_name(const struct clf_matching *matching, const char *title)
 {
+    const struct clf_path_pairs *objects = &matching->objects.paths;
     size_t length = clf_untagged_length(title);
     bool has_id = strspn(title + length, " [0123456789]") == strlen(title + length);
     char *name = clf_format("%.*s", (int)(has_id ? length : strlen(title)), title);
@@ -204,7 +205,7 @@ static char *common_symbol(struct matcher *matcher, const struct member *member,
             return clf_format("%s", path);
         return clf_format("[%s]", basename(path));
     case CLF_ROW_THREAD:
-        return common_thread_name(&matcher->matching->objects.paths, symbol);
+        return clf_matching_thread_name(matcher->matching, symbol);
     default:
         break;
     }

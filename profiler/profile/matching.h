@@ -32,4 +32,8 @@ void clf_matching_init(struct clf_matching *matching,
                        const struct clf_view *const views[CLF_SIDES]);
 void clf_matching_deinit(struct clf_matching *matching);
 
+/* The name under which a thread of either side is matched, from its title. For the caller to free.
+ */
+char *clf_matching_thread_name(const struct clf_matching *matching, const char *title);
+
 #endif

@@ -2,7 +2,7 @@
 /* global List, byId, choose, element, hooks, isSome, nameCell, profile, weightCell */
 'use strict';
 
-/** @type {Call[][]} The callers, and the callees. */
+/** @type {CallRow[][]} The callers, and the callees. */
 let calls = [[], []];
 
 const callLists = ['callers', 'callees'].map((id, side) => {
@@ -19,20 +19,28 @@ const callLists = ['callers', 'callees'].map((id, side) => {
     }});
 });
 
+/**
+ * `all` stands for nothing: as a caller where the function is a root, as a callee for its self.
+ * @param {Func} func @returns {CallRow[][]}
+ */
+function callRows(func) {
+    const lists = profile.calls(func);
+    if (isSome(func.self))
+        lists[1].push({func: profile.all, ...func.self});
+    return lists.map(list => list.sort((a, b) => b.period - a.period)
+        .map(call => ({func: call.func, cell: () => weightCell(call)})));
+}
+
 /** @param {Func} func */
 function showCalls(func) {
-    // `all` stands for nothing: as a caller where the function is a root, as a callee for its self.
-    calls = profile.calls(func);
-    if (isSome(func.self))
-        calls[1].push({func: profile.all, ...func.self});
+    calls = (hooks.callRows || callRows)(func);
     calls.forEach((list, side) => {
-        list.sort((a, b) => b.period - a.period);
         callLists[side].active = 0;
         callLists[side].show(list.length, index => {
             const call = list[index], isCaller = side === 0;
             return [call.func !== profile.all ? nameCell(call.func)
                 : element('td', 'name rest', isCaller ? '(nothing: it is the root)' : '(nothing: its self)'),
-            hooks.callCell ? hooks.callCell(call, isCaller) : weightCell(call)];
+            call.cell()];
         }, 'No samples');
     });
 }

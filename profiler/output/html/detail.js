@@ -49,8 +49,8 @@ function showDetail() {
     if (!func)
         return;
     byId('facts').replaceChildren(...[
-        `Total ${percent(func.total.period)} · ${describe(func.total)}`,
-        `Self ${percent(func.self.period)} · ${describe(func.self)}`,
+        ...hooks.weightFacts ? hooks.weightFacts(func) : [`Total ${percent(func.total.period)} · ${describe(func.total)}`,
+            `Self ${percent(func.self.period)} · ${describe(func.self)}`],
         ...hooks.functionFacts.map(fact => fact(func)), locationOf(func),
     ].filter(Boolean).map(fact => Object.assign(element('span', '', fact), {title: fact})));
     for (const panel of hooks.panels) {

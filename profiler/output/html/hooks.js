@@ -9,6 +9,7 @@
  *     Widths are in pixels. A narrow table uses compactWidth, and drops the column if that is 0.
  * @typedef {{id: string, title: string, key: string, element: HTMLElement,
  *     show: (func: Func) => void}} Panel
+ * @typedef {{func: Func, cell: () => HTMLElement}} CallRow
  * @typedef {{key: string, help: string, run: () => void}} Shortcut
  */
 
@@ -28,14 +29,16 @@ const hooks = {
     frameFacts: [],
     /** @type {((func: Func) => string)[]} Lines under the chosen function's name. */
     functionFacts: [],
+    /** @type {((func: Func) => string[])?} In place of the lines about its total and its self. */
+    weightFacts: null,
 
     /** @type {Column[]} The table's columns after the name. */
     columns: [],
     defaultSort: 'self',
     /** @type {(func: Func) => boolean} */
     isListed: ({total}) => total.samples > 0 || total.period > 0,
-    /** @type {((call: Call, isCaller: boolean) => HTMLElement)?} In place of a call's weight. */
-    callCell: null,
+    /** @type {((func: Func) => CallRow[][])?} In place of the usual callers and callees. */
+    callRows: null,
 
     /** @type {Panel[]} The tabs about the chosen function. `show` runs only for the open one. */
     panels: [],

@@ -8,7 +8,8 @@
  *     cutSamples: number, cutPeriod: number, notes: string[], files: string[], paths: string,
  *     functions: [string, number, number, number, string?][], timeline?: TimelineData?,
  *     source?: SourceData}} EventData
- * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
+ * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[],
+ *     comparison?: ComparisonData}} Data
  * @typedef {Weight & {leaf: number, thread: number}} Path
  * @typedef {{id: number, name: string, short: string, object: string, file: string,
  *     isKernel: boolean, isMatch: boolean, self: Weight, total: Weight}} Func

@@ -1,0 +1,189 @@
+/* A comparison as the report's web page. Its one event has the paths of both recordings, and each
+ * thread belongs to one of them. html/change.js sums the two apart. */
+#include "output/diff_output.h"
+
+#include "base/memory.h"
+#include "output/html_data.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The unit in which a path's uneven periods are written. html/change.js has the same. */
+#define UNEVENNESS_UNIT 0x1p-20
+
+struct page_thread {
+    const char *name, *label; /* interned */
+    uint64_t side;            /* 64 bits, so no padding is hashed */
+};
+
+/* Of `view`, only the functions and paths are of use. A location is its function's number. */
+struct both_sides {
+    struct clf_view view;
+    struct clf_intern threads, strings, path_keys;
+};
+
+static uint32_t add_thread(struct both_sides *both, const struct clf_matching *matching, int side,
+                           uint32_t number)
+{
+    const struct clf_thread *thread = clf_profile_thread(matching->views[side].profile, number);
+    char *title = clf_thread_title(thread), *name = clf_matching_thread_name(matching, title);
+    struct page_thread key = {
+        clf_intern_string(&both->strings, name),
+        clf_intern_string(&both->strings, thread->label ? thread->label : CLF_NO_LABEL),
+        (uint64_t)side};
+    free(name);
+    free(title);
+    return clf_intern(&both->threads, &key, sizeof key);
+}
+
+static void add_side(struct both_sides *both, const struct clf_matching *matching, int side)
+{
+    const struct clf_view *own = &matching->views[side];
+    struct clf_view *view = &both->view;
+    /* For each of the profile's threads, its number on the page plus one. */
+    uint32_t *thread_of = clf_alloc(own->profile->threads.count + 1, sizeof *thread_of);
+    for (const struct clf_path *path = own->paths; path < own->paths + own->path_count; path++) {
+        if (!thread_of[path->thread])
+            thread_of[path->thread] = add_thread(both, matching, side, path->thread) + 1;
+        uint32_t *key = clf_alloc(path->depth + 1, sizeof *key);
+        for (uint32_t i = 0; i < path->depth; i++)
+            key[i] = own->function_at[path->locations[i]];
+        key[path->depth] = thread_of[path->thread] - 1;
+        uint32_t number = clf_intern(&both->path_keys, key, (path->depth + 1) * sizeof *key);
+        if (number == view->path_count) {
+            view->paths = clf_grow(view->paths, view->path_count++, sizeof *view->paths);
+            view->paths[number] =
+                (struct clf_path){.locations = both->path_keys.entries[number].key,
+                                  .depth = path->depth,
+                                  .thread = key[path->depth]};
+        }
+        clf_weight_add(&view->paths[number].weight, path->weight);
+        view->paths[number].squares += path->squares;
+        free(key);
+    }
+    free(thread_of);
+}
+
+static void both_sides_init(struct both_sides *both, const struct clf_matching *matching)
+{
+    const struct clf_view *after = &matching->views[CLF_AFTER];
+    *both = (struct both_sides){
+        .view = {.functions = after->functions,
+                 .function_count = after->function_count,
+                 .function_at = clf_alloc(after->function_count, sizeof *after->function_at)}};
+    for (uint32_t i = 0; i < after->function_count; i++)
+        both->view.function_at[i] = i;
+    for (int side = 0; side < CLF_SIDES; side++)
+        add_side(both, matching, side);
+}
+
+static void both_sides_deinit(struct both_sides *both)
+{
+    free(both->view.function_at);
+    free(both->view.paths);
+    clf_intern_deinit(&both->threads);
+    clf_intern_deinit(&both->strings);
+    clf_intern_deinit(&both->path_keys);
+}
+
+static void put_threads(const struct clf_intern *threads, FILE *stream)
+{
+    fputs(",\"threads\":[", stream);
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const struct page_thread *thread = threads->entries[i].key;
+        fputs(i ? ",[" : "[", stream);
+        clf_html_put_string(thread->name, stream);
+        fputc(',', stream);
+        clf_html_put_string(thread->label, stream);
+        fprintf(stream, ",\"%s\"]", clf_side_name((int)thread->side));
+    }
+    fputc(']', stream);
+}
+
+/* By how much each path's sum of squared periods exceeds what equal periods would give. */
+static void put_unevenness(const struct clf_view *view, const uint32_t *order, FILE *stream)
+{
+    for (uint32_t i = 0; i < view->path_count; i++) {
+        const struct clf_path *path = &view->paths[order[i]];
+        double period = (double)path->weight.period;
+        double ratio =
+            period > 0 ? path->squares / period * (double)path->weight.samples / period : 1;
+        clf_html_put_number((uint64_t)fmin(round(fmax(ratio - 1, 0) / UNEVENNESS_UNIT), 0x1p52),
+                            stream);
+    }
+}
+
+static void put_note(const char *about, const char *note, const char **separator, FILE *stream)
+{
+    char *text = clf_format("%s: %s", about, note);
+    fputs(*separator, stream);
+    clf_html_put_string(text, stream);
+    free(text);
+    *separator = ",";
+}
+
+static void put_notes(const struct clf_diff_report *report, FILE *stream)
+{
+    const struct clf_gate *gate = report->gate;
+    const char *separator = "";
+    if (gate->reason)
+        put_note(gate->verdict == CLF_GATE_FAILED   ? "The gate failed"
+                 : gate->verdict == CLF_GATE_PASSED ? "The gate passed"
+                                                    : "The gate could not judge",
+                 gate->reason, &separator, stream);
+    for (size_t i = 0; i < gate->warning_count; i++)
+        put_note("Warning", gate->warnings[i], &separator, stream);
+    for (int side = 0; side < CLF_SIDES; side++) {
+        for (size_t i = 0; i < report->notes[side]->count; i++) {
+            const char *note =
+                clf_note_for_people(report->notes[side], i, &report->diff->matching.views[side]);
+            if (note)
+                put_note(side == CLF_BEFORE ? "Before" : "After", note, &separator, stream);
+        }
+    }
+}
+
+static void put_comparison(const struct clf_diff_report *report, const struct clf_view *both,
+                           const uint32_t *order, FILE *stream)
+{
+    const struct clf_diff *diff = report->diff;
+    fprintf(stream,
+            ",\n\"comparison\":{\"knowsNoise\":%s,\"leastSamples\":%d,\"drift\":%.9g,\"sides\":[",
+            diff->knows_noise ? "true" : "false", CLF_DIFF_SAMPLES_MIN, diff->drift / 100);
+    for (int side = 0; side < CLF_SIDES; side++) {
+        fputs(side ? ",{" : "{", stream);
+        clf_html_put_totals(&diff->matching.views[side], stream);
+        fputc('}', stream);
+    }
+    fputs("],\"unevenness\":\"", stream);
+    put_unevenness(both, order, stream);
+    fputs("\"}", stream);
+}
+
+void clf_write_diff_html(const struct clf_diff_report *report, FILE *stream)
+{
+    const struct clf_view *views = report->diff->matching.views;
+    struct both_sides both;
+    both_sides_init(&both, &report->diff->matching);
+    uint32_t *order = clf_html_path_order(&both.view);
+    char *title = clf_format("%s \u2192 %s", report->names[CLF_BEFORE], report->names[CLF_AFTER]);
+    clf_html_begin(title, views[CLF_BEFORE].profile->partial || views[CLF_AFTER].profile->partial,
+                   stream);
+    put_threads(&both.threads, stream);
+    put_comparison(report, &both.view, order, stream);
+    fputs(",\n\"events\":[{", stream);
+    clf_html_put_totals(&views[CLF_AFTER], stream);
+    fputs(",\"notes\":[", stream);
+    put_notes(report, stream);
+    fputc(']', stream);
+    clf_html_put_functions(&both.view, stream);
+    fputs(",\n\"paths\":\"", stream);
+    clf_html_put_paths(&both.view, order, stream);
+    fputs("\"}]", stream);
+    clf_html_end(stream);
+    free(title);
+    free(order);
+    both_sides_deinit(&both);
+}
