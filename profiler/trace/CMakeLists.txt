@@ -3,6 +3,7 @@ target_sources(clearfiber_profiler PRIVATE
     flight_merge.c
     flight_parse.c
     flight_places.c
+    flight_rings.c
     flight_target.c)
 
 # Shared with the library, whose clf_flight_save makes the same export.

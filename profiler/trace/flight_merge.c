@@ -84,9 +84,7 @@ struct pass {
 
 static struct fiber *fiber_of(struct pass *pass, uint64_t id)
 {
-    uint32_t count = pass->ids.count, index = clf__address_map_add(&pass->ids, id);
-    if (index == CLF_NO_INDEX)
-        clf_out_of_memory();
+    uint32_t count = pass->ids.count, index = clf_flight_number(&pass->ids, id);
     if (index == count) {
         pass->fibers = clf_grow(pass->fibers, count, sizeof *pass->fibers);
         pass->fibers[index] = (struct fiber){0};

@@ -1,6 +1,7 @@
 /* Parses the saved format, which formats/flight/file.h describes. */
 #include "trace/flight_parts.h"
 
+#include "base/compiler.h"
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "formats/flight/export.h"
@@ -44,14 +45,6 @@ static bool is_time(int64_t time)
     return time >= 0 && time <= TIME_MAX;
 }
 
-static uint32_t number_in(struct clf_address_map *map, uint64_t key)
-{
-    uint32_t number = clf__address_map_add(map, key);
-    if (number == CLF_NO_INDEX)
-        clf_out_of_memory();
-    return number;
-}
-
 static uint32_t add_place(struct parser *parser, const struct clf_flight_stack *stack)
 {
     size_t index = parser->flight->place_count++;
@@ -65,7 +58,7 @@ static uint32_t add_place(struct parser *parser, const struct clf_flight_stack *
 static uint32_t place_of_function(struct parser *parser, uint64_t address)
 {
     uint32_t count = parser->functions.count;
-    uint32_t number = number_in(&parser->functions, address);
+    uint32_t number = clf_flight_number(&parser->functions, address);
     if (number == count) {
         parser->function_places = clf_grow(parser->function_places, count, sizeof(uint32_t));
         parser->function_places[number] =
@@ -140,14 +133,6 @@ static struct clf_flight_strand *add_strand(struct parser *parser, struct clf_fl
     return &parser->strands[index];
 }
 
-static void reserve(struct clf_flight_strand *strand, size_t more)
-{
-    if (strand->count + more > strand->capacity) {
-        strand->capacity = strand->count + more + strand->count / 2;
-        strand->events = clf_resize(strand->events, strand->capacity, sizeof *strand->events);
-    }
-}
-
 static void set_usage(struct clf_flight_event *event, int64_t cpu, uint64_t switches)
 {
     event->usage.cpu = cpu;
@@ -215,7 +200,7 @@ static bool read_records(struct parser *parser, struct clf_flight_chunk chunk,
         return true;
     if (!read_struct(body, &ring, sizeof ring) || ring.overwritten > (uint64_t)TIME_MAX / RINGS_MAX)
         return false;
-    uint32_t index = number_in(&parser->serials, ring.serial);
+    uint32_t index = clf_flight_number(&parser->serials, ring.serial);
     struct clf_flight_strand *strand = index == parser->flight->ring_count
                                            ? add_strand(parser, ring.thread)
                                            : &parser->strands[index];
@@ -224,7 +209,7 @@ static bool read_records(struct parser *parser, struct clf_flight_chunk chunk,
         strand->overwritten += ring.overwritten + strand->count;
         strand->count = 0;
     }
-    reserve(strand, clf_cursor_left(body) / sizeof(struct clf_flight_record));
+    clf_strand_reserve(strand, clf_cursor_left(body) / sizeof(struct clf_flight_record));
     for (struct clf_flight_record record; clf_cursor_left(body) > 0; strand->count++) {
         int64_t earliest = strand->count ? strand->events[strand->count - 1].time : 0;
         if (!read_struct(body, &record, sizeof record) || !is_time(record.time) ||
@@ -232,34 +217,6 @@ static bool read_records(struct parser *parser, struct clf_flight_chunk chunk,
             return false;
     }
     return index < RINGS_MAX;
-}
-
-/* The strand's first or last event that begins or ends a turn; or NULL. */
-static const struct clf_flight_event *turn_event(const struct clf_flight_strand *strand,
-                                                 bool is_last)
-{
-    for (size_t i = 0; i < strand->count; i++) {
-        const struct clf_flight_event *event = &strand->events[is_last ? strand->count - 1 - i : i];
-        if (event->kind == CLF_FLIGHT_RUN || clf__flight_ends_turn(event->kind))
-            return event;
-    }
-    return NULL;
-}
-
-/* For a turn that began before the strand did. It is taken to begin as late as it can have. */
-static void prepend_run(struct parser *parser, struct clf_flight_strand *strand, uint64_t fiber,
-                        uint32_t label, uint32_t function)
-{
-    int64_t time =
-        parser->header.started_at > parser->end.from ? parser->header.started_at : parser->end.from;
-    if (time > parser->flight->until)
-        time = parser->flight->until;
-    if (strand->count > 0 && (strand->overwritten || strand->events[0].time < time))
-        time = strand->events[0].time;
-    reserve(strand, 1);
-    memmove(strand->events + 1, strand->events, strand->count++ * sizeof *strand->events);
-    strand->events[0] = (struct clf_flight_event){
-        .time = time, .fiber = fiber, .label = label, .place = function, .kind = CLF_FLIGHT_RUN};
 }
 
 static struct clf_flight_strand *strand_of(struct parser *parser, struct clf_flight_thread thread)
@@ -281,15 +238,16 @@ static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
         seen.activity >= CLF_FLIGHT_ACTIVITIES || parser->flight->ring_count >= RINGS_MAX)
         return false;
     struct clf_flight_strand *strand = strand_of(parser, seen.thread);
-    const struct clf_flight_event *last = turn_event(strand, true);
+    const struct clf_flight_event *last = clf_strand_turn_event(strand, true);
     uint32_t label = parser->label_indexes[seen.label];
     int64_t began_by = parser->end.until ? parser->end.until - CLF_FLIGHT_LONG_TURN_NS : TIME_MAX;
     if (last &&
         (last->kind != CLF_FLIGHT_RUN || last->fiber != seen.fiber || last->time > began_by))
         return true; /* the turn ended just afterwards */
     if (!last)
-        prepend_run(parser, strand, seen.fiber, label, place_of_function(parser, seen.function));
-    reserve(strand, 2);
+        clf_strand_prepend_run(strand, parser->flight, seen.fiber, label,
+                               place_of_function(parser, seen.function));
+    clf_strand_reserve(strand, 2);
     int64_t until = parser->flight->until;
     strand->events[strand->count++] = (struct clf_flight_event){
         .time = until,
@@ -306,7 +264,7 @@ static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
     return true;
 }
 
-static void find_until(struct parser *parser)
+static void find_bounds(struct parser *parser)
 {
     struct clf_flight *flight = parser->flight;
     flight->until = parser->end.until ? parser->end.until : parser->header.started_at;
@@ -314,71 +272,9 @@ static void find_until(struct parser *parser)
          strand && strand < parser->strands + flight->ring_count; strand++)
         if (strand->count > 0 && strand->events[strand->count - 1].time > flight->until)
             flight->until = strand->events[strand->count - 1].time;
-}
-
-/* A turn that was going on when the recorder came on has an end, but no RUN. */
-static void begin_first_turn(struct parser *parser, struct clf_flight_strand *strand)
-{
-    const struct clf_flight_event *end = turn_event(strand, false);
-    if (end && end->kind != CLF_FLIGHT_RUN)
-        prepend_run(parser, strand, end->fiber, end->label,
-                    end->kind == CLF_FLIGHT_END ? end->place : 0);
-}
-
-static int compare_first_times(const void *a, const void *b)
-{
-    const struct clf_flight_strand *x = a, *y = b;
-    int64_t first = x->count ? x->events[0].time : INT64_MAX;
-    int64_t second = y->count ? y->events[0].time : INT64_MAX;
-    return (first > second) - (first < second);
-}
-
-static int compare_threads(const void *a, const void *b)
-{
-    const struct clf_flight_strand *x = a, *y = b;
-    if (x->thread.runtime != y->thread.runtime) /* the shared ring comes last */
-        return x->thread.runtime - 1 < y->thread.runtime - 1 ? -1 : 1;
-    return (x->thread.worker > y->thread.worker) - (x->thread.worker < y->thread.worker);
-}
-
-/* Replaces each runtime's address by its number plus 1, and sorts by that and by worker. */
-static void sort_strands(struct clf_flight_strand *strands, size_t count)
-{
-    struct clf_address_map runtimes = {0};
-    qsort(strands, count, sizeof *strands, compare_first_times);
-    for (size_t i = 0; i < count; i++)
-        if (strands[i].thread.runtime)
-            strands[i].thread.runtime = 1 + number_in(&runtimes, strands[i].thread.runtime);
-    clf__address_map_deinit(&runtimes);
-    qsort(strands, count, sizeof *strands, compare_threads);
-}
-
-static void describe_rings(struct parser *parser)
-{
-    struct clf_flight *flight = parser->flight;
-    if (parser->strands)
-        sort_strands(parser->strands, flight->ring_count);
-    flight->rings = clf_alloc(flight->ring_count + 1, sizeof *flight->rings);
-    flight->whole_from =
+    int64_t from =
         parser->header.started_at > parser->end.from ? parser->header.started_at : parser->end.from;
-    for (size_t i = 0; parser->strands && i < flight->ring_count; i++) {
-        struct clf_flight_strand *strand = &parser->strands[i];
-        begin_first_turn(parser, strand);
-        struct clf_flight_ring *ring = &flight->rings[i];
-        *ring = (struct clf_flight_ring){.is_worker = strand->thread.runtime,
-                                         .worker = strand->thread.worker,
-                                         .tid = strand->thread.tid,
-                                         .kept = strand->count,
-                                         .overwritten = strand->overwritten,
-                                         .from = strand->count ? strand->events[0].time
-                                                               : flight->until};
-        ring->runtime = ring->is_worker ? (uint32_t)strand->thread.runtime - 1 : 0;
-        flight->overwritten += ring->overwritten;
-        if (ring->overwritten && ring->from > flight->whole_from)
-            flight->whole_from = ring->from;
-    }
-    if (flight->whole_from > flight->until)
-        flight->whole_from = flight->until;
+    flight->whole_from = clf__min(from, flight->until);
 }
 
 typedef bool chunk_fn(struct parser *parser, struct clf_flight_chunk chunk,
@@ -437,7 +333,7 @@ static bool parse(struct parser *parser, const void *bytes, size_t size, const c
         file = chunks;
         if (!for_each_chunk(parser, &file, passes[i], name, error))
             return false;
-        find_until(parser);
+        find_bounds(parser);
     }
     return true;
 }
@@ -460,7 +356,7 @@ bool clf_flight_parse(struct clf_flight *flight, const void *bytes, size_t size,
     if (succeeded) {
         flight->pid = parser->header.pid;
         flight->wall_offset = parser->header.wall_offset;
-        describe_rings(parser);
+        clf_flight_describe_rings(flight, parser->strands);
         clf_flight_merge(flight, parser->strands);
         clf_flight_name_places(flight, parser->places, &parser->space);
         if (parser->placeless)

@@ -93,7 +93,7 @@ static void put_label(struct clf_flight_export *export, uint32_t number)
 uint16_t clf__flight_find_label(const struct clf_flight_export *export, uint64_t address)
 {
     const struct clf_flight_state *state = &export->state;
-    uint64_t labels[512];
+    uint64_t labels[512] = {0};
     if (!address || state->label_count > UINT16_MAX)
         return 0;
     if (address == state->last_label)
@@ -144,7 +144,7 @@ static bool make_room(struct clf_flight_export *export, size_t count)
 {
     if (count > export->copy_capacity || !export->copy) {
         free(export->copy);
-        export->copy = malloc((count + 1) * sizeof *export->copy);
+        export->copy = calloc(count + 1, sizeof *export->copy);
         export->copy_capacity = count;
     }
     return export->copy;

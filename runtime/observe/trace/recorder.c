@@ -40,7 +40,8 @@ static void reset_in_child(void)
     clf__flight_forget_thread();
     clf__places_reset_in_child();
     clf__rings_reset_in_child();
-    if (!(clf__flight.owners &= CLF_FLIGHT_PROGRAM))
+    clf__flight.owners &= CLF_FLIGHT_PROGRAM;
+    if (clf__flight.owners == 0)
         clf__unsubscribe(&clf__flight_observer);
 }
 

@@ -1,5 +1,7 @@
 clf_add_test(observe SOURCES main.c control_test.c counters_test.c labels/labels_test.c
              LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
+clf_add_test(observe_trace SOURCES trace/trace_test.c
+             LIBRARIES clearfiber clearfiber_internals test_support LABELS unit)
 add_subdirectory(cfi)
 
 if(CLEARFIBER_PROFILER AND NOT CLEARFIBER_TEST_GUEST)
