@@ -3,6 +3,7 @@
 
 Usage: bench/publish.py RESULTS_DIRECTORY DOCS_DIRECTORY
 Each table follows a comment that names its suite: <!-- suite: coro -->
+A suite gives either cases, or its own table's columns and rows.
 A suite without results keeps its table. The chart and the README are made from the tables.
 The range of the ratios to perfparser follows <!-- range: perfparser -->
 The README's table follows <!-- headline -->
@@ -156,7 +157,10 @@ def publish(directory: Path, page: Path, readme: Path) -> None:
         if old[2] not in results:
             print(f"no results for {old[2]}: its table is kept", file=sys.stderr)
             return old[0]
-        return f"{old[1]}On {results[old[2]]['cpu']}:\n\n{table(results[old[2]]['cases'])}"
+        result = results[old[2]]
+        body = (markdown(result["columns"], result["rows"]) if "columns" in result
+                else table(result["cases"]))
+        return f"{old[1]}On {result['cpu']}:\n\n{body}"
 
     new = TABLE.sub(renewed, page.read_text(encoding="utf-8"))
     if "report" in results:

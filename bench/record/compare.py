@@ -8,6 +8,7 @@ program's, the size of the file, and the share of stacks that `clearfiber report
 import argparse
 import json
 import os
+import re
 import resource
 import statistics
 import subprocess
@@ -15,6 +16,17 @@ import tempfile
 from typing import Dict, List
 
 Figures = Dict[str, float]
+
+COLUMNS = ["Recorder", "Cost to the program", "Recorder's CPU", "Bytes a sample", "Exact stacks",
+           "Lost"]
+
+
+def cpu_name() -> str:
+    with open("/proc/cpuinfo", encoding="utf-8") as info:
+        fields = dict(re.findall(r"^(.*?)\s*: (.*)", info.read(), re.MULTILINE))
+    if "cpu family" not in fields:
+        return os.uname().machine
+    return f"{fields['model name']}, family {fields['cpu family']}, model {fields['model']}"
 
 
 def cpu_of_children() -> float:
@@ -44,7 +56,7 @@ def main() -> None:
     parser.add_argument("clearfiber", type=os.path.abspath)
     parser.add_argument("program", type=os.path.abspath)
     parser.add_argument("--json", type=os.path.abspath, help="also write the figures there")
-    parser.add_argument("--requests", default="5000000")
+    parser.add_argument("--requests", default="4000000")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     perf = "perf record -q -o perf.data --no-bpf-event -e cpu-clock -F 997"
@@ -67,16 +79,17 @@ def main() -> None:
     for name, each in runs.items():  # other work on the machine only ever adds to it
         medians[name]["program_seconds"] = min(run["program_seconds"] for run in each)
     alone = medians.pop("nothing")["program_seconds"]
-    print("| Recorder | Program's CPU time | Recorder's CPU | Bytes a sample | Exact | Lost |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name, figures in medians.items():
-        print(f"| `{name}` | {100 * figures['program_seconds'] / alone - 100:+.1f}% | "
-              f"{figures['recorder_percent']:.1f}% | {figures['bytes_a_sample']:,.0f} | "
-              f"{figures['exact_percent']:.1f}% | {figures['lost']:.0f} |")
+    rows = [[f"`{name}`", f"{100 * figures['program_seconds'] / alone - 100:+.1f}%",
+             f"{figures['recorder_percent']:.1f}%", f"{figures['bytes_a_sample']:,.0f}",
+             f"{figures['exact_percent']:.1f}%", f"{figures['lost']:.0f}"]
+            for name, figures in medians.items()]
+    for row in [COLUMNS, ["---"] * len(COLUMNS), *rows]:
+        print(f"| {' | '.join(row)} |")
     print(f"Medians of {options.rounds} rounds; for the program, minima. Alone: {alone:.2f} s.")
     if options.json:
         with open(options.json, "w", encoding="utf-8") as file:
-            json.dump({"suite": "record", "alone_seconds": alone, "recorders": medians}, file)
+            json.dump({"suite": "record", "cpu": cpu_name(), "alone_seconds": alone,
+                       "recorders": medians, "columns": COLUMNS, "rows": rows}, file)
 
 
 if __name__ == "__main__":
