@@ -36,7 +36,7 @@ def function_of(path: str, name: str) -> Function:
 def by_perf(recording: Path) -> Shares:
     text = run("perf", "report", "--input", recording, "--stdio", "--children", "--call-graph=none",
                "--no-inline", "--sort=dso,symbol", "--show-nr-samples", "--verbose",
-               "--field-separator=\t", "--column-widths=0,0,0,0,4000")
+               "--field-separator=\t", "--column-widths=0,0,0,0,32000")
     rows = re.findall(r"^ *([\d.]+)% *\t.*?\t *(\d+) *\t(.*?) *\t.*?\[[.k]\] ([^\t\n]*)", text,
                       re.MULTILINE)
     samples = sum(int(row[1]) for row in rows)
@@ -81,8 +81,11 @@ def is_alias(perfs: Function, ours: Function) -> bool:
     if perfs[1].endswith(" " + ours[1]):  # perf gives a template's return type
         return True
     table = symbols(ours[0])
-    return bool({address for address, _ in table.get(perfs[1], ())} &
-                {address for address, _ in table.get(ours[1], ())})
+    places = table.get(perfs[1], set())
+    addresses = {address for address, _ in places}
+    return any(address in addresses for name, others in table.items()
+               if places and (name == ours[1] or name.endswith(" " + ours[1]))
+               for address, _ in others)
 
 
 def past_an_end(recording: Path) -> Counter[str]:
@@ -100,9 +103,9 @@ def touches_a_final_call(function: Function) -> bool:
     extents = {(other, int(address, 16), int(address, 16) + int(size, 16))
                for other, places in symbols(path).items() for address, size in places if size}
     borders = {border for other, *ends in extents if other == name for border in ends}
-    return any(re.search(r"\tcall.*\n*$", run("objdump", "--disassemble", "--no-show-raw-insn",
-                                              f"--start-address={start}", f"--stop-address={end}",
-                                              path))
+    return any(re.search(r"\t(addr32 )?call.*\n*$",
+                         run("objdump", "--disassemble", "--no-show-raw-insn",
+                             f"--start-address={start}", f"--stop-address={end}", path))
                for _, start, end in extents if end in borders)
 
 
