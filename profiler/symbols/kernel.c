@@ -135,10 +135,19 @@ static bool is_module(const char *module, const char *object)
     return *name == ']' || *name == '.' || *name == '\0';
 }
 
+static bool is_padding(const char *name)
+{
+    return strncmp(name, "__pfx_", 6) == 0 || strncmp(name, "__cfi_", 6) == 0;
+}
+
 const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint64_t address)
 {
     bool in_image = strcmp(object, CLF_KERNEL) == 0;
     struct clf_symbol *symbol = clf_table_find(&kernel->table, address + kernel->shift);
+    /* A call chain does not say which frame an interrupt stopped, so that one too is sought a byte
+     * early. At a function's first instruction, that is in the padding before it. */
+    if (symbol && is_padding(symbol->name))
+        symbol = clf_table_find(&kernel->table, address + kernel->shift + 1);
     if (!symbol || strcmp(symbol->name, NOT_CODE) == 0)
         return NULL;
     /* A module's address is independent of the kernel image's, so its symbols are valid only for

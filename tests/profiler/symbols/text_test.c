@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "symbols/demangle.h"
+#include "symbols/kernel.h"
 #include "symbols/line_table.h"
 #include "symbols/text.h"
 
@@ -54,6 +55,20 @@ static void kallsyms_is_sorted_and_anchored(void **state)
     assert_string_equal(clf_table_find(&table, 0xffffffffc0000001)->module, "[snd]");
     assert_null(clf_table_find(&table, 0xffffffffd0000000));
     clf_table_deinit(&table);
+}
+
+static void a_kernel_function_interrupted_at_its_start_has_its_own_name(void **state)
+{
+    (void)state;
+    struct clf_kernel kernel = {0};
+    uint64_t anchor;
+    const char *text = "1000 t __cfi_first\n1010 t first\n1020 t __pfx_second\n1030 t second\n";
+    clf_kallsyms_parse(clf_cursor_over(text, strlen(text), 0), NULL, &kernel.table, &anchor);
+    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1000), "__cfi_first");
+    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1010 - 1), "first");
+    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1020 - 1), "first");
+    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1030 - 1), "second");
+    clf_table_deinit(&kernel.table);
 }
 
 static void a_cut_line_table_gives_no_lines(void **state)
@@ -140,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(newest_jit_code_wins),
         cmocka_unit_test(kallsyms_is_sorted_and_anchored),
+        cmocka_unit_test(a_kernel_function_interrupted_at_its_start_has_its_own_name),
         cmocka_unit_test(a_cut_line_table_gives_no_lines),
         cmocka_unit_test(symbols_nest_and_end),
         cmocka_unit_test(names_are_demangled),
