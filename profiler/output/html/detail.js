@@ -1,7 +1,7 @@
 // The chosen function: its name, whole on request, its weights, and the tabs about it.
 /* global byId, change, chosen, describe, element, hooks, locationOf, nameOf, fitted, percent,
     setPressed, toggle, view, whenChanged */
-/* exported focusPanel, offerPanels */
+/* exported focusPanel, offerPanels, openPanel */
 'use strict';
 
 const LONGEST_HEADING = 160;

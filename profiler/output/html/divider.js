@@ -1,5 +1,5 @@
 // The bar between the graph and the tables, which shares the window's height between them.
-/* global byId, change, endGesture, graph, view, whenChanged */
+/* global byId, change, endGesture, graph, openPanel, view, whenChanged */
 'use strict';
 
 /** The graph's percentage of the height. */
@@ -12,11 +12,11 @@ function boundedSplit(share) {
     return Math.round(Math.max(LEAST_SPLIT, Math.min(share, 100 - LEAST_SPLIT)));
 }
 
-const currentSplit = () => boundedSplit(Number(view.get('split')) || USUAL_SPLIT);
+const currentSplit = () => boundedSplit(Number(view.get('split')) || openPanel().split || USUAL_SPLIT);
 
 /** @param {number} share */
 function setSplit(share) {
-    change({split: boundedSplit(share) === USUAL_SPLIT ? '' : `${boundedSplit(share)}`}, 'dividing');
+    change({split: `${boundedSplit(share)}`}, 'dividing');
 }
 
 /** @param {PointerEvent} down */
@@ -37,7 +37,7 @@ divider.addEventListener('keydown', event => {
         setSplit(currentSplit() + (event.key === 'ArrowUp' ? -SPLIT_STEP : SPLIT_STEP));
     }
 });
-whenChanged(['split'], () => {
+whenChanged(['split', 'panel'], () => {
     document.body.style.setProperty('--split', `${currentSplit()}`);
     divider.setAttribute('aria-valuenow', `${currentSplit()}`);
 });

@@ -72,5 +72,6 @@ function briefAmount(period) {
  */
 function describe({samples, period}) {
     const count = counted(Math.round(samples), 'sample');
-    return samples === period && !SCALES.has(profile.event.unit) ? count : `${count}, ${inUnits(period)}`;
+    const isCount = samples === period && (period === 0 || !SCALES.has(profile.event.unit));
+    return isCount ? count : `${count}, ${inUnits(period)}`;
 }

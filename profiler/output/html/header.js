@@ -1,13 +1,16 @@
 // The top of the page: the title, how far the stacks can be trusted, the total and the notes.
-/* global byId, counted, data, describe, element, percent, profile, toggle, view, whenChanged */
+/* global byId, counted, data, describe, element, percent, profile, setPressed, toggle, view,
+    whenChanged */
 'use strict';
 
-const NOTES_IN_SIGHT = 2;
+/** As CLF_NOTABLE_PERCENT in profile/notes.h. */
+const NOTABLE_SHARE = 0.005;
 
 function showVerdict() {
     const {samples, period, wholeSamples, cutSamples, cutPeriod} = profile.event;
     const [tone, verdict] = samples === 0 && period === 0 ? ['warn', 'No samples']
-        : cutSamples > 0 ? ['warn', `${percent(cutPeriod, period)} of the weight has cut stacks`]
+        : cutSamples > 0 ? [cutPeriod < NOTABLE_SHARE * period ? '' : 'warn',
+            `${percent(cutPeriod, period)} of the weight has cut stacks`]
         : wholeSamples === samples ? ['good', 'All stacks complete']
         : wholeSamples > 0 ? ['', `${percent(wholeSamples, samples)} of stacks complete, the rest not judged`]
         : ['', 'Stacks not judged'];
@@ -15,24 +18,17 @@ function showVerdict() {
     byId('verdict').textContent = (data.isPartial ? 'Partial result · ' : '') + verdict;
 }
 
-/** The first notes get a line each until the reader asks for more, so that the graph keeps its room. */
+/** Until the reader asks for all the notes, only those that matter show, in brief. */
 function showNotes() {
     // The page has a menu of events, so the note about --event is left out.
-    const notes = profile.event.notes.filter(note => !/^Showing .* --event chooses /.test(note));
-    const isOpen = view.get('notes') === '1', more = notes.length - NOTES_IN_SIGHT;
-    byId('notes').replaceChildren(...notes.map((note, i) =>
-        Object.assign(element('div', '', note), {hidden: !isOpen && i >= NOTES_IN_SIGHT})));
+    const notes = profile.event.notes.filter(([whole]) => !/^Showing .* --event chooses /.test(whole));
+    const isOpen = view.get('notes') === '1';
+    const lines = notes.map(([whole, brief]) => isOpen ? whole : brief).filter(Boolean);
+    byId('notes').replaceChildren(...lines.map(line => Object.assign(element('div', '', line), {title: isOpen ? '' : line})));
+    byId('notes').classList.toggle('open', isOpen);
     byId('all-notes').hidden = notes.length === 0;
-    byId('all-notes').classList.toggle('open', isOpen);
-    byId('more-notes').textContent = isOpen ? 'Less' : more > 0 ? counted(more, 'more note') : 'More';
-    byId('more-notes').setAttribute('aria-expanded', `${isOpen}`);
-    offerMoreNotes();
-}
-
-function offerMoreNotes() {
-    const lines = /** @type {HTMLElement[]} */ ([...byId('notes').children]);
-    byId('more-notes').style.visibility = view.get('notes') === '1' ||
-        lines.some(line => line.hidden || line.scrollWidth > line.clientWidth) ? '' : 'hidden';
+    byId('all-notes').textContent = counted(notes.length, 'note');
+    setPressed('all-notes', isOpen);
 }
 
 function showTotal() {
@@ -44,8 +40,7 @@ function showTotal() {
 
 document.title = `${data.title} · clearfiber`;
 byId('title').textContent = data.title;
-byId('more-notes').onclick = () => toggle('notes');
-addEventListener('resize', offerMoreNotes);
+byId('all-notes').onclick = () => toggle('notes');
 whenChanged(['profile'], showVerdict);
 whenChanged(['profile', 'notes'], showNotes);
 whenChanged(['weights'], showTotal);

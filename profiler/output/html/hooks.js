@@ -8,7 +8,8 @@
  *     compare: (a: Func, b: Func) => number, cell: (func: Func) => HTMLElement}} Column
  *     Widths are in pixels. A narrow table uses compactWidth, and drops the column if that is 0.
  * @typedef {{id: string, title: string, key: string, element: HTMLElement,
- *     show: (func: Func) => void}} Panel
+ *     show: (func: Func) => void, split?: number}} Panel
+ *     A panel that needs more room gives the graph's percentage of the height as `split`.
  * @typedef {{func: Func, cell: () => HTMLElement}} CallRow
  * @typedef {{key: string, help: string, run: () => void}} Shortcut
  */

@@ -43,8 +43,9 @@ function outsideBrackets(name) {
  */
 const partStarts = remembered(name => {
     const starts = [0];
-    for (const {index = 0} of name.includes('::') ? outsideBrackets(name).matchAll(/::/g) : [])
-        starts.push(index + 2);
+    const separator = name.includes('::') ? /::/g : /^\S+\/\S+$/.test(name) ? /\//g : null; // or Go's packages
+    for (const {index = 0, 0: {length}} of separator ? outsideBrackets(name).matchAll(separator) : [])
+        starts.push(index + length);
     while (starts.length > 1 && /^(\{|operator\(\)|\$_|'lambda)/.test(name.slice(starts[starts.length - 1])))
         starts.pop();
     return starts;
@@ -68,10 +69,9 @@ function fitted(name, room) {
  * @param {Func} func
  */
 function nameCell(func) {
-    const name = nameOf(func), start = partStarts(name).slice(-1)[0];
-    const scope = start > 0 ? [element('span', 'scope', name.slice(0, start - 2))] : [];
-    const cell = element('td', 'name',
-        element('div', '', ...scope, element('span', 'own', name.slice(Math.max(start - 2, 0)))));
+    const name = nameOf(func), scope = name.slice(0, partStarts(name).slice(-1)[0]).replace(/(::|\/)$/, '');
+    const cell = element('td', 'name', element('div', '',
+        ...scope ? [element('span', 'scope', scope)] : [], element('span', 'own', name.slice(scope.length))));
     cell.title = func.name;
     return cell;
 }
@@ -104,9 +104,10 @@ function tokenOf(func) {
 function findFunction(token) {
     const [, hash, stem] = /^(?:([0-9a-z]{6})\/)?([^]*)$/.exec(token) || [];
     const functions = profile.functions.filter(func => func !== profile.all);
-    return functions.find(({name, short}) => hash ? hashOf(name) === hash : name === stem || short === stem) ||
-        functions.filter(({name}) => stem && stemOf(name) === stem)
-            .sort((a, b) => b.total.period - a.total.period)[0] || null;
+    const hasStem = (/** @type {Func} */ {name}) => stem !== '' && stemOf(name) === stem;
+    const named = functions.filter(({name, short}) => hash ? hashOf(name) === hash : name === stem || short === stem);
+    return named.find(hasStem) || named[0] || // two names may have one hash
+        functions.filter(hasStem).sort((a, b) => b.total.period - a.total.period)[0] || null;
 }
 
 byId('full-names').onclick = () => toggle('names', 'full');

@@ -23,18 +23,18 @@ function uprightPlaces(isWanted) {
 function invertedPlaces(isWanted) {
     /** @type {Map<number, Place>} By a 52-bit hash of the functions that lead there. */
     const places = new Map();
-    const {functionAt, parent, self} = profile, lastLeaf = new Uint32Array(isWanted.length);
+    const {functionAt, parent, self} = profile;
     for (let leaf = 1; leaf < profile.count; leaf++) {
         for (let node = self.has(leaf) ? leaf : 0, low = 1, high = 1; node; node = parent[node]) {
             const id = functionAt[node];
             low = Math.imul(low ^ low >>> 15 ^ id, 0x85ebca6b) + 1;
             high = Math.imul(high ^ high >>> 13 ^ id, 0xc2b2ae35) + 1;
-            if (isWanted[id] && lastLeaf[id] !== leaf) {
-                lastLeaf[id] = leaf;
+            if (isWanted[id]) {
                 const key = (high >>> 12) * 2 ** 32 + (low >>> 0);
                 const place = places.get(key) || {node, leaf, period: 0};
                 place.period += self.period[leaf];
                 places.set(key, place);
+                break;
             }
         }
     }
@@ -42,7 +42,8 @@ function invertedPlaces(isWanted) {
 }
 
 /**
- * The places of some functions, heaviest first. Recursion adds no place.
+ * The places of some functions, heaviest first. Recursion adds no place. In the inverted graph,
+ * which may have a frame for every call of every stack, a stack gives only its innermost place.
  * @param {(func: Func) => boolean} wants @param {boolean} inverted
  */
 function placesOf(wants, inverted) {

@@ -5,8 +5,8 @@
 /**
  * @typedef {{samples: number, period: number}} Weight
  * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
- *     cutSamples: number, cutPeriod: number, notes: string[], files: string[], paths: string,
- *     functions: [string, number, number, number, string?][], timeline?: TimelineData?,
+ *     cutSamples: number, cutPeriod: number, notes: [whole: string, brief: string][],
+ *     files: string[], paths: string, functions: [string, number, number, number, string?][], timeline?: TimelineData?,
  *     source?: SourceData}} EventData
  * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[],
  *     comparison?: ComparisonData}} Data

@@ -145,7 +145,7 @@ function discloseSource(sources) {
 
 if (data.events.some(({source}) => source)) {
     discloseSource(data.events.flatMap(({source}) => source || []));
-    hooks.panels.push({id: 'source', title: 'Source', key: 's', show: showSource,
+    hooks.panels.push({id: 'source', title: 'Source', key: 's', split: 30, show: showSource,
         element: Object.assign(element('div', ''), {id: 'source'})});
     hooks.afterWeighing.push(() => lineCosts = null);
 }

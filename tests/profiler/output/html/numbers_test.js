@@ -5,7 +5,7 @@ const {deepStrictEqual: same, ok} = require('assert');
 const fs = require('fs');
 const {gzipSync} = require('zlib');
 const {REFERENCE, pprof, randomNumbers} = require('./inputs');
-const {agreesWithJson, browser, click, frameIn, inDirectory, make, open, pick, rows, text, visit,
+const {agreesWithJson, browser, click, frameIn, inDirectory, open, pick, rows, text,
     zoomedName} = require('./page');
 
 module.exports = {
@@ -81,14 +81,13 @@ module.exports = {
         ok((await text('rows')).includes('[vdso]') && !(await text('rows')).includes('[[vdso]]'));
     },
 
-    async 'notes take a line each until they are opened'() {
-        const lines = Array.from({length: 5000}, (_, i) => `main;f${i} 1\n`);
-        await visit(make('noted', gzipSync(lines.join('')).subarray(0, 8000)));
-        await browser.resize(400, 700);
-        const isWhole = () => browser.evaluate(
-            '[...byId("notes").children].every(line => !line.hidden && line.scrollWidth <= line.clientWidth)');
-        same(await isWhole(), false);
-        await click('#more-notes');
-        same(await isWhole(), true);
+    async 'only the notes that matter show until all are asked for'() {
+        for (const [cut, isShown] of [[1, false], [100, true]]) {
+            await open('noted', `main;f 1000\n[truncated];f ${cut}\n`);
+            same([(await text('notes')).includes('cut stacks'), await browser.evaluate('byId("verdict").className === "warn"')],
+                [isShown, isShown]);
+            await click('#all-notes');
+            ok((await text('notes')).includes('cut stacks'));
+        }
     },
 };

@@ -2,6 +2,7 @@
 'use strict';
 
 const {deepStrictEqual: same, ok} = require('assert');
+const {REFERENCE} = require('./inputs');
 const {agreesWithJson, browser, click, focused, graphRow, middleOf, open, rows, text,
     zoomedName} = require('./page');
 
@@ -48,5 +49,19 @@ module.exports = {
             await click('#locate');
             same([await zoomedName(), await graphRow(2)], ['f', [`${caller} 100`]]);
         }
+    },
+
+    async 'a name that does not fit keeps the part that matters'() {
+        await open('reference', REFERENCE);
+        for (const [name, fitted] of [
+            ['rpc::detail::session<std::string>::parse', '…parse'],
+            ['rpc::session::handle(rpc::request const&)', '…handle(rpc::reques…'],
+            ['std::less<rpc::key>::operator<(a::b)', '…operator<(a::b)'],
+            ['rpc::server::run()::{lambda()#1}::operator()', '…run()::{lambda()#1…'],
+            ['<alloc::vec::Vec<T> as core::ops::Drop>::drop', '…drop'],
+            ['golang.org/x/net/http2.(*Framer)', '…http2.(*Framer)'],
+            ['JS:*render /srv/app/view.js:12', 'JS:*render /srv/app…'],
+        ])
+            same(await browser.evaluate(`fitted(${JSON.stringify(name)}, 20)`), fitted);
     },
 };
