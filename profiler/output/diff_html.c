@@ -115,13 +115,16 @@ static void put_unevenness(const struct clf_view *view, const uint32_t *order, F
     }
 }
 
-static void put_note(const char *about, const char *note, const char **separator, FILE *stream)
+static void put_note(const char *about, const char *whole, const char *brief,
+                     const char **separator, FILE *stream)
 {
-    char *text = clf_format("%s: %s", about, note);
+    char *whole_line = clf_format("%s: %s", about, whole);
+    char *brief_line = brief ? clf_format("%s: %s", about, brief) : NULL;
     fputs(*separator, stream);
-    clf_html_put_string(text, stream);
-    free(text);
     *separator = ",";
+    clf_html_put_note(whole_line, brief_line, stream);
+    free(whole_line);
+    free(brief_line);
 }
 
 static void put_notes(const struct clf_diff_report *report, FILE *stream)
@@ -132,16 +135,15 @@ static void put_notes(const struct clf_diff_report *report, FILE *stream)
         put_note(gate->verdict == CLF_GATE_FAILED   ? "The gate failed"
                  : gate->verdict == CLF_GATE_PASSED ? "The gate passed"
                                                     : "The gate could not judge",
-                 gate->reason, &separator, stream);
+                 gate->reason, gate->reason, &separator, stream);
     for (size_t i = 0; i < gate->warning_count; i++)
-        put_note("Warning", gate->warnings[i], &separator, stream);
+        put_note("Warning", gate->warnings[i], gate->warnings[i], &separator, stream);
     for (int side = 0; side < CLF_SIDES; side++) {
-        for (size_t i = 0; i < report->notes[side]->count; i++) {
-            const char *note =
-                clf_note_for_people(report->notes[side], i, &report->diff->matching.views[side]);
-            if (note)
-                put_note(side == CLF_BEFORE ? "Before" : "After", note, &separator, stream);
-        }
+        const struct clf_notes *notes = report->notes[side];
+        for (size_t i = 0; i < notes->count; i++)
+            put_note(side == CLF_BEFORE ? "Before" : "After", notes->lines[i],
+                     clf_note_for_people(notes, i, &report->diff->matching.views[side]), &separator,
+                     stream);
     }
 }
 

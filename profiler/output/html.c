@@ -16,7 +16,7 @@ static void put_event(const struct clf_view *view, const struct clf_notes *notes
     fputs(",\"notes\":[", stream);
     for (size_t i = 0; i < notes->count; i++) {
         fputs(i ? "," : "", stream);
-        clf_html_put_string(notes->lines[i], stream);
+        clf_html_put_note(notes->lines[i], clf_note_for_people(notes, i, view), stream);
     }
     fputc(']', stream);
     clf_html_put_functions(view, stream);

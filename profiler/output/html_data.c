@@ -24,6 +24,15 @@ void clf_html_put_string(const char *raw, FILE *stream)
     free(escaped);
 }
 
+void clf_html_put_note(const char *whole, const char *brief, FILE *stream)
+{
+    fputc('[', stream);
+    clf_html_put_string(whole, stream);
+    fputc(',', stream);
+    clf_html_put_string(brief, stream);
+    fputc(']', stream);
+}
+
 void clf_html_put_number(uint64_t number, FILE *stream)
 {
     static const char digits[] = CLF_HTML_DIGITS;

@@ -12,6 +12,9 @@
  * the script element or open a comment in it. */
 void clf_html_put_string(const char *raw, FILE *stream);
 
+/* A note, and what the page shows of it until asked, which may be NULL. */
+void clf_html_put_note(const char *whole, const char *brief, FILE *stream);
+
 /* Writes a number in base64 digits of five bits each, lowest first. A digit from the second half of
  * the alphabet means that more follow. */
 void clf_html_put_number(uint64_t number, FILE *stream);

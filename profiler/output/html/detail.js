@@ -1,6 +1,6 @@
 // The chosen function: its name, whole on request, its weights, and the tabs about it.
-/* global byId, change, chosen, describe, element, hooks, locationOf, nameOf, fitted, percent,
-    setPressed, toggle, view, whenChanged */
+/* global byId, change, chosen, describe, element, fitted, hooks, isSome, locationOf, nameOf,
+    percent, setPressed, toggle, view, whenChanged */
 /* exported focusPanel, offerPanels, openPanel */
 'use strict';
 
@@ -48,6 +48,7 @@ function showDetail() {
     byId('detail').classList.toggle('empty', !func);
     if (!func)
         return;
+    byId('locate').setAttribute('aria-disabled', `${!isSome(func.total)}`);
     byId('facts').replaceChildren(...[
         ...hooks.weightFacts ? hooks.weightFacts(func) : [`Total ${percent(func.total.period)} · ${describe(func.total)}`,
             `Self ${percent(func.self.period)} · ${describe(func.self)}`],

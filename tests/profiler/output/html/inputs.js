@@ -4,7 +4,7 @@
 const REFERENCE = 'main;b 2\nmain;b;a 1\nmain;b;a;b 2\nmain;b;a;b;a 1\n';
 
 // samples: [frames from the root, the weights of two events, labels]
-function pprof(samples) {
+function pprof(samples, ...comments) {
     const varint = n => n < 128 ? [n] : [n % 128 + 128, ...varint(Math.floor(n / 128))];
     const field = (id, value) => typeof value === 'number' ? [id * 8, ...varint(value)]
         : [id * 8 + 2, ...varint(value.length), ...value];
@@ -19,6 +19,7 @@ function pprof(samples) {
             ...Object.entries(labels).flatMap(pair => field(3, message(...pair.map(string))))]));
     for (const id of new Set(samples.flatMap(([frames]) => frames.map(string))))
         fields.push(field(4, [...message(id), ...field(4, message(id))]), field(5, message(id, id)));
+    fields.push(...comments.map(comment => field(13, string(comment))));
     fields.push(...strings.map(text => field(6, Buffer.from(text, 'latin1'))));
     return Buffer.from(fields.flat());
 }

@@ -83,7 +83,8 @@ module.exports = {
 
     async 'only the notes that matter show until all are asked for'() {
         for (const [cut, isShown] of [[1, false], [100, true]]) {
-            await open('noted', `main;f 1000\n[truncated];f ${cut}\n`);
+            await open('noted', pprof([[['main'], [1000, 1], {}], [['f'], [cut, 1], {cut: 'depth_limit'}]],
+                'Gathered in the process by clearfiber.'), '--event', 'cpu');
             same([(await text('notes')).includes('cut stacks'), await browser.evaluate('byId("verdict").className === "warn"')],
                 [isShown, isShown]);
             await click('#all-notes');

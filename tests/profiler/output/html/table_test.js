@@ -59,7 +59,7 @@ module.exports = {
             ['std::less<rpc::key>::operator<(a::b)', '…operator<(a::b)'],
             ['rpc::server::run()::{lambda()#1}::operator()', '…run()::{lambda()#1…'],
             ['<alloc::vec::Vec<T> as core::ops::Drop>::drop', '…drop'],
-            ['golang.org/x/net/http2.(*Framer)', '…http2.(*Framer)'],
+            ['golang.org/x/net/http2.(*Framer)', '…net/http2.(*Framer)'],
             ['JS:*render /srv/app/view.js:12', 'JS:*render /srv/app…'],
         ])
             same(await browser.evaluate(`fitted(${JSON.stringify(name)}, 20)`), fitted);
