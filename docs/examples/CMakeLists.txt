@@ -13,6 +13,7 @@ add_example(http_server.c)
 add_example(fan_out.c)
 add_example(first_server.c)
 add_example(pipeline.c)
+add_example(slow_server.c) # tests/profiler/trace runs this
 add_example(trouble.c)
 if(TARGET clearfiber_sampler)
     target_link_libraries(example_trouble PRIVATE clearfiber_sampler)

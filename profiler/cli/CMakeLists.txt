@@ -7,7 +7,9 @@ add_executable(clearfiber_cli
     option_values.c
     options.c
     record_command.c
-    report_command.c)
+    report_command.c
+    subject.c
+    trace_command.c)
 set_target_properties(clearfiber_cli PROPERTIES OUTPUT_NAME clearfiber EXPORT_NAME cli)
 target_compile_definitions(clearfiber_cli PRIVATE CLF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(clearfiber_cli PRIVATE clearfiber_profiler)

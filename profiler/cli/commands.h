@@ -15,6 +15,7 @@ enum clf_command_id {
     CLF_REPORT = 1 << 2,
     CLF_DIFF = 1 << 3,
     CLF_DUMP = 1 << 4,
+    CLF_TRACE = 1 << 5,
 };
 
 /* What the words that are not options mean. */
@@ -46,6 +47,6 @@ struct clf_command {
 };
 
 extern const struct clf_command clf_check_command, clf_record_command, clf_report_command,
-    clf_diff_command, clf_dump_command;
+    clf_diff_command, clf_dump_command, clf_trace_command;
 
 #endif

@@ -16,6 +16,8 @@ _clearfiber_options() {
         --source= --no-source --source-map=" ;;
     diff) echo "$views --fail-above=" ;;
     dump) echo "--json --sysroot= --debug-dir=" ;;
+    trace) echo "--duration= --slow= -o= --output= --format= --limit= --full-names --sysroot=
+        --debug-dir=" ;;
     esac
 }
 
@@ -36,6 +38,7 @@ _clearfiber_offer_values() {
     record,--call-graph) _clearfiber_offer "$1" -W 'fp dwarf' ;;
     report,--format) _clearfiber_offer "$1" -W 'text json folded svg html callgrind dot pprof' ;;
     diff,--format) _clearfiber_offer "$1" -W 'text json svg html' ;;
+    trace,--format) _clearfiber_offer "$1" -W 'text json' ;;
     *,--weight) _clearfiber_offer "$1" -W 'period samples' ;;
     *,--by) _clearfiber_offer "$1" -W 'function line file object thread label' ;;
     *,-o | *,--output | *,--kallsyms) _clearfiber_offer "$1" -f ;;
@@ -49,7 +52,7 @@ _clearfiber() {
     local command=${COMP_WORDS[1]} options i
     COMPREPLY=()
     if ((COMP_CWORD == 1)); then
-        _clearfiber_offer "$word" -W 'check record report diff dump -h --help --version'
+        _clearfiber_offer "$word" -W 'check record report diff dump trace -h --help --version'
         return
     fi
 
@@ -78,7 +81,7 @@ _clearfiber() {
     elif [[ $word == -* || $command == record ]]; then
         _clearfiber_offer "$word" -W "${options//=/}"
     else
-        [[ $command == dump && $word == [0-9]* ]] && _clearfiber_offer_pids "$word"
+        [[ $command =~ ^(dump|trace)$ && $word == [0-9]* ]] && _clearfiber_offer_pids "$word"
         _clearfiber_offer "$word" -f
     fi
 }

@@ -1,44 +1,8 @@
 /* `clearfiber dump`. The work is in dump/dump.c. */
 #include "base/escape.h"
 #include "base/say.h"
-#include "cli/options.h"
+#include "cli/subject.h"
 #include "output/dump_json.h"
-
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-
-struct target {
-    pid_t pid; /* or 0, for a core file */
-    const char *core, *executable;
-};
-
-static bool admit_operand(const struct clf_options *options, const char *word,
-                          struct clf_error *error)
-{
-    return options->operands.count < 2 ||
-           clf_fail(error, "bad_usage", "'%s' is one argument too many", word);
-}
-
-/* An operand of digits alone is a process id. */
-static bool choose_target(const struct clf_texts *operands, struct target *target,
-                          struct clf_error *error)
-{
-    const char *first = operands->count > 0 ? operands->items[0] : "";
-    *target = (struct target){.core = first,
-                              .executable = operands->count > 1 ? operands->items[1] : NULL};
-    if (!*first)
-        return clf_fail(error, "bad_usage", "dump takes a process id or a core file");
-    if (first[strspn(first, "0123456789")])
-        return true;
-    long pid = strtol(first, NULL, 10);
-    if (pid < 1 || pid > INT_MAX)
-        return clf_fail(error, "bad_usage", "%s is not a process id", first);
-    target->pid = (pid_t)pid;
-    return !target->executable ||
-           clf_fail(error, "bad_usage",
-                    "an executable goes with a core file, not with a process id");
-}
 
 /* Our own root speaks for itself, as the last frame of nearly every stack. */
 static void write_other_roots(const struct clf_dump *dump)
@@ -81,11 +45,12 @@ static void write_failure(const struct clf_options *options, const struct clf_er
 
 static int run(struct clf_options *options, struct clf_error *error)
 {
-    struct target target;
-    if (!choose_target(&options->operands, &target, error))
+    struct clf_subject target;
+    if (!clf_choose_subject(&options->operands, "dump takes a process id or a core file", &target,
+                            error))
         return CLF_EXIT_FAILED;
     struct clf_dump dump;
-    bool is_made = clf_dump_init(&dump, target.pid, target.core, target.executable,
+    bool is_made = clf_dump_init(&dump, target.pid, target.file, target.executable,
                                  options->analysis.search, error);
     if (is_made)
         write_dump(&dump, options->json);
@@ -116,7 +81,7 @@ const struct clf_command clf_dump_command = {
         "  clearfiber dump ./1234               a core whose name is a number\n"
         "  clearfiber dump --json 1234 | jq '.fibers[] | select(.waited_ns > 5e9)'\n",
     .operands = CLF_FILES,
-    .admit_operand = admit_operand,
+    .admit_operand = clf_admit_subject,
     .run = run,
     .write_failure = write_failure,
 };

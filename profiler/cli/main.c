@@ -8,7 +8,7 @@
 
 static const struct clf_command *const commands[] = {
     &clf_check_command, &clf_record_command, &clf_report_command,
-    &clf_diff_command,  &clf_dump_command,
+    &clf_diff_command,  &clf_dump_command,   &clf_trace_command,
 };
 
 static void usage(FILE *stream)
@@ -23,6 +23,7 @@ static void usage(FILE *stream)
           "  clearfiber record -- ./server   write perf.data\n"
           "  clearfiber report -o a.html     draw it as a flame graph\n"
           "  clearfiber dump 1234            see what that process's fibers wait for\n"
+          "  clearfiber trace 1234           see why its requests are slow\n"
           "  clearfiber COMMAND --help       list a command's options\n",
           stream);
 }

@@ -195,6 +195,25 @@ const struct clf_option clf_option_table[] = {
      DIRECTORY(analysis.search.sysroot)},
     {CLF_DUMP, "debug-dir", "DIR", "also look for debug files there; may be repeated",
      DIRECTORY(debug_directories)},
+
+    {CLF_TRACE, "duration", "SECONDS",
+     "watch the process for so long (default: take what its recorder holds,\n"
+     "or if that is off, watch for 5)",
+     NUMBER(record.duration, 0.001, 1e6), .unit = "s", .since = 1},
+    {CLF_TRACE, "slow", "MS", "the shortest delay to explain (default 10)",
+     NUMBER(slow, 0.001, 1e9), .unit = "ms", .initial = "10", .since = 1},
+    {CLF_TRACE, "output", "OUT", "replaced only once it is complete; OUT.json is a timeline", 'o',
+     TEXT(output), .since = 1},
+    {CLF_TRACE, "format", "FORMAT", "text, or json: the Trace Event format",
+     TEXT(format), .since = 1},
+    {CLF_TRACE, "limit", "N", "text: causes, delays and labels to list (default 10; 0 is all)",
+     DIGITS(layout.limit, 0, UINT32_MAX), .initial = "10", .since = 1},
+    {CLF_TRACE, "full-names", NULL, "do not shorten or cut names and labels",
+     FLAG(analysis.view.full_names), .since = 1},
+    {CLF_TRACE, "sysroot", "DIR", "look for the program and its libraries under DIR",
+     DIRECTORY(analysis.search.sysroot), .since = 1},
+    {CLF_TRACE, "debug-dir", "DIR", "also look for debug files there; may be repeated",
+     DIRECTORY(debug_directories), .since = 1},
 };
 /* clang-format on */
 

@@ -29,6 +29,7 @@ struct clf_options {
     struct clf_texts source_maps;
     struct clf_report_layout layout;
     double fail_above; /* negative if not given */
+    double slow;       /* in milliseconds */
 };
 
 /* `argv[0]` is the command's name. It reports the first mistake but reads on, so that `json` tells

@@ -23,7 +23,11 @@ target_sources(clearfiber_profiler PRIVATE
     report_json.c
     report_text.c
     source_text.c
-    text_page.c)
+    text_page.c
+    trace_json.c
+    trace_text.c
+    trace_verdict.c
+    trace_words.c)
 
 # The HTML report's template, script and styles, as one C string. The scripts run in this order.
 set(page_scripts

@@ -1,0 +1,9 @@
+add_library(trace_story STATIC story.c)
+target_link_libraries(trace_story PUBLIC clearfiber_profiler check_test_support m)
+foreach(name arithmetic verdicts)
+    clf_add_test(profiler_trace_${name} SOURCES ${name}_test.c LIBRARIES trace_story LABELS unit)
+endforeach()
+
+clf_register_test(profiler_trace_planted LABELS dump
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted_test.py
+            $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:example_slow_server>)

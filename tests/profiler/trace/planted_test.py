@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Usage: planted_test.py CLEARFIBER SLOW_SERVER. Traces a loaded server with each of five mistakes.
+
+A busy machine stretches every delay, and adds its own. So what is required is the name of each
+cause, and never a time."""
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from contextlib import contextmanager
+from typing import Iterator
+
+CLEARFIBER, SERVER = sys.argv[1:3]
+
+# What the first screen must say of each mistake.
+VERDICTS = {
+    "hog": r'Hog: "GET /report" held worker \d for .* computing',
+    "convoy": r'Lock convoy: the mutex at update_cart\b.* sleep to end: fiber \d+ "PUT /cart"',
+    "backend": r'Slow back end: "GET /price" waited .* at look_up_price\b',
+    "blocking": r'Blocking call: "GET /export" held worker \d for .* blocked in the kernel',
+    "uneven": r'Uneven load: worker 0 had .* while worker 1 was \d+% idle.* "GET /image"',
+}
+# These blame nothing that the program did.
+NO_CULPRIT = r"Not the program|Unknown|Held worker: .* unknown"
+SPLIT = r"([\d.]+) ms(?: so far)? = ([\d.]+) running \+ ([\d.]+) queued \+ ([\d.]+) parked"
+
+
+@contextmanager
+def serving(*mistakes: str, rounds: int = 3) -> Iterator[int]:
+    environment = dict(os.environ, CLEARFIBER_FLIGHT="32M")
+    with subprocess.Popen([SERVER, *mistakes], stdout=subprocess.PIPE, text=True,
+                          env=environment) as server:
+        try:
+            assert server.stdout and f"Round {rounds}\n" in server.stdout
+            yield server.pid
+        finally:
+            server.kill()
+
+
+def trace(*arguments: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([CLEARFIBER, "trace", *map(str, arguments)], text=True,
+                          capture_output=True, check=False)
+
+
+class Planted(unittest.TestCase):
+    def report(self, *arguments: object) -> str:
+        result = trace("--slow=40", *arguments)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        for total, *parts in re.findall(SPLIT, result.stdout):
+            self.assertAlmostEqual(float(total), sum(map(float, parts)))
+        return result.stdout
+
+    def expect(self, text: str, verdicts: list[str]) -> None:
+        """The first screen has each of the verdicts, and no culprit is named besides."""
+        def findings(lines: list[str]) -> list[str]:
+            paragraphs = "\n".join(lines).split("\n\n")
+            return [" ".join(part.split()) for part in paragraphs if re.match(r"\d+\. ", part)]
+
+        for verdict in verdicts:
+            self.assertTrue(any(re.search(verdict, finding)
+                                for finding in findings(text.splitlines()[:24])), text)
+        for finding in findings(text.splitlines()):
+            self.assertRegex(finding, "|".join([*verdicts, NO_CULPRIT]), text)
+
+    def test_each_mistake_is_named_and_no_other(self) -> None:
+        for mistake, verdict in VERDICTS.items():
+            with self.subTest(mistake), serving(mistake) as pid:
+                text = self.report(pid)
+                self.expect(text, [verdict])
+                self.assertRegex(text, r'(?s)p99 .*"GET /user"\n.*\nworker 0 .*\nworker 1 ')
+                with self.assertRaises(AssertionError):
+                    self.expect(text, [])
+
+    def test_a_healthy_server_has_no_culprit(self) -> None:
+        with serving() as pid:
+            self.expect(self.report(pid), [])
+
+    def test_no_labels_are_needed(self) -> None:
+        with serving("unlabelled", "backend", "convoy") as pid:
+            self.expect(self.report(pid), [r"Slow back end: serve waited .* at look_up_price\b",
+                                           r"Lock convoy: the mutex at update_cart\b"])
+
+    def test_the_timeline_is_whole_or_an_error(self) -> None:
+        with serving("convoy", rounds=1) as pid, tempfile.TemporaryDirectory() as directory:
+            self.assertEqual(self.report("-o", f"{directory}/a.json", pid), "")
+            with open(f"{directory}/a.json", encoding="utf-8") as file:
+                names = {(event["ph"], event["name"]) for event in json.load(file)["traceEvents"]}
+            self.assertLessEqual({("X", "PUT /cart"), ("X", "mutex"), ("s", "wake"), ("f", "wake")},
+                                 names)
+            cut = subprocess.run(["sh", "-c", 'ulimit -f 1 && exec "$@"', "sh", CLEARFIBER, "trace",
+                                  "-o", f"{directory}/b.json", str(pid)],
+                                 text=True, capture_output=True, check=False)
+            self.assertEqual((cut.returncode, os.listdir(directory)), (2, ["a.json"]))
+            self.assertIn("cannot write", cut.stderr)
+
+    def test_mistakes_of_usage_are_explained(self) -> None:
+        for arguments, message in (
+                ([], "a process id, a core or a saved file"),
+                (["absent"], "absent"),
+                (["--duration=1", SERVER], "goes with a process id"),
+                (["--format=svg", SERVER], "text or json"),
+                (["--slow=0", SERVER], "--slow takes"),
+                (["-o", SERVER, SERVER], "would replace the input")):
+            result = trace(*arguments)
+            self.assertEqual((result.returncode, result.stdout), (2, ""))
+            self.assertIn(message, result.stderr)
+
+
+unittest.main(argv=sys.argv[:1] + sys.argv[3:])
