@@ -147,8 +147,9 @@ static void add_stack(struct totals *totals, const struct clf_stack *stack,
         return;
     }
 
-    bool has_every_frame =
-        clf_is_unterminated(diagnosis->finding) || diagnosis->finding == CLF_ROOT_WITHOUT_CFI;
+    bool has_every_frame = clf_is_unterminated(diagnosis->finding) ||
+                           diagnosis->finding == CLF_ROOT_WITHOUT_CFI ||
+                           diagnosis->finding == CLF_GO_ROOT_WITHOUT_CFI;
     result->truncated += has_every_frame ? 0 : samples;
     struct group *group = find_group(totals, diagnosis);
     group->samples += samples;
@@ -173,6 +174,7 @@ static bool is_system_loss(const struct clf_diagnosis *diagnosis)
     case CLF_STUB_WITHOUT_CFI:
     case CLF_VDSO_UNAVAILABLE:
     case CLF_BEYOND_GO_ROOT:
+    case CLF_GO_ROOT_WITHOUT_CFI:
     case CLF_GO_ASSEMBLY:
     case CLF_LOST_IN_THROW:
         return true;

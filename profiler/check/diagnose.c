@@ -169,7 +169,7 @@ static enum clf_finding find_bad_root(const struct walk *walk)
         return CLF_COMPLETE;
 
     if (last->root == CLF_ROOT_GO)
-        return CLF_BEYOND_GO_ROOT;
+        return dwarf ? CLF_GO_ROOT_WITHOUT_CFI : CLF_BEYOND_GO_ROOT;
     if (dwarf && last->traits & CLF_FP_IS_ZERO && !(last->traits & CLF_EH_FRAME))
         return CLF_ROOT_WITHOUT_CFI;
 

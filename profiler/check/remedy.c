@@ -23,6 +23,7 @@ struct clf_cause clf_cause_of(enum clf_finding finding)
     switch (finding) {
     case CLF_NO_CFI:
     case CLF_ROOT_WITHOUT_CFI:
+    case CLF_GO_ROOT_WITHOUT_CFI:
     case CLF_UNINDEXED_CFI:
     case CLF_STALE_ASSEMBLY_CFI:
     case CLF_PUSH_WITHOUT_CFI:
@@ -144,6 +145,9 @@ static const char *fixed_remedy(enum clf_finding finding)
         return "This code saves the frame pointer and then overwrites it, which hides its callers. "
                "In assembly, leave that register alone or make a frame record; otherwise compile "
                "with -fno-omit-frame-pointer.";
+    case CLF_GO_ROOT_WITHOUT_CFI:
+        return "This is Go's root, but it has no CFI to say so, and perf's unwinder guesses past "
+               "it. Record with frame pointers (-g), or with `clearfiber record`.";
     case CLF_BEYOND_GO_ROOT:
         return "Every real frame is here, but this Go leaves a stale frame pointer in a new "
                "thread. A newer Go zeroes it.";

@@ -147,6 +147,10 @@ TEST(a_go_program_is_sound_and_recorded_to_its_roots)
      * goes on by frame pointers. */
     mode = mode_of(outcome, "dwarf");
     assert_most(number(expect_cause(mode, "no_cfi", ""), "samples"), number(mode, "truncated"));
+    const json_t *groups = json_object_get(mode, "broken");
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        assert_string_not_equal(string(json_array_get(groups, i), "cause"),
+                                "unterminated_fiber_stack");
 
     assert_int_equal(shell("clearfiber record -- ./goroutines").status, 0);
     struct outcome reported = shell("clearfiber report --format json");
