@@ -135,19 +135,10 @@ static bool is_module(const char *module, const char *object)
     return *name == ']' || *name == '.' || *name == '\0';
 }
 
-static bool is_padding(const char *name)
-{
-    return strncmp(name, "__pfx_", 6) == 0 || strncmp(name, "__cfi_", 6) == 0;
-}
-
 const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint64_t address)
 {
     bool in_image = strcmp(object, CLF_KERNEL) == 0;
     struct clf_symbol *symbol = clf_table_find(&kernel->table, address + kernel->shift);
-    /* A call chain does not say which frame an interrupt stopped, so that one too is sought a byte
-     * early. At a function's first instruction, that is in the padding before it. */
-    if (symbol && is_padding(symbol->name))
-        symbol = clf_table_find(&kernel->table, address + kernel->shift + 1);
     if (!symbol || strcmp(symbol->name, NOT_CODE) == 0)
         return NULL;
     /* A module's address is independent of the kernel image's, so its symbols are valid only for
@@ -156,4 +147,29 @@ const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint6
                     ? kernel->shift == 0 && (in_image || is_module(symbol->module, object))
                     : in_image;
     return fits ? clf_table_name(&kernel->table, symbol) : NULL;
+}
+
+/* The stubs by which x86_64 and aarch64 enter the kernel from the kernel. */
+static bool is_interrupt_entry(struct clf_kernel *kernel, const struct clf_frame *frame)
+{
+    const char *name = frame->object ? clf_kernel_name(kernel, frame->object, frame->offset) : NULL;
+    return name && (strncmp(name, "asm_", 4) == 0 || strncmp(name, "el1h_64_", 8) == 0);
+}
+
+bool *clf_kernel_find_interrupted(struct clf_kernel *kernel, const struct clf_profile *profile)
+{
+    bool *is_entry = clf_alloc(profile->frames.count, sizeof *is_entry);
+    bool *is_interrupted = clf_alloc(profile->frames.count, sizeof *is_interrupted);
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        const struct clf_frame *frame = clf_profile_frame(profile, i);
+        is_entry[i] = frame->is_kernel && is_interrupt_entry(kernel, frame);
+    }
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const uint32_t *frames = profile->stacks[i].kernel_frames;
+        for (uint32_t at = 1; frames && at < profile->stacks[i].kernel_depth; at++)
+            if (is_entry[frames[at - 1]])
+                is_interrupted[frames[at]] = clf_profile_frame(profile, frames[at])->is_caller;
+    }
+    free(is_entry);
+    return is_interrupted;
 }

@@ -22,6 +22,7 @@ struct naming {
     struct clf_profile *profile;
     bool plain;
     struct clf_kernel kernel;
+    bool *is_interrupted;         /* by frame, once `kernel` is read */
     struct clf_string_memo *memo; /* names and paths last as long as their modules, or `kernel` */
 };
 
@@ -192,8 +193,11 @@ static const char *name_kernel(struct naming *naming, struct batch *batch)
                                                 : "no symbol in vmlinux covers some addresses";
     }
     clf_kernel_read(&naming->kernel, image);
+    if (!naming->is_interrupted)
+        naming->is_interrupted = clf_kernel_find_interrupted(&naming->kernel, profile);
     for (struct clf_query *query = batch->queries; query < batch->queries + batch->count; query++)
-        query->name = clf_kernel_name(&naming->kernel, module->path, query->address);
+        query->name = clf_kernel_name(&naming->kernel, module->path,
+                                      query->address + naming->is_interrupted[query->frame]);
     if (expand_all(naming, batch, NULL))
         return NULL;
     if (naming->kernel.problem)
@@ -292,6 +296,7 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
         free(batch->queries);
     }
     clf_table_deinit(&naming.kernel.table);
+    free(naming.is_interrupted);
     clf_intern_deinit(&keys);
     free(batches);
 }

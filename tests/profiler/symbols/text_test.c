@@ -57,17 +57,32 @@ static void kallsyms_is_sorted_and_anchored(void **state)
     clf_table_deinit(&table);
 }
 
-static void a_kernel_function_interrupted_at_its_start_has_its_own_name(void **state)
+static void the_frame_after_an_interrupts_entry_is_no_caller(void **state)
 {
     (void)state;
     struct clf_kernel kernel = {0};
+    struct clf_profile profile = {0};
     uint64_t anchor;
-    const char *text = "1000 t __cfi_first\n1010 t first\n1020 t __pfx_second\n1030 t second\n";
+    const char *text = "1000 t handler\n1010 t asm_common_interrupt\n1020 t before\n1030 t "
+                       "stopped\n1040 t caller\n";
     clf_kallsyms_parse(clf_cursor_over(text, strlen(text), 0), NULL, &kernel.table, &anchor);
-    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1000), "__cfi_first");
-    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1010 - 1), "first");
-    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1020 - 1), "first");
-    assert_string_equal(clf_kernel_name(&kernel, CLF_KERNEL, 0x1030 - 1), "second");
+    static const uint64_t chain[] = {0x1004, 0x1018 - 1, 0x1030 - 1, 0x1048 - 1};
+    uint32_t frames[4];
+    for (size_t i = 0; i < 4; i++)
+        frames[i] = clf_profile_add_frame(&profile, &(struct clf_frame){.object = CLF_KERNEL,
+                                                                        .offset = chain[i],
+                                                                        .is_caller = i > 0,
+                                                                        .is_kernel = true});
+    clf_profile_add_stack(&profile, &(struct clf_stack){.frames = frames,
+                                                        .kernel_frames = frames,
+                                                        .kernel_depth = 4,
+                                                        .samples = 1,
+                                                        .period = 1});
+    bool *is_interrupted = clf_kernel_find_interrupted(&kernel, &profile);
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(is_interrupted[frames[i]], i == 2);
+    free(is_interrupted);
+    clf_profile_deinit(&profile);
     clf_table_deinit(&kernel.table);
 }
 
@@ -155,7 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(newest_jit_code_wins),
         cmocka_unit_test(kallsyms_is_sorted_and_anchored),
-        cmocka_unit_test(a_kernel_function_interrupted_at_its_start_has_its_own_name),
+        cmocka_unit_test(the_frame_after_an_interrupts_entry_is_no_caller),
         cmocka_unit_test(a_cut_line_table_gives_no_lines),
         cmocka_unit_test(symbols_nest_and_end),
         cmocka_unit_test(names_are_demangled),
