@@ -1,6 +1,6 @@
 /* Saved flights that are written here by hand, so that races and damage come at will. */
 #include "base/memory.h"
-#include "formats/flight/file.h"
+#include "formats/flight/export.h"
 #include "support/test.h"
 #include "trace/flight.h"
 
@@ -214,6 +214,78 @@ TEST(impossible_records_are_refused_whatever_the_checksum)
     }
 }
 
+enum {
+    CAPACITY = 8
+};
+
+/* A ring whose writer makes its move just as its records are about to be copied. */
+static struct clf_flight_record slots[CAPACITY];
+static struct clf_flight_ring_header live_ring;
+static unsigned writes_during_copy;
+static bool empties_during_copy;
+
+static void write_records(unsigned count)
+{
+    for (; count > 0; count--, live_ring.head++)
+        slots[live_ring.head % CAPACITY] =
+            (struct clf_flight_record)AT(100 + (int64_t)live_ring.head, 0, SLEEP);
+    slots[live_ring.head % CAPACITY].time = 999; /* the next is half written */
+}
+
+static size_t read_racing(void *context, uint64_t address, void *buffer, size_t length)
+{
+    (void)context;
+    if (address - (uintptr_t)slots < sizeof slots) {
+        write_records(writes_during_copy);
+        live_ring.serial += empties_during_copy;
+        writes_during_copy = 0;
+    }
+    memcpy(buffer, (const void *)address, length);
+    return length;
+}
+
+static void collect(void *context, const void *part, size_t length)
+{
+    (void)context;
+    put(part, length);
+}
+
+static void export_racing(unsigned writes, bool empties)
+{
+    static struct clf_flight_state state = {.version = CLF_FLIGHT_VERSION};
+    static struct clf_census census = {.read = read_racing};
+    static struct clf_flight_export export;
+    export = (struct clf_flight_export){.census = &census, .write = collect};
+    CLF_ENTRY(&census, flight) = (uintptr_t)&state;
+    state.rings = (uintptr_t)&live_ring;
+    live_ring.records = (uintptr_t)slots;
+    live_ring.capacity = CAPACITY;
+    live_ring.serial = 1;
+    live_ring.head = size = 0;
+    write_records(20);
+    writes_during_copy = writes;
+    empties_during_copy = empties;
+    clf__flight_export_begin(&export, &state);
+    clf__flight_export_records(&export, 1000);
+    clf__flight_export_end(&export, "", 1000);
+    clf__flight_export_deinit(&export);
+    assert_true(read_first(size));
+}
+
+TEST(what_the_writer_reaches_during_a_copy_is_dropped)
+{
+    for (unsigned writes = 0; writes < 3 * CAPACITY; writes++) {
+        export_racing(writes, false);
+        size_t kept = writes < CAPACITY ? CAPACITY - 1 - writes : 0;
+        assert_int_equal(flight.event_count, kept);
+        assert_int_equal(flight.overwritten, 20 - kept);
+        for (size_t i = 0; i < kept; i++)
+            assert_int_equal(flight.events[i].time, 120 - kept + i);
+    }
+    export_racing(0, true);
+    assert_int_equal(flight.event_count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +293,7 @@ int main(void)
         cmocka_unit_test(a_cause_precedes_its_run_though_clocks_differ),
         cmocka_unit_test(a_turn_without_a_beginning_is_given_one),
         cmocka_unit_test(nothing_is_kept_from_before_a_gap),
+        cmocka_unit_test(what_the_writer_reaches_during_a_copy_is_dropped),
         cmocka_unit_test(every_cut_and_every_changed_byte_is_noticed),
         cmocka_unit_test(impossible_records_are_refused_whatever_the_checksum),
     };

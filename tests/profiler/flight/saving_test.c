@@ -172,7 +172,7 @@ static void *stay_busy(void *unused)
 static void *meddle(void *unused)
 {
     for (size_t i = 0; i < 200; i++) {
-        REQUIRE(clf_flight_start(&(clf_flight_options){.ring_size = 4096 << i % 3}) == 0);
+        REQUIRE(clf_flight_start(&(clf_flight_options){.ring_size = (size_t)4096 << i % 3}) == 0);
         usleep(100);
         REQUIRE(clf_flight_stop() == 0);
     }
