@@ -44,6 +44,7 @@ module.exports = {
     async 'dragging over a spike narrows the page as --time does'() {
         await visit(serverPage());
         same(await text('time-readout'), 'Drag to narrow · resolution 2 ms');
+        ok(await browser.evaluate('times.data.paths.length < 3 * profile.event.samples'), 'bytes for a sample');
         await browser.drag(await at(6.97), await at(6.02));
         same([await option(), await fragment()], ['--time 6,7', '#time=6,7']);
         ok(/^7\d\.\d+% 7\d\.\d+% compact$/.test((await rows('rows'))[0]));
