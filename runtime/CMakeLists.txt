@@ -35,6 +35,7 @@ add_library(clearfiber_objects OBJECT
     formats/tally/pprof.c
     formats/tally/set.c
     formats/tally/tally.c
+    stack/counters.c
     stack/os.c
     stack/pool.c
     stack/residency.c
@@ -50,6 +51,7 @@ add_library(clearfiber_objects OBJECT
     coro/unwind.c
     sched/blocking.c
     sched/cpus.c
+    sched/delays.c
     sched/errand.c
     sched/events.c
     sched/fiber.c
@@ -113,6 +115,7 @@ add_library(clearfiber_objects OBJECT
     observe/control/control.c
     observe/control/lease.c
     observe/counters.c
+    observe/metrics.c
     observe/dump.c
     observe/labels/perf_labels.c
     observe/labels/perf_map.c

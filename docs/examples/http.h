@@ -12,6 +12,9 @@
     "\r\nHello, world\n"
 #define HTTP_REFUSAL(status) "HTTP/1.1 " status "\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 
+/* Stands for the response to GET /metrics, and is that response if there are none to give. */
+static const char http_metrics[] = "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\n\r\n";
+
 struct http_input {
     size_t length;
     char text[HTTP_REQUEST_MAX + 1];
@@ -31,8 +34,12 @@ static inline const char *http_respond(struct http_input *input, bool *keep_aliv
         strcasestr(text, "\nTransfer-Encoding:"))
         return HTTP_REFUSAL("501 Not Implemented");
     *keep_alive = strstr(text, " HTTP/1.1\r\n") && !strcasestr(text, "\nConnection: close");
+    bool wants_metrics =
+        end - text > 12 && memcmp(text + 4, "/metrics", 8) == 0 && strchr(" ?", text[12]);
     input->length -= (size_t)(end + 4 - text);
     memmove(text, end + 4, input->length);
+    if (wants_metrics)
+        return http_metrics;
     return *keep_alive ? HTTP_HELLO("") : HTTP_HELLO("Connection: close\r\n");
 }
 

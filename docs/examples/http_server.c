@@ -1,5 +1,6 @@
 /* An HTTP/1.1 keep-alive server, with a fiber for each connection. SIGINT or SIGTERM stops it,
  * SIGQUIT dumps its fibers, and SIGUSR1 starts or ends a wait profile, in $WAITS or waits.pprof.
+ * It serves Prometheus metrics at /metrics.
  * Usage: http_server [PORT [ADDRESS]]. The defaults are 8080 and 127.0.0.1; port 0 takes any. */
 #include "http.h"
 
@@ -16,6 +17,25 @@
 static clf_group fibers;
 static sigset_t signals;
 
+static bool send_all(int fd, const char *text, size_t length)
+{
+    return clf_write(fd, text, length, clf_after(IDLE_LIMIT)) == (ssize_t)length;
+}
+
+static bool send_metrics(int fd, bool keep_alive)
+{
+    char head[160], *text;
+    size_t length;
+    if (clf_metrics_format(&text, &length) != 0)
+        return send_all(fd, http_metrics, strlen(http_metrics));
+    snprintf(head, sizeof head,
+             "HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s\r\n",
+             CLF_METRICS_CONTENT_TYPE, length, keep_alive ? "" : "Connection: close\r\n");
+    bool is_sent = send_all(fd, head, strlen(head)) && send_all(fd, text, length);
+    free(text);
+    return is_sent;
+}
+
 static void *serve(void *connection)
 {
     int fd = (int)(intptr_t)connection;
@@ -24,9 +44,10 @@ static void *serve(void *connection)
     for (bool keep_alive = true; keep_alive;) {
         clf_rebalance(); /* this may change threads, so the loop uses no errno or thread-local */
         const char *response = http_respond(&input, &keep_alive);
-        if (response) {
-            ssize_t sent = clf_write(fd, response, strlen(response), clf_after(IDLE_LIMIT));
-            keep_alive &= sent == (ssize_t)strlen(response);
+        if (response == http_metrics) {
+            keep_alive &= send_metrics(fd, keep_alive);
+        } else if (response) {
+            keep_alive &= send_all(fd, response, strlen(response));
         } else {
             ssize_t got = clf_read(fd, input.text + input.length, HTTP_REQUEST_MAX - input.length,
                                    clf_after(IDLE_LIMIT));

@@ -51,7 +51,7 @@ static int run(struct clf_options *options, struct clf_error *error)
         return CLF_EXIT_FAILED;
     struct clf_dump dump;
     bool is_made = clf_dump_init(&dump, target.pid, target.file, target.executable,
-                                 options->analysis.search, error);
+                                 options->analysis.search, options->by_worker, error);
     if (is_made)
         write_dump(&dump, options->json);
     int status = is_made && !dump.census.damage ? 0 : CLF_EXIT_FAILED;
@@ -77,6 +77,7 @@ const struct clf_command clf_dump_command = {
         "\n"
         "Examples:\n"
         "  clearfiber dump $(pidof server) | less\n"
+        "  clearfiber dump --by-worker 1234     which worker is overloaded, or held\n"
         "  clearfiber dump core.1234 ./server\n"
         "  clearfiber dump ./1234               a core whose name is a number\n"
         "  clearfiber dump --json 1234 | jq '.fibers[] | select(.waited_ns > 5e9)'\n",

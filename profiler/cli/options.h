@@ -13,6 +13,7 @@
 struct clf_options {
     struct clf_texts operands;
     bool help, json;
+    bool by_worker;              /* of dump */
     const char *output, *format; /* or NULL */
 
     struct clf_record_options record;

@@ -113,13 +113,14 @@ bool clf_dump_open(struct clf_dump *dump, pid_t pid, const char *core, const cha
 }
 
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
-                   struct clf_search search, struct clf_error *error)
+                   struct clf_search search, bool groups_by_worker, struct clf_error *error)
 {
     struct clf_census *census = &dump->census;
     if (!clf_dump_open(dump, pid, core, executable, search, error) ||
         !clf_dump_take_snapshot(dump, error))
         return false;
     clf__census_find_cycles(census, NULL);
+    census->groups_by_worker = groups_by_worker;
     clf__census_group(census);
     if (census->lacks_memory)
         clf_out_of_memory();

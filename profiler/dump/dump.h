@@ -20,7 +20,7 @@ struct clf_dump {
 
 /* Takes `pid`, or if that is 0 `core`. `executable` may be NULL. Call deinit in any case. */
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
-                   struct clf_search search, struct clf_error *error);
+                   struct clf_search search, bool groups_by_worker, struct clf_error *error);
 void clf_dump_deinit(struct clf_dump *dump);
 
 struct clf_dump_root {

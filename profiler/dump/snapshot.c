@@ -128,10 +128,23 @@ static void read_all(void *argument)
     clf__census_find_holders(census);
 }
 
+/* Gives the workers' threads the ids that they have in our PID namespace. */
+static void translate_worker_tids(struct clf_dump *dump)
+{
+    for (size_t i = 0; i < dump->census.worker_count; i++) {
+        struct clf_census_worker *worker = &dump->census.workers[i];
+        const struct clf_target_thread *thread = find_thread(&dump->target, worker->tid);
+        if (thread)
+            worker->tid = thread->tid;
+    }
+}
+
 bool clf_dump_take_snapshot(struct clf_dump *dump, struct clf_error *error)
 {
     struct snapshot snapshot = {dump, clf_stacks_create(dump)};
     bool succeeded = true;
+    if (dump->target.pid)
+        clf_process_now(dump->target.pid, &dump->census.paused_at);
     if (dump->target.pid)
         succeeded = clf_while_paused(&dump->target, read_all, &snapshot, error);
     else
@@ -139,6 +152,7 @@ bool clf_dump_take_snapshot(struct clf_dump *dump, struct clf_error *error)
     if (succeeded) {
         clf_stacks_unwind(snapshot.stacks);
         name_threads(dump);
+        translate_worker_tids(dump);
     }
     if (!dump->target.pid && !dump->target.cut && clf_stacks_absent(snapshot.stacks))
         clf_profile_warn(

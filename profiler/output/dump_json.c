@@ -55,6 +55,27 @@ static json_t *describe_holder(const struct clf_census *census, const struct clf
     return object;
 }
 
+static json_t *worker_of(const struct clf_census_task *fiber)
+{
+    return fiber->on_worker == CLF_NO_INDEX ? json_null() : json_integer(fiber->on_worker);
+}
+
+static json_t *describe_worker(const struct clf_census *census,
+                               const struct clf_census_worker *worker)
+{
+    static const char *const keys[CLF_FIBER_STATES] = {"running", "runnable", "parked",
+                                                       "not_started"};
+    json_t *object = json_object();
+    clf_json_set_count(object, "runtime", worker->runtime);
+    clf_json_set_count(object, "index", worker->index);
+    set_number(object, "thread", worker->tid);
+    for (size_t i = 0; i < CLF_FIBER_STATES; i++)
+        clf_json_set_count(object, keys[i], worker->counts[i]);
+    set_number(object, "running_fiber", worker->running_fiber ? worker->running_fiber->id : 0);
+    set_number(object, "held_ns", (uint64_t)clf__census_held(census, worker));
+    return object;
+}
+
 static json_t *describe_fiber(const struct clf_census *census, const struct clf_census_task *fiber,
                               size_t group, size_t spawn_site)
 {
@@ -63,6 +84,7 @@ static json_t *describe_fiber(const struct clf_census *census, const struct clf_
     clf_json_set_text(object, "label", fiber->label);
     set(object, "state", json_string_nocheck(clf__fiber_state_names[fiber->state]));
     set(object, "priority", json_string_nocheck(clf__priority_name(fiber->priority)));
+    set(object, "worker", worker_of(fiber));
     if (fiber->state == CLF_FIBER_RUNNING)
         set_number(object, "thread", fiber->tid);
     if (fiber->state == CLF_FIBER_PARKED) {
@@ -112,6 +134,8 @@ static json_t *describe_group(const struct clf_dump *dump, const struct clf_cens
     clf_json_set_count(object, "count", group->count);
     clf_json_set_text(object, "function", clf__census_function(census, first)->function);
     set(object, "priority", json_string_nocheck(clf__priority_name(first->priority)));
+    if (census->groups_by_worker)
+        set(object, "worker", worker_of(first));
     set(object, "whole", json_boolean(first->is_whole || first->state == CLF_FIBER_NEW));
     set(object, "root", describe_root(clf_dump_root_of(dump, first)));
     set(object, "frames", frames);
@@ -164,6 +188,10 @@ void clf_dump_write_json(const struct clf_dump *dump, FILE *stream)
 
     struct clf_json_writer writer = clf_json_begin(stream, JSON_COMPACT);
     clf_json_add_members(&writer, top);
+    clf_json_begin_list(&writer, "worker_list");
+    for (size_t i = 0; i < census->worker_count; i++)
+        clf_json_add_item(&writer, describe_worker(census, &census->workers[i]));
+    clf_json_end_list(&writer);
     clf_json_begin_list(&writer, "deadlocks");
     for (size_t i = 0; i < census->cycle_count; i++)
         clf_json_add_item(&writer, describe_cycle(census, &census->cycles[i]));

@@ -27,4 +27,9 @@ static inline int64_t clf__min(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static inline int64_t clf__max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 #endif

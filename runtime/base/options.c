@@ -12,3 +12,9 @@ int clf__options_convert(void *ours, size_t our_size, const void *theirs, size_t
             return -E2BIG;
     return 0;
 }
+
+void clf__result_write(void *theirs, size_t their_size, const void *ours, size_t our_size)
+{
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, their_size < our_size ? their_size : our_size);
+}

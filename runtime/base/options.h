@@ -23,4 +23,7 @@ static inline int clf__options_read(void *ours, size_t our_size, const void *the
     return 0;
 }
 
+/* Gives the caller as much of a result as its struct holds, and zeroes what ours lacks. */
+void clf__result_write(void *theirs, size_t their_size, const void *ours, size_t our_size);
+
 #endif

@@ -92,7 +92,12 @@
     X(label_at_sp)    /* see above */                                                             \
     X(fiber_priority) /* 0 if normal, 1 if high, 2 if low (1). Release 1.0 lacks it. */           \
     X(flight)  /* address of the flight recorder's state; see flight/state.h. 1.0 lacks it. */    \
-    X(control) /* address of the block of control.h. Release 1.0 lacks it. */
+    X(control) /* address of the block of control.h. Release 1.0 lacks it. */                     \
+    X(worker_is_busy)  /* whether it is running fibers, and not idle (1) */                       \
+    X(worker_number)   /* a number that no other worker of the process has (2) */                 \
+    X(fiber_queued_on) /* that of its worker, while it is new, or runnable and migratable (2) */  \
+    X(kind_migratable) /* the fiber_kind of a migratable fiber */                                 \
+    X(runtime_serial)  /* how many runtimes had started before it (4) */
 
 enum clf_layout_index {
 #define X(name) CLF_LAYOUT_##name,

@@ -22,6 +22,7 @@
 #include <clearfiber/cxx/future.hpp>
 #include <clearfiber/cxx/group.hpp>
 #include <clearfiber/cxx/intercept.hpp>
+#include <clearfiber/cxx/metrics.hpp>
 #include <clearfiber/cxx/mutex.hpp>
 #include <clearfiber/cxx/net.hpp>
 #include <clearfiber/cxx/runtime.hpp>

@@ -29,6 +29,7 @@ _Static_assert(sizeof(clf_fiber) <= CLF_CENSUS_RECORD_MAX, "a census must hold a
 struct dump {
     struct clf_census census;
     int fd, error;
+    uint32_t flags;
     uintptr_t frames[CLF_CENSUS_DEPTH_MAX], again[CLF_CENSUS_DEPTH_MAX];
 };
 
@@ -74,6 +75,8 @@ static void add_running(struct dump *dump, struct clf_worker *worker)
                 continue;
         fiber.state = CLF_FIBER_RUNNING;
         fiber.tid = (uint32_t)worker->tid;
+        uint32_t index = clf__address_map_find(&dump->census.worker_map, (uintptr_t)worker);
+        fiber.on_worker = index < dump->census.worker_count ? index : CLF_NO_INDEX;
         fiber.awaited = fiber.reason = fiber.has_deadline = false;
         add_fiber(dump, &fiber, dump->frames + first, depth - first, is_whole);
         return;
@@ -205,13 +208,16 @@ static int take_census(struct dump *dump)
 {
     struct clf_census *census = &dump->census;
     uint64_t version;
-    *census = (struct clf_census){.read = read_memory, .now = clf__now(), .knows_now = true};
+    *census = (struct clf_census){.read = read_memory,
+                                  .now = clf__now(),
+                                  .knows_now = true,
+                                  .groups_by_worker = dump->flags & CLF_DUMP_BY_WORKER};
     if (clf__census_read_layout(census, (uintptr_t)&clf__layout, &version) != CLF_LAYOUT_GOOD)
         return -EPERM;
     clf__runtimes_lock();
+    clf__census_read_workers(census);
     for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
         clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
-        census->worker_count += runtime->worker_count;
         for (unsigned i = 0; i < runtime->worker_count; i++)
             add_running(dump, &runtime->workers[i]);
     }
@@ -270,7 +276,8 @@ static void *run(clf_coro *self, void *argument)
     return NULL;
 }
 
-CLF_USES_THREAD_LOCALS int clf_dump(int fd)
+/* Inlined, so that the caller's stack in the dump begins with the function that it called. */
+static inline __attribute__((always_inline)) int dump_to(int fd, uint32_t flags)
 {
     int callers_errno = errno;
     struct dump *dump = calloc(1, sizeof *dump);
@@ -278,6 +285,7 @@ CLF_USES_THREAD_LOCALS int clf_dump(int fd)
     int error = dump ? clf_coro_create(&coro, run, &(clf_coro_options){.name = "dump"}) : -ENOMEM;
     if (!error) {
         dump->fd = fd;
+        dump->flags = flags;
         clf_coro_resume(coro, dump);
         clf_coro_destroy(coro);
         error = dump->error;
@@ -285,4 +293,14 @@ CLF_USES_THREAD_LOCALS int clf_dump(int fd)
     free(dump);
     errno = callers_errno;
     return error;
+}
+
+CLF_USES_THREAD_LOCALS int clf_dump(int fd)
+{
+    return dump_to(fd, 0);
+}
+
+CLF_USES_THREAD_LOCALS int clf_dump_with(int fd, uint32_t flags)
+{
+    return flags & ~(uint32_t)CLF_DUMP_BY_WORKER ? -EINVAL : dump_to(fd, flags);
 }

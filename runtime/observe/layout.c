@@ -86,7 +86,12 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(flight, &clf__flight)                                       \
     X(label_at_sp, clf__label_at_sp)                              \
     X(fiber_priority, offsetof(clf_fiber, task.priority))         \
-    X(control, &clf__control_block)
+    X(control, &clf__control_block)                               \
+    X(worker_is_busy, offsetof(struct clf_worker, is_busy))       \
+    X(worker_number, offsetof(struct clf_worker, queue.number))   \
+    X(fiber_queued_on, offsetof(clf_fiber, queued_on))            \
+    X(kind_migratable, CLF_MIGRATABLE)                            \
+    X(runtime_serial, offsetof(clf_runtime, serial))
 
 /* A name that appears twice, or that the format lacks, does not compile. So the count shows that
  * every entry has a value. */

@@ -26,6 +26,7 @@ struct call {
     clf_fn *fn;
     void *value; /* the argument, and then the result */
     clf_deadline deadline;
+    bool was_taken; /* by a pool thread */
 };
 
 static void *clf_blocking_thread(void *argument)
@@ -46,11 +47,17 @@ static void *clf_blocking_thread(void *argument)
         clf__unlock(&pool->lock);
         struct call *call = data;
         clf__race_acquire(call);
+        call->was_taken = true;
+        pool->waiting--;
         /* The caller's timer may be overdue, since its worker checks timers only between turns. */
-        if (clf__now() >= call->deadline.nanoseconds)
+        if (clf__now() >= call->deadline.nanoseconds) {
             caller->result = -ETIMEDOUT;
-        else
+        } else {
+            pool->started++;
+            pool->running++;
             call->value = call->fn(call->value);
+            pool->running--;
+        }
         clf__race_release(call);
         clf__wake(caller, NULL);
     }
@@ -91,6 +98,7 @@ static int call_on_pool(struct clf_blocking_pool *pool, struct clf_task *self, s
         return result;
     clf__race_release(call);
     clf__lock(&pool->lock);
+    pool->waiting++;
     clf__waiters_append(&pool->callers, &waiter);
     /* The thread that idled last has the warmest cache. */
     struct clf_link *idle = pool->idle_threads.last;
@@ -106,6 +114,8 @@ static int call_on_pool(struct clf_blocking_pool *pool, struct clf_task *self, s
     if (result)
         clf__waiter_leave(&pool->lock, &pool->callers, &waiter);
     clf__race_acquire(call);
+    if (!call->was_taken)
+        pool->waiting--;
     return result;
 }
 
@@ -120,7 +130,7 @@ int clf__blocking_pool_call(struct clf_blocking_pool *pool, clf_fn *fn, void *ar
                             clf_deadline deadline)
 {
     struct clf_task *self = clf__task_self();
-    struct call call = {fn, arg, deadline};
+    struct call call = {fn, arg, deadline, false};
     if (!fn)
         return -EINVAL;
     int error = clf__task_is_cancelled(self) ? -ECANCELED : 0;

@@ -14,10 +14,12 @@ struct clf_blocking_pool {
     struct clf_lock lock;
     struct clf_list callers, idle_threads; /* lists of struct clf_waiter */
     bool stopping;
+    _Atomic uint64_t waiting, running, started; /* calls; only for counters */
 
     pthread_mutex_t threads_lock;
     struct clf_list threads;
-    unsigned thread_count, thread_limit;
+    _Atomic unsigned thread_count;
+    unsigned thread_limit;
     const struct clf_thread_settings *settings; /* that its threads take on */
     char name[16];                              /* of its threads */
 };
@@ -45,6 +47,10 @@ void clf__blocking_deinit(struct clf_blocking_pools *pools);
 /* As clf_blocking, on that pool of the calling fiber's runtime. */
 int clf__blocking_call(enum clf_pool_kind kind, clf_fn *fn, void *arg, void **result,
                        clf_deadline deadline);
+
+/* Calls `visit` for each pool that the program has made. None is made or destroyed meanwhile. */
+void clf__own_pools_visit(void (*visit)(const struct clf_blocking_pool *pool, void *context),
+                          void *context);
 
 /* For own_pool.c. */
 void clf__blocking_pool_init(struct clf_blocking_pool *pool, const char *name,

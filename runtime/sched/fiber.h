@@ -50,7 +50,11 @@ struct clf_fiber {
     uint32_t forks;       /* the value of clf__forks when it was spawned */
     struct clf_lock lock; /* guards `ended`, `references`, `joiners`, and clearing `coro` */
     uint32_t references;  /* one for each handle, and one more until it ends */
-    uint16_t intercepts, pins; /* with `was_migratable`: see host.h */
+    uint16_t intercepts;  /* with `pins` and `was_migratable`: see host.h */
+    /* The number of the worker in whose queue it is, while it is new, or runnable and migratable.
+     */
+    uint16_t queued_on;
+    uint64_t timed_since; /* 0 unless its time in the queue is being measured; see delays.h */
     struct clf_list joiners;
     struct clf_group_state *group;
     struct clf_locals *locals;
@@ -66,6 +70,7 @@ struct clf_fiber {
     uint64_t observer_data[3]; /* for observers to divide up; the scheduler never touches it */
     bool was_migratable;
     bool rechecks; /* always false; readers of the layout expect it */
+    uint16_t pins;
 
     /* See load.h. `load_at` is 0 until it is first charged. */
     int32_t load;

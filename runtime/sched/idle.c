@@ -125,13 +125,14 @@ void clf__worker_become_busy(struct clf_worker *worker)
 {
     clf_runtime *runtime = worker->runtime;
     stop_searching(worker);
-    if (runtime->worker_count == 1) {
-        CLF_POKE(worker->is_busy, true);
-        return;
-    }
     int64_t now = clf__now();
+    clf__meter_begin_work(&worker->meter, now);
+    clf__delays_review(worker, now);
     CLF_POKE(worker->polled_at, now);
-    CLF_POKE(worker->is_busy, true);
+    /* Release: whoever sees it busy does not take the time that it slept for a long turn. */
+    atomic_store_explicit(&worker->is_busy, true, memory_order_release);
+    if (runtime->worker_count == 1)
+        return;
     atomic_thread_fence(memory_order_seq_cst); /* the idle worker's fence */
     if (anything_is_stealable(runtime) ||
         (clf__needs_sentry(runtime, now) && !CLF_PEEK(runtime->has_sentry)))
@@ -161,8 +162,11 @@ static bool steal(struct clf_worker *thief, struct sighting *lone)
         bool has_waited = queue == earlier.queue && taken == earlier.taken;
         if (stealable == 1 && lone && !has_waited) {
             latest = latest.queue ? latest : (struct sighting){queue, taken};
-        } else if (stealable > 0 && clf__runq_steal(&thief->queue, queue)) {
-            clf__worker_note_steal(thief, victim);
+        } else if (stealable > 0) {
+            uint32_t stolen = clf__runq_steal(&thief->queue, queue);
+            if (stolen == 0)
+                continue;
+            clf__worker_note_steal(thief, victim, stolen);
             return true;
         }
     }
@@ -270,6 +274,7 @@ clf__worker_idle(struct clf_worker *worker)
     if (has_peers)
         clf__load_sample(worker, now, worker->last_to_park, false);
     worker->last_to_park = NULL;
+    clf__meter_end_work(&worker->meter, now);
     CLF_POKE(worker->is_busy, false);
     for (; !atomic_load(&worker->runtime->finished); now = clf__now()) {
         now = clf__errand_while_idle(worker, now);

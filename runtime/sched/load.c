@@ -167,6 +167,7 @@ void clf__deal(struct clf_worker *here, clf_fiber *fiber)
     fiber->was_assigned = true;
     best->load.assigned++;
     adjust(best, CLF_DEMAND, NEWCOMERS_DEMAND);
+    clf__worker_gain(here, best, -1);
     clf__runq_deal(&best->queue, fiber);
     atomic_thread_fence(memory_order_seq_cst); /* the producer's fence: see idle.c */
     clf__worker_wake(best);

@@ -13,6 +13,7 @@ struct own_pool {
 
 static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct clf_list pools;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 static void lock_pools(void)
 {
@@ -41,9 +42,18 @@ static void prepare_for_fork(void)
     pthread_atfork(lock_pools, unlock_pools, empty_pools_in_child);
 }
 
+void clf__own_pools_visit(void (*visit)(const struct clf_blocking_pool *pool, void *context),
+                          void *context)
+{
+    clf__own_once(&once, prepare_for_fork);
+    lock_pools();
+    for (struct clf_link *link = pools.first; link; link = link->next)
+        visit(&CLF_CONTAINER(link, struct own_pool, link)->pool, context);
+    unlock_pools();
+}
+
 int clf_blocking_pool_create(clf_blocking_pool **pool, const char *name, unsigned threads)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!pool)
         return -EINVAL;
     *pool = NULL;

@@ -62,11 +62,14 @@ bool clf__pace_plan(struct clf_worker *worker)
     struct clf_pace *pace = &worker->pace;
     const struct clf_lanes *lanes = &worker->queue.lanes;
     uint64_t switches = CLF_PEEK(worker->switches);
-    unsigned interval = CLF_STOP_INTERVAL;
+    /* An extra stop does not shift the regular ones to other fibers, whose data is not cached. */
+    unsigned interval = CLF_STOP_INTERVAL - switches % CLF_STOP_INTERVAL;
     if (CLF_UNLIKELY(CLF_PEEK(lanes->by_priority[CLF_PRIORITY_LOW]) || pace->low_granted_at))
         interval = share_with_low(worker, switches);
     if (CLF_UNLIKELY(worker->relief.held))
         interval = 1;
+    if (CLF_UNLIKELY(worker->delays.timed_turn - switches < interval))
+        interval = (unsigned)(worker->delays.timed_turn - switches);
     pace->serves_high |= lanes->high_turns > 0;
     pace->stride = choose_stride(worker);
     pace->next_stop = switches + interval;

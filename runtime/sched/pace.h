@@ -63,8 +63,9 @@ static inline bool clf__pace_goes_on(struct clf_pace *pace, uint64_t switches)
 {
     if (CLF_LIKELY(switches < CLF_PEEK(pace->limit)))
         return true;
+    uint64_t limit = switches + pace->stride;
     return switches < pace->next_stop && !clf__pace_poll_is_due(pace) &&
-           clf__pace_set_limit(pace, switches + pace->stride);
+           clf__pace_set_limit(pace, limit < pace->next_stop ? limit : pace->next_stop);
 }
 
 /* For the worker's own thread: it stops when the turn in progress ends, and plans anew. */

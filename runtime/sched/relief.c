@@ -49,14 +49,17 @@ static bool rescue_fiber(struct clf_worker *worker, struct clf_worker *held, uns
         return false;
     clf__reassign(fiber, held, worker);
     clf__runq_push_stolen(&worker->queue, fiber);
+    clf__worker_note_steal(worker, held, 1);
     return true;
 }
 
 /* A tree moves whole. To start its fibers one by one would run it breadth first. */
 static bool rescue_tree(struct clf_worker *worker, struct clf_worker *held)
 {
-    if (!clf__runq_rescue_tree(&worker->queue, &held->queue))
+    uint32_t fibers = clf__runq_rescue_tree(&worker->queue, &held->queue);
+    if (fibers == 0)
         return false;
+    clf__worker_note_steal(worker, held, fibers);
     atomic_thread_fence(memory_order_seq_cst); /* the producer's fence */
     clf__wake_a_searcher(worker);
     return true;
@@ -72,7 +75,6 @@ void clf__rescue_next(struct clf_worker *worker, int64_t now)
         worker->relief.held = NULL;
         return;
     }
-    clf__worker_note_steal(worker, held);
     worker->relief.next_rescue =
         CLF_PEEK(worker->switches) + 2; /* its own fibers have every other */
 }

@@ -48,8 +48,8 @@ void clf__runq_read_inbox(struct clf_runq *queue)
 void clf__runq_plan_prefetch(struct clf_runq *queue)
 {
     struct clf_link *link = queue->first_ready;
-    if (!link || CLF_PEEK(queue->next_ticket) - clf__fiber_at(link)->ticket < LONG_QUEUE ||
-        clf__fiber_at(link)->ticket == CLF_TICKET_URGENT) {
+    if (!link || CLF_PEEK(queue->next_ticket) - clf__ticket_at(link) < LONG_QUEUE ||
+        clf__ticket_at(link) == CLF_TICKET_URGENT) {
         queue->far = NULL;
     } else if (!queue->far) {
         queue->far = link;

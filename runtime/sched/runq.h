@@ -24,10 +24,14 @@
 /* At the head of `ready`, and ahead even of trees. In `best_ticket` it stands for a high fiber, or
  * a low one whose turn is due. */
 #define CLF_TICKET_URGENT 0
-#define CLF_TICKET_NESTED 1             /* stands for any tree in `best_ticket` */
-#define CLF_TICKET_FIRST 2              /* the first that is drawn */
-#define CLF_TICKET_LOW (UINT64_MAX - 1) /* stands for any other low fiber */
-#define CLF_TICKET_NONE UINT64_MAX      /* stands for an empty list */
+#define CLF_TICKET_NESTED 1                  /* stands for any tree in `best_ticket` */
+#define CLF_TICKET_FIRST 2                   /* the first that is drawn */
+#define CLF_TICKET_LOW (CLF_TICKET_NONE - 1) /* stands for any other low fiber */
+
+/* Added to the ticket of a timed fiber (see delays.h) in `ready`. That puts it above any
+ * `best_ticket`, so the fast paths leave the fiber to the worker's loop with no test of their own.
+ */
+#define CLF_TICKET_TIMED (CLF_TICKET_NONE + 1)
 
 struct clf_runq {
     struct clf_link *first_ready, **after_ready; /* its head, and its last `next` field */
@@ -42,6 +46,7 @@ struct clf_runq {
     _Atomic uint64_t best_ticket;      /* the lowest */
     _Atomic uint32_t stealable, taken; /* how many a thief may take, and how many have ever left */
     struct clf_lock lock;              /* guards the fields below, and writes to the three above */
+    uint16_t number;                   /* its worker's, which no other worker of the process has */
     struct clf_list offered;
     struct clf_trees trees;
     struct clf_lanes lanes;
@@ -57,7 +62,7 @@ void clf__runq_validate_shared(const struct clf_runq *queue, const clf_fiber *in
 
 static inline uint64_t clf__ticket_at(struct clf_link *link)
 {
-    return link ? clf__fiber_at(link)->ticket : CLF_TICKET_NONE;
+    return link ? clf__fiber_at(link)->ticket & ~CLF_TICKET_TIMED : CLF_TICKET_NONE;
 }
 
 /* What `best_ticket` should be. The caller holds the lock. */
@@ -99,7 +104,7 @@ static inline void clf__runq_push(struct clf_runq *queue, clf_fiber *fiber)
 static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fiber)
 {
     struct clf_link *first = queue->first_ready;
-    if (first && clf__fiber_at(first)->ticket == CLF_TICKET_URGENT) {
+    if (clf__ticket_at(first) == CLF_TICKET_URGENT) {
         clf__runq_push(queue, fiber);
         return;
     }
@@ -111,12 +116,19 @@ static inline void clf__runq_push_urgent(struct clf_runq *queue, clf_fiber *fibe
         queue->after_ready = &fiber->task.link.next;
 }
 
+/* For a fiber that has just joined `ready`, if it may be timed. */
+static inline void clf__runq_mark_if_timed(clf_fiber *fiber)
+{
+    if (CLF_UNLIKELY(fiber->timed_since))
+        fiber->ticket |= CLF_TICKET_TIMED;
+}
+
 void clf__runq_push_ranked(struct clf_runq *queue, clf_fiber *fiber);
 
 /* Queues a fiber of any priority, that only the owner may run. Only the owner may call it. */
 static inline void clf__runq_push_any(struct clf_runq *queue, clf_fiber *fiber)
 {
-    if (CLF_LIKELY(fiber->task.priority == CLF_PRIORITY_NORMAL))
+    if (CLF_LIKELY(fiber->task.priority == CLF_PRIORITY_NORMAL && !fiber->timed_since))
         clf__runq_push(queue, fiber);
     else
         clf__runq_push_ranked(queue, fiber);
@@ -152,15 +164,17 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
 /* Queues a new fiber that can be rescued, but not stolen. Any thread may call it. */
 void clf__runq_deal(struct clf_runq *queue, clf_fiber *fiber);
 
-/* Moves up to half of the victim's stealable fibers to the caller's own queue. */
-bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim);
+/* Moves up to half of the victim's stealable fibers to the caller's own queue, and returns how
+ * many. */
+uint32_t clf__runq_steal(struct clf_runq *own, struct clf_runq *victim);
 
 /* Removes the oldest fiber of that priority that is dealt or stealable, but in no tree; or returns
  * NULL. */
 clf_fiber *clf__runq_rescue(struct clf_runq *victim, unsigned rank);
 
-/* Moves one of the victim's trees to the caller's own queue. False if it has none. */
-bool clf__runq_rescue_tree(struct clf_runq *own, struct clf_runq *victim);
+/* Moves one of the victim's trees to the caller's own queue. Returns how many fibers it has, or 0
+ * if there is none. */
+uint32_t clf__runq_rescue_tree(struct clf_runq *own, struct clf_runq *victim);
 
 /* Only the owner may call these three. */
 
@@ -242,16 +256,22 @@ static inline clf_fiber *clf__runq_peek_ready(const struct clf_runq *queue)
 
 /* The owner's next fiber, or NULL. `switches` is its count of turns. The relaxed loads may miss a
  * fiber that another thread has just added. A later pop finds it, since a worker checks again,
- * after a fence, before it sleeps. */
-static inline clf_fiber *clf__runq_pop(struct clf_runq *queue, uint64_t switches)
+ * after a fence, before it sleeps. *is_timed spares the caller a look at the fiber's record, most
+ * of which is not in the cache. */
+static inline clf_fiber *clf__runq_pop(struct clf_runq *queue, uint64_t switches, bool *is_timed)
 {
+    *is_timed = false;
     if (CLF_UNLIKELY(CLF_PEEK(queue->inbox)))
         clf__runq_read_inbox(queue);
     clf_fiber *first = clf__fiber_at(queue->first_ready);
     uint64_t best_shared = CLF_PEEK(queue->best_ticket);
     if (CLF_LIKELY(first && first->ticket < best_shared))
         return clf__runq_pop_ready(queue);
-    return best_shared == CLF_TICKET_NONE ? NULL : clf__runq_pop_shared(queue, switches);
+    if (best_shared == CLF_TICKET_NONE && !first)
+        return NULL;
+    first = clf__runq_pop_shared(queue, switches);
+    *is_timed = first && first->timed_since;
+    return first;
 }
 
 /* Only the owner may call it. */

@@ -2,7 +2,8 @@
 #include "sched/runq.h"
 
 enum {
-    STEAL_MAX = 32 /* bounds how long a thief holds the lock */
+    STEAL_MAX = 32,        /* bounds how long a thief holds the lock */
+    RENUMBERED_MAX = 1024, /* bounds how long the rescue of a tree takes */
 };
 
 /* `incoming` is the fiber that the caller will add, or NULL. */
@@ -27,6 +28,7 @@ void clf__runq_push_ranked(struct clf_runq *queue, clf_fiber *fiber)
     unsigned rank = clf__fiber_rank(fiber);
     if (rank == CLF_PRIORITY_NORMAL) {
         clf__runq_push(queue, fiber);
+        clf__runq_mark_if_timed(fiber);
         return;
     }
     lock_shared(queue, NULL);
@@ -39,15 +41,19 @@ void clf__runq_push_ranked(struct clf_runq *queue, clf_fiber *fiber)
  * must not wait behind a fiber that might hold the thief. */
 void clf__runq_push_stolen(struct clf_runq *queue, clf_fiber *fiber)
 {
-    if (CLF_LIKELY(clf__fiber_rank(fiber) == CLF_PRIORITY_NORMAL))
+    fiber->queued_on = queue->number;
+    if (CLF_LIKELY(clf__fiber_rank(fiber) == CLF_PRIORITY_NORMAL)) {
         clf__runq_push_urgent(queue, fiber);
-    else
+        clf__runq_mark_if_timed(fiber);
+    } else {
         clf__runq_push_ranked(queue, fiber);
+    }
 }
 
 static inline void append_free(struct clf_runq *queue, clf_fiber *fiber, bool is_remote)
 {
     unsigned rank = clf__fiber_rank(fiber);
+    fiber->queued_on = queue->number;
     fiber->ticket = is_remote ? CLF_PEEK(queue->next_ticket) : clf__runq_draw_ticket(queue);
     if (CLF_LIKELY(rank == CLF_PRIORITY_NORMAL))
         clf__list_append(&queue->offered, &fiber->task.link);
@@ -73,6 +79,7 @@ bool clf__runq_offer(struct clf_runq *queue, clf_fiber *fiber, enum clf_offer ho
 void clf__runq_deal(struct clf_runq *queue, clf_fiber *fiber)
 {
     lock_shared(queue, fiber);
+    fiber->queued_on = queue->number;
     fiber->ticket = CLF_PEEK(queue->next_ticket);
     clf__lanes_add(&queue->lanes, fiber, fiber->task.priority, CLF_DEALT);
     publish_and_unlock(queue, 0, 0);
@@ -162,7 +169,7 @@ static clf_fiber *take_stealable(struct clf_runq *victim)
     return clf__fiber_at(link);
 }
 
-bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
+uint32_t clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
 {
     struct clf_list more = {0};
     lock_shared(victim, NULL);
@@ -176,7 +183,7 @@ bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
     }
     publish_and_unlock(victim, 0, count);
     if (!first)
-        return false;
+        return 0;
     clf__runq_push_stolen(own, first);
     if (more.first) {
         lock_shared(own, NULL);
@@ -186,7 +193,7 @@ bool clf__runq_steal(struct clf_runq *own, struct clf_runq *victim)
         }
         publish_and_unlock(own, count - 1, 0);
     }
-    return true;
+    return count;
 }
 
 clf_fiber *clf__runq_rescue(struct clf_runq *victim, unsigned rank)
@@ -203,15 +210,18 @@ clf_fiber *clf__runq_rescue(struct clf_runq *victim, unsigned rank)
     return clf__fiber_at(offered);
 }
 
-bool clf__runq_rescue_tree(struct clf_runq *own, struct clf_runq *victim)
+uint32_t clf__runq_rescue_tree(struct clf_runq *own, struct clf_runq *victim)
 {
     lock_shared(victim, NULL);
     struct clf_tree tree = clf__trees_uproot(&victim->trees);
     publish_and_unlock(victim, 0, tree.count);
     if (tree.count == 0)
-        return false;
+        return 0;
+    struct clf_link *link = tree.fibers.first;
+    for (unsigned i = 0; link && i < RENUMBERED_MAX; i++, link = link->next)
+        clf__fiber_at(link)->queued_on = own->number;
     lock_shared(own, NULL);
     clf__trees_adopt(&own->trees, tree);
     publish_and_unlock(own, tree.count, 0);
-    return true;
+    return tree.count;
 }

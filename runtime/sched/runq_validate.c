@@ -43,11 +43,13 @@ static size_t walk_ready(const struct clf_runq *queue, const clf_fiber *incoming
     for (; *next; next = &(*next)->next, length++) {
         const clf_fiber *fiber = clf__fiber_at(*next);
         CLF_INVARIANT(fiber != incoming, RUNQ, "a fiber is queued twice");
-        CLF_INVARIANT(lowest_allowed <= fiber->ticket &&
-                          fiber->ticket < CLF_PEEK(queue->next_ticket),
-                      RUNQ, "the ready list is out of ticket order");
+        uint64_t ticket = fiber->ticket & ~CLF_TICKET_TIMED;
+        CLF_INVARIANT(!fiber->timed_since == (ticket == fiber->ticket), RUNQ,
+                      "a fiber and its ticket disagree on whether it is timed");
+        CLF_INVARIANT(lowest_allowed <= ticket && ticket < CLF_PEEK(queue->next_ticket), RUNQ,
+                      "the ready list is out of ticket order");
         validate_ready_fiber(queue, fiber);
-        lowest_allowed = fiber->ticket + 1;
+        lowest_allowed = ticket + 1;
     }
     CLF_INVARIANT(next == queue->after_ready, RUNQ, "the ready list does not reach its tail");
     return length;

@@ -96,6 +96,8 @@ static int choose_options(clf_options *chosen, const clf_options *options, size_
         (!chosen->workers && workers_in_environment < 0) || chosen->io > CLF_IO_URING ||
         (!chosen->io && io_in_environment < 0) || chosen->io_queue_depth > IO_QUEUE_DEPTH_MAX)
         return -EINVAL;
+    if (chosen->name && strlen(chosen->name) > CLF_RUNTIME_NAME_MAX)
+        return -EINVAL;
     if (chosen->reserved)
         return -E2BIG;
     if (!chosen->io)
@@ -213,6 +215,22 @@ static void destroy(clf_runtime *runtime, unsigned thread_end)
     clf__pthread_cancel_release(was_cancellable);
 }
 
+/* Gives the workers the lowest run of numbers that no running worker has, so that 16 bits are
+ * enough. The caller holds the lock. */
+static void number_workers(clf_runtime *runtime)
+{
+    unsigned first = 0;
+    for (struct clf_link *link = clf__runtimes.first; link;) {
+        const clf_runtime *other = CLF_CONTAINER(link, clf_runtime, among_running);
+        unsigned begin = other->workers[0].queue.number, end = begin + other->worker_count;
+        bool overlaps = first < end && begin < first + runtime->worker_count;
+        first = overlaps ? end : first;
+        link = overlaps ? clf__runtimes.first : link->next;
+    }
+    for (unsigned i = 0; i < runtime->worker_count; i++)
+        runtime->workers[i].queue.number = (uint16_t)(first + i);
+}
+
 static int create(clf_runtime **created, const clf_options *options, size_t options_size,
                   bool owned_by_run)
 {
@@ -232,11 +250,13 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
     runtime->io_queue_depth = chosen.io_queue_depth;
     runtime->forks = clf__forks;
     runtime->owned_by_run = owned_by_run;
+    snprintf(runtime->name, sizeof runtime->name, "%s", chosen.name ? chosen.name : "");
     for (unsigned i = 0; i < chosen.workers; i++) {
         struct clf_worker *worker = &runtime->workers[i];
         clf__runq_init(&worker->queue);
         worker->runtime = runtime;
         worker->random = worker->index = i;
+        worker->delay_shift = CLF_DELAY_SHIFT_AT_START;
     }
     clf__own_fd_make_room();
     if (clf__errand_is_due(0)) /* so that it misses no fiber */
@@ -251,6 +271,9 @@ static int create(clf_runtime **created, const clf_options *options, size_t opti
         }
     }
     clf__runtimes_lock();
+    static uint32_t started;
+    runtime->serial = started++;
+    number_workers(runtime);
     clf__list_append(&clf__runtimes, &runtime->among_running);
     clf__runtimes_unlock();
     *created = runtime;

@@ -144,7 +144,10 @@ static inline __attribute__((always_inline)) int spawn_from_worker(const struct 
         make_fiber(request, here->runtime, size_class, &here->records, CLF_RECORD_BATCH, &fiber);
     if (CLF_UNLIKELY(error))
         return error;
+    fiber->queued_on = here->queue.number;
     announce(here, fiber, draw_id(here));
+    if (clf__meter_count_down(&here->meter, 0))
+        clf__delays_time_chosen(here, fiber);
     /* Relaxed: queueing the fiber publishes this count before the fiber's end can be counted. */
     clf__count_one(&here->spawned);
     if (CLF_UNLIKELY(self->balances_children) &&
@@ -155,7 +158,7 @@ static inline __attribute__((always_inline)) int spawn_from_worker(const struct 
     else if (request->options->worker == here->index)
         clf__runq_push_any(&here->queue, fiber);
     else
-        clf__worker_send(&here->runtime->workers[request->options->worker], fiber);
+        clf__worker_hand_over(here, &here->runtime->workers[request->options->worker], fiber);
     return 0;
 }
 
@@ -169,14 +172,19 @@ static int spawn_from_outside(const struct request *request, uint8_t depth)
     error = make_fiber(request, runtime, size_class_for(request->options, runtime),
                        &(struct clf_record_cache){0}, 1, &fiber);
     if (!error) {
+        uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
+        bool is_placed = request->options->flags & CLF_SPAWN_ON_WORKER;
+        uint64_t index = is_placed ? request->options->worker : earlier % runtime->worker_count;
+        struct clf_worker *worker = &runtime->workers[index];
+        fiber->queued_on = worker->queue.number;
         announce(NULL, fiber, draw_ids(1));
         fiber->task.depth = depth;
-        uint64_t earlier = atomic_fetch_add(&runtime->spawned_from_outside, 1);
-        if (request->options->flags & CLF_SPAWN_ON_WORKER)
-            clf__worker_send(&runtime->workers[request->options->worker], fiber);
+        worker->remote_meter.spawned_from_outside++;
+        clf__delays_consider_remote(worker, fiber, earlier + 1);
+        if (is_placed)
+            clf__worker_send(worker, fiber);
         else
-            clf__worker_offer(&runtime->workers[earlier % runtime->worker_count], fiber,
-                              CLF_OFFER_REMOTE);
+            clf__worker_offer(worker, fiber, CLF_OFFER_REMOTE);
     }
     clf__runtimes_unlock();
     return error;

@@ -45,11 +45,6 @@ struct slice {
     struct clf_residency residency;
 };
 
-static int64_t max_of(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static bool shrinks_stacks;
 
 void clf__sweep_set_up(void)
@@ -189,7 +184,7 @@ static int64_t plan(struct clf_worker *worker, int64_t now)
     if (sweep->pass_at == 0 && !sweep->is_in_pass &&
         CLF_PEEK(worker->switches) != sweep->switches) {
         int64_t interval = clf__min(sweep->cost * PASS_INTERVAL_PER_COST, PASS_INTERVAL_MAX_NS);
-        sweep->pass_at = max_of(sweep->began_at + interval, now + PASS_INTERVAL_MIN_NS);
+        sweep->pass_at = clf__max(sweep->began_at + interval, now + PASS_INTERVAL_MIN_NS);
     }
     if (sweep->trim_at != 0 && now >= sweep->trim_at)
         trim(worker, now);
@@ -238,7 +233,7 @@ void clf__sweep_while_busy(struct clf_worker *worker)
     int64_t now = clf__now(), delay = now - sweep->due_at;
     /* A worker whose turns are long polls seldom, and needs longer slices to finish in time. */
     if (!has_work(sweep) || delay >= PAUSE_NS)
-        advance(worker, now, max_of(SLICE_NS, delay / DELAY_PER_LONG_SLICE));
+        advance(worker, now, clf__max(SLICE_NS, delay / DELAY_PER_LONG_SLICE));
 }
 
 int64_t clf__sweep_while_idle(struct clf_worker *worker, int64_t now)

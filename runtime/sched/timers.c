@@ -121,6 +121,19 @@ int64_t clf__timers_next(const struct clf_timers *timers)
     return tick > CLF_NEVER >> CLF_TICK_SHIFT ? CLF_NEVER : (int64_t)(tick << CLF_TICK_SHIFT);
 }
 
+void clf__timers_visit_first(const struct clf_timers *timers, size_t limit,
+                             void (*visit)(const struct clf_timer *timer, void *context),
+                             void *context)
+{
+    for (unsigned level = 0; level < CLF_WHEEL_LEVELS; level++) {
+        for (uint64_t left = timers->occupied[level]; left && limit > 0; left &= left - 1) {
+            struct clf_link *link = timers->slots[level][__builtin_ctzl(left)].first;
+            for (; link && limit > 0; link = link->next, limit--)
+                visit(CLF_CONTAINER(link, struct clf_timer, link), context);
+        }
+    }
+}
+
 void clf__timers_advance(struct clf_timers *timers, int64_t instant, struct clf_list *fired)
 {
     CLF_VALIDATE(validate(timers));

@@ -69,6 +69,11 @@ void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer);
 /* When the wheel next needs advancing, or CLF_NEVER. No timer is due before then. */
 int64_t clf__timers_next(const struct clf_timers *timers);
 
+/* Calls `visit` for the `limit` timers that the wheel will reach first, disabled ones included. */
+void clf__timers_visit_first(const struct clf_timers *timers, size_t limit,
+                             void (*visit)(const struct clf_timer *timer, void *context),
+                             void *context);
+
 /* Moves the timers that are due at `instant` to `fired`, earliest first. */
 void clf__timers_advance(struct clf_timers *timers, int64_t instant, struct clf_list *fired);
 

@@ -86,7 +86,7 @@ struct clf_link *clf__trees_take_between_quanta(struct clf_trees *trees, uint64_
         suspend(trees);
     }
     if (trees->round_left == 0 ||
-        fifo_ticket >= (trees->round_ends ? trees->round_ends : UINT64_MAX))
+        fifo_ticket >= (trees->round_ends ? trees->round_ends : CLF_TICKET_NONE))
         return resume_next_tree(trees);
     trees->round_left--;
     return NULL;

@@ -22,6 +22,8 @@
 #include "base/compiler.h"
 #include "sched/fiber.h"
 
+#define CLF_TICKET_NONE (UINT64_MAX / 2) /* stands for an empty list; runq.h has the others */
+
 enum {
     CLF_QUANTUM = 63,
     CLF_DEPTH_MAX = 64,
@@ -73,7 +75,7 @@ static inline struct clf_link *clf__tree_remove(struct clf_tree *tree, struct cl
 struct clf_link *clf__trees_take_between_quanta(struct clf_trees *trees, uint64_t fifo_ticket);
 
 /* The next fiber to start, or NULL if it is the FIFO queue's turn. `fifo_ticket` is that of the
- * queue's head, or UINT64_MAX. There must be a tree. */
+ * queue's head, or CLF_TICKET_NONE. There must be a tree. */
 static inline struct clf_link *clf__trees_take(struct clf_trees *trees, uint64_t fifo_ticket)
 {
     struct clf_link *link = trees->current.fibers.first;

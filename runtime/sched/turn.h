@@ -81,6 +81,7 @@ static inline void clf__begin_direct_switch(struct clf_worker *worker, uint64_t 
 CLF_SWITCHES void clf__leave_parked(clf_fiber *self, bool is_pinned)
 {
     struct clf_worker *worker = self->task.worker;
+    worker->meter.waits++;
     CLF_POKE(self->parked_at, clf__park_clock_read(&worker->park_clock));
     if (CLF_UNLIKELY(CLF_PEEK(clf__own_fp_in_use))) {
         clf__leave_keeping_fp(self, CLF_PARKED);

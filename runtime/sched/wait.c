@@ -117,6 +117,29 @@ static void wake_thread(struct clf_task *task)
     clf__futex_wake(&task->handoff);
 }
 
+void clf__queue_woken_timed(struct clf_worker *here, clf_fiber *fiber)
+{
+    clf__delays_time_chosen(here, fiber);
+    clf__queue_woken(here, fiber);
+    clf__runq_mark_if_timed(fiber);
+}
+
+/* `here` is NULL unless the caller is a worker of the fiber's runtime. */
+static void count_wake(clf_fiber *fiber, struct clf_worker *home, struct clf_worker *here)
+{
+    if (!here) {
+        int64_t serial = clf__add_remote(&home->remote_meter.parked, -1);
+        clf__delays_consider_remote(home, fiber, (uint64_t)(serial - 1));
+        return;
+    }
+    if (home != here)
+        clf__add_remote(&home->remote_meter.parked, -1);
+    if (fiber->task.kind == CLF_MIGRATABLE)
+        clf__worker_gain(here, home, 1);
+    if (clf__meter_count_down(&here->meter, home == here))
+        clf__delays_time_chosen(here, fiber);
+}
+
 void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
 {
     if (task->kind == CLF_THREAD) {
@@ -134,6 +157,7 @@ void clf__wake_in_general(struct clf_task *task, struct clf_worker *here)
      * The count delays its freeing. Relaxed: queueing the fiber publishes the increment. */
     if (is_outside)
         atomic_fetch_add_explicit(&runtime->outside_wakers, 1, memory_order_relaxed);
+    count_wake(fiber, home, is_outside ? NULL : here);
     if (task->kind == CLF_PINNED && home == here)
         clf__runq_push_any(&here->queue, fiber);
     else if (task->kind == CLF_PINNED)

@@ -66,6 +66,17 @@ CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
 
 void clf__wake_in_general(struct clf_task *task, struct clf_worker *here);
 
+/* Queues an ordinary fiber that its own worker has woken. */
+static inline void clf__queue_woken(struct clf_worker *here, clf_fiber *fiber)
+{
+    if (CLF_UNLIKELY(here->depth > 1 && here->depth > fiber->task.depth))
+        clf__runq_push_urgent(&here->queue, fiber);
+    else
+        clf__runq_push(&here->queue, fiber);
+}
+
+__attribute__((cold)) void clf__queue_woken_timed(struct clf_worker *here, clf_fiber *fiber);
+
 /* The first step of every wake. */
 static inline void clf__task_end_wait(struct clf_task *task, struct clf_worker *here)
 {
@@ -86,10 +97,10 @@ static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
     clf__task_end_wait(task, here);
     if (CLF_UNLIKELY(!here || task->worker != here || !clf__task_is_ordinary(task)))
         clf__wake_in_general(task, here);
-    else if (CLF_UNLIKELY(here->depth > 1 && here->depth > task->depth))
-        clf__runq_push_urgent(&here->queue, clf__fiber_of(task));
+    else if (clf__meter_count_down(&here->meter, 1))
+        clf__queue_woken_timed(here, clf__fiber_of(task));
     else
-        clf__runq_push(&here->queue, clf__fiber_of(task));
+        clf__queue_woken(here, clf__fiber_of(task));
 }
 
 static inline void clf__wake_all(const struct clf_list *claimed, struct clf_worker *here)

@@ -64,6 +64,7 @@ static void poll_while_busy(struct clf_worker *worker, int64_t now)
 {
     CLF_POKE(worker->polled_at, now);
     clf__pace_note_poll(worker);
+    clf__delays_review(worker, now);
     const struct clf_poller *poller = CLF_PEEK(worker->poller);
     if (poller)
         poll_io_while_busy(worker, poller, now);
@@ -131,15 +132,19 @@ static __attribute__((noinline)) void requeue_in_general(struct clf_worker *work
     if (how == CLF_MOVED) {
         /* Release: from now on, the destination's sweep may shrink the fiber. */
         __atomic_store_n(&fiber->task.worker, worker->destination, __ATOMIC_RELEASE);
-        clf__worker_send(worker->destination, fiber);
+        clf__worker_hand_over(worker, worker->destination, fiber);
         return;
     }
     if (fiber->task.kind == CLF_MIGRATABLE) {
         clf__sweep_migratable(fiber);
-        if (how == CLF_YIELDED || clf__task_second_to_arrive(&fiber->task))
+        if (how == CLF_YIELDED)
             clf__worker_offer(worker, fiber, CLF_OFFER_FIFO);
+        else
+            clf__wake_in_general(&fiber->task, worker); /* only if its waker has arrived already */
+    } else if (CLF_LIKELY(is_normal && CLF_PEEK(worker->switches) != worker->delays.timed_yield)) {
+        clf__runq_push(&worker->queue, fiber);
     } else {
-        clf__runq_push_any(&worker->queue, fiber);
+        clf__runq_push_ranked(&worker->queue, fiber);
     }
     if (how == CLF_YIELDED && is_normal)
         clf__runq_note_yield(&worker->queue);
@@ -170,6 +175,8 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
                                 : CLF_EVENT_YIELD,
             worker, fiber,
             (union clf_event_detail){.destination = how == CLF_MOVED ? worker->destination : NULL});
+    if (CLF_UNLIKELY(CLF_PEEK(worker->switches) >= worker->delays.timed_turn))
+        clf__delays_end_timed_turn(worker, how && how != CLF_PARKED ? fiber : NULL);
     bool polls = clf__pace_poll_is_due(&worker->pace), has_yielded = how == CLF_YIELDED;
     int64_t last_poll = CLF_PEEK(worker->polled_at), now = polls ? clf__now() : last_poll;
     if (polls && worker->runtime->worker_count > 1)
@@ -203,17 +210,20 @@ __attribute__((noinline)) void clf_worker_run(struct clf_worker *worker)
     worker->size_class = clf__size_class(worker->runtime->stack_size, true);
     worker->fp_control = clf__fp_control_get();
     clf__pace_note_poll(worker);
-    CLF_POKE(worker->polled_at, clf__now());
+    clf__delays_start(worker, clf__now());
     clf__worker_become_busy(worker);
     for (bool is_observed = clf__pace_plan(worker);;) {
         /* Without this, gcc computes each field's address once, and spills them all to the
          * stack. */
         CLF_RENEW(worker);
-        clf_fiber *fiber = clf__runq_pop(&worker->queue, CLF_PEEK(worker->switches));
+        bool is_timed;
+        clf_fiber *fiber = clf__runq_pop(&worker->queue, CLF_PEEK(worker->switches), &is_timed);
         if (CLF_UNLIKELY(!fiber)) {
             if (!clf__worker_idle(worker))
                 break;
         } else {
+            if (CLF_UNLIKELY(is_timed))
+                clf__delays_record(worker, fiber);
             if (CLF_UNLIKELY(is_observed))
                 clf__emit(CLF_EVENT_RUN, worker, fiber);
             struct turn_end end = fiber->coro ? resume(worker, fiber) : start(worker, fiber);

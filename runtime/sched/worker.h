@@ -9,8 +9,10 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "sched/blocking.h"
+#include "sched/delays.h"
 #include "sched/events.h"
 #include "sched/load.h"
+#include "sched/meter.h"
 #include "sched/pace.h"
 #include "sched/park_clock.h"
 #include "sched/records.h"
@@ -99,6 +101,12 @@ struct clf_worker {
     uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
     clf_coro loop;            /* see clf__loop_as_coro */
     struct clf_sweep sweep;
+    struct clf_meter meter;
+    struct clf_delays delays;
+
+    /* Threads that wake its fibers use this cache line, which its own thread seldom touches. */
+    _Alignas(64) struct clf_remote_meter remote_meter;
+    _Atomic unsigned delay_shift; /* see delays.h */
 
     /* Other workers read these, to relieve this one or to even the load. */
     _Alignas(64) _Atomic bool is_busy;
@@ -116,6 +124,8 @@ struct clf_runtime {
     uint32_t forks; /* the value of clf__forks when it started */
     /* It was started by clf_run, whose calling thread serves as worker 0. */
     bool owned_by_run;
+    uint32_t serial; /* how many runtimes the process had started before it */
+    char name[CLF_RUNTIME_NAME_MAX + 1];
 
     _Alignas(64) _Atomic int sleepers, searchers; /* see idle.c */
 
@@ -170,8 +180,20 @@ static inline void clf__worker_poll_soon(struct clf_worker *worker)
     clf__pace_stop_soon(&worker->pace);
 }
 
-static inline void clf__worker_note_steal(struct clf_worker *thief, const struct clf_worker *victim)
+/* Counts fibers that pass from `other` to the calling worker; or, if negative, the other way. */
+static inline void clf__worker_gain(struct clf_worker *here, struct clf_worker *other,
+                                    int64_t fibers)
 {
+    if (here != other) {
+        clf__add_own(&here->meter.gained, fibers);
+        clf__add_remote(&other->remote_meter.gained, -fibers);
+    }
+}
+
+static inline void clf__worker_note_steal(struct clf_worker *thief, struct clf_worker *victim,
+                                          uint32_t fibers)
+{
+    clf__worker_gain(thief, victim, fibers);
     clf__count_one(&thief->steals);
     clf__emit_with(CLF_EVENT_STEAL, thief, NULL, (union clf_event_detail){.victim = victim});
 }
@@ -212,6 +234,15 @@ void clf__worker_become_busy(struct clf_worker *worker);
 
 /* Queues a fiber that only `worker` may run, from another thread. */
 void clf__worker_send(struct clf_worker *worker, clf_fiber *fiber);
+
+/* The same for a fiber that has belonged to the calling worker until now. */
+static inline void clf__worker_hand_over(struct clf_worker *here, struct clf_worker *there,
+                                         clf_fiber *fiber)
+{
+    fiber->queued_on = there->queue.number;
+    clf__worker_gain(here, there, -1);
+    clf__worker_send(there, fiber);
+}
 
 /* Queues a fiber that any worker may run. */
 void clf__worker_offer(struct clf_worker *worker, clf_fiber *fiber, enum clf_offer how);

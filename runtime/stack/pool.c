@@ -298,6 +298,14 @@ bool clf__pool_release_some(void)
     return did_work;
 }
 
+void clf__pool_survey(unsigned size_class, struct clf_slab_survey *survey)
+{
+    clf__own_once(&pool_once, set_up_pool);
+    lock_pool();
+    clf__slab_survey(size_class, survey);
+    unlock_pool();
+}
+
 CLF_USES_THREAD_LOCALS void clf_stack_trim(void)
 {
     clf__pool_expire_all();

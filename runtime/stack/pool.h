@@ -61,6 +61,9 @@ void clf__pool_expire_all(void);
 /* Frees one expired stack, or else some page tables. Returns false once there is neither. */
 bool clf__pool_release_some(void);
 
+/* As clf__slab_survey, under the pool's lock. */
+void clf__pool_survey(unsigned size_class, struct clf_slab_survey *survey);
+
 /* Takes a stack without a reservation. Returns 0, -ENOMEM or -CLF_EMAPLIMIT. */
 static inline int clf__pool_take(unsigned size_class, struct clf_pooled_stack **stack)
 {

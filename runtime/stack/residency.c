@@ -19,27 +19,27 @@ enum {
     GAP_BYTES = 32 << 10,
 };
 
-/* Each of these two returns how many of the `count` pages at `low` precede the first in memory. */
-
-static size_t absent_by_mincore(char *low, size_t count)
+/* Sets the lowest bit of states[i] if page i of the `count` at `low` is in memory. Returns false if
+ * the kernel refuses. */
+static bool ask_kernel(const struct clf_residency *residency, char *low, size_t count,
+                       unsigned char *states)
 {
-    unsigned char states[PAGES_PER_CALL];
-    size_t absent = 0;
-    if (mincore(low, count * clf__os_page_size(), states) == 0)
-        while (absent < count && !(states[absent] & 1))
-            absent++;
-    return absent;
+    if (residency->method == CLF_RESIDENCY_BY_MINCORE)
+        return mincore(low, count * clf__os_page_size(), states) == 0;
+    uint64_t entries[PAGES_PER_CALL];
+    size_t size = count * sizeof *entries;
+    uintptr_t offset = (uintptr_t)low / clf__os_page_size() * sizeof *entries;
+    if (syscall(SYS_pread64, residency->pagemap, entries, size, offset) != (long)size)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        states[i] = (unsigned char)(entries[i] >> PAGEMAP_PRESENT_BIT);
+    return true;
 }
 
-static size_t absent_by_pagemap(int pagemap, const char *low, size_t count)
+static size_t pages_to_ask_for(const char *low, const char *high)
 {
-    uint64_t entries[PAGES_PER_CALL];
-    size_t absent = 0, size = count * sizeof *entries;
-    uintptr_t offset = (uintptr_t)low / clf__os_page_size() * sizeof *entries;
-    if (syscall(SYS_pread64, pagemap, entries, size, offset) == (long)size)
-        while (absent < count && !(entries[absent] >> PAGEMAP_PRESENT_BIT))
-            absent++;
-    return absent;
+    size_t left = (size_t)(high - low) / clf__os_page_size();
+    return left < PAGES_PER_CALL ? left : PAGES_PER_CALL;
 }
 
 /* Each page that was never used costs a fault to read. So this looks downwards from `high`, and
@@ -75,16 +75,35 @@ char *clf__residency_first(struct clf_residency *residency, char *low, char *hig
     if (residency->method == CLF_RESIDENCY_BY_READING)
         return first_by_reading(low, high);
     while (low < high) {
-        size_t left = (size_t)(high - low) / page;
-        size_t count = left < PAGES_PER_CALL ? left : PAGES_PER_CALL;
-        size_t absent = residency->method == CLF_RESIDENCY_BY_MINCORE
-                            ? absent_by_mincore(low, count)
-                            : absent_by_pagemap(residency->pagemap, low, count);
+        unsigned char states[PAGES_PER_CALL];
+        size_t count = pages_to_ask_for(low, high), absent = 0;
+        if (ask_kernel(residency, low, count, states))
+            while (absent < count && !(states[absent] & 1))
+                absent++;
         low += absent * page;
         if (absent < count)
             break;
     }
     return low;
+}
+
+bool clf__residency_add(struct clf_residency *residency, char *low, const char *high,
+                        uint64_t *bytes)
+{
+    size_t page = clf__os_page_size();
+    if (residency->method == CLF_RESIDENCY_UNDECIDED)
+        choose_method(residency);
+    if (residency->method == CLF_RESIDENCY_BY_READING)
+        return false;
+    for (size_t count; low < high; low += count * page) {
+        unsigned char states[PAGES_PER_CALL];
+        count = pages_to_ask_for(low, high);
+        if (!ask_kernel(residency, low, count, states))
+            return errno == ENOMEM; /* it has been unmapped */
+        for (size_t i = 0; i < count; i++)
+            *bytes += (states[i] & 1U) * page;
+    }
+    return true;
 }
 
 void clf__residency_deinit(struct clf_residency *residency)

@@ -2,6 +2,9 @@
 #ifndef CLF_STACK_RESIDENCY_H
 #define CLF_STACK_RESIDENCY_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Serves a short series of queries on one thread. Zeroed, it is ready for the first. */
 struct clf_residency {
     enum {
@@ -17,6 +20,11 @@ struct clf_residency {
  * Both are page-aligned. Where the kernel cannot be asked, it may miss pages under a long run of
  * zeros. */
 char *clf__residency_first(struct clf_residency *residency, char *low, char *high);
+
+/* Adds to *bytes how much of that range is in memory. It never touches the range, which may be
+ * unmapped meanwhile. Returns false if the kernel cannot be asked. */
+bool clf__residency_add(struct clf_residency *residency, char *low, const char *high,
+                        uint64_t *bytes);
 
 void clf__residency_deinit(struct clf_residency *residency);
 

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "base/invariant.h"
 #include "base/list_validate.h"
+#include "base/scramble.h"
 #include "block.h"
 #include "stack/os.h"
 
@@ -250,11 +251,15 @@ static int prepare_slot(struct clf_slab *slab)
     return error;
 }
 
+static bool is_of_class(const struct clf_slab *slab, unsigned size_class)
+{
+    return slab->published && slab->size_class == size_class;
+}
+
 static struct clf_slab *slab_to_grow(unsigned size_class)
 {
     struct clf_slab *slab = newest_slab;
-    while (slab && !(slab->published && slab->size_class == size_class && !slab->open &&
-                     slab->prepared < slab->slots))
+    while (slab && !(is_of_class(slab, size_class) && !slab->open && slab->prepared < slab->slots))
         slab = slab->older;
     return slab;
 }
@@ -425,6 +430,66 @@ void clf__slab_give(const struct clf_pooled_stack *stack)
     count_available(class, slab, 1);
     CLF_VALIDATE(validate(class));
     remove_if_unused(class, slab);
+}
+
+static unsigned taken_slots(const struct clf_slab *slab)
+{
+    return slab->prepared - slab->free_count - slab->lost;
+}
+
+/* Cuts the taken slots into equal runs, and gives the rank of one slot from that run. Its place
+ * varies from run to run, so that a regular pattern of deep stacks is not always hit or missed. */
+static size_t rank_to_sample(size_t run, size_t taken)
+{
+    if (taken <= CLF_SLAB_SAMPLE_MAX)
+        return run;
+    size_t first = run * taken / CLF_SLAB_SAMPLE_MAX, end = (run + 1) * taken / CLF_SLAB_SAMPLE_MAX;
+    return first + clf__scramble(run) % (end - first);
+}
+
+/* `before` is how many taken slots the slabs before this one have. */
+static void sample_slab(const struct clf_slab *slab, size_t before, struct clf_slab_survey *survey)
+{
+    size_t end = before + taken_slots(slab),
+           wanted = rank_to_sample(survey->sampled, survey->taken);
+    if (wanted >= end)
+        return;
+    struct slot_set is_free = listed_slots(slab, 0, slab->free_count);
+    struct slot_set is_bare = listed_slots(slab, slab->prepared, slab->slots);
+    for (unsigned word = 0; wanted < end; word++) {
+        uint64_t taken = ~(is_free.bits[word] | is_bare.bits[word]);
+        size_t after = before + (size_t)__builtin_popcountl(taken);
+        for (; wanted < after && wanted < end; taken &= taken - 1) {
+            if (before++ < wanted)
+                continue;
+            size_t slot = word * 64 + (unsigned)__builtin_ctzl(taken);
+            survey->sample[survey->sampled++] =
+                slab->memory + slot * slab->slot_size + slab->guard_size;
+            wanted = rank_to_sample(survey->sampled, survey->taken);
+        }
+        before = after;
+    }
+}
+
+void clf__slab_survey(unsigned size_class, struct clf_slab_survey *survey)
+{
+    survey->mapped_bytes = survey->taken = survey->sampled = 0;
+    if (size_classes[size_class].slots == 0)
+        return;
+    for (const struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
+        if (is_of_class(slab, size_class)) {
+            survey->mapped_bytes += slab_bytes(slab);
+            survey->taken += taken_slots(slab);
+            survey->stack_bytes = slab->slot_size - slab->guard_size;
+        }
+    }
+    size_t before = 0;
+    for (const struct clf_slab *slab = newest_slab; slab; slab = slab->older) {
+        if (is_of_class(slab, size_class)) {
+            sample_slab(slab, before, survey);
+            before += taken_slots(slab);
+        }
+    }
 }
 
 #if CLF_INVARIANTS_ARE_ON

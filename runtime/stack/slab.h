@@ -81,6 +81,21 @@ void clf__slab_discard(const struct clf_pooled_stack *stack);
 /* Frees a slot, and unmaps its slab if no slot of it is in use or needed for a reservation. */
 void clf__slab_give(const struct clf_pooled_stack *stack);
 
+enum {
+    CLF_SLAB_SAMPLE_MAX = 256
+};
+
+/* What a size class holds. A slot is *taken* while its stack is in use or in a cache. */
+struct clf_slab_survey {
+    size_t mapped_bytes, taken;
+    size_t stack_bytes; /* of a slot, without its guard */
+    /* The stacks of all taken slots, or else of an even sample of them. */
+    size_t sampled;
+    char *sample[CLF_SLAB_SAMPLE_MAX];
+};
+
+void clf__slab_survey(unsigned size_class, struct clf_slab_survey *survey);
+
 /* Aborts unless the record describes the slot that it lies in. Needs no lock. */
 void clf__slab_validate_stack(const struct clf_pooled_stack *stack);
 

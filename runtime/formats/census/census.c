@@ -8,6 +8,7 @@ enum {
     ENTRIES_MAX = 4096,
     WORKERS_MAX = 1 << 16, /* of all runtimes together */
     LABEL_SIZE = 256,
+    HELD_MIN_NS = 10000000, /* the kernel may keep any thread waiting for less */
 };
 
 const char *const clf__fiber_state_names[] = {"running", "runnable", "parked", "not started"};
@@ -121,33 +122,55 @@ static uint64_t read_leaving(const struct clf_census *census,
     return (int64_t)pc < 0 || sp == census->sp_of_thread(census->context, worker->tid) ? fiber : 0;
 }
 
-static bool read_worker(struct clf_census *census, uint64_t address)
+/* Reads a field that release 1.0 lacks, where its offset is 0. Returns false if it is lacking. */
+static bool read_newer(const struct clf_census *census, uint64_t object, uint64_t offset,
+                       size_t size, uint64_t *value)
 {
-    struct clf_census_worker worker = {.address = address};
-    uint64_t tid, polled_at;
+    return offset && clf__census_read_number(census, object + offset, size, value);
+}
+
+/* Makes `key` lead to the next worker's index. A key that repeats, as only damage can cause, would
+ * lead the later ones astray. */
+static bool map_worker(struct clf_census *census, struct clf_address_map *map, uint64_t key)
+{
+    uint32_t index = clf__address_map_add(map, key);
+    census->lacks_memory |= index == CLF_NO_INDEX;
+    return index == census->worker_count;
+}
+
+static bool read_worker(struct clf_census *census, struct clf_census_worker worker)
+{
+    uint64_t address = worker.address, tid, polled_at, number, is_busy;
     if (census->worker_count == WORKERS_MAX ||
         !clf__census_read_number(census, address + CLF_ENTRY(census, worker_tid), 4, &tid) ||
         !clf__census_read_number(census, address + CLF_ENTRY(census, worker_polled_at), 8,
                                  &polled_at) ||
         !clf__census_read_number(census, address + CLF_ENTRY(census, worker_running), 8,
                                  &worker.running_at) ||
-        (worker.running_at &&
+        (worker.running_at && census->sp_of_thread &&
          !clf__census_read_number(census, worker.running_at, 8, &worker.running)) ||
         !clf__census_grow(census, &census->workers, census->worker_count, sizeof worker))
         return false;
     worker.tid = (uint32_t)tid;
+    worker.polled_at = (int64_t)polled_at;
+    worker.is_busy =
+        read_newer(census, address, CLF_ENTRY(census, worker_is_busy), 1, &is_busy) && is_busy;
+    if (!map_worker(census, &census->worker_map, address) ||
+        (read_newer(census, address, CLF_ENTRY(census, worker_number), 2, &number) &&
+         !map_worker(census, &census->worker_number_map, number + 1)))
+        return false;
     uint64_t leaving = worker.running ? read_leaving(census, &worker) : 0;
     worker.running = leaving ? leaving : worker.running;
     census->workers[census->worker_count++] = worker;
     note_time(census, (int64_t)polled_at);
-    if (!worker.running ||
-        !clf__census_grow(census, &census->running_tids, census->running.count, sizeof worker.tid))
+    if (!worker.running || !clf__census_grow(census, &census->running_workers,
+                                             census->running.count, sizeof(uint32_t)))
         return true;
     uint32_t index = clf__address_map_add(&census->running, worker.running);
     if (index == CLF_NO_INDEX)
         census->lacks_memory = true;
     else
-        census->running_tids[index] = worker.tid;
+        census->running_workers[index] = (uint32_t)census->worker_count - 1;
     return true;
 }
 
@@ -155,9 +178,17 @@ static bool read_runtime(struct clf_census *census, uint64_t runtime)
 {
     uint64_t count, workers = runtime + CLF_ENTRY(census, runtime_workers);
     clf__census_read_number(census, runtime + CLF_ENTRY(census, runtime_worker_count), 4, &count);
-    for (uint64_t i = 0; i < count; i++)
-        if (!read_worker(census, workers + i * CLF_ENTRY(census, worker_size)))
+    uint64_t serial;
+    if (!read_newer(census, runtime, CLF_ENTRY(census, runtime_serial), 4, &serial))
+        serial = census->runtime_count;
+    census->runtime_count++;
+    for (uint32_t i = 0; i < count; i++) {
+        struct clf_census_worker worker = {.address = workers + i * CLF_ENTRY(census, worker_size),
+                                           .runtime = (uint32_t)serial,
+                                           .index = i};
+        if (!read_worker(census, worker))
             return false;
+    }
     return count > 0;
 }
 
@@ -177,6 +208,14 @@ void clf__census_read_workers(struct clf_census *census)
     clf__address_map_deinit(&seen);
 }
 
+int64_t clf__census_held(const struct clf_census *census, const struct clf_census_worker *worker)
+{
+    int64_t now = census->paused_at ? census->paused_at : census->now;
+    if (!worker->is_busy || worker->polled_at <= 0 || worker->polled_at >= now)
+        return 0;
+    return now - worker->polled_at >= HELD_MIN_NS ? now - worker->polled_at : 0;
+}
+
 static uint64_t field_at(const struct clf_census *census, const void *record, uint64_t offset,
                          size_t size)
 {
@@ -192,7 +231,8 @@ static uint64_t field_at(const struct clf_census *census, const void *record, ui
 static void decode_wait(const struct clf_census *census, uint64_t address, const void *record,
                         struct clf_census_task *task)
 {
-    *task = (struct clf_census_task){.address = address, .state = CLF_FIBER_RUNNABLE};
+    *task = (struct clf_census_task){
+        .address = address, .on_worker = CLF_NO_INDEX, .state = CLF_FIBER_RUNNABLE};
     bool is_armed = FIELD(state, 4) & CLF_ENTRY(census, state_armed);
     /* A fiber also counts as parked between its claim and its wake, which for clf_blocking is the
      * whole call. It no longer waits for the awaited object then. A thread's reason is not cleared
@@ -206,6 +246,20 @@ static void decode_wait(const struct clf_census *census, uint64_t address, const
         task->has_deadline = FIELD(kind, 1) && FIELD(deadline, 8) && !FIELD(rechecks, 1);
         task->due = (int64_t)FIELD(due, 8);
     }
+}
+
+/* For a fiber that is not running. Release 1.0 tells only where one last ran. */
+static uint32_t find_worker(const struct clf_census *census, const void *record,
+                            const struct clf_census_task *fiber)
+{
+    bool may_have_moved =
+        fiber->state == CLF_FIBER_RUNNABLE && FIELD(kind, 1) == CLF_ENTRY(census, kind_migratable);
+    uint32_t index = CLF_NO_INDEX;
+    if (CLF_ENTRY(census, fiber_queued_on) && (fiber->state == CLF_FIBER_NEW || may_have_moved))
+        index = clf__address_map_find(&census->worker_number_map, FIELD(queued_on, 2) + 1);
+    else if (fiber->coro && fiber->worker)
+        index = clf__address_map_find(&census->worker_map, fiber->worker);
+    return index < census->worker_count ? index : CLF_NO_INDEX;
 }
 
 bool clf__census_decode(const struct clf_census *census, uint64_t address, const void *record,
@@ -227,9 +281,11 @@ bool clf__census_decode(const struct clf_census *census, uint64_t address, const
     uint32_t running = clf__address_map_find(&census->running, address);
     if (running != CLF_NO_INDEX) {
         task->state = CLF_FIBER_RUNNING;
-        task->tid = census->running_tids[running];
-    } else if (!task->coro) {
-        task->state = CLF_FIBER_NEW;
+        task->on_worker = census->running_workers[running];
+        task->tid = census->workers[task->on_worker].tid;
+    } else {
+        task->state = task->coro ? task->state : CLF_FIBER_NEW;
+        task->on_worker = find_worker(census, record, task);
     }
     if (task->state != CLF_FIBER_PARKED)
         task->awaited = task->reason = task->has_deadline = false;
@@ -302,13 +358,15 @@ void clf__census_deinit(struct clf_census *census)
         free(census->labels[i]);
     for (uint32_t i = 0; census->sites && i < census->site_map.count; i++)
         free(census->sites[i].names);
+    clf__address_map_deinit(&census->worker_map);
+    clf__address_map_deinit(&census->worker_number_map);
     clf__address_map_deinit(&census->running);
     clf__address_map_deinit(&census->task_map);
     clf__address_map_deinit(&census->mark_map);
     clf__address_map_deinit(&census->label_map);
     clf__address_map_deinit(&census->site_map);
     free(census->workers);
-    free(census->running_tids);
+    free(census->running_workers);
     free(census->tasks);
     free(census->labels);
     free(census->frames);

@@ -49,6 +49,9 @@ struct clf_census_task {
     int64_t due;       /* if it has a deadline */
     const char *label; /* or NULL */
     uint32_t tid;      /* of a running fiber or a thread; 0 if unknown */
+    /* The worker on which it runs, is queued or has parked: an index in `workers`, or CLF_NO_INDEX
+     * if that is unknown. */
+    uint32_t on_worker;
     enum clf_fiber_state state;
     uint8_t reason;
     uint8_t priority; /* 0 is normal */
@@ -71,6 +74,13 @@ struct clf_census_worker {
     uint64_t running;    /* a fiber's address, or 0 */
     uint64_t running_at; /* the address of the thread-local that holds `running` */
     uint32_t tid;
+    uint32_t runtime, index; /* its runtime's number, and its own within that */
+    int64_t polled_at;
+    bool is_busy;
+
+    /* Set by clf__census_group. */
+    size_t counts[CLF_FIBER_STATES];
+    const struct clf_census_task *running_fiber;
 };
 
 /* Following `holder` from `first` leads back there in `length` steps. */
@@ -103,22 +113,27 @@ struct clf_census_site {
 struct clf_census {
     /* Returns how many bytes could be read, from the first. */
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
-    /* A stopped thread's stack pointer, or 0. Only clf__census_read_workers needs it. */
+    /* A stopped thread's stack pointer, or 0. It is NULL if the threads are not stopped, and the
+     * caller must then find the running fibers itself. */
     uint64_t (*sp_of_thread)(void *context, uint32_t tid);
     void *context;
     uint64_t layout[CLF_LAYOUT_COUNT]; /* 0 for an entry that the process's release lacks */
     uint32_t forks;
     char reasons[CLF_CENSUS_REASONS][32];
 
-    int64_t now;    /* by the process's monotonic clock */
-    bool knows_now; /* if false, `now` is the latest time that the process recorded */
+    int64_t now;       /* by the process's monotonic clock */
+    bool knows_now;    /* if false, `now` is the latest time that the process recorded */
+    int64_t paused_at; /* by the same clock, just before the dump stopped the process; or 0 */
+    bool groups_by_worker;
     bool lacks_memory;
     const char *damage; /* the first sign that the census is incomplete, or NULL */
 
     struct clf_census_worker *workers;
-    size_t worker_count;
+    size_t worker_count, runtime_count;
+    /* From a worker's address, and from its number plus 1, to its index in `workers`. */
+    struct clf_address_map worker_map, worker_number_map;
     struct clf_address_map running;  /* the fibers that are running */
-    uint32_t *running_tids;          /* their threads, by index in `running` */
+    uint32_t *running_workers;       /* their workers, by index in `running` */
     struct clf_address_map task_map; /* from a task's address to its index in `tasks` */
     struct clf_census_task *tasks;
     struct clf_address_map mark_map; /* the same from its clf__reader_mark; filled on demand */
@@ -151,6 +166,10 @@ enum clf_layout_verdict {
 enum clf_layout_verdict clf__census_read_layout(struct clf_census *census, uint64_t address,
                                                 uint64_t *version);
 void clf__census_read_workers(struct clf_census *census);
+
+/* How long a worker has been held: busy, and not polling. It is 0 for a time too short to matter.
+ */
+int64_t clf__census_held(const struct clf_census *census, const struct clf_census_worker *worker);
 
 /* Reads a little-endian number of `size` bytes. On failure it stores 0 and returns false. */
 bool clf__census_read_number(const struct clf_census *census, uint64_t address, size_t size,
@@ -201,8 +220,8 @@ int64_t clf__census_overdue(const struct clf_census *census, const struct clf_ce
 
 /* census_groups.c */
 
-/* Groups the fibers, and lists in `site_map` the code addresses that need names. No task may be
- * added afterwards. */
+/* Groups the fibers, counts each worker's, and lists in `site_map` the code addresses that need
+ * names. No task may be added afterwards. */
 void clf__census_group(struct clf_census *census);
 
 const struct clf_census_site *clf__census_site(const struct clf_census *census, uint64_t address);

@@ -13,6 +13,8 @@
 static int compare_doings(const struct clf_census *census, const struct clf_census_task *a,
                           const struct clf_census_task *b)
 {
+    if (census->groups_by_worker)
+        ORDER_BY(a->on_worker, b->on_worker);
     ORDER_BY(a->state, b->state);
     ORDER_BY(a->reason, b->reason);
     ORDER_BY(a->priority, b->priority);
@@ -34,9 +36,11 @@ static int compare_fibers(const void *left, const void *right, void *census)
 }
 
 /* Unusual groups come first, and the largest groups last. */
-static int compare_groups(const void *left, const void *right)
+static int compare_groups(const void *left, const void *right, void *census)
 {
     const struct clf_census_group *a = left, *b = right;
+    if (((const struct clf_census *)census)->groups_by_worker)
+        ORDER_BY(a->members[0]->on_worker, b->members[0]->on_worker);
     ORDER_BY(!a->has_cycle, !b->has_cycle);
     ORDER_BY(a->members[0]->state != CLF_FIBER_RUNNING, b->members[0]->state != CLF_FIBER_RUNNING);
     ORDER_BY(a->count, b->count);
@@ -60,6 +64,16 @@ static bool start_group(struct clf_census *census, struct clf_census_task **firs
     return true;
 }
 
+static void count_on_worker(struct clf_census *census, const struct clf_census_task *fiber)
+{
+    if (fiber->on_worker == CLF_NO_INDEX)
+        return;
+    struct clf_census_worker *worker = &census->workers[fiber->on_worker];
+    worker->counts[fiber->state]++;
+    if (fiber->state == CLF_FIBER_RUNNING)
+        worker->running_fiber = fiber;
+}
+
 void clf__census_group(struct clf_census *census)
 {
     struct clf_census_task **fibers = calloc((size_t)census->task_map.count + 1, sizeof *fibers);
@@ -81,9 +95,11 @@ void clf__census_group(struct clf_census *census)
         group->count++;
         group->has_cycle |= fibers[i]->is_in_cycle;
         want_site(census, fibers[i]->spawned_at);
+        count_on_worker(census, fibers[i]);
     }
     if (count)
-        qsort(census->groups, census->group_count, sizeof *census->groups, compare_groups);
+        qsort_r(census->groups, census->group_count, sizeof *census->groups, compare_groups,
+                census);
     census->sites = calloc((size_t)census->site_map.count + 1, sizeof *census->sites);
     census->lacks_memory |= !census->sites;
 }

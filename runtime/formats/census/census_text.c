@@ -132,6 +132,46 @@ static void put_stack(struct page page, const struct clf_census_task *fiber)
               page.stream);
 }
 
+static void put_worker_name(struct page page, const struct clf_census_worker *worker)
+{
+    fprintf(page.stream, "worker %" PRIu32, worker->index);
+    if (page.census->runtime_count > 1)
+        fprintf(page.stream, " of runtime %" PRIu32, worker->runtime);
+}
+
+static void put_counts(FILE *stream, const size_t *counts)
+{
+    for (size_t i = 0; i < CLF_FIBER_STATES; i++)
+        fprintf(stream, "%s %zu %s", i ? "," : ":", counts[i], clf__fiber_state_names[i]);
+}
+
+static void put_worker(struct page page, const struct clf_census_worker *worker)
+{
+    put_worker_name(page, worker);
+    if (worker->tid)
+        fprintf(page.stream, ", thread %" PRIu32, worker->tid);
+    put_counts(page.stream, worker->counts);
+    int64_t held = clf__census_held(page.census, worker);
+    if (held) {
+        fputs(page.census->knows_now ? "; held for " : "; held for at least ", page.stream);
+        put_duration(page.stream, held);
+    }
+    if (worker->running_fiber) {
+        fputs(held ? ", running " : "; running ", page.stream);
+        put_task(page.stream, worker->running_fiber);
+    }
+    fputc('\n', page.stream);
+}
+
+static void put_worker_heading(struct page page, uint32_t worker)
+{
+    fputs("\n== ", page.stream);
+    if (worker == CLF_NO_INDEX)
+        fputs("worker unknown\n", page.stream);
+    else
+        put_worker(page, &page.census->workers[worker]);
+}
+
 static void put_fiber(struct page page, const struct clf_census_task *fiber)
 {
     fputs("  ", page.stream);
@@ -145,6 +185,10 @@ static void put_fiber(struct page page, const struct clf_census_task *fiber)
     else
         fputs("; spawned by a plain thread in ", page.stream);
     put_name(page.stream, clf__census_spawn_site(page.census, fiber));
+    if (fiber->on_worker != CLF_NO_INDEX) {
+        fputs("; on ", page.stream);
+        put_worker_name(page, &page.census->workers[fiber->on_worker]);
+    }
     fputc('\n', page.stream);
 }
 
@@ -179,16 +223,24 @@ void clf__census_write_text(const struct clf_census *census, FILE *stream)
         counts[census->fibers[i]->state]++;
     fprintf(stream, "%zu fiber%s on %zu worker%s", census->fiber_count, plural(census->fiber_count),
             census->worker_count, plural(census->worker_count));
-    for (size_t i = 0; i < CLF_FIBER_STATES; i++)
-        fprintf(stream, "%s %zu %s", i ? "," : ":", counts[i], clf__fiber_state_names[i]);
+    put_counts(stream, counts);
     fputc('\n', stream);
     if (census->damage)
         fprintf(stream, "This dump is incomplete: %s.\n", census->damage);
     if (!census->knows_now && counts[CLF_FIBER_PARKED])
         fputs("The process's clock cannot be read, so waits end at the last time that it noted.\n",
               stream);
+    for (size_t i = 0; i < census->worker_count; i++) {
+        fputs("  ", stream);
+        put_worker(page, &census->workers[i]);
+    }
     for (size_t i = 0; i < census->cycle_count; i++)
         put_cycle(page, &census->cycles[i]);
-    for (size_t i = 0; i < census->group_count; i++)
+    for (size_t i = 0; i < census->group_count; i++) {
+        uint32_t worker = census->groups[i].members[0]->on_worker;
+        if (census->groups_by_worker &&
+            (i == 0 || worker != census->groups[i - 1].members[0]->on_worker))
+            put_worker_heading(page, worker);
         put_group(page, &census->groups[i]);
+    }
 }

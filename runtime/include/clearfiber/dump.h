@@ -10,4 +10,11 @@
  * process_vm_readv. */
 CLF_API int clf_dump(int fd);
 
+enum {
+    CLF_DUMP_BY_WORKER = 1 << 0, /* as `clearfiber dump --by-worker` */
+};
+
+/* The same, with flags. Returns -EINVAL for one that is unknown. */
+CLF_API int clf_dump_with(int fd, uint32_t flags);
+
 #endif

@@ -49,7 +49,21 @@ static inline int clf_wait_profile_start(const char *path, const clf_wait_profil
  * Returns 0, -ESRCH if none was started, or the error of writing. */
 CLF_API int clf_wait_profile_stop(void);
 
-/* Workers go on while these are read, so they may disagree a little. */
+/* A pool of threads for blocking calls. */
+typedef struct clf_pool_counters {
+    uint64_t calls;            /* started so far */
+    uint64_t running, waiting; /* calls that have a thread now, and those that wait for one */
+    uint64_t threads, thread_limit;
+} clf_pool_counters;
+
+#define CLF_DELAY_BUCKETS 20
+
+/* The longest delay that a bucket counts, in nanoseconds: from 2.5 microseconds to 2.5 seconds, and
+ * INT64_MAX for the last. */
+CLF_API int64_t clf_delay_bound(unsigned bucket);
+
+/* Of a runtime, or of one worker. Workers go on while these are read, so they may disagree a
+ * little. A count that is "since the runtime started" never goes back. */
 typedef struct clf_counters {
     /* Since the runtime started. */
     uint64_t spawned, ended;
@@ -59,18 +73,51 @@ typedef struct clf_counters {
     /* Now. */
     uint64_t workers, sleeping_workers;
     uint64_t running, runnable, parked; /* fibers; one whose deadline has passed is runnable */
-    uint64_t timers;
+    uint64_t timers;                    /* waits that have a deadline */
+    /* How long a busy worker has gone without polling for timers and I/O. For a runtime, the
+     * longest. */
+    uint64_t held_ns;
+
+    /* Since the runtime started. */
+    uint64_t busy_ns; /* time not spent asleep or looking for work, with the turn in progress */
+    /* Queueing delay: how many turns began that long after their fiber became runnable. These and
+     * their sum are estimates, from `delay_samples` turns that were chosen at random. */
+    uint64_t delays[CLF_DELAY_BUCKETS];
+    uint64_t delay_sum_us, delay_samples;
+
+    /* The runtime's pools; zero for a worker. */
+    clf_pool_counters blocking_pool, file_pool, resolver_pool, linger_pool;
 } clf_counters;
 
 /* For other languages: `counters_size` is the struct's size in the caller's build. */
 CLF_API int clf_counters_read_sized(clf_runtime *runtime, clf_counters *counters,
                                     size_t counters_size);
+CLF_API int clf_worker_counters_read_sized(clf_runtime *runtime, unsigned worker,
+                                           clf_counters *counters, size_t counters_size);
 
 /* `runtime` NULL means the calling fiber's; for a plain thread, the only one running. The time
- * taken grows with the number of fibers. Returns 0, -EINVAL, -ESRCH or -ECHILD. */
+ * taken does not grow with the number of fibers. Returns 0, -EINVAL, -ESRCH or -ECHILD. */
 static inline int clf_counters_read(clf_runtime *runtime, clf_counters *counters)
 {
     return clf_counters_read_sized(runtime, counters, sizeof *counters);
 }
+
+/* The same for one worker, and the fibers that are queued, running or parked on it. */
+static inline int clf_worker_counters_read(clf_runtime *runtime, unsigned worker,
+                                           clf_counters *counters)
+{
+    return clf_worker_counters_read_sized(runtime, worker, counters, sizeof *counters);
+}
+
+/* For a pool from clf_blocking_pool_create. Returns 0 or -EINVAL. */
+CLF_API int clf_pool_counters_read(const clf_blocking_pool *pool, clf_pool_counters *counters);
+
+/* The Content-Type with which to serve the text below. */
+#define CLF_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* Formats the counters of every runtime, worker and pool of the process, and of its stacks, as
+ * Prometheus text. The caller must free *text, which is NULL after a failure. `length` may be NULL.
+ * Returns 0, -EINVAL or -ENOMEM. */
+CLF_API int clf_metrics_format(char **text, size_t *length);
 
 #endif

@@ -9,6 +9,7 @@ typedef struct clf_runtime clf_runtime;
 typedef void *clf_fn(void *arg);
 
 #define CLF_WORKERS_MAX 1024
+#define CLF_RUNTIME_NAME_MAX 63 /* bytes */
 
 enum {
     CLF_IO_EPOLL = 1,
@@ -32,6 +33,8 @@ typedef struct clf_options {
      * lookups, and closes that linger. Each defaults to `blocking_threads`. */
     unsigned file_threads, resolver_threads, linger_threads;
     uint32_t reserved; /* must be 0 */
+    /* What metrics call the runtime: any text, which is copied. Default: none. */
+    const char *name;
 } clf_options;
 
 /* For other languages: `options_size` is the struct's size in the caller's build. */

@@ -3,6 +3,7 @@
 
 #include "formats/layout.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +110,64 @@ TEST(without_priorities_in_the_layout_all_are_normal)
     assert_int_equal(run("cp " SUBJECT " older").status, 0);
     cut_layout_to_first_release("older");
     expect_priority(dump_process(start_subject("exec ./older priorities")), "bulk", "normal", 4);
+}
+
+static void expect_worker(const json_t *dump, const char *label, json_int_t worker)
+{
+    assert_int_equal(number(fiber_labelled(dump, label), "worker"), worker);
+}
+
+TEST(skew_and_a_held_worker_are_plain_to_see)
+{
+    pid_t pid = start_subject("exec " SUBJECT " skewed");
+    json_t *dump = dump_process(pid);
+    expect_worker(dump, "few", 0);
+    expect_worker(dump, "blocker", 0);
+    expect_worker(dump, "many", 1);
+    expect_worker(dump, "late", 1);
+    expect_worker(dump, "roamer", 1);
+    expect_worker(dump, "other", 2);
+    assert_int_equal(number(group_of(dump, fiber_labelled(dump, "few")), "count"), 7);
+    const json_t *workers = json_object_get(dump, "worker_list"),
+                 *held = json_array_get(workers, 1);
+    const json_t *hog = fiber_labelled(dump, "hog");
+    assert_int_equal(number(held, "running_fiber"), number(hog, "id"));
+    assert_int_equal(number(held, "thread"), number(hog, "thread"));
+    assert_true(number(held, "held_ns") >= 20000000 && number(held, "parked") == 5);
+    assert_int_equal(number(json_array_get(workers, 2), "runtime"), 1);
+
+    char arguments[32];
+    snprintf(arguments, sizeof arguments, "--by-worker %d", pid);
+    dump = dump_file(arguments);
+    assert_int_equal(number(group_of(dump, fiber_labelled(dump, "many")), "count"), 5);
+    assert_int_equal(number(group_of(dump, fiber_labelled(dump, "many")), "worker"), 1);
+
+    assert_int_equal(tell_subject('?'), -EINVAL);
+    assert_int_equal(tell_subject('w'), 0);
+    for (int is_own = 0; is_own < 2; is_own++) {
+        const char *text =
+            is_own ? shell("cat self.txt").out : run("clearfiber dump %s", arguments).out;
+        assert_contains(text, "\n  worker 1 of runtime 0, thread ");
+        assert_contains(text, ": 1 running, 1 runnable, 5 parked, 1 not started; held for ");
+        const char *section = strstr(text, "\n== worker 1 of runtime 0, thread ");
+        assert_non_null(section);
+        assert_contains(section, " \"hog\"\n");
+        assert_contains(section, "\n5 fibers of idler, parked (semaphore):\n");
+        assert_contains(section, "; on worker 1 of runtime 0\n");
+        assert_null(strstr(section, "\"few\""));
+    }
+}
+
+TEST(the_first_release_tells_only_where_a_fiber_last_ran)
+{
+    assert_int_equal(run("cp " SUBJECT " older").status, 0);
+    cut_layout_to_first_release("older");
+    json_t *dump = dump_process(start_subject("exec ./older skewed"));
+    expect_worker(dump, "many", 1);
+    expect_worker(dump, "roamer", 0);
+    assert_true(json_is_null(json_object_get(fiber_labelled(dump, "late"), "worker")));
+    const json_t *held = json_array_get(json_object_get(dump, "worker_list"), 1);
+    assert_true(json_is_null(json_object_get(held, "held_ns")));
 }
 
 TEST(two_of_ten_thousand_deadlocked)
@@ -269,6 +328,9 @@ int run_live_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(one_of_everything, stop_subject),
+        cmocka_unit_test_teardown(skew_and_a_held_worker_are_plain_to_see, stop_subject),
+        cmocka_unit_test_teardown(the_first_release_tells_only_where_a_fiber_last_ran,
+                                  stop_subject),
         cmocka_unit_test_teardown(shared_library_without_frame_pointers, stop_subject),
         cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
         cmocka_unit_test_teardown(a_stack_goes_on_below_a_handler_on_another, stop_subject),

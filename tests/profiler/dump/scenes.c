@@ -301,6 +301,48 @@ static void busy(void)
     await_count(&arrived, count);
 }
 
+static clf_semaphore roamers_turn;
+
+static void *roam(void *argument)
+{
+    require(clf_semaphore_acquire(&roamers_turn, CLF_FOREVER) == 0);
+    return argument;
+}
+
+/* The roamer last ran on worker 0, and is now queued here. */
+static void *wake_roamer_and_spin(void *argument)
+{
+    clf_semaphore_release(&roamers_turn);
+    return spinner(argument);
+}
+
+/* Both workers are held, and worker 1 has most of the fibers. A second runtime has one more. */
+static void skewed(void)
+{
+    clf_fiber *roamer, *other;
+    clf_spawn_options options = {.label = "roamer",
+                                 .flags = CLF_SPAWN_MIGRATABLE | CLF_SPAWN_ON_WORKER};
+    require(clf_spawn(&roamer, roam, NULL, &options) == 0);
+    await_wait(roamer, "semaphore");
+    for (unsigned i = 0; i < 6; i++)
+        await_wait(spawn_on(i > 0, i > 0 ? "many" : "few", idler, NULL), "semaphore");
+    flush(0);
+    flush(1);
+    arrived = 0;
+    spawn_on(0, "blocker", spinner, NULL);
+    await_count(&arrived, 1);
+    spawn_on(1, "hog", wake_roamer_and_spin, NULL);
+    await_count(&arrived, 2);
+    spawn_on(1, "late", nothing, NULL);
+    options = (clf_spawn_options){.label = "other"};
+    require(clf_runtime_start(&options.runtime, &(clf_options){.workers = 1}) == 0);
+    require(clf_spawn(&other, idler, NULL, &options) == 0);
+    await_wait(other, "semaphore");
+    usleep(20000);
+    require(clf_spawn(&other, nothing, NULL, &options) == 0); /* its worker then notes the time */
+    require(clf_join(other, NULL, CLF_FOREVER) == 0);
+}
+
 static void count_signal(int number)
 {
     (void)number;
@@ -395,6 +437,10 @@ static long obey(int letter)
     case 't':
     case 'f':
         return dump_self(letter == 'f', "self.txt");
+    case 'w':
+        return clf_dump_with(creat("self.txt", 0600), CLF_DUMP_BY_WORKER);
+    case '?':
+        return clf_dump_with(STDERR_FILENO, ~0U);
     case 'x':
         return dump_self(false, "/dev/full");
     case 'p': /* returns only if the fibers make progress */
@@ -419,7 +465,7 @@ int main(int argc, char **argv)
                   {"pthread_mutex", pthread_mutex}, {"busy", busy},
                   {"signalled", signalled},         {"stuck", stuck},
                   {"in_handler", in_handler},       {"yielding", yielding},
-                  {"priorities", priorities}};
+                  {"priorities", priorities},       {"skewed", skewed}};
     clf_runtime *runtime;
     require(argc > 1);
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -328,6 +328,10 @@ FIBER_TEST(a_full_pool_delays_only_its_own_calls)
     clf::fiber holder([&] { clf::blocking(pool, [&] { has_started.done(), may_end.wait(); }); });
     has_started.wait();
     REQUIRE(!clf::try_blocking(pool, 1ms, throw_one));
+    REQUIRE(clf::pool_counters(pool).running == 1 && clf::stack_counters().stacks >= 2);
+    REQUIRE(clf::worker_counters(0).workers == 1 && clf::runtime_counters().busy_ns > 0);
+    REQUIRE_ERROR(invalid_argument, clf::worker_counters(CLF_WORKERS_MAX));
+    REQUIRE(clf::metrics().find("_calls_running{pool=\"slow\"} 1\n") != std::string::npos);
     clf::blocking([&] { may_end.done(); });
     holder.join();
 }
@@ -335,7 +339,9 @@ FIBER_TEST(a_full_pool_delays_only_its_own_calls)
 THREAD_TEST(a_thread_spawns_into_a_runtime)
 {
     REQUIRE_ERROR(no_such_process, clf::fiber(sleep_forever));
-    clf::runtime one(clf::runtime_options().workers(1)), two(clf::runtime_options().workers(2));
+    clf::runtime one(clf::runtime_options().workers(1).name("one"));
+    clf::runtime two(clf::runtime_options().workers(2));
+    REQUIRE(clf::metrics().find("runtime_name=\"one\"") != std::string::npos);
     for (int round = 0; round < 200; round++)
         REQUIRE(clf::async(clf::spawn_options().runtime(two), [round] { return token(round); })
                     .get()

@@ -4,6 +4,7 @@
 
 int run_control_tests(void);
 int run_counters_tests(void);
+int run_memory_tests(void);
 int run_labels_tests(void);
 
 #endif

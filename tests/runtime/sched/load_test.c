@@ -73,7 +73,8 @@ static void connect_to(unsigned worker, unsigned count, unsigned steps, unsigned
 static void begin_request(unsigned index, bool rebalances)
 {
     struct clf_worker *worker = &world.runtime->workers[index], *to;
-    for (clf_fiber *fiber; !world.running[index] && (fiber = clf__runq_pop(&worker->queue, 0));) {
+    for (clf_fiber *fiber;
+         !world.running[index] && (fiber = clf__runq_pop(&worker->queue, 0, &(bool){0}));) {
         if (rebalances && (to = clf__load_choose_move(fiber))) {
             world.moves++;
             fiber->task.worker = to;

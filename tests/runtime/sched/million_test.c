@@ -25,6 +25,19 @@ struct cost {
     size_t fibers, resident, page_tables, mappings;
 };
 
+static void check_counters(const struct cost *cost)
+{
+    clf_counters counters;
+    clf_stack_counters stacks;
+    do /* another worker may still be parking the last */
+        REQUIRE(clf_counters_read(NULL, &counters) == 0);
+    while (counters.running + counters.runnable > 1);
+    REQUIRE(counters.parked == cost->fibers && counters.timers == cost->fibers);
+    REQUIRE(clf_stack_counters_read(&stacks) == 0 && stacks.stacks > cost->fibers);
+    REQUIRE((size_t)stacks.resident_bytes > cost->resident * 85 / 100 &&
+            (size_t)stacks.resident_bytes < cost->resident * 105 / 100);
+}
+
 static void *measure(void *argument)
 {
     struct cost *cost = argument;
@@ -34,6 +47,7 @@ static void *measure(void *argument)
     cost->resident = process_bytes("VmRSS") - resident;
     cost->page_tables = process_bytes("VmPTE") - page_tables;
     cost->mappings = process_mapping_count();
+    check_counters(cost);
     parked_finish();
     return NULL;
 }

@@ -144,15 +144,15 @@ static void *wait_and_be_woken_wrongly(void *arg)
     RUN_QUEUE(X, offered_twice, "a fiber is queued twice", offer(4))                               \
     RUN_QUEUE(X, nested_twice, "a fiber is queued twice", offer(7))                                \
     RUN_QUEUE(X, sent_twice, "a fiber is in the inbox twice",                                      \
-              post(9); post(10); post(9); clf__runq_pop(queue, 0))                                    \
+              post(9); post(10); post(9); clf__runq_pop(queue, 0, &(bool){0}))                                    \
     RUN_QUEUE(X, ended_fiber, "a queued fiber has ended", fibers[9].ended = true; push(9))         \
     RUN_QUEUE(X, freed_fiber, "a queued fiber has ended", fibers[7].id = 0; offer(9))              \
     RUN_QUEUE(X, armed_fiber, "a queued fiber is still waiting",                                   \
               fibers[1].task.state = CLF_ARMED; clf__runq_pop_ready(queue))                        \
     RUN_QUEUE(X, unwoken_fiber, "a queued fiber is still waiting",                                 \
-              fibers[4].task.reason = CLF_WAIT_JOIN; clf__runq_pop(queue, 0))                         \
+              fibers[4].task.reason = CLF_WAIT_JOIN; clf__runq_pop(queue, 0, &(bool){0}))                         \
     RUN_QUEUE(X, wrong_worker, "a pinned fiber is on another worker's queue",                      \
-              start_on(&other_worker, 9); post(9); clf__runq_pop(queue, 0))                           \
+              start_on(&other_worker, 9); post(9); clf__runq_pop(queue, 0, &(bool){0}))                           \
     RUN_QUEUE(X, pinned_offered, "a started, pinned fiber is stealable",                           \
               start_on(&worker, 9); offer(9))                                                      \
     RUN_QUEUE(X, ready_cycle, "the ready list is out of ticket order",                             \
@@ -240,7 +240,7 @@ static void *wait_and_be_woken_wrongly(void *arg)
                                                                                                    \
     X(long_queue, "run queue: a queued fiber has ended",                                           \
       fill_ready(MANY); fibers[MANY - 1].ended = true;                                             \
-      for (int i = 0; i <= MANY / CLF_WALK_ALLOWANCE; i++) clf__runq_pop(queue, 0))
+      for (int i = 0; i <= MANY / CLF_WALK_ALLOWANCE; i++) clf__runq_pop(queue, 0, &(bool){0}))
 
 CORRUPTIONS(DEFINE_CORRUPTION)
 // clang-format on
@@ -254,7 +254,7 @@ static void use_sound_structures(void)
     clf__runq_offer(queue, &fibers[11], CLF_OFFER_REMOTE);
     REQUIRE(clf__runq_steal(&other_worker.queue, queue));
     int popped = 0;
-    while (clf__runq_pop(queue, 0) || clf__runq_pop(&other_worker.queue, 0))
+    while (clf__runq_pop(queue, 0, &(bool){0}) || clf__runq_pop(&other_worker.queue, 0, &(bool){0}))
         popped++;
     REQUIRE(popped == 12);
 

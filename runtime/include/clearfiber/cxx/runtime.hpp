@@ -43,6 +43,13 @@ public:
         return *this;
     }
 
+    // The text must last until the runtime has started.
+    runtime_options &name(const char *text) noexcept
+    {
+        native_.name = text;
+        return *this;
+    }
+
     // CLF_IO_EPOLL or CLF_IO_URING.
     runtime_options &io(std::uint32_t back_end) noexcept
     {
