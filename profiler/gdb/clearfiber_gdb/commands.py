@@ -1,14 +1,19 @@
 """The commands. Their docstrings are gdb's help."""
 
+import collections
 import functools
 import os
 import re
-from typing import List
+from typing import Callable, Dict, Iterator, List, Optional
 
 import gdb
 
-from . import core, graft, layout, stacks
+from . import core, graft, groups, layout, stacks
 from .fibers import Census, Fiber
+from .workers import Worker
+
+BY_WORKER, EACH = "-by-worker", "-each"
+STATES = ("running", "runnable", "parked", "new")
 
 # These commands decide where to stop from the frames that gdb shows. With a fiber selected, they
 # would step the thread by the fiber's frames.
@@ -46,29 +51,78 @@ def _status(census: Census, fiber: Fiber) -> str:
     return activity if fiber.priority == "normal" else f"{activity}, {fiber.priority} priority"
 
 
+def _heading(census: Census, fiber: Fiber) -> str:
+    is_told = len(census.workers) > 1 and fiber.worker
+    where = f", on worker {census.name_of(fiber.worker)}" if is_told else ""
+    return f"{fiber.title}, {_status(census, fiber)}{where}"
+
+
+def _summary(census: Census, worker: Optional[Worker], fibers: List[Fiber]) -> str:
+    states = collections.Counter(fiber.state for fiber in fibers)
+    counts = ", ".join(f"{states[state]} {state}" for state in STATES)
+    if worker is None:
+        return f"worker unknown: {counts}"
+    held = census.held_for(worker)
+    notes = [f"held for at least {held / 1e9:.3f} s"] if held else []
+    notes += [f"running {fiber.title}" for fiber in fibers if fiber.state == "running"]
+    return (f"worker {census.name_of(worker)}, LWP {worker.thread_id}: {counts}"
+            + (f"; {', '.join(notes)}" if notes else ""))
+
+
+def _sections(census: Census, is_by_worker: bool) -> Iterator[List[Fiber]]:
+    """All fibers at once; or each worker's, after printing its summary."""
+    if not is_by_worker:
+        yield census.fibers
+        return
+    for worker, fibers in census.by_worker().items():
+        gdb.write(f"\n== {_summary(census, worker, fibers)}\n")
+        yield fibers
+
+
 class InfoFibers(gdb.Command):
     """List the fibers, with their states, labels and functions.
-Usage: info fibers [REGEXP]
+Usage: info fibers [-by-worker] [REGEXP]
 A parked fiber shows why it waits, and for whom if that is a lock's holder or a join.
-A priority is shown unless it is normal.
+A priority is shown unless it is normal, and a worker unless there is only one.
 With REGEXP, only the lines that match are shown."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
+        first, _, rest = argument.partition(" ")
         try:
-            wanted = re.compile(argument)
+            wanted = re.compile(rest.lstrip() if first == BY_WORKER else argument)
         except re.error as error:
             raise gdb.GdbError(f"Bad regular expression: {error}.") from None
         census = Census()
         name_of = functools.lru_cache(None)(_function_name)
-        rows = [(str(fiber.id), _status(census, fiber), name_of(fiber.function),
-                 f'"{fiber.label}"' if fiber.label else "") for fiber in census.fibers]
-        rows = [("Id", "State", "Function", "Label"),
-                *(row for row in rows if wanted.search("  ".join(row)))]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        for row in rows:
-            gdb.write("  ".join(map(str.ljust, row, widths)).rstrip() + "\n")
-        gdb.write(f"{len(rows) - 1} of {len(census.fibers)} fibers.\n")
+        columns: Dict[str, Callable[[Fiber], str]] = {
+            "Id": lambda fiber: str(fiber.id),
+            "Worker": lambda fiber: census.name_of(fiber.worker),
+            "State": lambda fiber: _status(census, fiber),
+            "Function": lambda fiber: name_of(fiber.function),
+            "Label": lambda fiber: f'"{fiber.label}"' if fiber.label else ""}
+        if len(census.workers) <= 1:
+            del columns["Worker"]
+        shown = 0
+        for fibers in _sections(census, first == BY_WORKER):
+            rows = [[cell(fiber) for cell in columns.values()] for fiber in fibers]
+            rows = [list(columns), *(row for row in rows if wanted.search("  ".join(row)))]
+            widths = [max(map(len, column)) for column in zip(*rows)]
+            for row in rows:
+                gdb.write("  ".join(map(str.ljust, row, widths)).rstrip() + "\n")
+            shown += len(rows) - 1
+        gdb.write(f"{shown} of {len(census.fibers)} fibers.\n")
+
+
+class Workers(gdb.Command):
+    """List the workers: how many fibers each has, which one it runs, and whether it is held.
+Usage: fiber workers"""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        census = Census()
+        for worker, fibers in census.by_worker().items():
+            gdb.write(f"{_summary(census, worker, fibers)}\n")
 
 
 class FiberCommands(gdb.Command):
@@ -88,26 +142,45 @@ def _print_stacks(fiber: Fiber, options: List[str]) -> None:
         gdb.execute(" ".join(["backtrace", *options]))
 
 
+def _print_group(census: Census, members: List[Fiber], options: List[str]) -> None:
+    first, *others = members
+    gdb.write(f"\n{_heading(census, first)}\n")
+    try:
+        _print_stacks(first, options)
+    except (gdb.error, gdb.GdbError) as error:
+        gdb.write(f"Backtrace stopped: {error}\n")
+    if others:
+        gdb.write(f"The same for {len(others)} more, whose values may differ:\n"
+                  + "".join(f"  {_heading(census, fiber)}\n" for fiber in others))
+
+
+def _shows_locals(option: str) -> bool:
+    """gdb takes `full` with or without its dash, and cut short."""
+    return "full".startswith(option) or (len(option) > 2 and "-full".startswith(option))
+
+
 class Backtrace(gdb.Command):
     """Print the stack of one fiber, or of all.
-Usage: fiber backtrace ID|all [OPTION...]
-The options are those of `backtrace`, such as -full or a number of frames.
+Usage: fiber backtrace ID|all [-each] [-by-worker] [OPTION...]
+Ten or more fibers with the same frames are listed under one backtrace, except with -each or -full.
+The other options are those of `backtrace`, such as -full or a number of frames.
 In a nested coroutine, that stack comes first, and then its resumer's."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
         if not argument.split():
-            raise gdb.GdbError("Usage: fiber backtrace ID|all [OPTION...]")
-        which, *options = argument.split()
+            raise gdb.GdbError("Usage: fiber backtrace ID|all [-each] [-by-worker] [OPTION...]")
+        which, *words = argument.split()
+        options = [word for word in words if word not in (EACH, BY_WORKER)]
+        shows_each = EACH in words or any(map(_shows_locals, options))
         census = Census()
-        fibers = census.fibers if which == "all" else [census.with_id(_number(which))]
         with graft.restoring():
-            for fiber in fibers:
-                gdb.write(f"\n{fiber.title}, {_status(census, fiber)}\n")
-                try:
-                    _print_stacks(fiber, options)
-                except (gdb.error, gdb.GdbError) as error:
-                    gdb.write(f"Backtrace stopped: {error}\n")
+            if which != "all":
+                _print_group(census, [census.with_id(_number(which))], options)
+                return
+            for fibers in _sections(census, BY_WORKER in words):
+                for members in [[each] for each in fibers] if shows_each else groups.gather(fibers):
+                    _print_group(census, members, options)
 
 
 class Select(gdb.Command):
@@ -132,7 +205,7 @@ The choice lasts until `fiber deselect`, or until the process runs."""
                     raise gdb.GdbError(f"There is no stack {wanted} in {fiber.title}.")
             except gdb.error as error:
                 raise gdb.GdbError(f"Cannot read the stack of {fiber.title}: {error}.") from None
-        gdb.write(f"[{fiber.title}, {_status(census, fiber)}]\n")
+        gdb.write(f"[{_heading(census, fiber)}]\n")
         gdb.execute("frame")
 
 
@@ -190,6 +263,7 @@ def install() -> None:
     InfoFibers("info fibers", gdb.COMMAND_STATUS, gdb.COMPLETE_NONE)
     FiberCommands("fiber", gdb.COMMAND_STACK, gdb.COMPLETE_COMMAND, True)
     Backtrace("fiber backtrace", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
+    Workers("fiber workers", gdb.COMMAND_STATUS, gdb.COMPLETE_NONE)
     Select("fiber select", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
     Deselect("fiber deselect", gdb.COMMAND_STACK, gdb.COMPLETE_NONE)
     Gcore("fiber gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)

@@ -5,12 +5,14 @@ from typing import Callable, Dict, Iterator, List, NamedTuple, Optional
 
 import gdb
 
-from . import graft, layout, memory
+from . import layout, memory, workers
 from .layout import Layout
+from .workers import Worker
 
-# Far above what the library allows. They bound what a damaged count can make us read.
-WORKERS_MAX = 1 << 16
+# Far above what the library allows. It bounds what a damaged count can make us read.
 BLOCK_SIZE_MAX = 1 << 24
+
+HELD_MIN_NS = 10_000_000  # as in runtime/formats/census/census.c
 
 PRIORITIES = {0: "normal", 1: "high", 2: "low"}
 
@@ -27,6 +29,8 @@ class Fiber(NamedTuple):
     marks: int  # the sum of the readers' marks on the lock that it waits for, or 0
     thread_id: int  # 0 unless it is running
     priority: str
+    worker: Optional[Worker]  # on which it runs, is queued or has parked
+    parked_at: int
 
     @property
     def state(self) -> str:
@@ -45,49 +49,14 @@ def _warn(what: str, error: Exception) -> None:
     gdb.write(f"warning: {what}: {error}.\n", gdb.STDERR)
 
 
-def _bounded(count: int, limit: int) -> int:
-    if not 0 <= count <= limit:
-        raise gdb.MemoryError(f"A size of {count} cannot be right")
-    return count
-
-
-def _sp_of_thread(thread_id: int) -> int:
-    """0 if gdb has no such thread, or it is not stopped."""
-    for thread in gdb.selected_inferior().threads():
-        if thread_id in thread.ptid[1:] and thread.is_stopped():
-            with graft.restoring():
-                graft.put(None)
-                thread.switch()
-                return graft.register(gdb.newest_frame(), "sp")
-    return 0
-
-
-def _leaving(table: Layout, worker: int, thread_id: int) -> int:
-    """The fiber that a thread has yet to leave for the running one, or 0. See layout.h."""
-    fiber = memory.number(worker + table["worker_leaving"]) if "worker_leaving" in table else 0
-    if not fiber:
-        return 0
-    coro = memory.number(fiber + table["fiber_coro"])
-    is_inside = (memory.signed(coro + table["coro_pc"]) < 0
-                 or memory.number(coro + table["coro_own"]) == _sp_of_thread(thread_id))
-    return fiber if is_inside else 0
-
-
-def _threads_by_fiber(table: Layout) -> Dict[int, int]:
-    threads = {}
+def _workers(table: Layout) -> List[Worker]:
+    found = []
     try:
-        for runtime in memory.items(table["runtimes"], table["runtime_link"]):
-            count = memory.number(runtime + table["runtime_worker_count"], 4)
-            for index in range(_bounded(count, WORKERS_MAX)):
-                worker = runtime + table["runtime_workers"] + index * table["worker_size"]
-                thread_id = memory.number(worker + table["worker_tid"], 4)
-                running = memory.number(worker + table["worker_running"])
-                fiber = memory.number(running) if thread_id and running else 0
-                if fiber:
-                    threads[_leaving(table, worker, thread_id) or fiber] = thread_id
+        for worker in workers.read(table):
+            found.append(worker)
     except gdb.MemoryError as error:
         _warn("running fibers may be shown as runnable", error)
-    return threads
+    return found
 
 
 def _text(address: int) -> str:
@@ -135,8 +104,18 @@ def _field(table: Layout, record: bytes, name: str, size: int = memory.WORD) -> 
     return memory.number_in(record, table[name], size)
 
 
-def _records(table: Layout) -> Iterator[Fiber]:
-    threads = _threads_by_fiber(table)
+def _queued_on(table: Layout, field: Callable[..., int]) -> Optional[int]:
+    """A worker's number, for a fiber that need not be where it last ran."""
+    if "fiber_queued_on" not in table:
+        return None
+    may_move = field("fiber_kind", 1) == table["kind_migratable"] and not field("fiber_reason", 1)
+    return field("fiber_queued_on", 2) if may_move or not field("fiber_coro") else None
+
+
+def _records(table: Layout, its_workers: List[Worker]) -> Iterator[Fiber]:
+    by_fiber = {worker.running: worker for worker in its_workers}
+    by_address = {worker.address: worker for worker in its_workers}
+    by_number = {worker.number: worker for worker in its_workers}
     forks, size = memory.number(table["forks"], 4), table["fiber_size"]
     label_at: Callable[[int], str] = functools.lru_cache(None)(_text)
     reason_text = functools.lru_cache(None)(functools.partial(_reason_text, table))
@@ -144,7 +123,7 @@ def _records(table: Layout) -> Iterator[Fiber]:
         first = block + table["block_records"]
         try:
             touched = memory.number(block + table["block_touched"], 4)
-            records = memory.read(first, _bounded(touched * size, BLOCK_SIZE_MAX))
+            records = memory.read(first, memory.bounded(touched * size, BLOCK_SIZE_MAX))
         except gdb.MemoryError as error:
             _warn("some fibers are missing", error)
             continue
@@ -154,6 +133,11 @@ def _records(table: Layout) -> Iterator[Fiber]:
                 continue
             label, reason = field("fiber_label"), field("fiber_reason", 1)
             priority = field("fiber_priority", 1) if "fiber_priority" in table else 0
+            runner, queued_on = by_fiber.get(first + offset), _queued_on(table, field)
+            if queued_on is not None:
+                worker = by_number.get(queued_on)
+            else:
+                worker = by_address.get(field("fiber_worker")) if field("fiber_coro") else None
             yield Fiber(layout=table,
                         id=field("fiber_id"),
                         address=first + offset,
@@ -163,8 +147,10 @@ def _records(table: Layout) -> Iterator[Fiber]:
                         reason=reason_text(reason),
                         holder=_holder(table, reason, field("fiber_awaited")),
                         marks=_marks(table, reason, field("fiber_awaited")),
-                        thread_id=threads.get(first + offset, 0),
-                        priority=PRIORITIES.get(priority, "unknown"))
+                        thread_id=runner.thread_id if runner else 0,
+                        priority=PRIORITIES.get(priority, "unknown"),
+                        worker=runner or worker,
+                        parked_at=field("fiber_parked_at"))
 
 
 class Census:
@@ -180,14 +166,39 @@ class Census:
         if not tables:
             raise gdb.GdbError("No file that gdb has loaded holds clearfiber's scheduler.")
         self.fibers: List[Fiber] = []
+        self.workers: List[Worker] = []
         for table in tables:
+            its_workers = _workers(table)
+            self.workers += its_workers
             try:
-                self.fibers.extend(_records(table))
+                self.fibers.extend(_records(table, its_workers))
             except gdb.MemoryError as error:
                 _warn("some fibers may be missing", error)
         self.fibers.sort(key=lambda fiber: fiber.id)
         self._by_address = {fiber.address: fiber for fiber in self.fibers}
         self._by_mark = {(fiber.layout, _reader_mark(fiber.id)): fiber for fiber in self.fibers}
+        self._has_runtimes = len({worker.runtime for worker in self.workers}) > 1
+        # The process has been stopped for a while, so its own latest time stands for the present.
+        self._now = max([0, *(worker.polled_at for worker in self.workers),
+                         *(fiber.parked_at for fiber in self.fibers)])
+
+    def name_of(self, worker: Optional[Worker]) -> str:
+        if worker is None:
+            return "unknown"
+        runtime = f" of runtime {worker.runtime}" if self._has_runtimes else ""
+        return f"{worker.place}{runtime}"
+
+    def held_for(self, worker: Worker) -> int:
+        """A lower bound in nanoseconds, or 0 if it is not known to be held."""
+        held = self._now - worker.polled_at
+        return held if worker.is_busy and held >= HELD_MIN_NS else 0
+
+    def by_worker(self) -> Dict[Optional[Worker], List[Fiber]]:
+        """Has every worker, in order, and then None if some fiber's is unknown."""
+        fibers: Dict[Optional[Worker], List[Fiber]] = {worker: [] for worker in self.workers}
+        for fiber in self.fibers:
+            fibers.setdefault(fiber.worker, []).append(fiber)
+        return fibers
 
     def with_id(self, fiber_id: int) -> Fiber:
         for fiber in self.fibers:

@@ -18,6 +18,12 @@ def read(address: int, size: int) -> bytes:
     return bytes(gdb.selected_inferior().read_memory(address, size))
 
 
+def bounded(count: int, limit: int) -> int:
+    if not 0 <= count <= limit:
+        raise gdb.MemoryError(f"A size of {count} cannot be right")
+    return count
+
+
 def number_in(data: bytes, offset: int, size: int = WORD) -> int:
     return int.from_bytes(data[offset:offset + size], "little")
 

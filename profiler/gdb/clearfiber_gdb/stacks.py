@@ -15,7 +15,7 @@ from .fibers import Fiber
 FRAMES_MAX = 100_000
 
 
-def _saved(fiber: Fiber, coro: int, is_running: bool) -> graft.Saved:
+def saved_in(fiber: Fiber, coro: int, is_running: bool) -> graft.Saved:
     """The registers saved in `coro`: its resumer's if it runs, else its own (arch/block.h)."""
     pc = memory.signed(coro + fiber.layout["coro_pc"])
     if pc == 0:
@@ -28,16 +28,21 @@ def _saved(fiber: Fiber, coro: int, is_running: bool) -> graft.Saved:
                        *(memory.number(side + i * memory.WORD) for i in range(3)))
 
 
-def _owner_of_shown_stack(fiber: Fiber) -> Optional[int]:
-    """The coroutine whose root gdb reaches."""
+def shown_frames() -> Iterator[gdb.Frame]:
     frame: Optional[gdb.Frame] = gdb.newest_frame()
     for _ in range(FRAMES_MAX):
         if frame is None:
             break
+        yield frame
+        frame = frame.older()
+
+
+def owner_of_shown_stack(fiber: Fiber) -> Optional[int]:
+    """The coroutine whose root gdb reaches."""
+    for frame in shown_frames():
         if graft.register(frame, "pc") in (fiber.layout.root, fiber.layout.labelled_root):
             root_frame = graft.register(frame, "sp") - graft.FRAME_RECORD_SIZE
             return root_frame + fiber.layout["root_frame_size"]
-        frame = frame.older()
     return None
 
 
@@ -57,14 +62,15 @@ def show_each(fiber: Fiber) -> Iterator[None]:
     if fiber.thread_id:
         _show_thread(fiber)
     elif fiber.coro:
-        graft.show(fiber.title, _saved(fiber, fiber.coro, is_running=False))
+        graft.show(fiber.title, saved_in(fiber, fiber.coro, is_running=False))
     else:
         raise gdb.GdbError(f"There is no stack yet for {fiber.title}.")
     seen = {fiber.coro}
     while True:
         yield
-        owner = _owner_of_shown_stack(fiber)
+        owner = owner_of_shown_stack(fiber)
         if owner is None or owner in seen:
             return
         seen.add(owner)
-        graft.show(f"{fiber.title}, stack {len(seen) - 1}", _saved(fiber, owner, is_running=True))
+        graft.show(f"{fiber.title}, stack {len(seen) - 1}",
+                   saved_in(fiber, owner, is_running=True))

@@ -2,6 +2,7 @@
 """Runs real gdb on subject.c.
 
 Usage: gdb_test.py live|core SUBJECT
+       gdb_test.py groups CROWD
        gdb_test.py installed SUBJECT CMAKE EXTENSION_BUILD_DIRECTORY LIBRARY
        gdb_test.py foreign SUBJECT CORE SYSROOT      judges a core from another architecture
 """
@@ -209,6 +210,38 @@ def test_live(path: str) -> None:
     test_saving_a_core(path)
     test_leaving_and_damage(path)
     test_running_on_with_labels(path)
+
+
+def stacks_by_fiber(text: str) -> Dict[int, str]:
+    """The frames that `fiber bt all` gives each fiber, whether under its own heading or not."""
+    stacks = {}
+    for group in re.split(r"^(?=fiber \d)", text, flags=re.M)[1:]:
+        frames = " ".join(re.findall(r"^#\d+ +(0x\w+ (?:\[PAC\] )?in \w+)", group, re.M))
+        stacks.update((int(each), frames) for each in re.findall(r"^ *fiber (\d+)", group, re.M))
+    return stacks
+
+
+def test_groups(path: str) -> None:
+    with subject(path, 10) as process:
+        said = gdb([*LOAD, "-p", str(process.pid)], "fiber bt all", "fiber bt all -each",
+                   "fiber bt all -by-worker", "fiber bt all -full 1", "fiber workers",
+                   "info fibers late", 'info fibers -by-worker "left"',
+                   "python import clearfiber_gdb.groups as g; g.ADDRESS_MASK = 0",
+                   "fiber bt all ## planted")
+    truth = stacks_by_fiber(said["fiber bt all -each"])
+    agreeing = [stacks_by_fiber(said[f"fiber bt all{how}"]) == truth
+                for how in ("", " -by-worker", " ## planted")]
+    expect(f"{len(truth)} {agreeing}", r"^63 \[True, True, False\]")
+    for how, sizes in (("", "9 9 9 9 19"), (" -by-worker", "9 9 9 9 9 9"), (" -full 1", "")):
+        found = re.findall(r"^The same for (\d+) more", said[f"fiber bt all{how}"], re.M)
+        expect(f"sizes: {' '.join(found)}.", rf"^sizes: {sizes}\.")
+    expect(said["fiber bt all"], r'^  fiber \d+ "right", parked: sleep, on worker 1$')
+    expect(said["fiber workers"], r"^worker 1, LWP \d+: 1 running, 0 runnable, 50 parked, 1 new; "
+                                  r'held for at least [\d.]+ s, running fiber \d+ "hog"$')
+    expect(said["info fibers late"], r'^Id +Worker +State.*\n\d+ +1 +new +identity +"late"$')
+    expect(said['info fibers -by-worker "left"'],
+           r"^== worker 0, .*\nId .*\n(\d+ +0 .*\n){10}\n"
+           r"== worker 1, .*\nId .*\n(\d+ +1 .*\n){10}20 of")
 
 
 def test_installed(path: str, cmake: str, build: str, library: str) -> None:
