@@ -216,6 +216,9 @@ static int take_census(struct dump *dump)
         return -EPERM;
     clf__runtimes_lock();
     clf__census_read_workers(census);
+    /* Those that ran a moment ago may have parked. add_running finds each along with its stack. */
+    clf__address_map_deinit(&census->running);
+    census->running = (struct clf_address_map){0};
     for (struct clf_link *link = clf__runtimes.first; link; link = link->next) {
         clf_runtime *runtime = CLF_CONTAINER(link, clf_runtime, among_running);
         for (unsigned i = 0; i < runtime->worker_count; i++)

@@ -119,7 +119,9 @@ static uint64_t read_leaving(const struct clf_census *census,
         !clf__census_read_number(census, coro + CLF_ENTRY(census, coro_pc), 8, &pc) ||
         !clf__census_read_number(census, coro + CLF_ENTRY(census, coro_own), 8, &sp))
         return 0;
-    return (int64_t)pc < 0 || sp == census->sp_of_thread(census->context, worker->tid) ? fiber : 0;
+    bool is_at_sp =
+        census->sp_of_thread && sp == census->sp_of_thread(census->context, worker->tid);
+    return (int64_t)pc < 0 || is_at_sp ? fiber : 0;
 }
 
 /* Reads a field that release 1.0 lacks, where its offset is 0. Returns false if it is lacking. */
@@ -147,7 +149,7 @@ static bool read_worker(struct clf_census *census, struct clf_census_worker work
                                  &polled_at) ||
         !clf__census_read_number(census, address + CLF_ENTRY(census, worker_running), 8,
                                  &worker.running_at) ||
-        (worker.running_at && census->sp_of_thread &&
+        (worker.running_at &&
          !clf__census_read_number(census, worker.running_at, 8, &worker.running)) ||
         !clf__census_grow(census, &census->workers, census->worker_count, sizeof worker))
         return false;

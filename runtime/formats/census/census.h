@@ -113,8 +113,7 @@ struct clf_census_site {
 struct clf_census {
     /* Returns how many bytes could be read, from the first. */
     size_t (*read)(void *context, uint64_t address, void *buffer, size_t size);
-    /* A stopped thread's stack pointer, or 0. It is NULL if the threads are not stopped, and the
-     * caller must then find the running fibers itself. */
+    /* A stopped thread's stack pointer, or 0. It is NULL if the threads are not stopped. */
     uint64_t (*sp_of_thread)(void *context, uint32_t tid);
     void *context;
     uint64_t layout[CLF_LAYOUT_COUNT]; /* 0 for an entry that the process's release lacks */

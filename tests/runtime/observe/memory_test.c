@@ -23,6 +23,7 @@ static clf_stack_counters read_stacks(void)
 static void *go_deep(clf_coro *self, void *depth)
 {
     volatile char bytes[DEPTH];
+    bytes[DEPTH - 1] = 1;
     for (size_t i = 0; i < (uintptr_t)depth; i += 1024)
         bytes[DEPTH - 1 - i] = 1;
     clf_coro_suspend(self, NULL);
