@@ -18,7 +18,8 @@
 
 #include <sys/types.h>
 
-/* The events of one worker; or of all the threads that are no workers. */
+/* The events of one worker; or of all the threads that are no workers. A worker that slept all
+ * along has an empty one, with no `tid`. */
 struct clf_flight_ring {
     bool is_worker;
     uint32_t runtime, worker; /* runtimes are numbered from 0, in the order of their first events */

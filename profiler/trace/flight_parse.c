@@ -133,6 +133,33 @@ static struct clf_flight_strand *add_strand(struct parser *parser, struct clf_fl
     return &parser->strands[index];
 }
 
+static bool is_new(struct clf_intern *seen, uint64_t runtime, uint64_t worker)
+{
+    uint32_t known = seen->count;
+    return clf_intern(seen, (uint64_t[]){runtime, worker}, 2 * sizeof(uint64_t)) == known;
+}
+
+/* A worker that slept all along has made no ring. It gets an empty one, since it could have taken
+ * work from the others. */
+static void add_sleepers(struct parser *parser)
+{
+    struct clf_intern seen = {0};
+    size_t count = parser->strands ? parser->flight->ring_count : 0;
+    for (size_t i = 0; i < count; i++)
+        is_new(&seen, parser->strands[i].thread.runtime, parser->strands[i].thread.worker);
+    for (size_t i = 0; i < count; i++) {
+        struct clf_flight_thread peer = parser->strands[i].thread;
+        if (!peer.runtime || !peer.workers || !is_new(&seen, peer.runtime, UINT64_MAX))
+            continue;
+        peer.tid = 0;
+        for (peer.worker = 0; peer.worker < peer.workers && parser->flight->ring_count < RINGS_MAX;
+             peer.worker++)
+            if (is_new(&seen, peer.runtime, peer.worker))
+                add_strand(parser, peer);
+    }
+    clf_intern_deinit(&seen);
+}
+
 static void set_usage(struct clf_flight_event *event, int64_t cpu, uint64_t switches)
 {
     event->usage.cpu = cpu;
@@ -356,6 +383,7 @@ bool clf_flight_parse(struct clf_flight *flight, const void *bytes, size_t size,
     if (succeeded) {
         flight->pid = parser->header.pid;
         flight->wall_offset = parser->header.wall_offset;
+        add_sleepers(parser);
         clf_flight_describe_rings(flight, parser->strands);
         clf_flight_merge(flight, parser->strands);
         clf_flight_name_places(flight, parser->places, &parser->space);

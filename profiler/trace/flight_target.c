@@ -127,7 +127,7 @@ static void find_long_turns(struct reading *reading, int64_t now)
             i == 0 || worker->address != worker[-1].address + CLF_ENTRY(census, worker_size);
         if (is_first)
             thread.runtime = worker->address - CLF_ENTRY(census, runtime_workers);
-        thread.worker = is_first ? 0 : thread.worker + 1;
+        thread.worker = (uint16_t)(is_first ? 0 : thread.worker + 1);
         thread.tid = worker->tid;
         note_if_long(reading, (struct long_turn){.sighting.thread = thread, .worker = *worker},
                      now);

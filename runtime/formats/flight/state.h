@@ -33,7 +33,8 @@ struct clf_flight_stack {
 /* Whose events a ring holds. It is all zero for the threads that are no workers. */
 struct clf_flight_thread {
     uint64_t runtime; /* its address */
-    uint32_t worker;  /* the index in that runtime */
+    uint16_t worker;  /* the index in that runtime */
+    uint16_t workers; /* how many it has; or 0 if that is unknown */
     uint32_t tid;
 };
 

@@ -88,7 +88,8 @@ static struct clf_trace_ring *renew(struct clf_trace_ring *ring, const struct cl
         header->head = 0;
         header->session = clf__flight.session;
         header->thread.runtime = worker ? (uintptr_t)worker->runtime : 0;
-        header->thread.worker = worker ? worker->index : 0;
+        header->thread.worker = (uint16_t)(worker ? worker->index : 0);
+        header->thread.workers = (uint16_t)(worker ? worker->runtime->worker_count : 0);
         header->thread.tid = worker ? (uint32_t)worker->tid : 0;
         ring->io_wakes_end = UINT64_MAX;
         ring->turn_began_at = ring->usage_at = 0;

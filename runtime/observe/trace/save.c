@@ -77,7 +77,8 @@ static bool identify(const clf_fiber *running, struct clf_flight_sighting *sight
 static void note_long_turn(struct save *save, struct clf_worker *worker)
 {
     struct long_turn turn = {
-        .sighting.thread = {(uintptr_t)worker->runtime, worker->index, (uint32_t)worker->tid},
+        .sighting.thread = {(uintptr_t)worker->runtime, (uint16_t)worker->index,
+                            (uint16_t)worker->runtime->worker_count, (uint32_t)worker->tid},
         .switches = worker->switches};
     int64_t length = clf__now() - CLF_PEEK(worker->polled_at);
     if (length < CLF_FLIGHT_LONG_TURN_NS || !identify(clf__running_on(worker), &turn.sighting))

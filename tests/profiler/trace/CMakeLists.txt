@@ -4,6 +4,9 @@ foreach(name arithmetic verdicts)
     clf_add_test(profiler_trace_${name} SOURCES ${name}_test.c LIBRARIES trace_story LABELS unit)
 endforeach()
 
+add_executable(trace_subject subject.cc)
+target_link_libraries(trace_subject PRIVATE clearfiber)
 clf_register_test(profiler_trace_planted LABELS dump
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted_test.py
-            $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:example_slow_server>)
+            $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:example_slow_server>
+            $<TARGET_FILE:trace_subject>)

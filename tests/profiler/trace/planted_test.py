@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Usage: planted_test.py CLEARFIBER SLOW_SERVER. Traces a loaded server with each of five mistakes.
+"""Usage: planted_test.py CLEARFIBER SLOW_SERVER SUBJECT
+Traces a loaded server with each of five mistakes, and a C++ program.
 
 A busy machine stretches every delay, and adds its own. So what is required is the name of each
 cause, and never a time."""
@@ -13,7 +14,7 @@ import unittest
 from contextlib import contextmanager
 from typing import Iterator
 
-CLEARFIBER, SERVER = sys.argv[1:3]
+CLEARFIBER, SERVER, SUBJECT = sys.argv[1:4]
 
 # What the first screen must say of each mistake.
 VERDICTS = {
@@ -83,6 +84,21 @@ class Planted(unittest.TestCase):
             self.expect(self.report(pid), [r"Slow back end: serve waited .* at look_up_price\b",
                                            r"Lock convoy: the mutex at update_cart\b"])
 
+    def report_on_subject(self, scene: str) -> str:
+        with tempfile.TemporaryDirectory() as directory:
+            subprocess.run([SUBJECT, scene, f"{directory}/saved"], check=True,
+                           env=dict(os.environ, CLEARFIBER_WORKERS="3"))
+            return self.report(f"{directory}/saved")
+
+    def test_cxx_names_are_the_programs_own_and_short(self) -> None:
+        self.expect(self.report_on_subject("convoy"),
+                    [r"Lock convoy: the mutex at store::table::put\b"])
+
+    def test_workers_that_slept_all_along_count_as_idle(self) -> None:
+        text = self.report_on_subject("uneven")
+        self.expect(text, [r"Uneven load: .* was 100% idle.* chiefly of compute"])
+        self.assertRegex(text, r"\nworker 0 .*\nworker 1 .*\nworker 2 ")
+
     def test_the_timeline_is_whole_or_an_error(self) -> None:
         with serving("convoy", rounds=1) as pid, tempfile.TemporaryDirectory() as directory:
             self.assertEqual(self.report("-o", f"{directory}/a.json", pid), "")
@@ -109,4 +125,4 @@ class Planted(unittest.TestCase):
             self.assertIn(message, result.stderr)
 
 
-unittest.main(argv=sys.argv[:1] + sys.argv[3:])
+unittest.main(argv=sys.argv[:1] + sys.argv[4:])
