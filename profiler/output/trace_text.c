@@ -89,6 +89,27 @@ static const char *clock_time(struct page *page, int64_t time)
                (int)(wall / 1000000 % 1000));
 }
 
+/* A core has no clock, so a turn that never ended may look short. */
+static void write_open_turns(struct page *page)
+{
+    const struct clf_history *history = &page->trace->history;
+    const struct clf_flight *flight = history->flight;
+    for (size_t i = 0; flight->source == CLF_FLIGHT_FROM_CORE && i < flight->event_count; i++) {
+        const struct clf_flight_event *event = &flight->events[i];
+        uint32_t fiber = event->kind == CLF_FLIGHT_STALL && event->time == history->until
+                             ? clf_history_find(history, event->fiber)
+                             : CLF_NO_INDEX;
+        if (fiber == CLF_NO_INDEX)
+            continue;
+        const char *place = clf_words_place_and_caller(&page->words, event->place);
+        put_line(page, "",
+                 SAY("At the core's time, %s held %s%s; a core does not say for how long.",
+                     clf_words_fiber(&page->words, fiber, event->label),
+                     clf_words_worker(&page->words, event->ring),
+                     place ? SAY(", in %s", place) : ""));
+    }
+}
+
 static void write_headline(struct page *page)
 {
     const struct clf_trace *trace = page->trace;
@@ -118,6 +139,7 @@ static void write_headline(struct page *page)
                  SAY("No fiber ran, %s. `clearfiber dump` shows what they wait for.", scope));
     if (!findings->delay_count && trace->stretches.request_count)
         put_line(page, "", SAY("The longest was %s", tell_delay(page, &findings->longest)));
+    write_open_turns(page);
     if (words->flight->overwritten)
         put_line(
             page, "",

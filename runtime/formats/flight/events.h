@@ -69,7 +69,8 @@ enum clf_flight_waker {
     /* I/O became ready at some time after this one, at which the worker last polled or slept. */
     CLF_FLIGHT_BY_POLL,
     /* The poll was late, and the kernel says that the socket's data came at this time. That is
-     * right to one tick of its clock, which is 1 to 10 ms. */
+     * right to one tick of its clock, which is 1 to 10 ms. Or a send was held for a batch that
+     * began then. */
     CLF_FLIGHT_BY_DATA,
     CLF_FLIGHT_WAKERS
 };

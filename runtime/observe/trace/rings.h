@@ -15,6 +15,7 @@ struct clf_trace_ring {
     struct clf_fast_clock clock;
     int64_t turn_began_at;      /* 0 between turns */
     int64_t long_turn_ended_at; /* the latest that made a poll late */
+    int64_t slept_at;           /* for the first time after a turn */
     int64_t awoke_at;
     uint64_t io_wakes_end; /* `head` just after the latest wake that a poll made */
     int64_t usage_at;      /* when it last recorded one; 0 if the worker has slept since */

@@ -3,6 +3,7 @@
 
 #include "formats/flight/export.h"
 #include "io/descriptor.h"
+#include "io/poller.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -138,32 +139,52 @@ static void end(struct clf_trace_ring *ring, int64_t now, const clf_fiber *fiber
     end_turn(ring, record);
 }
 
-/* If it is a TCP socket, this replaces the time of the last poll by that of its data. */
-static __attribute__((cold, noinline)) void ask_when_data_came(const struct clf_task *task,
-                                                               struct clf_flight_record *record)
+/* If it is a TCP socket, this replaces the time of the last poll by that of its data, which cannot
+ * have come before `earliest`. */
+static __attribute__((cold, noinline)) void
+ask_when_data_came(const struct clf_task *task, int64_t earliest, struct clf_flight_record *record)
 {
     int callers_errno = errno;
     struct tcp_info info;
     int fd = CLF_PEEK(((const struct clf_descriptor *)task->awaited)->number);
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0) {
         int64_t came = record->time - info.tcpi_last_data_recv * CLF_MILLISECOND;
+        if (info.tcpi_state != TCP_ESTABLISHED) /* a close has no date, and may be what came */
+            earliest = (int64_t)record->value;
         /* Much older data is not what ended this wait: the peer has closed, perhaps. */
-        if (came > (int64_t)record->value - 10 * CLF_MILLISECOND) {
-            record->value = came > (int64_t)record->value ? (uint64_t)came : record->value;
+        if (came > earliest - 10 * CLF_MILLISECOND) {
+            record->value = (uint64_t)(came > earliest ? came : earliest);
             record->detail = CLF_FLIGHT_BY_DATA;
         }
     }
     errno = callers_errno;
 }
 
+/* A send that waited in its worker's batch, and not for room, could have gone at once. */
+static void date_held_send(const struct clf_task *task, struct clf_flight_record *record)
+{
+    const struct clf_io_poller *poller = (struct clf_io_poller *)CLF_PEEK(task->worker->poller);
+    if (!poller || !poller->batch.ring ||
+        CLF_PEEK(((const struct clf_descriptor *)task->awaited)->output_waits))
+        return;
+    record->detail = CLF_FLIGHT_BY_DATA;
+    record->value = (uint64_t)(poller->batch.hold_ends - CLF_HOLD_NS);
+}
+
 static inline void woken_by_io(const struct clf_trace_ring *ring, const struct clf_worker *here,
                                const struct clf_task *task, struct clf_flight_record *record)
 {
-    int64_t since = record->time;
+    int64_t since = record->time, earliest = since;
     bool is_late = false;
     if (CLF_LIKELY(here == task->worker)) {
         since = here->io_drained_at > ring->awoke_at ? here->io_drained_at : ring->awoke_at;
         is_late = ring->long_turn_ended_at > since;
+        earliest = since;
+        /* If the OS was slow to run the worker, a back end would get the blame. */
+        if (record->awaited == CLF_FLIGHT_AWAITS_CONNECTED) {
+            earliest = ring->turn_began_at < ring->slept_at ? ring->slept_at : since;
+            is_late |= record->time - earliest > LATE_POLL_NS;
+        }
     } else if (here) { /* it relieves the fiber's worker */
         since = CLF_PEEK(task->worker->polled_at);
     }
@@ -171,7 +192,9 @@ static inline void woken_by_io(const struct clf_trace_ring *ring, const struct c
     record->value = (uint64_t)since;
     if (CLF_UNLIKELY(is_late) && record->reason == CLF_WAIT_READ &&
         record->awaited != CLF_FLIGHT_AWAITS_LISTENER)
-        ask_when_data_came(task, record);
+        ask_when_data_came(task, earliest, record);
+    else if (record->reason == CLF_WAIT_WRITE && here == task->worker && task->kind == CLF_PINNED)
+        date_held_send(task, record);
 }
 
 static inline void wake(struct clf_trace_ring *ring, const struct clf_event *event)
@@ -263,6 +286,8 @@ static inline __attribute__((always_inline)) void transcribe(struct clf_trace_ri
         break;
     case CLF_EVENT_SLEEP:
         put_workers_own(ring, now, CLF_FLIGHT_SLEEP, 0);
+        if (ring->slept_at <= ring->turn_began_at)
+            ring->slept_at = now;
         break;
     case CLF_EVENT_AWAKE:
         put_workers_own(ring, now, CLF_FLIGHT_AWAKE, 0);

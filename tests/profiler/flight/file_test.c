@@ -55,7 +55,7 @@ static void put_ring(uint32_t worker, uint64_t overwritten, const struct clf_fli
                      size_t length)
 {
     struct clf_flight_records_chunk ring = {
-        worker + 1, {0x5000, worker, 100 + worker}, overwritten};
+        worker + 1, {0x5000, (uint16_t)worker, 0, 100 + worker}, overwritten};
     put_chunk(CLF_CHUNK_RECORDS, 0, &ring, sizeof ring, length);
     put(records, length);
 }
@@ -161,7 +161,7 @@ TEST(a_turn_without_a_beginning_is_given_one)
     put_ring(0, 0, RECORDS(AT(500, 1, YIELD)));
     put_ring(1, 9, RECORDS(AT(300, 2, LABEL), AT(400, 2, END)));
     put_chunk(CLF_CHUNK_SIGHTING, 0,
-              &(struct clf_flight_sighting){.thread = {0x5000, 2, 102}, .fiber = 3, .cpu = 5},
+              &(struct clf_flight_sighting){.thread = {0x5000, 2, 0, 102}, .fiber = 3, .cpu = 5},
               sizeof(struct clf_flight_sighting), 0);
     assert_string_equal(story(), "run1@10/0 run3@10/2 run2@300/1 label2@300/1 end2@400/1 "
                                  "yield1@500/0 stall3@1000000/2 usage0@1000000/2 ");

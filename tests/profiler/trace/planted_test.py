@@ -99,6 +99,9 @@ class Planted(unittest.TestCase):
         self.expect(text, [r"Uneven load: .* was 100% idle.* chiefly of compute"])
         self.assertRegex(text, r"\nworker 0 .*\nworker 1 .*\nworker 2 ")
 
+    def test_a_back_end_is_not_blamed_for_a_worker_that_wakes_late(self) -> None:
+        self.assertIn(". Not the program", self.report_on_subject("stalled"))
+
     def test_the_timeline_is_whole_or_an_error(self) -> None:
         with serving("convoy", rounds=1) as pid, tempfile.TemporaryDirectory() as directory:
             self.assertEqual(self.report("-o", f"{directory}/a.json", pid), "")

@@ -1,13 +1,16 @@
-// A C++ program with no labels and no sockets, which saves its own flight.
+// A C++ program that saves its own flight.
 // Usage: subject SCENE FILE
 #include <clearfiber.hpp>
 #include <clearfiber/flight.h>
 
+#include <csignal>
 #include <cstdio>
 #include <ctime>
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
+#include <unistd.h>
 
 using namespace std::chrono_literals;
 
@@ -62,6 +65,36 @@ static void uneven()
     clf::check(clf_group_join(&group, CLF_FOREVER), "clf_group_join");
 }
 
+static int back_end;
+
+// It stands for the OS, which is slow to run a worker whose back end has answered.
+static void answer_and_stall(int)
+{
+    if (write(back_end, "a", 1) == 1)
+        poll(nullptr, 0, 200);
+}
+
+static void stalled()
+{
+    int listener = clf::check(clf_listen("127.0.0.1", 0, 0, CLF_FOREVER));
+    int connection = clf::check(clf_dial("127.0.0.1", clf_local_port(listener), CLF_FOREVER));
+    back_end = clf::check(clf_accept(listener, nullptr, nullptr, CLF_FOREVER));
+    std::signal(SIGUSR1, answer_and_stall);
+    for (int i = 0; i < 3; i++) {
+        std::thread staller([worker = pthread_self(), fiber = clf_self()] {
+            while (!clf_wait_reason(fiber))
+                std::this_thread::sleep_for(1ms);
+            std::this_thread::sleep_for(3ms);
+            pthread_kill(worker, SIGUSR1);
+        });
+        char answer;
+        clf_set_label("query");
+        clf_read(connection, &answer, 1, CLF_FOREVER);
+        clf_set_label(nullptr);
+        staller.join();
+    }
+}
+
 int main(int argc, char **argv)
 try {
     if (argc != 3)
@@ -69,7 +102,9 @@ try {
     clf::run([&] {
         clf::this_fiber::sleep_for(20ms);
         clf::check(clf_flight_start(nullptr), "clf_flight_start");
-        std::string(argv[1]) == "convoy" ? convoy() : uneven();
+        const std::map<std::string, void (*)()> scenes{
+            {"convoy", convoy}, {"uneven", uneven}, {"stalled", stalled}};
+        scenes.at(argv[1])();
         clf::check(clf_flight_save(argv[2], 0), "clf_flight_save");
     });
     return 0;

@@ -162,6 +162,15 @@ TEST(a_wait_that_a_stuck_worker_cannot_end_is_not_the_back_ends_fault)
     expect_one(500, "1. Held worker: tick has held worker 0");
 }
 
+TEST(a_core_names_a_turn_of_unknown_length)
+{
+    story.flight.source = CLF_FLIGHT_FROM_CORE;
+    cast(1, 2, TICK);
+    run(10, 1);
+    tell(10, CLF_FLIGHT_STALL, 1)->place = FLUSH;
+    assert_contains(analyse(10), "fiber 1 tick held worker 2, in flush (app.c:8); a core does not");
+}
+
 TEST(a_convoy_is_one_finding_that_says_what_the_holders_did)
 {
     for (uint64_t i = 1; i <= 6; i++) {
@@ -434,6 +443,7 @@ int main(void)
         STORY(a_worker_that_is_slow_to_wake_is_not_the_programs_fault),
         STORY(a_turn_that_has_not_ended_is_told_though_nobody_is_seen_to_wait),
         STORY(a_wait_that_a_stuck_worker_cannot_end_is_not_the_back_ends_fault),
+        STORY(a_core_names_a_turn_of_unknown_length),
         STORY(a_convoy_is_one_finding_that_says_what_the_holders_did),
         STORY(a_holder_that_is_stuck_behind_a_hog_passes_the_blame_on),
         STORY(wakes_are_followed_to_the_back_end),
