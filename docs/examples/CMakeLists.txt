@@ -70,6 +70,13 @@ if(TARGET clearfiber_sampler)
     test_profile(sample "profile_cpu")
 endif()
 
+if(TARGET clearfiber_cli AND TARGET clearfiber_sampler AND NOT CMAKE_CROSSCOMPILING)
+    set(recipes ${PROJECT_SOURCE_DIR}/tests/docs/recipes_test.py
+        ${PROJECT_SOURCE_DIR}/docs/recipes.md $<TARGET_FILE_DIR:clearfiber_cli>)
+    clf_register_test(recipes LABELS examples perf COMMAND ${recipes} user)
+    clf_register_test(recipes_as_root LABELS examples perf root COMMAND ${recipes} root)
+endif()
+
 set_property(TARGET docs_samples APPEND PROPERTY FILES
              docs/examples/service.c docs/examples/service_pool.h docs/examples/service_tls.h)
 if(TARGET clearfiber_intercept_shared AND NOT CMAKE_CROSSCOMPILING)

@@ -94,19 +94,26 @@ static void *transfer(void *first)
     return NULL;
 }
 
-static void *hang(void *unused)
+static void start_deadlock(void)
 {
     require(clf_barrier_init(&both_hold_one, 2));
     spawn(transfer, &locks[0], "left");
     spawn(transfer, &locks[1], "right");
+    for (clf_counters now = {0}; now.parked < 2; clf_yield())
+        require(clf_counters_read(NULL, &now));
+}
+
+static void *hang(void *unused)
+{
+    start_deadlock();
+    warnx("hanging, as process %d", (int)getpid());
     return unused;
 }
 
 static void *dump_deadlock(void *unused)
 {
-    hang(unused);
-    for (clf_counters now = {0}; now.parked < 2; clf_yield())
-        require(clf_counters_read(NULL, &now));
+    (void)unused;
+    start_deadlock();
     require(clf_dump(STDERR_FILENO));
     exit(0);
 }
