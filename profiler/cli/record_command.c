@@ -40,17 +40,18 @@ static bool is_usage_good(const struct clf_options *options, struct clf_error *e
 static bool record_with_labels(const struct clf_options *options, struct clf_record_result *result,
                                struct clf_error *error)
 {
-    static const struct clf_follow_options labels = {
-        .observer = CLF_CONTROL_LABELS,
-        .patience = 1,
-        .consequence = "labels show only if the program has turned them on"};
     const struct clf_record_options *record = &options->record;
+    const struct clf_follow_options labels = {
+        .observer = CLF_CONTROL_LABELS,
+        .argument = clf_suits_own_recorder(record, options->mode) ? CLF_MAP_MAY_BE_MEMFD : 0,
+        .patience = 1,
+        .consequence = "labels may be missing"};
     struct clf_follower *follower = NULL;
     if (record->pids.count > 0 && !record->waits &&
         !(follower = clf_follow(&record->pids, &labels, error)))
         return false;
     bool is_recorded = clf_record_for_user(options->output, record, options->mode, result, error);
-    clf_follower_destroy(follower);
+    clf_follower_destroy(follower, NULL);
     return is_recorded;
 }
 

@@ -5,6 +5,8 @@
 #include "control/knock.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -125,6 +127,9 @@ static bool fail_for_silence(const struct clf_control *control, struct clf_error
     pid_t pid = control->process.pid;
     struct clf_remote_worker *workers;
     size_t count = clf_remote_workers(&control->process, &workers);
+    struct clf_remote_turn turn = {0};
+    for (size_t i = 0; i < count && !turn.fiber_id; i++)
+        turn = clf_remote_turn(&control->process, workers[i]);
     free(workers);
     if (count == 0)
         return clf_fail(error, "no_runtime", "process %d has no runtime running", pid);
@@ -139,10 +144,18 @@ static bool fail_for_silence(const struct clf_control *control, struct clf_error
         return clf_fail(error, "no_answer",
                         "the workers of process %d are asleep, and ptrace cannot wake them: %s",
                         pid, strerror(knock->refusal));
+    if (!turn.fiber_id)
+        return clf_fail(error, "no_answer", "process %d has not answered yet", pid);
+    char text[CLF_LABEL_TEXT_SIZE], label[sizeof text + sizeof " (\"\")"] = "";
+    if (clf_remote_label(&control->process, turn.label, text))
+        snprintf(label, sizeof label, " (\"%s\")", text);
     return clf_fail(error, "no_answer",
-                    "process %d does not answer, since %s in a long turn; `clearfiber dump %d` "
-                    "shows where",
-                    pid, count == 1 ? "its only worker is" : "each of its workers is", pid);
+                    "process %d does not answer, since %s fiber %" PRIu64
+                    "%s; `clearfiber dump %d` shows where",
+                    pid,
+                    count == 1 ? "its only worker is in a long turn, of"
+                               : "each of its workers is in a long turn, such as that of",
+                    turn.fiber_id, label, pid);
 }
 
 static bool has_not_failed(struct clf_control *control, const struct clf_control_slot *slot,
@@ -275,8 +288,10 @@ bool clf_control_turn_off(struct clf_control *control, double patience, struct c
     if (read_slot(control, &slot) && !has_not_failed(control, &slot, "save", error))
         return false;
     return is_finished(control->lease) ||
-           clf_fail(error, "ended", "process %d was killed, or called exec or _exit",
-                    control->process.pid);
+           clf_fail(
+               error, "ended",
+               "process %d was killed, called exec or _exit, or closed the library's descriptor",
+               control->process.pid);
 }
 
 int clf_control_result(const struct clf_control *control)

@@ -190,3 +190,32 @@ size_t clf_remote_workers(const struct clf_remote *process, struct clf_remote_wo
     }
     return count;
 }
+
+static struct clf_remote_turn read_counts(const struct clf_remote *process, uint64_t worker)
+{
+    return (struct clf_remote_turn){
+        .switches = clf_remote_get(process, worker + ENTRY(process, worker_switches), 8),
+        .relabels = clf_remote_get(process, worker + process->block.worker_relabels, 8)};
+}
+
+struct clf_remote_turn clf_remote_turn(const struct clf_remote *process,
+                                       struct clf_remote_worker worker)
+{
+    struct clf_remote_turn turn = read_counts(process, worker.address);
+    uint64_t running = clf_remote_get(process, worker.address + ENTRY(process, worker_running), 8);
+    uint64_t fiber = running ? clf_remote_get(process, running, 8) : 0;
+    if (!fiber || !clf_remote_get(process, fiber + ENTRY(process, fiber_kind), 1))
+        return turn;
+    turn.fiber_id = clf_remote_get(process, fiber + ENTRY(process, fiber_id), 8);
+    turn.label = clf_remote_get(process, fiber + ENTRY(process, fiber_label), 8);
+    struct clf_remote_turn after = read_counts(process, worker.address);
+    return after.switches == turn.switches && after.relabels == turn.relabels ? turn : after;
+}
+
+bool clf_remote_label(const struct clf_remote *process, uint64_t label,
+                      char text[CLF_LABEL_TEXT_SIZE])
+{
+    text[CLF_LABEL_TEXT_SIZE - 1] = '\0';
+    return label && clf_remote_read(process, label + ENTRY(process, label_text), text,
+                                    CLF_LABEL_TEXT_SIZE - 1);
+}

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/control.h"
+#include "formats/label_name.h"
 #include "formats/layout.h"
 
 #include <stddef.h>
@@ -39,5 +40,18 @@ struct clf_remote_worker {
 /* Returns their count. The caller frees *workers. The process runs on meanwhile, so the list may be
  * out of date, or wrong where a runtime has just been freed. */
 size_t clf_remote_workers(const struct clf_remote *process, struct clf_remote_worker **workers);
+
+/* What a worker is doing. Two that are equal are of one turn, under one label throughout. */
+struct clf_remote_turn {
+    uint64_t switches, relabels;
+    uint64_t fiber_id, label; /* both 0 unless a fiber was running all the while we read */
+};
+
+struct clf_remote_turn clf_remote_turn(const struct clf_remote *process,
+                                       struct clf_remote_worker worker);
+
+/* Reads the text of a turn's label. Fails if there is none. */
+bool clf_remote_label(const struct clf_remote *process, uint64_t label,
+                      char text[CLF_LABEL_TEXT_SIZE]);
 
 #endif

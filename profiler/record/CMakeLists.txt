@@ -8,6 +8,7 @@ target_sources(clearfiber_profiler PRIVATE
     native/counters.c
     native/files.c
     native/kernel_maps.c
+    native/long_turns.c
     native/mappings.c
     native/native_recorder.c
     native/off_cpu.c

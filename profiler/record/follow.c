@@ -143,6 +143,9 @@ static void advance(const struct clf_follower *follower, struct followed *proces
         return;
     }
     process->is_on = clf_control_turn_on(process->control, options->argument, 0, &process->why_not);
+    if (process->is_on && process->silent_since && process->was_warned_of)
+        clf_say("process %d has answered, after %.1f seconds", process->pid,
+                (double)(now() - process->silent_since) / CLF_SECOND);
     if (process->is_on)
         process->why_not.code = NULL;
     if (!is_because(process, "no_answer"))
@@ -212,7 +215,7 @@ static void *follow(void *argument)
     return NULL;
 }
 
-/* Returns whether the observer is on in any of them. */
+/* Returns whether the observer is on in any of them, or one that is stuck may yet answer. */
 static bool await_answers(struct clf_follower *follower)
 {
     const struct clf_follow_options *options = &follower->options;
@@ -228,7 +231,7 @@ static bool await_answers(struct clf_follower *follower)
         }
         if (!(is_any_silent || (options->is_required && !is_any_on && is_any_starting)) ||
             now() >= limit + (is_any_silent ? POLL_MS * CLF_MILLISECOND : 0))
-            return is_any_on;
+            return is_any_on || is_any_silent;
     }
 }
 
@@ -236,7 +239,8 @@ static bool await_answers(struct clf_follower *follower)
 static const struct clf_error *best_reason(const struct clf_follower *follower)
 {
     for (size_t i = 0; i < follower->count; i++)
-        if (!runs_no_fibers(&follower->all[i]) || is_because(&follower->all[i], "no_runtime"))
+        if ((follower->all[i].why_not.code && !runs_no_fibers(&follower->all[i])) ||
+            is_because(&follower->all[i], "no_runtime"))
             return &follower->all[i].why_not;
     return &follower->all[0].why_not;
 }
@@ -288,11 +292,13 @@ void clf_follower_stop(struct clf_follower *follower)
     eventfd_write(follower->stop, 1);
 }
 
-void clf_follower_destroy(struct clf_follower *follower)
+void clf_follower_destroy(struct clf_follower *follower, struct clf_error *why_not)
 {
     if (!follower)
         return;
     clf_follower_stop(follower);
     pthread_join(follower->thread, NULL);
+    if (why_not && follower->count > 0)
+        *why_not = *best_reason(follower);
     free_follower(follower);
 }

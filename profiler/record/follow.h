@@ -13,7 +13,7 @@ struct clf_follow_options {
     double patience;
     /* What a warning says before its cause, such as "labels may be missing". */
     const char *consequence;
-    /* Whether it is a failure if the observer cannot be turned on in any of them at the start. */
+    /* Whether it is a failure if, at the start, none has it on or may yet answer. */
     bool is_required;
     /* Gets the file of each lease that has ended, one call at a time. It may be NULL. */
     void (*collect)(pid_t pid, int result);
@@ -32,7 +32,8 @@ int clf_follower_ended(const struct clf_follower *follower);
 /* Has the thread turn the observer off, after which that descriptor is readable too. */
 void clf_follower_stop(struct clf_follower *follower);
 
-/* Stops it, and waits. `follower` may be NULL. */
-void clf_follower_destroy(struct clf_follower *follower);
+/* Stops it, and waits. `why_not` gets the reason if the observer was off in some process at the
+ * end. Either may be NULL. */
+void clf_follower_destroy(struct clf_follower *follower, struct clf_error *why_not);
 
 #endif

@@ -57,12 +57,17 @@ static enum clf_mode choose_mode(const struct clf_record_options *options)
                                                                             : CLF_MODE_DWARF;
 }
 
+bool clf_suits_own_recorder(const struct clf_record_options *options, enum clf_mode mode)
+{
+    return mode == CLF_MODE_ANY && clf_events_are_known(options);
+}
+
 /* Where we may not open events, perf still might: it can have capabilities of its own. `why_not`
  * gets the reason if it comes to the sampler. */
 static const struct clf_recorder *choose_recorder(struct clf_session *session,
                                                   struct clf_error *why_not)
 {
-    bool suits_us = session->mode == CLF_MODE_ANY && clf_events_are_known(session->options);
+    bool suits_us = clf_suits_own_recorder(session->options, session->mode);
     if (suits_us && clf_events_are_permitted(why_not))
         return &clf_native_recorder;
     struct clf_error no_perf = {0};

@@ -38,4 +38,7 @@ bool clf_record_for_user(const char *path, const struct clf_record_options *opti
 char *clf_record_for_check(const char *keep, const struct clf_record_options *options,
                            enum clf_mode mode, bool *interrupted, struct clf_error *error);
 
+/* False if only stock perf can record in that way. */
+bool clf_suits_own_recorder(const struct clf_record_options *options, enum clf_mode mode);
+
 #endif

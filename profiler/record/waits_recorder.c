@@ -43,7 +43,7 @@ static bool attach(struct clf_session *session, struct clf_error *error)
     struct clf_follow_options options = {.observer = CLF_CONTROL_WAITS,
                                          .argument = session->options->frequency,
                                          .patience = CLF_CONTROL_PATIENCE,
-                                         .consequence = "waits may be missing",
+                                         .consequence = "waits are missing until this changes",
                                          .is_required = true,
                                          .collect = collect};
     recording.follower = clf_follow(&session->options->pids, &options, error);
@@ -138,7 +138,8 @@ static bool finish(struct clf_session *session, struct clf_error *error)
         clf_say("warning: the profile lacks the waits that were still going on, and the latest of "
                 "the others: the command was killed");
     end_profile();
-    clf_follower_destroy(recording.follower);
+    struct clf_error why_not = {0};
+    clf_follower_destroy(recording.follower, &why_not);
     if (session->child)
         collect(0, recording.lease);
     clf_wait_merge_end(merge, recording.ended_at - recording.began_at);
@@ -152,6 +153,8 @@ static bool finish(struct clf_session *session, struct clf_error *error)
     unlink(session->path);
     if (!is_written)
         return clf_fail(error, "bad_input", "cannot write %s: %s", session->path, strerror(number));
+    if (why_not.code && strcmp(why_not.code, "no_answer") == 0)
+        return clf_fail(error, why_not.code, "there is no wait profile: %s", why_not.message);
     return clf_fail(error, "no_fibers", "%s",
                     session->child
                         ? "the command saved no wait profile. It must start a runtime of release "

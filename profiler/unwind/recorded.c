@@ -53,6 +53,17 @@ uint32_t clf_outcome_of_cut(enum clf_stack_verdict verdict)
     return outcome_of(&(struct clf_stack){.verdict = verdict}, false);
 }
 
+bool clf_outcome_lacks_label(uint32_t outcome)
+{
+    return entry_of(roots, CLF_COUNT_OF(roots), outcome >> 8 & 0xff) == CLF_ROOT_FIBER &&
+           !(outcome & HAS_LABEL);
+}
+
+uint32_t clf_outcome_with_label(uint32_t outcome)
+{
+    return outcome | HAS_LABEL;
+}
+
 /* Repeats the kernel's walk within the copy, to learn which frame record each entry of its chain
  * came from. If the walk reaches `record`, leaves in *rest the entries from that record's on. */
 static bool find_in_chain(const struct clf_user_sample *sample, uint64_t record,

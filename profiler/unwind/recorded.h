@@ -25,6 +25,10 @@ uint32_t clf_unwind_to_store(struct clf_unwinder *unwinder, const struct clf_use
 /* The outcome for a chain that the recorder knows to be cut, for this reason. */
 uint32_t clf_outcome_of_cut(enum clf_stack_verdict verdict);
 
+/* Whether the chain ends at a fiber's root. A label may then be appended to it. */
+bool clf_outcome_lacks_label(uint32_t outcome);
+uint32_t clf_outcome_with_label(uint32_t outcome);
+
 /* As clf_unwind, for a sample whose chain was stored with this outcome. */
 void clf_unwind_stored(struct clf_unwinder *unwinder, const struct clf_user_sample *sample,
                        uint32_t outcome, struct clf_stack *stack);

@@ -22,6 +22,8 @@ bool clf__is_in_own_call(void);
     })
 
 void clf__own_lock(pthread_mutex_t *mutex);
+/* Returns false if it could not lock it within that many seconds. */
+bool clf__own_lock_within(pthread_mutex_t *mutex, int seconds);
 void clf__own_once(pthread_once_t *once, void (*fn)(void));
 
 #endif

@@ -55,11 +55,14 @@
 #define CLF_WAIT_LEASE_VARIABLE "CLEARFIBER_WAIT_LEASE"
 
 enum clf_control_observer {
-    CLF_CONTROL_LABELS,
-    CLF_CONTROL_WAITS, /* its argument is the frequency, and its result is pprof */
+    CLF_CONTROL_LABELS, /* its argument is 0 or CLF_MAP_MAY_BE_MEMFD */
+    CLF_CONTROL_WAITS,  /* its argument is the frequency, and its result is pprof */
     CLF_CONTROL_TRACE,
     CLF_CONTROL_OBSERVERS
 };
+
+/* The command finds a perf map among the process's descriptors, so that needs no /tmp. */
+#define CLF_MAP_MAY_BE_MEMFD 1
 
 enum clf_lease_state {
     CLF_LEASE_OFF,
@@ -91,8 +94,8 @@ struct clf_control_block {
     uint32_t version, slot_count;
     /* Addresses of the fields of sched/errand.h: `rung` (1 byte) and `held` (8). */
     uint64_t rung, held;
-    /* Offsets in a worker: of its state of sleep (2), and of its bell (2). */
-    uint32_t worker_sleep, worker_bell;
+    /* Offsets in a worker: of its state of sleep (2), its bell (2), and `relabels` (8). */
+    uint32_t worker_sleep, worker_bell, worker_relabels;
     uint32_t asleep; /* that state's value while it sleeps */
     _Atomic uint32_t is_forbidden;
     struct clf_control_slot slots[CLF_CONTROL_OBSERVERS];

@@ -3,6 +3,7 @@
 #include "base/race.h"
 #include "coro/coro.h"
 #include "sched/events.h"
+#include "sched/worker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,10 @@ int clf_set_label(const char *label)
     if (!self)
         return -EPERM;
     clf__emit(CLF_EVENT_BEFORE_LABEL, self->task.worker, self);
+    const struct clf_label *before = self->label;
     int error = clf__label_intern(label, &self->label);
+    if (self->label != before)
+        clf__count_one(&self->task.worker->relabels);
     self->coro->name = clf__fiber_name(self);
     atomic_signal_fence(memory_order_seq_cst); /* see clf__fence_every_thread */
     clf__emit(CLF_EVENT_LABEL, self->task.worker, self);

@@ -266,6 +266,14 @@ bool clf__records_visit_some(struct clf_record_cursor *cursor,
     return true;
 }
 
+bool clf__records_can_be_visited(void)
+{
+    bool is_locked = clf__own_lock_within(&records_lock, 1);
+    if (is_locked)
+        unlock_records();
+    return is_locked;
+}
+
 struct visitor {
     void (*visit)(clf_fiber *fiber, void *context);
     void *context;

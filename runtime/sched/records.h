@@ -51,6 +51,10 @@ void clf__records_visit(void (*visit)(clf_fiber *fiber, void *context), void *co
 bool clf__records_visit_some(struct clf_record_cursor *cursor,
                              bool (*visit)(clf_fiber *fiber, void *context), void *context);
 
+/* For a thread that may be in a signal handler: false if a visit would find the records locked for
+ * a second, and so perhaps by the code that was interrupted. */
+bool clf__records_can_be_visited(void);
+
 /* Adds up to `count` records to a cache. Returns 0 if it added any, -ENOMEM or -CLF_EMAPLIMIT. */
 int clf__records_fill(struct clf_record_cache *cache, unsigned count);
 

@@ -101,6 +101,7 @@ struct clf_worker {
     uint64_t io_backlog_ends; /* `switches` when all the fibers that I/O has woken will have run */
     clf_coro loop;            /* see clf__loop_as_coro */
     struct clf_sweep sweep;
+    _Atomic uint64_t relabels; /* changes of label, which tells a watcher that it missed none */
     struct clf_meter meter;
     struct clf_delays delays;
 

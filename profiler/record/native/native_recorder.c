@@ -102,7 +102,8 @@ static void *transcribe(void *context)
 {
     struct clf_native *native = context;
     struct clf_transcript transcript;
-    clf_transcript_init(&transcript, &native->counters, &native->events, &native->writer);
+    clf_transcript_init(&transcript, &native->counters, &native->events, &native->writer,
+                        native->ends_with_targets);
     for (bool has_failed = false;
          clf_backlog_deliver(&native->backlog, clf_transcribe, &transcript);) {
         clf_transcript_end_round(&transcript);

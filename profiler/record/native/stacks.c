@@ -107,6 +107,31 @@ static void store_user_half(struct clf_transcript *transcript, struct clf_live_p
     }
 }
 
+void clf_seek_workers(const struct clf_transcript *transcript, struct clf_live_process *process)
+{
+    if (transcript->is_attached && !process->has_sought_workers)
+        process->long_turns = clf_long_turns_create(process->pid);
+    process->has_sought_workers = true;
+}
+
+static void label_long_turn(struct clf_transcript *transcript, struct clf_live_process *process)
+{
+    struct clf_stored_sample *stored = transcript->stored;
+    uint64_t time = stored->stamp.time;
+    if (!clf_outcome_lacks_label(stored->outcome) || stored->length >= CLF_STORED_CHAIN_MAX)
+        return;
+    clf_seek_workers(transcript, process);
+    uint64_t label =
+        process->long_turns
+            ? clf_long_turns_label(process->long_turns, stored->stamp.tid, time, transcript->writer,
+                                   time < transcript->time ? time : transcript->time)
+            : 0;
+    if (!label)
+        return;
+    stored->chain[stored->length++] = label;
+    stored->outcome = clf_outcome_with_label(stored->outcome);
+}
+
 static void complain_if_hidden(struct clf_transcript *transcript, struct clf_live_process *process)
 {
     if (!process->is_hidden || transcript->has_met_hidden)
@@ -155,6 +180,7 @@ struct clf_stored_sample *clf_store_stack(struct clf_transcript *transcript,
     }
     complain_if_hidden(transcript, process);
     store_user_half(transcript, process, &stack);
+    label_long_turn(transcript, process);
     *is_cut = clf_stack_is_cut(&stack);
     return stored;
 }

@@ -4,12 +4,15 @@
 #define CLF_RECORD_NATIVE_TASKS_H
 
 #include "record/native/code_names.h"
+#include "record/native/long_turns.h"
 #include "unwind/space.h"
 
 struct clf_live_process {
     pid_t pid, parent;
     struct clf_space space; /* only its code */
     struct clf_code_names names;
+    struct clf_long_turns *long_turns; /* or NULL */
+    bool has_sought_workers;
     bool has_parents_code; /* generated code, which the file still lists under the parent's pid */
     bool is_hidden;        /* we may not read its mappings */
     uint64_t losses_seen;  /* how many losses there had been when /proc last told its mappings */

@@ -39,6 +39,7 @@ struct clf_live_process *clf_live_process(struct clf_transcript *transcript, pid
 static void remove_process(struct clf_transcript *transcript, struct clf_live_process *process)
 {
     clf_code_names_close(&process->names, transcript->writer);
+    clf_long_turns_destroy(process->long_turns);
     clf_space_clear(&process->space);
     clf_task_remove(&transcript->processes, process->pid);
 }
@@ -67,6 +68,7 @@ static void describe_process(struct clf_transcript *transcript, pid_t pid)
             clf_task_get(&transcript->threads, tids.items[i], sizeof *thread);
         thread->pid = pid;
     }
+    clf_seek_workers(transcript, clf_live_process(transcript, pid));
     clf_read_mappings(transcript, clf_live_process(transcript, pid));
     for (size_t i = 0; i < tids.count && records_sleeps(transcript, pid); i++)
         clf_look_at_sleeper(transcript, pid, tids.items[i]);
@@ -99,13 +101,15 @@ static size_t objects_that_fit(const struct clf_counters *counters)
 }
 
 void clf_transcript_init(struct clf_transcript *transcript, const struct clf_counters *counters,
-                         const struct clf_perf_events *events, struct clf_writer *writer)
+                         const struct clf_perf_events *events, struct clf_writer *writer,
+                         bool is_attached)
 {
     *transcript = (struct clf_transcript){
         .counters = counters,
         .events = events,
         .writer = writer,
         .self = getpid(),
+        .is_attached = is_attached,
         .lost_before = counters->lost_while_attaching,
         .files = {.writer = writer, .held_max = objects_that_fit(counters)},
         .addresses = clf_resize(NULL, CLF_STACK_DEPTH_MAX, WORD),
@@ -185,7 +189,9 @@ static void take_exec(struct clf_transcript *transcript, struct clf_live_process
 {
     clf_code_names_close(&process->names, transcript->writer);
     clf_space_clear(&process->space);
-    process->has_parents_code = process->is_hidden = false;
+    clf_long_turns_destroy(process->long_turns);
+    process->long_turns = NULL;
+    process->has_parents_code = process->is_hidden = process->has_sought_workers = false;
 }
 
 /* A thread's return may be among the lost records, so each sleep ends where the loss begins. */

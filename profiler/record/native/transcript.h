@@ -18,6 +18,7 @@ struct clf_transcript {
     const struct clf_perf_events *events;
     struct clf_writer *writer;
     pid_t self;
+    bool is_attached; /* to processes that were running */
 
     struct clf_task_table processes, threads;
     struct clf_files files;
@@ -47,7 +48,8 @@ uint64_t clf_record_clock(void);
 
 /* Writes what was there before the recording: the kernel, and the processes that were running. */
 void clf_transcript_init(struct clf_transcript *transcript, const struct clf_counters *counters,
-                         const struct clf_perf_events *events, struct clf_writer *writer);
+                         const struct clf_perf_events *events, struct clf_writer *writer,
+                         bool is_attached);
 /* For clf_backlog_deliver, with the transcript as its context. */
 void clf_transcribe(void *context, const struct clf_queued_record *record);
 void clf_transcript_end_round(struct clf_transcript *transcript);
@@ -70,6 +72,8 @@ void clf_claim_generated_code(struct clf_transcript *transcript, struct clf_live
 struct clf_stored_sample *clf_store_stack(struct clf_transcript *transcript,
                                           const struct clf_perf_sample *sample,
                                           uint64_t register_mask, bool *is_cut);
+/* Begins to watch for long turns, unless that has been tried. */
+void clf_seek_workers(const struct clf_transcript *transcript, struct clf_live_process *process);
 void clf_drop_unwinder(struct clf_transcript *transcript);
 
 /* off_cpu.c. */

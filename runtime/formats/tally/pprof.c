@@ -7,6 +7,7 @@
  *
  * In the small messages the field numbers run from 1, so fields are given by position. */
 #include "base/clock.h"
+#include "base/file_limit.h"
 #include "formats/tally/pprof_format.h"
 #include "formats/tally/state.h"
 
@@ -44,6 +45,7 @@ static const char *const first_strings[EVENT] = {
 struct writer {
     struct clf_tally *tally;
     int fd, error;
+    bool appends;
     size_t held;
     uint64_t id_base, string_count, pid; /* the count is of those before the tally's texts */
     uint64_t *measure;                   /* if set, bytes are only counted there */
@@ -53,6 +55,8 @@ typedef void body_fn(struct writer *writer, const void *subject);
 
 static void flush(struct writer *writer)
 {
+    if (writer->appends && !writer->error && !clf__file_may_grow(writer->fd, writer->held))
+        writer->error = -EFBIG;
     for (size_t done = 0; done < writer->held && !writer->error;) {
         /* Not write(), which is a cancellation point. */
         long sent =
@@ -268,7 +272,8 @@ int clf__tally_append(struct clf_tally *tally, int fd)
     struct stat file;
     if (fstat(fd, &file) != 0)
         return -errno;
-    struct writer writer = {.tally = tally, .fd = fd, .id_base = (uint64_t)file.st_size};
+    struct writer writer = {
+        .tally = tally, .fd = fd, .appends = true, .id_base = (uint64_t)file.st_size};
     int error = file.st_size > 0 ? read_trailer(&writer, file.st_size) : 0;
     if (error)
         return error;

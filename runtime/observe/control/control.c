@@ -14,6 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    EXIT_PATIENCE_SECONDS = 3
+};
+
 struct clf_control_block clf__control_block = {
     .version = CLF_CONTROL_VERSION,
     .slot_count = CLF_CONTROL_OBSERVERS,
@@ -21,6 +25,7 @@ struct clf_control_block clf__control_block = {
     .held = (uint64_t)&clf__errand.held,
     .worker_sleep = offsetof(struct clf_worker, sleep),
     .worker_bell = offsetof(struct clf_worker, bell),
+    .worker_relabels = offsetof(struct clf_worker, relabels),
     .asleep = CLF_ASLEEP,
 };
 
@@ -80,16 +85,18 @@ static void end_leases(void)
         clf__lease_end(i);
 }
 
-/* Many programs call exit in a signal handler, and that must not come to hang because of us. */
+/* Many programs call exit in a signal handler, and that must not come to hang because of us. The
+ * code that was interrupted may hold any lock, and a worker that holds ours may wait for that. */
 static void save_at_exit(void)
 {
-    if (clf__control_unsafe_depth > 0)
+    if (clf__control_unsafe_depth > 0 ||
+        !clf__own_lock_within(&control_lock, EXIT_PATIENCE_SECONDS))
         return;
-    struct caller caller = lock_and_enter();
+    struct caller caller = enter();
     is_exiting = true;
     for (unsigned i = 0; i < CLF_CONTROL_OBSERVERS; i++)
         if (clf__controlled[i] && clf__controlled[i]->save)
-            clf__lease_end(i);
+            clf__lease_end_at_exit(i);
     leave(caller, CLF_NEVER);
 }
 

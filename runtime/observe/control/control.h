@@ -32,7 +32,7 @@ extern CLF_HIDDEN const struct clf_controlled *const clf__controlled[CLF_CONTROL
 
 extern CLF_HIDDEN struct clf_control_block clf__control_block;
 
-/* An observer that has `save` raises this while its handler holds a lock. If a signal handler on
+/* An observer that has `save` raises this while it holds a lock of its own. If a signal handler on
  * that thread calls exit, the last save is then left out, and does not hang. */
 extern CLF_HIDDEN CLF_THREAD_LOCAL unsigned clf__control_unsafe_depth;
 

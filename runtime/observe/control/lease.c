@@ -1,6 +1,7 @@
 #include "observe/control/lease.h"
 
 #include "base/clock.h"
+#include "base/futex.h"
 #include "base/kept_file.h"
 #include "base/own_fd.h"
 #include "sched/records.h"
@@ -13,6 +14,7 @@
 /* A worker visits fibers for this long, and then runs them for as long. */
 #define STEP_NS CLF_MILLISECOND
 #define STEP_MAX_NS (20 * CLF_MILLISECOND)
+#define UNLOCK_PATIENCE_NS (200 * CLF_MILLISECOND)
 
 enum {
     /* Saves come ever more seldom, so that the file grows with the logarithm of the time. */
@@ -28,6 +30,8 @@ struct lease {
     int64_t deadline; /* of the offer, or of the next save */
     struct clf_record_cursor cursor;
 };
+
+static bool is_exiting;
 
 static struct lease *lease_of(enum clf_control_observer observer)
 {
@@ -102,12 +106,23 @@ struct step {
     bool is_over;
 };
 
+/* A lock that is once seen to be free is not this thread's. */
+static bool comes_free(const struct clf_lock *lock)
+{
+    for (int64_t limit = clf__now() + UNLOCK_PATIENCE_NS; CLF_PEEK(lock->held);
+         clf__back_off(UINT32_MAX))
+        if (clf__now() >= limit)
+            return false;
+    return true;
+}
+
 static bool visit_within_step(clf_fiber *fiber, void *context)
 {
     struct step *step = context;
     if (step->is_over)
         return false;
-    step->visit(fiber);
+    if (!is_exiting || comes_free(&fiber->lock))
+        step->visit(fiber);
     step->is_over = clf__now() >= step->until;
     return true;
 }
@@ -151,9 +166,14 @@ static void save(struct lease *lease, bool is_last)
     if (!lease->observer->save)
         return;
     int fd = descriptor(lease);
-    /* Other processes append to an adopted file too. */
-    while (lease->is_adopted && flock(fd, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    /* Other processes append to an adopted file too. One of them may be stopped while it does, so
+     * only the last save waits. */
+    while (lease->is_adopted && flock(fd, is_last ? LOCK_EX : LOCK_EX | LOCK_NB) != 0) {
+        if (errno == EWOULDBLOCK)
+            return;
+        if (errno != EINTR)
+            break;
+    }
     int error = lease->observer->save(fd, is_last);
     flock(fd, LOCK_UN);
     if (error)
@@ -243,6 +263,13 @@ void clf__lease_end(enum clf_control_observer observer)
         stop(lease);
     while (slot->state == CLF_LEASE_STOPPING)
         go_on_stopping(lease);
+}
+
+void clf__lease_end_at_exit(enum clf_control_observer observer)
+{
+    is_exiting = true;
+    if (lease_of(observer)->slot->state != CLF_LEASE_OFF && clf__records_can_be_visited())
+        clf__lease_end(observer);
 }
 
 void clf__lease_forget(enum clf_control_observer observer)

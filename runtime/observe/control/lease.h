@@ -18,6 +18,9 @@ int clf__lease_adopt(enum clf_control_observer observer, const char *path, uint3
 /* Takes all the steps to the end at once, whoever holds the lease. */
 void clf__lease_end(enum clf_control_observer observer);
 
+/* The same, but the caller may be in a signal handler. It leaves out what stays locked. */
+void clf__lease_end_at_exit(enum clf_control_observer observer);
+
 /* For the child of a fork: the lease is the parent's. */
 void clf__lease_forget(enum clf_control_observer observer);
 

@@ -33,6 +33,7 @@ enum wisher {
     OUTSIDER = 1 << 1,
 };
 static _Atomic unsigned wishers; /* changed under `map_lock` */
+static _Atomic bool outsider_reads_memfd;
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *slots;
@@ -92,8 +93,8 @@ static void lock_map_fork_safely(void)
 }
 
 /* Writes the labels in a range of slots to the perf map. If the file is new, it writes all labels.
- * The caller holds `map_lock`. */
-static int list_labels(unsigned first, unsigned end)
+ * `readers` are wishers. The caller holds `map_lock`. */
+static int list_labels(unsigned first, unsigned end, unsigned readers)
 {
     int callers_errno = errno;
     if (!slots) {
@@ -102,7 +103,8 @@ static int list_labels(unsigned first, unsigned end)
         slots = memory == MAP_FAILED ? NULL : memory;
     }
     bool is_new = false;
-    int error = slots ? clf__perf_map_open(&is_new) : -errno;
+    int error =
+        slots ? clf__perf_map_open(readers == OUTSIDER && outsider_reads_memfd, &is_new) : -errno;
     if (is_new) {
         first = 0;
         end = CLF_LABEL_SLOTS;
@@ -128,7 +130,7 @@ static void list_label(const struct clf_label *label)
         (states[label->slot] == REFUSED && clf__read_clock(CLOCK_MONOTONIC_COARSE) < retry_at))
         return;
     lock_map_fork_safely();
-    int error = wishers ? list_labels(label->slot, label->slot + 1) : 0;
+    int error = wishers ? list_labels(label->slot, label->slot + 1, wishers) : 0;
     unlock_map();
     if (error && (wishers & PROGRAM) && !atomic_flag_test_and_set(&warned))
         clf__print("clearfiber: perf will lack labels: cannot use /tmp/perf-%d.map: %s",
@@ -224,7 +226,7 @@ void clf__perf_labels_set_up(void)
 static int switch_labels(enum wisher wisher, bool on)
 {
     lock_map_fork_safely();
-    int error = on ? list_labels(0, CLF_LABEL_SLOTS) : 0;
+    int error = on ? list_labels(0, CLF_LABEL_SLOTS, wishers | wisher) : 0;
     if (!error)
         set_wishers(on ? wishers | wisher : wishers & ~(unsigned)wisher);
     if (wisher == OUTSIDER && !wishers)
@@ -235,7 +237,7 @@ static int switch_labels(enum wisher wisher, bool on)
     clf__fence_every_thread();
     lock_map();
     if (on && wishers) /* again, for any label that was made meanwhile */
-        list_labels(0, CLF_LABEL_SLOTS);
+        list_labels(0, CLF_LABEL_SLOTS, wishers);
     unlock_map();
     return 0;
 }
@@ -263,7 +265,7 @@ bool clf_perf_labels_get(void)
 
 static int turn_on_from_outside(uint32_t argument)
 {
-    (void)argument;
+    outsider_reads_memfd = argument == CLF_MAP_MAY_BE_MEMFD;
     return switch_labels(OUTSIDER, true);
 }
 

@@ -3,9 +3,11 @@
 #include "observe/labels/perf_map.h"
 
 #include "base/clock.h"
+#include "base/file_limit.h"
 #include "base/kept_file.h"
 #include "base/own_call.h"
 #include "base/own_fd.h"
+#include "formats/label_name.h"
 
 #include <clearfiber/fiber.h>
 
@@ -13,8 +15,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+_Static_assert(CLF_LABEL_LENGTH_MAX < CLF_LABEL_TEXT_SIZE, "a label fits its name");
 
 enum {
     START_TIME_FIELD = 22 /* of /proc/self/stat */
@@ -63,15 +68,17 @@ void clf__perf_map_close(void)
     clf__kept_file_close(&map);
 }
 
-int clf__perf_map_open(bool *is_new)
+/* /proc shows it as the file would look once deleted, which is how the recorder finds it. */
+static int open_memfd(const char *path)
 {
-    struct stat status;
-    *is_new = false;
-    if (clf__kept_file_is_open(&map, &status) && status.st_nlink > 0)
-        return 0;
-    clf__perf_map_close();
-    char path[40];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    int fd = memfd_create(path, MFD_CLOEXEC);
+    if ((fd = fd < 0 ? -errno : clf__own_fd(fd)) >= 0)
+        fstat(fd, &map.opened);
+    return fd;
+}
+
+static int open_file(const char *path)
+{
     /* Without O_NONBLOCK, a FIFO there would hang us. */
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
                   S_IRUSR | S_IWUSR);
@@ -79,27 +86,44 @@ int clf__perf_map_open(bool *is_new)
         return errno == ENXIO || errno == EISDIR || errno == EACCES ? -EPERM : -errno;
     if ((fd = clf__own_fd(fd)) < 0)
         return fd;
+    clf__perf_map_close();
     int error = take_over(fd);
     if (error)
         CLF_OWN_CALL(close(fd));
-    else
-        map.fd = fd;
-    *is_new = !error && map.opened.st_size == 0;
-    return error;
+    return error ? error : fd;
+}
+
+int clf__perf_map_open(bool may_be_memfd, bool *is_new)
+{
+    static bool is_memfd;
+    struct stat status;
+    *is_new = false;
+    bool is_open = clf__kept_file_is_open(&map, &status);
+    if (is_open && (is_memfd ? may_be_memfd : status.st_nlink > 0))
+        return 0;
+    if (!is_open || !is_memfd) /* a memfd is still needed if the file cannot be had */
+        clf__perf_map_close();
+    char path[40];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    int fd = open_file(path);
+    bool needs_memfd = fd < 0 && may_be_memfd && lstat(path, &status) != 0;
+    if (needs_memfd)
+        fd = open_memfd(path);
+    if (fd < 0)
+        return fd;
+    map.fd = fd;
+    is_memfd = needs_memfd;
+    *is_new = map.opened.st_size == 0;
+    return 0;
 }
 
 int clf__perf_map_append(const void *start, size_t size, const char *label)
 {
-    char line[64 + 4 * CLF_LABEL_LENGTH_MAX];
-    int length = snprintf(line, sizeof line, "%lx %zx fiber:", (unsigned long)start, size);
-    for (const unsigned char *at = (const unsigned char *)label; *at; at++) {
-        /* A newline would begin a forged line, and readers drop a space at the end. */
-        if (*at < ' ' || *at == 0x7f || (*at == ' ' && !at[1]))
-            length += snprintf(line + length, sizeof line - (size_t)length, "\\x%02x", *at);
-        else
-            line[length++] = (char)*at;
-    }
-    line[length++] = '\n';
+    char name[CLF_LABEL_NAME_SIZE], line[64 + sizeof name];
+    clf__name_label(name, label);
+    int length = snprintf(line, sizeof line, "%lx %zx %s\n", (unsigned long)start, size, name);
+    if (!clf__file_may_grow(map.fd, (size_t)length))
+        return -EFBIG;
     ssize_t written = CLF_OWN_CALL(write(map.fd, line, (size_t)length));
     return written == length ? 0 : written < 0 ? -errno : -ENOSPC;
 }

@@ -160,6 +160,7 @@ static void add_span(struct clf_tally *tally, const struct stack *stack, const c
 static void add_accounts(const struct account *accounts, const struct stack *stack, uint8_t reason)
 {
     int callers_errno = errno;
+    clf__control_unsafe_depth++;
     clf__own_lock(&profile_lock);
     for (size_t i = 0; i < PROFILES; i++) {
         struct clf_tally *tally = profiles[i].tally;
@@ -169,6 +170,7 @@ static void add_accounts(const struct account *accounts, const struct stack *sta
         add_span(tally, stack, "running", accounts[i].running);
     }
     pthread_mutex_unlock(&profile_lock);
+    clf__control_unsafe_depth--;
     errno = callers_errno;
 }
 
@@ -219,10 +221,8 @@ static void count_and_unlock(struct clf_worker *worker, clf_fiber *fiber, int64_
 static void count_turn(struct clf_worker *worker, clf_fiber *fiber, bool is_running)
 {
     int64_t now = clf__now();
-    clf__control_unsafe_depth++;
     clf__lock(&fiber->lock);
     count_and_unlock(worker, fiber, now, is_running);
-    clf__control_unsafe_depth--;
 }
 
 static void note_wake(clf_fiber *fiber)

@@ -152,11 +152,11 @@ class Case(unittest.TestCase):
         self.assertGreater(found, 0, stacks)
         return found
 
-    def let_run(self, *subjects: Subject) -> None:
+    def let_run(self, *subjects: Subject, nanoseconds: int = 60_000_000) -> None:
         """Until each has used enough CPU time to be sampled."""
         def used(subject: Subject) -> int:
             return sum(int(line.split()[0]) for line in subject.of_threads("schedstat"))
-        for subject, enough in [(subject, used(subject) + 60_000_000) for subject in subjects]:
+        for subject, enough in [(subject, used(subject) + nanoseconds) for subject in subjects]:
             wait_until(lambda: used(subject) > enough, "enough CPU time")
 
     def require_perf_events(self) -> None:
@@ -202,15 +202,28 @@ class Labels(Case):
         self.finish(recorder)
         self.weight("hog", "hog")
 
-    def test_with_the_only_worker_stuck_they_come_once_it_is_free(self) -> None:
+    def test_a_long_turn_never_gets_a_label_that_it_has_left(self) -> None:
         subject = self.subject(1)
-        subject.do("stick")
+        subject.do("alternate")
+        subject.until("stuck")
+        recorder = self.begin(subject)
+        self.let_run(subject, nanoseconds=300_000_000)
+        self.finish(recorder, says="long turn")
+        stacks = self.stacks()
+        self.assertTrue(any("work_for_a" in stack for stack in stacks), stacks)
+        for label, stranger in ("fiber:a", "work_for_b"), ("fiber:b", "work_for_a"):
+            self.assertFalse(any(label in stack and stranger in stack for stack in stacks), stacks)
+
+    def test_with_the_only_worker_stuck_its_label_is_read_from_outside(self) -> None:
+        subject = self.subject(1)
+        subject.do("stick PUT\t/big")
         subject.until("stuck")
         before = subject.traces()
         recorder = self.begin(subject)
-        self.let_run(subject)
-        self.finish(recorder, says="its only worker is in a long turn")
-        self.assertTrue(any("hog" in stack for stack in self.stacks()))
+        wait_until(lambda: b"fiber:PUT" in Path("out").read_bytes(), "a sample with the label")
+        said = self.finish(recorder, says="its only worker is in a long turn, of fiber")
+        self.assertIn(r'("PUT\x09/big")', said)
+        self.weight(r"PUT\x09/big", "hog")
         recorder = self.begin(subject)
         subject.do("unstick")
         subject.until("subscribers")
@@ -271,7 +284,9 @@ class Labels(Case):
     def test_where_they_cannot_be_had_it_warns_and_records(self) -> None:
         forbids, blocked = self.spinner(1, CLEARFIBER_CONTROL="0"), self.spinner(1)
         os.symlink("/nonexistent", f"/tmp/perf-{blocked.pid}.map")
-        for subject, cause in (forbids, "forbids"), (blocked, "perf-PID.map"):
+        limited = self.spinner(1)
+        limited.do("limit")
+        for subject, cause in (forbids, "forbids"), (blocked, "perf-PID.map"), (limited, "large"):
             before = subject.traces()
             recorder = self.begin(subject)
             self.let_run(subject)
@@ -396,6 +411,35 @@ class Waits(Case):
             self.assertGreaterEqual(sum(stacks.values()), fibers)
             self.assertEqual(any(PARKED in stack for stack in stacks), subject is subjects[0])
 
+    def test_it_waits_for_a_stuck_worker(self) -> None:
+        subject = self.subject(1)
+        subject.do("stick")
+        subject.until("stuck")
+        recorder = self.begin(subject, "--waits")
+        assert recorder.stderr
+        self.assertRegex(recorder.stderr.readline(), r'warning: .* fiber \d+ \("hog"\)')
+        subject.do("unstick")
+        self.assertIn("has answered", recorder.stderr.readline())
+        self.finish(recorder)
+        self.weight("for ever", PARKED, "[mutex]")
+
+    def test_exit_does_not_wait_for_a_lock_that_its_own_thread_holds(self) -> None:
+        subject = self.subject(1)
+        subject.do("park 1")
+        subject.await_sleep()
+        recorder = self.begin(subject, "--waits")
+        subject.do("lock")
+        subject.ask("exit")
+        self.assertEqual(subject.process.wait(), 7)
+        self.finish(recorder, None)
+        self.assertTrue(any(PARKED in stack for stack in self.stacks()))
+
+    def test_a_limit_on_file_size_does_not_kill_the_process(self) -> None:
+        subject = self.subject(1)
+        subject.do("limit")
+        self.take(subject, 2, "File too large")
+        self.assertEqual(subject.state()["subscribers"], 0)
+
     def test_each_silence_is_explained(self) -> None:
         stuck, stopped, idle = self.subject(1), self.subject(1), self.subject(1)
         stuck.do("stick")
@@ -405,7 +449,8 @@ class Waits(Case):
         idle.do("stop")
         cases = {stuck.pid: "its only worker is in a long turn", stopped.pid: "is stopped",
                  idle.pid: "has no runtime running", self.spawn(["cat"]).pid: "scheduler"}
-        recorders = [self.record("--waits", "-p", pid, output=str(pid)) for pid in cases]
+        recorders = [self.record("--waits", "--duration", 0.02, "-p", pid, output=str(pid))
+                     for pid in cases]
         for recorder, cause in zip(recorders, cases.values()):
             self.finish(recorder, None, 2, cause)
         self.assertEqual(os.listdir(), [])
@@ -467,8 +512,15 @@ class Others(Case):
         os.chmod(".", 0o777)
 
     def test_root_reaches_into_a_container(self) -> None:
+        self.reach_into_container("rw")
+
+    def test_a_container_needs_no_writable_tmp(self) -> None:
+        self.reach_into_container("ro")
+
+    def reach_into_container(self, mode: str) -> None:
         script = (f"exec 3<'{SUBJECT}'; mount -t tmpfs none /tmp && cat <&3 >/tmp/server && "
-                  f"chmod +x /tmp/server && exec {' '.join(NOBODY)} /tmp/server 2")
+                  f"chmod +x /tmp/server && mount -o remount,{mode} /tmp && "
+                  f"exec {' '.join(NOBODY)} /tmp/server 2")
         subject = self.subject(program=["unshare", "-pmf", "--mount-proc", "--kill-child", "sh",
                                         "-c", script])
         self.assertEqual(subject.pid, 1)
@@ -479,11 +531,15 @@ class Others(Case):
         self.finish(self.record("--waits", "--duration", 0.02, "-p", outer, output="waits"), None)
         subject.do("spin inside")
         recorder = self.begin(subject)
+        subject.until("subscribers")
+        self.assertEqual(subject.ask("labels 1") == "0", mode == "rw")
+        subject.do("labels 0", "spin made meanwhile")
         self.let_run(subject)
         self.finish(recorder)
         self.assertEqual(subject.traces(), before)
         subject.ask("exit")
         self.weight("inside", "spin")
+        self.weight("made meanwhile", "spin")
         self.weight("for ever", PARKED, file="waits")
 
     def test_another_user_is_refused(self) -> None:

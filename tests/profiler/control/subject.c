@@ -8,6 +8,7 @@
  * It prints its pid as it starts. Each order has one line as its answer. */
 #include "io/poller.h"
 #include "io/ring.h"
+#include "sched/fiber.h"
 
 #include <clearfiber.h>
 
@@ -17,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +28,7 @@ static clf_runtime *runtime;
 static clf_options options;
 static const char *sleeps_in = "";
 static clf_group group;
+static clf_fiber *_Atomic parked;
 static clf_mutex held_for_ever, contended;
 static _Atomic bool is_stuck, is_over;
 static _Atomic int spinners_depth, interruptions;
@@ -44,6 +47,7 @@ static void spawn(clf_fn *fn, void *arg, const char *label)
 
 static KEEP_FRAME void *wait_for_ever(void *arg)
 {
+    parked = clf__fiber_self();
     if (clf_mutex_lock(&held_for_ever, CLF_FOREVER) == 0)
         clf_mutex_unlock(&held_for_ever);
     return arg;
@@ -76,6 +80,29 @@ static KEEP_FRAME void *hog(void *arg)
 {
     for (is_stuck = true; is_stuck;)
         continue;
+    return arg;
+}
+
+static KEEP_FRAME void work_for_a(void)
+{
+    for (volatile int i = 0; i < 100000; i++)
+        continue;
+}
+
+static KEEP_FRAME void work_for_b(void)
+{
+    for (volatile int i = 0; i < 101000; i++)
+        continue;
+}
+
+static void *hog_under_two_labels(void *arg)
+{
+    for (is_stuck = true; is_stuck;) {
+        clf_set_label("a");
+        work_for_a();
+        clf_set_label("b");
+        work_for_b();
+    }
     return arg;
 }
 
@@ -162,7 +189,13 @@ static int obey(const char *order, const char *argument)
         for (long left = strtol(argument, NULL, 10); left > 0; left--)
             spawn(wait_for_ever, NULL, "crowd");
     else if (strcmp(order, "stick") == 0)
-        spawn(hog, NULL, "hog");
+        spawn(hog, NULL, *argument ? argument : "hog");
+    else if (strcmp(order, "alternate") == 0)
+        spawn(hog_under_two_labels, NULL, NULL);
+    else if (strcmp(order, "limit") == 0)
+        return setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
+    else if (strcmp(order, "lock") == 0) /* as the code that a signal interrupts may have */
+        clf__lock(&parked->lock);
     else if (strcmp(order, "unstick") == 0)
         is_stuck = false;
     else if (strcmp(order, "labels") == 0)

@@ -6,6 +6,7 @@ endif()
 set(check ${CMAKE_CURRENT_SOURCE_DIR}/check.sh)
 clf_register_test(model_build LABELS model COMMAND ${check} build)
 set_tests_properties(model_build PROPERTIES FIXTURES_SETUP model)
+add_subdirectory(errand)
 add_subdirectory(relief)
 
 function(add_model_test name scene fault)
