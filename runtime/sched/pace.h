@@ -23,6 +23,7 @@ struct clf_pace {
     _Atomic uint64_t limit;
     uint64_t next_stop;
     uint64_t polled_at, period; /* the period is 0 while a poll is wanted at once */
+    uint64_t stopped_at;        /* when the latest stop began */
     unsigned stride;            /* turns between two readings */
     bool turns_are_short;
     bool serves_high; /* a fiber of high priority has run here */
@@ -40,9 +41,9 @@ struct clf_pace {
 
 struct clf_worker;
 
-static inline bool clf__pace_poll_is_due(const struct clf_pace *pace)
+static inline bool clf__pace_poll_is_due(const struct clf_pace *pace, uint64_t ticks)
 {
-    return clf__ticks() - pace->polled_at >= pace->period; /* also if the counter went back */
+    return ticks - pace->polled_at >= pace->period; /* also if the counter went back */
 }
 
 /* Returns false, leaving the limit 0, if the events of a turn have subscribers. */
@@ -64,7 +65,7 @@ static inline bool clf__pace_goes_on(struct clf_pace *pace, uint64_t switches)
     if (CLF_LIKELY(switches < CLF_PEEK(pace->limit)))
         return true;
     uint64_t limit = switches + pace->stride;
-    return switches < pace->next_stop && !clf__pace_poll_is_due(pace) &&
+    return switches < pace->next_stop && !clf__pace_poll_is_due(pace, clf__ticks()) &&
            clf__pace_set_limit(pace, limit < pace->next_stop ? limit : pace->next_stop);
 }
 

@@ -167,6 +167,7 @@ static inline __attribute__((always_inline)) void finish_turn(struct clf_worker 
 static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber *fiber,
                                            const void *how)
 {
+    uint64_t ticks = worker->pace.stopped_at = clf__ticks();
     /* Asked anew, so that a new subscriber sees the turn in progress end. */
     if (CLF_IS_OBSERVED(CLF_TURN_EVENTS))
         clf__emit_with(
@@ -177,7 +178,7 @@ static __attribute__((noinline)) void stop(struct clf_worker *worker, clf_fiber 
             (union clf_event_detail){.destination = how == CLF_MOVED ? worker->destination : NULL});
     if (CLF_UNLIKELY(CLF_PEEK(worker->switches) >= worker->delays.timed_turn))
         clf__delays_end_timed_turn(worker, how && how != CLF_PARKED ? fiber : NULL);
-    bool polls = clf__pace_poll_is_due(&worker->pace), has_yielded = how == CLF_YIELDED;
+    bool polls = clf__pace_poll_is_due(&worker->pace, ticks), has_yielded = how == CLF_YIELDED;
     int64_t last_poll = CLF_PEEK(worker->polled_at), now = polls ? clf__now() : last_poll;
     if (polls && worker->runtime->worker_count > 1)
         clf__load_sample(worker, now, how ? fiber : NULL, has_yielded);

@@ -24,13 +24,19 @@ struct clf_fast_clock {
 
 int64_t clf__fast_clock_set(struct clf_fast_clock *clock);
 
-static inline int64_t clf__fast_clock_read(struct clf_fast_clock *clock)
+/* `ticks` has just been read. */
+static inline int64_t clf__fast_clock_at(struct clf_fast_clock *clock, uint64_t ticks)
 {
-    uint64_t elapsed = clf__ticks() - clock->base_ticks;
+    uint64_t elapsed = ticks - clock->base_ticks;
     int64_t now = CLF_LIKELY(elapsed < clock->span)
                       ? clock->base + (int64_t)(elapsed * clock->rate >> 32)
                       : clf__fast_clock_set(clock);
     return clock->latest = now > clock->latest ? now : clock->latest;
+}
+
+static inline int64_t clf__fast_clock_read(struct clf_fast_clock *clock)
+{
+    return clf__fast_clock_at(clock, clf__ticks());
 }
 
 #endif

@@ -91,6 +91,7 @@ static struct clf_trace_ring *renew(struct clf_trace_ring *ring, const struct cl
         header->thread.worker = (uint16_t)(worker ? worker->index : 0);
         header->thread.workers = (uint16_t)(worker ? worker->runtime->worker_count : 0);
         header->thread.tid = worker ? (uint32_t)worker->tid : 0;
+        ring->next_in_queue = NULL;
         ring->io_wakes_end = UINT64_MAX;
         ring->turn_began_at = ring->usage_at = ring->slept_at = 0;
         header->serial = ++last_serial;

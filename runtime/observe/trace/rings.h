@@ -19,7 +19,10 @@ struct clf_trace_ring {
     int64_t awoke_at;
     uint64_t io_wakes_end; /* `head` just after the latest wake that a poll made */
     int64_t usage_at;      /* when it last recorded one; 0 if the worker has slept since */
-    uint64_t last_ended;   /* the id of the fiber that ended last */
+    /* At the latest PARK: the fiber that was first in the queue, and the time of the last poll. */
+    const void *next_in_queue;
+    int64_t polled_at;
+    uint64_t last_ended; /* the id of the fiber that ended last */
     bool is_taken;
     struct clf_flight_record spare[128]; /* serves as the ring if there is no memory for one */
     struct clf_place_cache places;
@@ -66,7 +69,7 @@ static inline struct clf_flight_record *clf__ring_next(struct clf_trace_ring *ri
 static inline void clf__ring_put(struct clf_trace_ring *ring, struct clf_flight_record record)
 {
     struct clf_flight_record *slot = clf__ring_next(ring);
-    __builtin_prefetch((const void *)((uintptr_t)slot + 8 * sizeof *slot), 1);
+    __builtin_prefetch((const void *)((uintptr_t)slot + 8 * sizeof *slot), 1, 0);
     /* Field by field: ThreadSanitizer would see a memcpy, and take it for a race. */
     slot->time = record.time;
     slot->fiber = record.fiber;

@@ -250,6 +250,24 @@ static void put_workers_own(struct clf_trace_ring *ring, int64_t now, enum clf_f
                   (struct clf_flight_record){.time = now, .value = value, .kind = (uint8_t)kind});
 }
 
+/* Reading the counter is a large part of an event's cost. So a PARK takes the reading that its
+ * worker has made anyway, and the RUN that follows at once, of a fiber that was queued already, has
+ * the same time. */
+static inline int64_t time_of(struct clf_trace_ring *ring, const struct clf_event *event)
+{
+    const struct clf_worker *worker = event->worker;
+    const void *expected = ring->next_in_queue;
+    ring->next_in_queue = NULL;
+    if (event->kind == CLF_EVENT_PARK) {
+        ring->next_in_queue = worker->queue.first_ready;
+        ring->polled_at = CLF_PEEK(worker->polled_at);
+        return clf__fast_clock_at(&ring->clock, worker->pace.stopped_at);
+    }
+    bool follows_at_once = event->kind == CLF_EVENT_RUN && event->fiber == expected &&
+                           CLF_PEEK(worker->polled_at) == ring->polled_at;
+    return follows_at_once ? ring->clock.latest : clf__fast_clock_read(&ring->clock);
+}
+
 static inline __attribute__((always_inline)) void transcribe(struct clf_trace_ring *ring,
                                                              const struct clf_event *event)
 {
@@ -257,7 +275,7 @@ static inline __attribute__((always_inline)) void transcribe(struct clf_trace_ri
         wake(ring, event);
         return;
     }
-    int64_t now = clf__fast_clock_read(&ring->clock);
+    int64_t now = time_of(ring, event);
     switch (event->kind) {
     case CLF_EVENT_RUN:
         prefetch_for_turn(event);
