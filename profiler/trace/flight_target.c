@@ -116,19 +116,24 @@ static void note_if_long(struct reading *reading, struct long_turn turn, int64_t
         reading->turns[reading->turn_count++] = turn;
 }
 
+/* While turns are observed there is no direct switch, which only a stack pointer could resolve. */
+static uint64_t unknown_sp(void *context, uint32_t tid)
+{
+    (void)context, (void)tid;
+    return 0;
+}
+
 static void find_long_turns(struct reading *reading, int64_t now)
 {
     struct clf_census *census = &reading->dump.census;
-    struct clf_flight_thread thread = {0};
+    census->sp_of_thread = unknown_sp;
     clf__census_read_workers(census);
     for (size_t i = 0; i < census->worker_count; i++) {
         const struct clf_census_worker *worker = &census->workers[i];
-        bool is_first =
-            i == 0 || worker->address != worker[-1].address + CLF_ENTRY(census, worker_size);
-        if (is_first)
-            thread.runtime = worker->address - CLF_ENTRY(census, runtime_workers);
-        thread.worker = (uint16_t)(is_first ? 0 : thread.worker + 1);
-        thread.tid = worker->tid;
+        uint64_t runtime = worker->address - worker->index * CLF_ENTRY(census, worker_size) -
+                           CLF_ENTRY(census, runtime_workers);
+        struct clf_flight_thread thread = {
+            .runtime = runtime, .worker = (uint16_t)worker->index, .tid = worker->tid};
         note_if_long(reading, (struct long_turn){.sighting.thread = thread, .worker = *worker},
                      now);
     }
