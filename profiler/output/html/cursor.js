@@ -1,6 +1,6 @@
 // The frame that the arrow keys move, and the status line that describes it.
 /* global ROW, boxes, byId, choose, describe, graph, hooks, isInverted, nameOf, paint, percent,
-    profile, root, shownPeriod, steppedTo, topOf, whenChanged, zoom, zoomed, zoomedRun */
+    profile, root, shownPeriod, steppedTo, topOf, view, whenChanged, zoom, zoomed, zoomedRun */
 /* exported cursor, factsOf, pressInGraph */
 'use strict';
 
@@ -18,9 +18,9 @@ function factsOf(frame) {
 }
 
 function showStatus() {
-    byId('status').textContent = cursor === root
-        ? 'Click a frame to zoom, or use the arrow keys and Enter. Press ? for all keys.'
-        : [...factsOf(cursor), nameOf(cursor.func)].join(' · ');
+    byId('status').textContent = cursor !== root ? [...factsOf(cursor), nameOf(cursor.func)].join(' · ')
+        : view.get('search') ? 'A bar marks a match within thin frames, and an arrowhead one out of sight. Press n for the next.'
+        : 'Click a frame to zoom, or use the arrow keys and Enter. Press ? for all keys.';
 }
 
 /** @param {Frame} frame */
@@ -84,4 +84,4 @@ whenChanged(['zoomed', 'match'], () => {
         steppedTo.start < zoomed.start + zoomed.period)
         putCursor(steppedTo);
 });
-whenChanged(['zoomed', 'names'], showStatus);
+whenChanged(['zoomed', 'names', 'search'], showStatus);

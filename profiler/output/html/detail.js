@@ -82,6 +82,6 @@ byId('show-whole').onclick = () => toggle('whole');
 byId('copy').onclick = copyName;
 hooks.keys.push(
     {key: 'e', help: 'Show the chosen function’s whole name', run: () => toggle('whole')},
-    {key: 'y', help: 'Copy its whole name', run: copyName});
+    {key: 'y', help: 'Copy the chosen function’s whole name', run: copyName});
 whenChanged(['chosen', 'whole'], showName);
 whenChanged(['chosen', 'panel'], showDetail);

@@ -39,7 +39,7 @@ function showTotal() {
 }
 
 document.title = `${data.title} · clearfiber`;
-byId('title').textContent = data.title;
+byId('title').textContent = byId('title').title = data.title;
 byId('all-notes').onclick = () => toggle('notes');
 whenChanged(['profile'], showVerdict);
 whenChanged(['profile', 'notes'], showNotes);

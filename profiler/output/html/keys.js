@@ -1,5 +1,6 @@
 // The keyboard, and the help that lists its keys.
-/* global byId, change, element, graph, hooks, pressInGraph, root, search, stepThroughMatches, view, zoom */
+/* global byId, change, compare, element, graph, hooks, pressInGraph, root, search,
+    stepThroughMatches, view, zoom */
 /* exported offerKeys */
 'use strict';
 
@@ -46,7 +47,7 @@ function offerKeys() {
     hooks.keys.push(
         {key: 'Escape', help: 'Clear the search, or else the zoom', run: () => view.get('search') ? clearSearch() : zoom(root)},
         {key: '?', help: 'This help', run: () => help.showModal()});
-    byId('shortcuts').append(...hooks.keys.flatMap(
+    byId('shortcuts').append(...[...hooks.keys].sort((a, b) => compare(a.help, b.help)).flatMap(
         ({key, help: text}) => [element('dt', '', key), element('dd', '', text)]));
     byId('legend').textContent = hooks.legend;
     byId('show-keys').onclick = () => help.showModal();

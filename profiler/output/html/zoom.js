@@ -150,11 +150,11 @@ byId('reset').onclick = () => zoom(root);
 byId('previous').onclick = () => stepThroughMatches(-1);
 byId('next').onclick = () => stepThroughMatches(1);
 hooks.keys.push(
-    {key: 'n', help: 'Next match', run: () => stepThroughMatches(1)},
-    {key: 'N', help: 'Previous match', run: () => stepThroughMatches(-1)},
+    {key: 'n', help: 'Step to the next match', run: () => stepThroughMatches(1)},
+    {key: 'N', help: 'Step to the previous match', run: () => stepThroughMatches(-1)},
     {key: 'z', help: 'Zoom to the chosen function; again for its next frame', run: zoomToChosen},
     {key: 'Backspace', help: 'Zoom out one level', run: zoomOut},
-    {key: '0', help: 'Reset the zoom', run: () => zoom(root)},
+    {key: '0', help: 'Zoom out fully', run: () => zoom(root)},
     {key: 'i', help: 'Invert the graph', run: () => setInverted(!isInverted)});
 
 whenChanged(['weights', 'inverted'], () => {
