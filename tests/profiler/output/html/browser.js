@@ -35,8 +35,14 @@ class Browser {
         return result;
     }
 
+    // During a gesture the page writes its address a moment later, which could cancel a navigation.
+    finishAddress() {
+        return this.evaluate('typeof endGesture === "function" && endGesture()');
+    }
+
     // The query makes it a new document, even if only the fragment differs from the last.
     async open(file, fragment = '') {
+        await this.finishAddress();
         await this.navigate(`${pathToFileURL(file).href}?${++this.opened}${fragment}`);
         await this.settle();
     }
@@ -58,6 +64,7 @@ class Browser {
     }
 
     async reload() {
+        await this.finishAddress();
         await this.loadAgain();
         await this.settle();
     }
