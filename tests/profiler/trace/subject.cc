@@ -111,4 +111,6 @@ try {
 } catch (const std::exception &error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
+} catch (...) {
+    return 1;
 }
