@@ -215,6 +215,7 @@ static void judge_lock(struct clf_words *words, const struct clf_trace_finding *
     verdict->what = is_convoy ? SAY("%s went to %s in turn", lock,
                                     clf_words_count(words, finding->handovers, "holder"))
                               : SAY("%s was not released", lock);
+    verdict->what = SAY("%s%s", verdict->what, added_by_os(words, share->descheduled, share->time));
     verdict->where =
         SAY("%s spent %s %s: %s", is_convoy ? "they" : "its holder", time, did, verdict->where);
 }

@@ -91,6 +91,13 @@ static struct clf_share main_share(const struct judge *judge, int64_t length)
             best_weight = weight;
         }
     }
+    /* A lock passes each of its holders' lateness on to all its waiters. */
+    if (best && best->cause.is_under_lock && best->time >= judge->threshold &&
+        machine / SLOWDOWN_MAX <= best->time && best_weight + machine >= length / 3) {
+        struct clf_share share = *best;
+        share.descheduled = best_weight - best->time + machine;
+        return share;
+    }
     /* Without the OS, it would not have been slow at all. */
     bool tips_it = length - machine < judge->threshold && machine >= length / 3;
     if (tips_it || (machine > best_weight && machine >= length / 3))
@@ -160,7 +167,8 @@ static int merit(const struct clf_findings *findings, const struct clf_trace_fin
     return 2 * findings->delays[finding->delay].stretch.is_request + !is_own_doing;
 }
 
-/* A holder's own wait belongs with the delays of those who wanted its lock. */
+/* A holder's own wait belongs with the delays of those who wanted its lock. So does a wait at the
+ * same place whose holder is unknown. */
 static uint32_t number_of(struct judge *judge, struct clf_culprit cause)
 {
     struct clf_culprit under_lock = cause;
@@ -169,6 +177,16 @@ static uint32_t number_of(struct judge *judge, struct clf_culprit cause)
     if (cause.kind == CLF_CULPRIT_WAIT &&
         clf_intern_find(&judge->causes, &under_lock, sizeof cause, &number))
         return number;
+    for (number = 0;
+         cause.kind == CLF_CULPRIT_WAIT && !cause.is_under_lock && number < judge->findings->count;
+         number++) {
+        const struct clf_trace_finding *finding = &judge->findings->items[number];
+        const struct clf_flight_event *park =
+            finding->cause.is_under_lock ? finding->share.steps[0].span->event : NULL;
+        if (park && park->place && park->reason == cause.reason &&
+            judge->blame.sites[park->place] == cause.site)
+            return number;
+    }
     return clf_intern(&judge->causes, &cause, sizeof cause);
 }
 

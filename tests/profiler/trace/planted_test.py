@@ -24,8 +24,8 @@ VERDICTS = {
     "blocking": r'Blocking call: "GET /export" held worker \d for .* blocked in the kernel',
     "uneven": r'Uneven load: worker 0 had .* while worker 1 was \d+% idle.* "GET /image"',
 }
-# These blame nothing that the program did.
-NO_CULPRIT = r"Not the program|Unknown|Held worker: .* unknown"
+# These name no culprit. The last is of a convoy that the trace's end has cut.
+NO_CULPRIT = r"Not the program|Unknown|Held worker: .* unknown|for a mutex, and still does"
 SPLIT = r"([\d.]+) ms(?: so far)? = ([\d.]+) running \+ ([\d.]+) queued \+ ([\d.]+) parked"
 
 

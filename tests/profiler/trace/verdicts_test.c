@@ -193,6 +193,24 @@ TEST(a_convoy_is_one_finding_that_says_what_the_holders_did)
     assert_int_equal(story.trace.findings.items[0].requests, 5);
 }
 
+TEST(a_lock_that_is_held_too_long_is_named_on_a_busy_machine_too)
+{
+    connect_client(1, 0);
+    connect_client(2, 1);
+    begin_request(10, 1, JOB);
+    park(10, 1, SLEEP, FLUSH);
+    begin_request(10, 2, USER);
+    park(10, 2, MUTEX, UPDATE);
+    wake_due(90, 1, CLF_FLIGHT_BY_TIMER, 30);
+    run(90, 1);
+    wake_by(90, 2, 1);
+    end_request(90, 1);
+    run(90, 2);
+    end_request(90, 2);
+    assert_contains(analyse(100), "Long-held lock: the mutex at update (app.c:7) was not released; "
+                                  "the OS added 60 ms its holder spent 20 ms waiting for a sleep");
+}
+
 TEST(a_holder_that_is_stuck_behind_a_hog_passes_the_blame_on)
 {
     hold_worker(100, 0, 0);
@@ -445,6 +463,7 @@ int main(void)
         STORY(a_wait_that_a_stuck_worker_cannot_end_is_not_the_back_ends_fault),
         STORY(a_core_names_a_turn_of_unknown_length),
         STORY(a_convoy_is_one_finding_that_says_what_the_holders_did),
+        STORY(a_lock_that_is_held_too_long_is_named_on_a_busy_machine_too),
         STORY(a_holder_that_is_stuck_behind_a_hog_passes_the_blame_on),
         STORY(wakes_are_followed_to_the_back_end),
         STORY(a_queue_is_uneven_only_if_another_worker_is_free),
