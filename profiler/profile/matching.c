@@ -30,6 +30,8 @@ struct matcher {
     struct clf_intern symbols[CLF_SIDES]; /* those that each side has, as they came */
     /* Not so in pprof that we wrote, which gives every function to the whole object. */
     bool knows_files[CLF_SIDES];
+    /* Release 1.0 stored a lambda's class as "{unnamed at LINE:COLUMN}". */
+    bool places_lambdas[CLF_SIDES];
     bool *addresses_agree; /* for each object */
     struct clf_function *rows;
     uint32_t row_count;
@@ -65,6 +67,7 @@ static void add_members(struct matcher *matcher, int side)
         bool is_function = function->kind == CLF_ROW_FUNCTION;
         matcher->knows_files[side] |=
             function->defined_in && strcmp(function->defined_in, CLF_WHOLE_OBJECT) != 0;
+        matcher->places_lambdas[side] |= is_function && strstr(function->symbol, "{unnamed at ");
         matches[i].is_nameless = is_nameless(view, function);
         matches[i].object = clf_object_of(&matcher->matching->objects, side, function->object,
                                           is_function ? function->symbol : NULL);
@@ -230,6 +233,24 @@ static const char *as_other_side_spells(struct matcher *matcher, int side, const
     return kept;
 }
 
+/* Makes "{unnamed}" of every label that symbols/unnamed_type.h gives, or that release 1.0 gave. It
+ * takes `symbol`, and the result is for the caller to free. */
+static char *without_type_labels(char *symbol)
+{
+    for (size_t at = 0; symbol[at]; at++) {
+        const char *label = symbol + at, *end;
+        bool is_label = strncmp(label, "{lambda#", strlen("{lambda#")) == 0 ||
+                        (strncmp(label, "{unnamed", strlen("{unnamed")) == 0 &&
+                         strncmp(label, "{unnamed type#", strlen("{unnamed type#")) != 0);
+        if (is_label && (end = strchr(label, '}'))) {
+            char *plainer = clf_format("%.*s{unnamed%s", (int)at, symbol, end);
+            free(symbol);
+            symbol = plainer;
+        }
+    }
+    return symbol;
+}
+
 static void find_common_symbols(struct matcher *matcher)
 {
     struct clf_intern unsettled = {0};
@@ -237,6 +258,9 @@ static void find_common_symbols(struct matcher *matcher)
     for (struct member *each = matcher->members; each < matcher->members + matcher->member_count;
          each++) {
         char *symbol = common_symbol(matcher, each, &unsettled);
+        if (matcher->places_lambdas[CLF_BEFORE] != matcher->places_lambdas[CLF_AFTER] &&
+            each->function->kind == CLF_ROW_FUNCTION)
+            symbol = without_type_labels(symbol);
         each->symbol = as_other_side_spells(matcher, each->side, symbol);
         free(symbol);
         const char *file = matcher->knows_files[each->side] ? each->function->defined_in : NULL;

@@ -21,7 +21,8 @@ target_sources(clearfiber_profiler PRIVATE
     source_files.c
     symbolize.c
     table.c
-    text.c)
+    text.c
+    unnamed_type.c)
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 target_link_libraries(clearfiber_profiler PRIVATE ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})

@@ -5,6 +5,7 @@
 #include "symbols/die_name.h"
 
 #include "base/memory.h"
+#include "symbols/unnamed_type.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -173,7 +174,8 @@ static void append_signature(struct clf_die_names *names, char **text, Dwarf_Die
 static void append_qualified(struct clf_die_names *names, char **text, Dwarf_Die *die, int depth)
 {
     Dwarf_Die scope;
-    const char *outer = find_scope(names, die, &scope) ? name_at(names, &scope, depth + 1) : NULL;
+    bool is_nested = find_scope(names, die, &scope);
+    const char *outer = is_nested ? name_at(names, &scope, depth + 1) : NULL;
     if (outer) {
         append(text, outer);
         append(text, "::");
@@ -183,20 +185,10 @@ static void append_qualified(struct clf_die_names *names, char **text, Dwarf_Die
         append(text, name ? name : "(anonymous namespace)");
         return;
     }
-    /* An unnamed type is usually a lambda's class. Its line and column tell it from the others. */
-    int line = 0, column = 0;
-    Dwarf_Die member, *located = die;
-    if (!dwarf_hasattr(die, DW_AT_decl_line))
-        for (int end = dwarf_child(die, &member); !end && located == die;
-             end = located == die && dwarf_siblingof(&member, &member))
-            if (dwarf_hasattr(&member, DW_AT_decl_line))
-                located = &member;
-    dwarf_decl_line(located, &line);
-    dwarf_decl_column(located, &column);
-    char *position =
-        line ? clf_format("{unnamed at %d:%d}", line, column) : clf_format("{unnamed}");
-    append(text, position);
-    free(position);
+    Dwarf_Die *within = is_nested ? &scope : dwarf_diecu(die, &scope, NULL, NULL);
+    char *label = clf_unnamed_type_label(die, within);
+    append(text, label);
+    free(label);
 }
 
 /* gcc's "long unsigned int" is the demangler's "unsigned long". */

@@ -133,6 +133,21 @@ TEST(labels_match_across_builds_and_formats)
                      0);
 }
 
+TEST(names_as_release_1_0_stored_them_still_match)
+{
+    const char *recording = "50 t/1 time@[vdso] time@/libc.so|10 t/1 time@/libc.so|"
+                            "20 t/1 f::{lambda#1}::g@/app|15 t/1 f::{lambda#2}::g@/app|"
+                            "5 t/1 f::{lambda()#3}::g@/app";
+    assert_string_equal(
+        with_sides("", recording,
+                   "printf '%s\\n' 'time;time [[vdso]] 50' 'time 10' 'f::{unnamed at 3:9}::g 20' "
+                   "'f::{unnamed at 4:9}::g 14' 'f::{lambda()#3}::g 6' >old; clearfiber report b "
+                   "-o b.folded; moved old b; moved old b.folded; moved b old")
+            .out,
+        "-1 f::{lambda#3}::g|1 f::{unnamed}::g\n-1 f::{lambda#3}::g|1 f::{unnamed}::g\n"
+        "-1 f::{unnamed}::g|1 f::{lambda#3}::g\n");
+}
+
 TEST(a_stored_baseline_matches_a_recording)
 {
     static const char *const both = "60 t/1 work@/app@/r/a.c:1|40 t/1 work@/app@/r/b.c:1";
@@ -363,6 +378,7 @@ int main(void)
         cmocka_unit_test(namesakes_are_not_matched_by_rank),
         cmocka_unit_test(two_checkouts_match_for_every_grouping),
         cmocka_unit_test(labels_match_across_builds_and_formats),
+        cmocka_unit_test(names_as_release_1_0_stored_them_still_match),
         cmocka_unit_test(a_stored_baseline_matches_a_recording),
         cmocka_unit_test(a_name_matches_its_escaped_form),
         cmocka_unit_test(files_of_one_name_are_not_confused),
