@@ -92,9 +92,9 @@ function findingRow({func, measure, shift}) {
 /** @param {string} id @param {string} heading @param {number} direction */
 function findingsTable(id, heading, direction) {
     const found = comparison.findings(direction), rest = found.length - FINDINGS_SHOWN;
-    const title = found.length === 0 ? `${heading}: no share ${direction > 0 ? 'rose' : 'fell'} ${comparison.noise ? 'beyond the noise' : 'much'}`
+    const title = found.length === 0 ? `No share ${direction > 0 ? 'rose' : 'fell'} ${comparison.noise ? 'beyond the noise' : 'much'}`
         : rest > 0 ? `${heading} (${rest} more in the table)` : heading;
-    return Object.assign(element('div', '', element('h2', direction > 0 ? 'more' : 'less', title),
+    return Object.assign(element('div', '', element('h2', found.length === 0 ? 'same' : direction > 0 ? 'more' : 'less', title),
         element('table', '', element('tbody', '', ...found.slice(0, FINDINGS_SHOWN).map(findingRow)))), {id});
 }
 

@@ -6,7 +6,7 @@ const fs = require('fs');
 const path = require('path');
 const {randomNumbers} = require('./inputs');
 const {browser, clearfiber, click, fragment, frameIn, graphRow, inDirectory, once, pick, rows, run,
-    screenshot, text, visit, zoomedName} = require('./page');
+    screenshot, text, until, visit, zoomedName} = require('./page');
 
 const BEFORE = 'main;same 5000\nmain;slow;leaf 2000\nmain;gone 2000\nmain;luck 1000\n';
 const AFTER = 'main;same 4970\nmain;slow;leaf 3200\nmain;fresh;inner 800\nmain;luck 1030\n';
@@ -112,7 +112,7 @@ module.exports = {
         await agreesWithJson('before', 'after', '--thread', 'writer');
         match((await findings('grew'))[0], /^added new, self/);
         await pick('thread', 'reader');
-        same(await text('grew'), 'Got slower: no share rose beyond the noise');
+        same(await text('grew'), 'No share rose beyond the noise');
     },
 
     async 'it says what it cannot tell, and names stay text'() {
@@ -137,6 +137,8 @@ module.exports = {
         await browser.press('d');
         await browser.press('b');
         await screenshot('change-before-dark');
+        await browser.resize(1280, 800);
+        await until('document.querySelector("#rows .shares").offsetWidth > 0');
         for (const width of [960, 420]) {
             await browser.resize(width, 800);
             ok(await browser.evaluate('document.documentElement.scrollWidth <= innerWidth'));
