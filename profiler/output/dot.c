@@ -94,10 +94,12 @@ static void write_edge(const struct clf_view *view, const struct clf_call *call,
 static void write_caption(const struct clf_report *report, FILE *stream)
 {
     const struct clf_view *view = report->view;
+    char *total = clf_describe_view(view);
     char *summary = clf_format(
-        "%s: %s: %s. Nodes show total and (self). Left out: nodes under %g%%, edges under %g%%.",
-        report->layout->title, view->event->name, clf_describe_weight(view, view->total).text,
-        report->layout->node_threshold, report->layout->edge_threshold);
+        "%s: %s. Nodes show total and (self). Left out: nodes under %g%%, edges under %g%%.",
+        report->layout->title, total, report->layout->node_threshold,
+        report->layout->edge_threshold);
+    free(total);
     fputs("  graph [fontname=Arial, fontsize=11, nodesep=0.125, ranksep=0.25, labelloc=t, label=\"",
           stream);
     put_label(summary, stream);

@@ -197,7 +197,9 @@ __attribute__((format(printf, 2, 3))) static void add_to_header(struct extent *e
 static void fill_header(const struct clf_flame *flame, struct extent *extent)
 {
     const struct clf_view *view = flame->view;
-    add_to_header(extent, "%s: %s", view->event->name, clf_describe_weight(view, view->total).text);
+    char *total = clf_describe_view(view);
+    add_to_header(extent, "%s", total);
+    free(total);
     if (flame->changes && flame->knows_noise)
         add_to_header(extent,
                       "Red stacks gained share and blue ones lost it, with full colour from %g "

@@ -41,11 +41,10 @@ void clf_put_sentence(const struct clf_text_page *page, const char *format, ...)
 void clf_put_summary(const struct clf_text_page *page, const char *prefix, const char *title,
                      const struct clf_view *view)
 {
-    char *rest =
-        clf_format(": %s: %s", view->event->name, clf_describe_weight(view, view->total).text);
-    int room = page->columns - clf_width_of(prefix) - clf_width_of(rest);
+    char *rest = clf_describe_view(view);
+    int room = page->columns - clf_width_of(prefix) - (int)strlen(": ") - clf_width_of(rest);
     char *fitted = clf_cut_middle(title, room > LEAST_TITLE_COLUMNS ? room : LEAST_TITLE_COLUMNS);
-    clf_put_sentence(page, "%s%s%s", prefix, fitted, rest);
+    clf_put_sentence(page, "%s%s: %s", prefix, fitted, rest);
     free(fitted);
     free(rest);
 }
@@ -68,13 +67,19 @@ void clf_put_note(struct clf_text_page *page, const char *note)
 
 void clf_put_notes(struct clf_text_page *page, const struct clf_notes *notes, size_t most)
 {
-    for (size_t i = 0, shown = 0; i < notes->count; i++) {
-        if (page->view->options->whole_notes)
+    size_t spare = most; /* lines for details, once every other note has one */
+    for (size_t i = 0; i < notes->count; i++)
+        spare -= spare > 0 && notes->captions[i] && !notes->is_detail[i];
+    size_t room[] = {most, spare};
+    for (size_t i = 0; i < notes->count; i++) {
+        if (page->view->options->whole_notes) {
             clf_put_note(page, notes->lines[i]);
-        else if (notes->captions[i] && shown++ < most)
+        } else if (notes->captions[i] && room[notes->is_detail[i]] > 0) {
+            room[notes->is_detail[i]]--;
             clf_put_note(page, notes->captions[i]);
-        else if (notes->captions[i])
+        } else if (notes->captions[i]) {
             page->has_cut_notes = true;
+        }
     }
 }
 

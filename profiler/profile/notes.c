@@ -20,6 +20,8 @@ __attribute__((format(printf, 2, 3))) static void add(struct clf_notes *notes, c
     va_start(arguments, format);
     notes->lines = clf_grow(notes->lines, notes->count, sizeof *notes->lines);
     notes->captions = clf_grow(notes->captions, notes->count, sizeof *notes->captions);
+    notes->is_detail = clf_grow(notes->is_detail, notes->count, sizeof *notes->is_detail);
+    notes->is_detail[notes->count] = false;
     notes->lines[notes->count] = clf_vformat(format, arguments);
     notes->captions[notes->count] = clf_format("%s", notes->lines[notes->count]);
     notes->count++;
@@ -159,6 +161,7 @@ static void note_cuts(struct clf_notes *notes, const struct clf_view *view)
         add(notes, "%.2f%% are cut because %s.", clf_view_percent(view, view->by_verdict[verdict]),
             text);
         weigh(notes, shows_stacks ? clf_view_percent(view, view->by_verdict[verdict]) : 0);
+        notes->is_detail[notes->count - 1] = true;
         free(text);
     }
 }
@@ -174,8 +177,8 @@ static void note_gap(struct clf_notes *notes, const struct clf_view *view, size_
         clf_format("%s%s%s", gap->problem, gap->advice ? "; " : "", gap->advice ? gap->advice : "");
     add(notes, "%.2f%% have frames without names in %s: %s%s%s.", percent, gap->object, cause,
         *places ? "; looked in " : "", places);
-    set_caption(notes,
-                clf_format("%.2f%% lack names in %s: %s.", percent, basename(gap->object), cause));
+    set_caption(notes, clf_format("%.2f%% have a nameless frame in %s: %s.", percent,
+                                  basename(gap->object), cause));
     weigh(notes, percent);
     free(cause);
     free(places);
@@ -200,7 +203,16 @@ static void note_gaps(struct clf_notes *notes, const struct clf_view *view)
     if (count > GAPS_SHOWN) {
         add(notes, "%zu more objects lack symbols; --format json lists them all.",
             count - GAPS_SHOWN);
-        weigh(notes, clf_view_percent(view, view->gaps[costliest[GAPS_SHOWN]]));
+        double percent = 0; /* many small gaps make a large one */
+        for (size_t i = GAPS_SHOWN; i < count; i++)
+            percent += clf_view_percent(view, view->gaps[costliest[i]]);
+        size_t named = 0;
+        while (named < GAPS_SHOWN &&
+               clf_view_percent(view, view->gaps[costliest[named]]) >= CLF_NOTABLE_PERCENT)
+            named++;
+        set_caption(notes, clf_format("%zu %sobjects lack symbols; --format json lists them all.",
+                                      count - named, named ? "more " : ""));
+        weigh(notes, percent);
     }
     free(costliest);
 }
@@ -300,6 +312,7 @@ void clf_notes_deinit(struct clf_notes *notes)
         free(notes->lines[--notes->count]);
         free(notes->captions[notes->count]);
     }
+    free(notes->is_detail);
     free(notes->captions);
     free(notes->lines);
 }

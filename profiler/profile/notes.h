@@ -9,6 +9,7 @@ struct clf_notes {
     /* Each in brief, for a terminal or a picture; or NULL if it concerns so few samples that it
      * should not change what a reader believes. */
     char **captions;
+    bool *is_detail; /* of an earlier note, and so the first to give way where room is short */
     size_t count;
 };
 

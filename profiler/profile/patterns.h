@@ -4,11 +4,19 @@
 #define CLF_PROFILE_PATTERNS_H
 
 #include "profile/rows.h"
+#include "profile/short_names.h"
+
+enum clf_reading {
+    CLF_AS_EXPRESSION,
+    CLF_AS_TEXT,
+    CLF_AS_CUT_NAME, /* a short name with cut marks, which would fit too many full names */
+};
 
 struct clf_matcher {
     const struct clf_patterns *patterns;
     struct clf_rows *rows;
-    bool *is_text; /* for each pattern */
+    enum clf_reading *readings; /* for each pattern */
+    struct clf_name *names;     /* for each frame, if a pattern has a cut mark; or NULL */
 };
 
 /* Sets the view's bad_pattern if it finds one. */

@@ -1,5 +1,7 @@
 #include "profile/phrase.h"
 
+#include "base/memory.h"
+
 #include "profile/events.h"
 
 #include <inttypes.h>
@@ -104,4 +106,12 @@ struct clf_phrase clf_describe_weight(const struct clf_view *view, struct clf_we
     return describe(view->unit, weight,
                     weight.period != weight.samples ||
                         !clf_only_counts_samples(view->unit, view->total));
+}
+
+char *clf_describe_view(const struct clf_view *view)
+{
+    struct clf_phrase total = clf_describe_weight(view, view->total);
+    return strcmp(view->event->name, "samples") == 0
+               ? clf_format("%s", total.text)
+               : clf_format("%s: %s", view->event->name, total.text);
 }

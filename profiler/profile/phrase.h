@@ -30,4 +30,8 @@ struct clf_phrase clf_describe_total(const char *unit, struct clf_weight total);
 /* The same for a part of the view's total. */
 struct clf_phrase clf_describe_weight(const struct clf_view *view, struct clf_weight weight);
 
+/* The view's event and total, as "cycles: 12 samples, 48,000 cycles". The event "samples" goes
+ * without saying. For the caller to free. */
+char *clf_describe_view(const struct clf_view *view);
+
 #endif

@@ -8,7 +8,7 @@
 
 #define NATIVE_FRAME_POINTERS "compile with -fno-omit-frame-pointer"
 #define NATIVE_CFI "compile with -fasynchronous-unwind-tables, or record with -g"
-#define NATIVE_NAMES "install its debug symbols, or record a build that is not stripped"
+#define NATIVE_NAMES "install its debug symbols, or record an unstripped build"
 #define BY_DWARF "record with --call-graph dwarf"
 #define BETTER_PYTHON                                                            \
     "a Python that keeps frame pointers (3.15 or later, or one configured with " \

@@ -183,6 +183,14 @@ TEST(whatever_is_shown_can_be_chosen)
                         "[no frames] 157000000\nclock_gettime 1000000\n");
 }
 
+TEST(a_cut_name_does_not_reach_into_hidden_details)
+{
+    output_of("printf '%s\\n' 'db::Log::flush(int) 1' 'db::run<db::Log>(db::flush) 2' >hidden");
+    assert_string_equal(output_of("clearfiber report hidden --format folded --ignore "
+                                  "'db::" CLF_CUT_MARK "Log" CLF_CUT_MARK "flush" CLF_CUT_MARK "'"),
+                        "db::run<db::Log>(db::flush) 2\n");
+}
+
 TEST(the_table_starts_on_the_first_screen)
 {
     char *text = on_terminal(80, "report events");
@@ -205,7 +213,7 @@ TEST(amounts_are_said_once_and_in_fitting_units)
     assert_contains(output_of("clearfiber report events --focus 'clock_gettime [vdso]'"),
                     "keep 1 of 2 samples");
     assert_contains(output_of("clearfiber report tower"),
-                    "201 samples\n\n   self samples    total");
+                    "tower: 201 samples\n\n   self samples    total");
     static const struct {
         const char *unit;
         uint64_t period;
@@ -272,6 +280,7 @@ int run_fitting_tests(void)
         cmocka_unit_test(text_fits_its_terminal),
         cmocka_unit_test(only_people_get_short_names),
         cmocka_unit_test(whatever_is_shown_can_be_chosen),
+        cmocka_unit_test(a_cut_name_does_not_reach_into_hidden_details),
         cmocka_unit_test(the_table_starts_on_the_first_screen),
         cmocka_unit_test(amounts_are_said_once_and_in_fitting_units),
         cmocka_unit_test(a_picture_opens_on_the_frames_that_matter),

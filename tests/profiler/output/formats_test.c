@@ -391,6 +391,35 @@ TEST(sources_may_lie_under_the_working_directory)
                     "  source\n");
 }
 
+TEST(many_small_gaps_get_a_note)
+{
+    static const char *const objects[] = {"/a", "/b", "/c", "/d", "/e", "/f", "/g", "/h"};
+    add_stack((struct clf_frame[]){{.symbol = "main"}}, 1,
+              (struct clf_stack){.samples = 1, .period = 968});
+    for (size_t i = 0; i < CLF_COUNT_OF(objects); i++) {
+        uint32_t frame = clf_profile_add_frame(&profile, &(struct clf_frame){.object = objects[i]});
+        clf_profile_add_stack(
+            &profile, &(struct clf_stack){.frames = &frame, .depth = 1, .samples = 1, .period = 4});
+        clf_profile_add_gap(&profile, &(struct clf_symbol_gap){objects[i], "stripped", "", NULL});
+    }
+    write_file(&formats[0]);
+    assert_contains(output_of("cat out.txt"), "  * 8 objects lack symbols");
+}
+
+TEST(the_causes_of_cuts_crowd_out_no_other_note)
+{
+    static const enum clf_stack_verdict causes[] = {
+        CLF_CUT_DEPTH_LIMIT, CLF_CUT_NO_OBJECT, CLF_CUT_NO_VDSO,  CLF_CUT_NO_USER_STACK,
+        CLF_CUT_OTHER_STACK, CLF_CUT_BAD_ROOT,  CLF_CUT_IN_THROW, CLF_CUT_NO_CFI};
+    for (size_t i = 0; i < CLF_COUNT_OF(causes); i++)
+        add_stack((struct clf_frame[]){{.symbol = "main"}}, 1,
+                  (struct clf_stack){.samples = 1, .period = 1, .verdict = causes[i]});
+    profile.lost = 100;
+    write_file(&formats[0]);
+    assert_contains(output_of("cat out.txt"), "lost 100 samples");
+    assert_string_equal(output_of("grep -c 'are cut because' out.txt"), "6\n");
+}
+
 TEST(people_are_told_where_symbols_were_sought_on_request)
 {
     add_stack((struct clf_frame[]){{.symbol = "main"}}, 1,
@@ -402,7 +431,7 @@ TEST(people_are_told_where_symbols_were_sought_on_request)
                         &(struct clf_symbol_gap){"/bin/bare", "stripped", "/one\n/two\n", NULL});
     for (size_t i = 0; i < CLF_COUNT_OF(formats); i++)
         write_file(&formats[i]);
-    assert_contains(output_of("cat out.txt"), "75.00% lack names in bare: stripped.\n");
+    assert_contains(output_of("cat out.txt"), "75.00% have a nameless frame in bare: stripped.\n");
     assert_contains(output_of("cat out.svg"), "bare: stripped.<");
     assert_contains(output_of("cat out.dot"), "bare: stripped.\"");
     const char *whole =
@@ -451,6 +480,8 @@ int run_format_tests(void)
         cmocka_unit_test_teardown(cut_stacks_show_their_share_and_cure, reset),
         cmocka_unit_test_teardown(each_call_line_has_its_share, reset),
         cmocka_unit_test_teardown(sources_may_lie_under_the_working_directory, reset),
+        cmocka_unit_test_teardown(many_small_gaps_get_a_note, reset),
+        cmocka_unit_test_teardown(the_causes_of_cuts_crowd_out_no_other_note, reset),
         cmocka_unit_test_teardown(people_are_told_where_symbols_were_sought_on_request, reset),
         cmocka_unit_test_teardown(a_note_on_few_samples_is_shown_only_on_request, reset),
         cmocka_unit_test_teardown(a_huge_name_can_be_drawn, reset),

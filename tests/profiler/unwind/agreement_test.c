@@ -265,6 +265,8 @@ TEST(a_demangled_name_is_not_the_c_librarys)
     expect_broken("fp", "roots cxx", "no_frame_pointers", "no_frame_pointers");
     /* A user names a root as it is printed. */
     check(0, "--root start_thread kept/fp.data");
+    check(0, "--root 'start_thread(...)' kept/fp.data");
+    check(1, "--root 'start_thread(long)' kept/fp.data");
     expect_first_root(
         shell("clearfiber report --format json --root start_thread kept/fp.data").json, NULL,
         "named");
