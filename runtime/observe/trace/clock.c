@@ -16,8 +16,11 @@ static void measure(struct clf_fast_clock *clock)
     uint64_t ticks = clock->base_ticks - clock->measured_from_ticks;
     if (elapsed < MEASUREMENT_NS)
         return;
-    /* Not in floating point, which would set the flags of whichever fiber is running. */
-    uint64_t rate = ticks ? (uint64_t)(((__uint128_t)elapsed << 32) / ticks) : 0;
+    /* Not in floating point, which would set the flags of whichever fiber is running. Nor in 128
+     * bits: that calls libgcc, which may have no landing pads for BTI. */
+    for (; elapsed > UINT32_MAX; elapsed /= 2)
+        ticks /= 2;
+    uint64_t rate = ticks ? ((uint64_t)elapsed << 32) / ticks : 0;
     uint64_t change = rate > clock->rate ? rate - clock->rate : clock->rate - rate;
     clock->is_steady = change < rate / RATE_TOLERANCE;
     clock->rate = rate;
