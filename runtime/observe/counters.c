@@ -3,36 +3,23 @@
 
 #include "base/options.h"
 
-enum {
-    TIMERS_VISITED_MAX = 1024 /* bounds how long a wheel's lock is held */
-};
-
-/* A timer stays in its wheel after its wait has ended, and a held worker's timers do not fire. To
- * count either would slow every wait, so the first timers are looked at instead. */
-struct timer_count {
-    int64_t now;
-    int64_t in_use, overdue;
-};
-
-static void look_at_timer(const struct clf_timer *timer, void *context)
+/* The fiber of an overdue timer may have been woken by something else, and is then not parked. */
+static void count_if_parked(const struct clf_timer *timer, void *count)
 {
-    struct timer_count *count = context;
     const clf_fiber *fiber = (const void *)((const char *)timer - offsetof(clf_fiber, timer));
-    int64_t due = CLF_PEEK(timer->due);
-    if (due == 0 || !(CLF_PEEK(fiber->task.state) & CLF_ARMED))
-        count->in_use--;
-    else if (due < count->now)
-        count->overdue++;
+    *(int64_t *)count += CLF_PEEK(fiber->task.state) & CLF_ARMED;
 }
 
-static void count_timers(struct clf_timers *timers, struct timer_count *count)
+/* The fibers that are still parked only because their worker has yet to fire their timers. */
+static int64_t count_overdue(struct clf_timers *timers, int64_t now)
 {
-    if (!CLF_PEEK(timers->count))
-        return;
+    int64_t count = 0;
+    if (!CLF_PEEK(timers->enabled))
+        return 0;
     clf__lock(&timers->lock);
-    count->in_use += (int64_t)CLF_PEEK(timers->count);
-    clf__timers_visit_first(timers, TIMERS_VISITED_MAX, look_at_timer, count);
+    clf__timers_visit_overdue(timers, now, count_if_parked, &count);
     clf__unlock(&timers->lock);
+    return count;
 }
 
 static void count_fibers(struct clf_worker *worker, int64_t now, clf_counters *counters)
@@ -45,11 +32,9 @@ static void count_fibers(struct clf_worker *worker, int64_t now, clf_counters *c
     int64_t fibers = (int64_t)(counters->spawned - counters->ended) + own->gained + remote->gained;
     counters->running = worker->running && __atomic_load_n(worker->running, __ATOMIC_RELAXED);
 
-    struct timer_count timers = {.now = now};
-    count_timers(&worker->timers, &timers);
-    count_timers(&worker->migratable_timers, &timers);
-    counters->timers = (uint64_t)clf__min(timers.in_use, parked);
-    parked = clf__max(parked - timers.overdue, 0);
+    counters->timers = worker->timers.enabled + worker->migratable_timers.enabled;
+    parked -= count_overdue(&worker->timers, now) + count_overdue(&worker->migratable_timers, now);
+    parked = clf__max(parked, 0);
     counters->parked = (uint64_t)parked;
     counters->runnable = (uint64_t)clf__max(fibers - parked - (int64_t)counters->running, 0);
 }

@@ -51,6 +51,8 @@ CLF_USES_THREAD_LOCALS static void validate(const struct clf_timers *timers)
     }
     CLF_INVARIANT(!any_occupied == !CLF_PEEK(timers->count), WHEEL,
                   "the count and the slots disagree on whether it is empty");
+    CLF_INVARIANT(CLF_PEEK(timers->enabled) <= CLF_PEEK(timers->count), WHEEL,
+                  "more timers are enabled than it has");
     if (!clf__walk_is_due(&debt))
         return;
     for (unsigned level = 0; level < CLF_WHEEL_LEVELS; level++)
@@ -82,13 +84,14 @@ void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t
     timer->tick = tick > timers->now ? tick : timers->now + 1;
     insert(timers, timer);
     CLF_POKE(timers->count, CLF_PEEK(timers->count) + 1);
+    CLF_POKE(timers->enabled, CLF_PEEK(timers->enabled) + 1);
     CLF_VALIDATE(validate(timers));
 }
 
 void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer)
 {
     CLF_VALIDATE(validate(timers));
-    clf__timer_disable(timer);
+    clf__timer_disable(timers, timer);
     if (timer->tick == 0)
         return;
     struct position position = position_of(timers, timer->tick);
@@ -101,16 +104,18 @@ void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer)
     CLF_VALIDATE(validate(timers));
 }
 
+static uint64_t start_of(const struct clf_timers *timers, unsigned level, unsigned slot)
+{
+    uint64_t higher_digits = timers->now >> (level + 1) * DIGIT_BITS << DIGIT_BITS;
+    return (higher_digits | slot) << level * DIGIT_BITS;
+}
+
 /* The tick at which the first occupied slot begins. A lower level's slots all begin earlier. */
 static uint64_t next_event(const struct clf_timers *timers)
 {
-    for (unsigned level = 0; level < CLF_WHEEL_LEVELS; level++) {
-        if (timers->occupied[level]) {
-            uint64_t higher_digits = timers->now >> (level + 1) * DIGIT_BITS << DIGIT_BITS;
-            unsigned slot = (unsigned)__builtin_ctzl(timers->occupied[level]);
-            return (higher_digits | slot) << level * DIGIT_BITS;
-        }
-    }
+    for (unsigned level = 0; level < CLF_WHEEL_LEVELS; level++)
+        if (timers->occupied[level])
+            return start_of(timers, level, (unsigned)__builtin_ctzl(timers->occupied[level]));
     return NO_EVENT;
 }
 
@@ -121,15 +126,24 @@ int64_t clf__timers_next(const struct clf_timers *timers)
     return tick > CLF_NEVER >> CLF_TICK_SHIFT ? CLF_NEVER : (int64_t)(tick << CLF_TICK_SHIFT);
 }
 
-void clf__timers_visit_first(const struct clf_timers *timers, size_t limit,
-                             void (*visit)(const struct clf_timer *timer, void *context),
-                             void *context)
+void clf__timers_visit_overdue(const struct clf_timers *timers, int64_t instant,
+                               void (*visit)(const struct clf_timer *timer, void *context),
+                               void *context)
 {
+    /* A timer that was overdue when it was added is at the tick after `now`. */
+    uint64_t last = clf__tick_of(instant) > timers->now ? clf__tick_of(instant) : timers->now + 1;
     for (unsigned level = 0; level < CLF_WHEEL_LEVELS; level++) {
-        for (uint64_t left = timers->occupied[level]; left && limit > 0; left &= left - 1) {
-            struct clf_link *link = timers->slots[level][__builtin_ctzl(left)].first;
-            for (; link && limit > 0; link = link->next, limit--)
-                visit(CLF_CONTAINER(link, struct clf_timer, link), context);
+        for (uint64_t left = timers->occupied[level]; left; left &= left - 1) {
+            unsigned slot = (unsigned)__builtin_ctzl(left);
+            if (start_of(timers, level, slot) > last)
+                return;
+            for (struct clf_link *link = timers->slots[level][slot].first; link;
+                 link = link->next) {
+                const struct clf_timer *timer = CLF_CONTAINER(link, struct clf_timer, link);
+                int64_t due = CLF_PEEK(timer->due);
+                if (due != 0 && due < instant)
+                    visit(timer, context);
+            }
         }
     }
 }
@@ -155,6 +169,7 @@ void clf__timers_advance(struct clf_timers *timers, int64_t instant, struct clf_
                 insert(timers, timer);
             } else {
                 mark_removed(timers, timer);
+                CLF_POKE(timers->enabled, CLF_PEEK(timers->enabled) - 1);
                 clf__list_append(fired, &timer->link);
             }
         }

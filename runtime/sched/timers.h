@@ -34,31 +34,39 @@ static inline uint64_t clf__tick_of(int64_t instant)
     return (((uint64_t)instant - 1) >> CLF_TICK_SHIFT) + 1;
 }
 
-/* These two need no lock, but only the thread that advances the wheel may call them. This one
- * returns false, having changed nothing, unless the wheel will reach the timer by `instant`. */
-static inline bool clf__timer_postpone(struct clf_timer *timer, int64_t instant)
-{
-    if (timer->tick - 1 >= clf__tick_of(instant))
-        return false;
-    CLF_POKE(timer->due, instant);
-    return true;
-}
-
-static inline void clf__timer_disable(struct clf_timer *timer)
-{
-    CLF_POKE(timer->due, 0);
-}
-
-/* A zeroed wheel is empty. Callers hold `lock` for everything but reading `count`. The lock is
+/* A zeroed wheel is empty. Callers hold `lock` for everything but reading the counts. The lock is
  * for the wheel of migratable fibers: each removes its timer from whichever thread it wakes on, and
  * any worker may advance it. */
 struct clf_timers {
-    _Atomic size_t count; /* disabled timers included */
+    _Atomic size_t count;   /* disabled timers included */
+    _Atomic size_t enabled; /* those that are not disabled */
     struct clf_lock lock;
     uint64_t now;                        /* in ticks */
     uint64_t occupied[CLF_WHEEL_LEVELS]; /* a bit for each slot that has timers */
     struct clf_list slots[CLF_WHEEL_LEVELS][CLF_WHEEL_SLOTS];
 };
+
+/* These two need no lock, but only the thread that advances the wheel may call them. This one
+ * enables a timer that is disabled. It returns false, having changed nothing, unless the wheel will
+ * reach the timer by `instant`. */
+static inline bool clf__timer_postpone(struct clf_timers *timers, struct clf_timer *timer,
+                                       int64_t instant)
+{
+    if (timer->tick - 1 >= clf__tick_of(instant))
+        return false;
+    CLF_POKE(timer->due, instant);
+    CLF_POKE(timers->enabled, CLF_PEEK(timers->enabled) + 1);
+    return true;
+}
+
+static inline void clf__timer_disable(struct clf_timers *timers, struct clf_timer *timer)
+{
+    if (CLF_PEEK(timer->due) == 0)
+        return;
+    CLF_POKE(timer->due, 0);
+    if (timer->tick != 0) /* it has not fired */
+        CLF_POKE(timers->enabled, CLF_PEEK(timers->enabled) - 1);
+}
 
 /* Every `instant` is in nanoseconds of the monotonic clock. This one must be above 0. */
 void clf__timers_add(struct clf_timers *timers, struct clf_timer *timer, int64_t instant);
@@ -69,10 +77,11 @@ void clf__timers_remove(struct clf_timers *timers, struct clf_timer *timer);
 /* When the wheel next needs advancing, or CLF_NEVER. No timer is due before then. */
 int64_t clf__timers_next(const struct clf_timers *timers);
 
-/* Calls `visit` for the `limit` timers that the wheel will reach first, disabled ones included. */
-void clf__timers_visit_first(const struct clf_timers *timers, size_t limit,
-                             void (*visit)(const struct clf_timer *timer, void *context),
-                             void *context);
+/* Calls `visit` for each timer that was due before `instant`, and has yet to fire. It looks only at
+ * the slots that the wheel is late for, and at the next tick's. */
+void clf__timers_visit_overdue(const struct clf_timers *timers, int64_t instant,
+                               void (*visit)(const struct clf_timer *timer, void *context),
+                               void *context);
 
 /* Moves the timers that are due at `instant` to `fired`, earliest first. */
 void clf__timers_advance(struct clf_timers *timers, int64_t instant, struct clf_list *fired);

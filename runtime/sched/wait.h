@@ -55,11 +55,12 @@ CLF_SWITCHES int clf__park(struct clf_task *self, clf_deadline deadline)
         return clf__park_in_general(self, deadline);
     clf_fiber *fiber = clf__fiber_of(self);
     if (deadline.nanoseconds != CLF_NEVER &&
-        CLF_UNLIKELY(!clf__timer_postpone(&fiber->timer, deadline.nanoseconds)))
+        CLF_UNLIKELY(
+            !clf__timer_postpone(&self->worker->timers, &fiber->timer, deadline.nanoseconds)))
         clf__fiber_set_timer(fiber, deadline.nanoseconds);
     clf__leave_parked(fiber, true);
     self = clf__running_task();
-    clf__timer_disable(&clf__fiber_of(self)->timer);
+    clf__timer_disable(&self->worker->timers, &clf__fiber_of(self)->timer);
     CLF_VALIDATE(clf__task_validate_resumed(self));
     return clf__task_result(self);
 }

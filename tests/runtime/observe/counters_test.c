@@ -52,6 +52,41 @@ FIBER_TEST_ON(an_overdue_sleeper_is_runnable, 1)
     join(fiber);
 }
 
+enum {
+    CROWD = 1100
+};
+
+static void *pass_gate(void *gate)
+{
+    REQUIRE(clf_semaphore_acquire(gate, clf_after(3600 * CLF_SECOND)) == 0);
+    return await_cancel(NULL);
+}
+
+static void require_crowd_parked_with(uint64_t timers)
+{
+    while (read_counters(NULL).runnable > 0)
+        clf_yield();
+    clf_counters now = read_counters(NULL);
+    REQUIRE(now.parked == CROWD && now.timers == timers);
+}
+
+/* A pinned fiber's timer stays in the wheel after its wait, and must not be counted there. */
+FIBER_TEST_ON(timers_are_exact_in_a_crowd, 1)
+{
+    clf_group group = {0};
+    clf_semaphore gate = {0};
+    for (unsigned i = 0; i < CROWD; i++)
+        spawn_into(&group, pass_gate, &gate, i % 100 ? 0 : CLF_SPAWN_MIGRATABLE);
+    for (unsigned left = CROWD; left > 0; left -= CROWD / 2) {
+        require_crowd_parked_with(left);
+        for (unsigned i = 0; i < CROWD / 2; i++)
+            clf_semaphore_release(&gate);
+    }
+    require_crowd_parked_with(0);
+    clf_group_cancel(&group);
+    join_group(&group);
+}
+
 FIBER_TEST_ON(a_steal_and_a_sleep_are_counted, 2)
 {
     while (read_counters(NULL).sleeps == 0)
@@ -69,8 +104,9 @@ TEST(runtimes_are_counted_apart)
     clf_counters counters;
     assert_int_equal(clf_counters_read(NULL, &counters), -ESRCH);
     clf_runtime *busy = start(1);
-    clf_fiber *fiber = once_parked(spawn(await_cancel, NULL));
-    assert_int_equal(read_counters(NULL).parked, 1);
+    clf_fiber *fiber = spawn(await_cancel, NULL);
+    while (read_counters(NULL).parked != 1) /* which comes just after it has a reason to wait */
+        sched_yield();
     clf_runtime *idle = start(2);
     assert_int_equal(clf_counters_read(NULL, &counters), -ESRCH);
     assert_int_equal(clf_counters_read(idle, NULL), -EINVAL);
@@ -319,6 +355,7 @@ int run_counters_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fiber_is_counted_in_its_state),
         cmocka_unit_test(an_overdue_sleeper_is_runnable),
+        cmocka_unit_test(timers_are_exact_in_a_crowd),
         cmocka_unit_test(a_steal_and_a_sleep_are_counted),
         cmocka_unit_test(runtimes_are_counted_apart),
         cmocka_unit_test(a_held_worker_shows_its_queue_and_a_sleeping_one_no_work),

@@ -59,6 +59,7 @@ static void check(int64_t now)
             earliest = entry->due;
     }
     assert_int_equal(wheel.count, pending);
+    assert_int_equal(wheel.enabled, pending);
     assert_true(now < next && next <= earliest);
     assert_true((next == CLF_NEVER) == (pending == 0));
 }
@@ -107,23 +108,27 @@ TEST(a_timer_can_be_put_off_and_not_brought_forward)
 {
     struct entry *entry = entries;
     reset();
-    assert_false(clf__timer_postpone(&entry->timer, 100 * TICK)); /* it is not in the wheel */
+    assert_false(
+        clf__timer_postpone(&wheel, &entry->timer, 100 * TICK)); /* it is not in the wheel */
     add(entry, 100 * TICK, 0);
-    assert_false(clf__timer_postpone(&entry->timer, 99 * TICK));
-    assert_int_equal(entry->timer.due, 100 * TICK);
-    assert_true(clf__timer_postpone(&entry->timer, 9000 * TICK));
-    assert_true(clf__timer_postpone(&entry->timer, 5000 * TICK)); /* the wheel has not moved it */
+    clf__timer_disable(&wheel, &entry->timer);
+    assert_false(clf__timer_postpone(&wheel, &entry->timer, 99 * TICK));
+    assert_int_equal(entry->timer.due, 0);
+    assert_true(clf__timer_postpone(&wheel, &entry->timer, 9000 * TICK));
+    clf__timer_disable(&wheel, &entry->timer);
+    assert_true(
+        clf__timer_postpone(&wheel, &entry->timer, 5000 * TICK)); /* the wheel has not moved it */
     entry->due = 5000 * TICK;
     assert_int_equal(advance(5000 * TICK - 1), 0);
     assert_int_equal(advance(5000 * TICK), 1);
-    assert_false(clf__timer_postpone(&entry->timer, 6000 * TICK));
+    assert_false(clf__timer_postpone(&wheel, &entry->timer, 6000 * TICK));
 }
 
 TEST(a_disabled_timer_is_dropped_when_the_wheel_reaches_it)
 {
     reset();
     add(entries, 100 * TICK, 0);
-    clf__timer_disable(&entries->timer);
+    clf__timer_disable(&wheel, &entries->timer);
     assert_int_equal(wheel.count, 1);
     assert_int_equal(advance(100 * TICK), 0);
     assert_int_equal(wheel.count, 0);
@@ -133,7 +138,7 @@ TEST(a_disabled_timer_is_dropped_when_the_wheel_reaches_it)
 /* As a fiber's waits use its timer. Returns whether it could stay where it was. */
 static bool set_lazily(struct entry *entry, int64_t instant, int64_t now)
 {
-    if (!clf__timer_postpone(&entry->timer, instant)) {
+    if (!clf__timer_postpone(&wheel, &entry->timer, instant)) {
         clf__timers_remove(&wheel, &entry->timer);
         add(entry, instant, now);
         return false;
@@ -141,6 +146,24 @@ static bool set_lazily(struct entry *entry, int64_t instant, int64_t now)
     entry->pending = true;
     entry->due = ((instant - 1) / TICK + 1) * TICK;
     return true;
+}
+
+static void count_visit(const struct clf_timer *timer, void *count)
+{
+    *(size_t *)count += timer != NULL;
+}
+
+/* As a reader of counters finds the wheel at `instant`, if it has not been advanced meanwhile. */
+static void check_counts(int64_t instant)
+{
+    size_t pending = 0, overdue = 0, visited = 0;
+    for (const struct entry *entry = entries; entry < entries + TIMERS; entry++) {
+        pending += entry->pending;
+        overdue += entry->pending && entry->timer.due < instant;
+    }
+    clf__timers_visit_overdue(&wheel, instant, count_visit, &visited);
+    assert_int_equal(wheel.enabled, pending);
+    assert_int_equal(visited, overdue);
 }
 
 TEST(postponed_timers_fire_at_their_last_instant_and_disabled_ones_never)
@@ -158,7 +181,7 @@ TEST(postponed_timers_fire_at_their_last_instant_and_disabled_ones_never)
                 now += random_span(&seed, bits - 6);
                 fired += advance(now);
             } else if (entry->pending) {
-                clf__timer_disable(&entry->timer);
+                clf__timer_disable(&wheel, &entry->timer);
                 entry->pending = false;
             } else {
                 postponed += set_lazily(entry, now + random_span(&seed, bits), now);
@@ -166,6 +189,8 @@ TEST(postponed_timers_fire_at_their_last_instant_and_disabled_ones_never)
             int64_t next = clf__timers_next(&wheel);
             for (entry = entries; entry < entries + TIMERS; entry++)
                 assert_true(!entry->pending || (now < entry->due && next <= entry->due));
+            if (step % 8 == 0)
+                check_counts(now + random_span(&seed, bits));
         }
         fired += advance(now + (INT64_C(2) << bits));
         assert_int_equal(wheel.count, 0);
