@@ -195,6 +195,7 @@ static void *plant_delays(void *argument)
     REQUIRE(is_within(count_of(&counters), count_of(&truth), count_of(&truth) / 12));
     REQUIRE(is_within(counters.delay_sum_us, truth.delay_sum_us, truth.delay_sum_us / 8));
     clf_group_cancel(&group);
+    join_group(&group); /* it lives on this stack */
     return NULL;
 }
 
