@@ -90,8 +90,10 @@ static inline void clf__task_end_wait(struct clf_task *task, struct clf_worker *
 }
 
 /* Wakes a task that the caller has claimed; NULL is ignored. `here` is the calling thread's worker,
- * or NULL. A fiber goes first if a deeper, nested fiber wakes it: see trees.h. */
-static inline void clf__wake(struct clf_task *task, struct clf_worker *here)
+ * or NULL. A fiber goes first if a deeper, nested fiber wakes it: see trees.h. Left to itself, gcc
+ * makes this a call in a channel's fast path, which costs a message about 2%. */
+static inline __attribute__((always_inline)) void clf__wake(struct clf_task *task,
+                                                            struct clf_worker *here)
 {
     if (!task)
         return;
