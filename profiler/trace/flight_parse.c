@@ -29,6 +29,7 @@ struct parser {
     uint32_t *function_places; /* by index in `functions` */
     /* From the file's numbers to the flight's indexes. One that the file does not define has 0. */
     uint32_t place_indexes[NUMBERS], label_indexes[NUMBERS];
+    size_t glimpses;    /* the index of their strand, plus one */
     uint64_t placeless; /* events that should have had a place */
 };
 
@@ -255,6 +256,34 @@ static struct clf_flight_strand *strand_of(struct parser *parser, struct clf_fli
     return add_strand(parser, thread); /* it has been in this turn since the recorder came on */
 }
 
+static struct clf_flight_event stall_of(struct parser *parser,
+                                        const struct clf_flight_sighting *seen, int64_t time)
+{
+    return (struct clf_flight_event){
+        .time = time,
+        .fiber = seen->fiber,
+        .label = parser->label_indexes[seen->label],
+        .place = seen->stack.frames[0] ? add_place(parser, &seen->stack) : 0,
+        .kind = CLF_FLIGHT_STALL,
+        .detail = (uint8_t)seen->activity};
+}
+
+/* These get a strand of their own, from which the merge takes each to its turn. */
+static bool add_glimpse(struct parser *parser, const struct clf_flight_sighting *seen)
+{
+    if (!parser->glimpses) {
+        add_strand(parser, (struct clf_flight_thread){0});
+        parser->glimpses = parser->flight->ring_count;
+    }
+    struct clf_flight_strand *strand = &parser->strands[parser->glimpses - 1];
+    if (!is_time(seen->time) ||
+        (strand->count && seen->time < strand->events[strand->count - 1].time))
+        return false;
+    clf_strand_reserve(strand, 1);
+    strand->events[strand->count++] = stall_of(parser, seen, seen->time);
+    return true;
+}
+
 static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
                           struct clf_cursor *body)
 {
@@ -262,8 +291,11 @@ static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
     if (chunk.type != CLF_CHUNK_SIGHTING)
         return true;
     if (!read_struct(body, &seen, sizeof seen) || seen.label >= NUMBERS || !is_time(seen.cpu) ||
-        seen.activity >= CLF_FLIGHT_ACTIVITIES || parser->flight->ring_count >= RINGS_MAX)
+        !seen.thread.runtime || seen.activity >= CLF_FLIGHT_ACTIVITIES ||
+        parser->flight->ring_count >= RINGS_MAX)
         return false;
+    if (seen.time)
+        return add_glimpse(parser, &seen);
     struct clf_flight_strand *strand = strand_of(parser, seen.thread);
     const struct clf_flight_event *last = clf_strand_turn_event(strand, true);
     uint32_t label = parser->label_indexes[seen.label];
@@ -276,13 +308,7 @@ static bool read_sighting(struct parser *parser, struct clf_flight_chunk chunk,
                                place_of_function(parser, seen.function));
     clf_strand_reserve(strand, 2);
     int64_t until = parser->flight->until;
-    strand->events[strand->count++] = (struct clf_flight_event){
-        .time = until,
-        .fiber = seen.fiber,
-        .label = label,
-        .place = seen.stack.frames[0] ? add_place(parser, &seen.stack) : 0,
-        .kind = CLF_FLIGHT_STALL,
-        .detail = (uint8_t)seen.activity};
+    strand->events[strand->count++] = stall_of(parser, &seen, until);
     if (seen.cpu) {
         strand->events[strand->count] =
             (struct clf_flight_event){.time = until, .kind = CLF_FLIGHT_USAGE};

@@ -35,6 +35,8 @@ struct reading {
     size_t size, capacity;
     struct long_turn *turns;
     size_t turn_count;
+    struct long_turn *earlier; /* those that were going on at the look before */
+    size_t earlier_count;
 };
 
 static void append(void *context, const void *bytes, size_t size)
@@ -127,6 +129,7 @@ static void find_long_turns(struct reading *reading, int64_t now)
 {
     struct clf_census *census = &reading->dump.census;
     census->sp_of_thread = unknown_sp;
+    census->worker_count = 0;
     clf__census_read_workers(census);
     for (size_t i = 0; i < census->worker_count; i++) {
         const struct clf_census_worker *worker = &census->workers[i];
@@ -143,7 +146,8 @@ struct copying {
     struct reading *reading;
     const struct long_turn *turn;
     struct clf_stacks *stacks;
-    uint32_t fiber; /* its index in the census, if its stack was copied */
+    uint32_t fiber;      /* its index in the census, if its stack was copied */
+    size_t first_thread; /* those before it have the registers of an earlier look */
 };
 
 static void copy_stack(void *argument)
@@ -152,13 +156,14 @@ static void copy_stack(void *argument)
     struct clf_dump *dump = &copying->reading->dump;
     const struct long_turn *turn = copying->turn;
     struct clf_census_task fiber;
-    for (size_t i = 0; i < dump->target.thread_count; i++) {
+    for (size_t i = copying->first_thread; i < dump->target.thread_count; i++) {
         if (dump->target.threads[i].own_tid != turn->worker.tid ||
             !clf__census_read_task(&dump->census, turn->worker.running, &fiber))
             continue;
         uint32_t index = clf__census_add(&dump->census, &fiber);
         if (index == CLF_NO_INDEX)
             clf_out_of_memory();
+        dump->census.tasks[index] = fiber; /* its record may have served another since */
         clf_stacks_copy(copying->stacks, index, &dump->target.threads[i]);
         /* A stack from any later turn would blame the wrong code. */
         if (goes_on(copying->reading, turn))
@@ -171,7 +176,8 @@ static void copy_stack(void *argument)
 static void take_stack(struct reading *reading, struct long_turn *turn)
 {
     struct clf_dump *dump = &reading->dump;
-    struct copying copying = {reading, turn, clf_stacks_create(dump), CLF_NO_INDEX};
+    struct copying copying = {reading, turn, clf_stacks_create(dump), CLF_NO_INDEX,
+                              dump->target.pid ? dump->target.thread_count : 0};
     struct clf_error error = {0};
     if (!dump->target.pid) {
         copy_stack(&copying);
@@ -249,6 +255,7 @@ static void destroy(struct reading *reading)
     clf_dump_deinit(&reading->dump);
     free(reading->bytes);
     free(reading->turns);
+    free(reading->earlier);
     free(reading);
 }
 
@@ -280,6 +287,35 @@ static bool is_still_on(const struct reading *reading)
            state.session == reading->state.session && state.pid == reading->state.pid;
 }
 
+static bool was_glimpsed(const struct reading *reading, const struct long_turn *turn)
+{
+    for (size_t i = 0; i < reading->earlier_count; i++)
+        if (reading->earlier[i].is_stuck && reading->earlier[i].switches == turn->switches &&
+            reading->earlier[i].worker.address == turn->worker.address)
+            return true;
+    return false;
+}
+
+/* Takes the stack of each long turn once, since nothing else says where it spent its time. */
+static void glimpse_long_turns(struct reading *reading, int64_t offset)
+{
+    find_long_turns(reading, clf__read_clock(CLOCK_MONOTONIC) + offset);
+    int64_t now = clf__read_clock(CLOCK_MONOTONIC) + offset;
+    for (size_t i = 0; i < reading->turn_count; i++) {
+        struct long_turn *turn = &reading->turns[i];
+        if (!turn->is_stuck || was_glimpsed(reading, turn) || !goes_on(reading, turn))
+            continue;
+        take_stack(reading, turn);
+        turn->sighting.time = now;
+        clf__flight_export_sighting(&reading->export, &turn->sighting);
+    }
+    free(reading->earlier);
+    reading->earlier = reading->turns;
+    reading->earlier_count = reading->turn_count;
+    reading->turns = NULL;
+    reading->turn_count = 0;
+}
+
 /* Empties the rings again and again, so that it may last longer than they hold. `offset` leads from
  * our clock to the process's. Returns the time up to which it has the events. */
 static int64_t watch(struct reading *reading, int64_t duration, int64_t offset)
@@ -303,6 +339,7 @@ static int64_t watch(struct reading *reading, int64_t duration, int64_t offset)
             break;
         }
         until = now;
+        glimpse_long_turns(reading, offset);
         if (reading->size > WATCHED_BYTES_MAX) {
             clf_profile_warn(profile, "stopped watching after %.2f s, at %zu MiB of events",
                              (double)(until - from) / CLF_SECOND, reading->size >> 20);

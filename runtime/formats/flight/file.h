@@ -44,6 +44,7 @@ struct clf_flight_records_chunk {
 /* A turn that was going on. */
 struct clf_flight_sighting {
     struct clf_flight_thread thread;
+    int64_t time; /* if it was seen on the way, and may have ended; or 0, at the end */
     uint64_t fiber, function;
     int64_t cpu; /* with `switches`, as in a USAGE record; or 0 if they are unknown */
     uint64_t switches;

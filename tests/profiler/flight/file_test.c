@@ -168,6 +168,28 @@ TEST(a_turn_without_a_beginning_is_given_one)
     assert_int_equal(flight.whole_from, 300);
 }
 
+static void put_glimpse(int64_t time)
+{
+    put_chunk(
+        CLF_CHUNK_SIGHTING, 0,
+        &(struct clf_flight_sighting){.thread = {0x5000, 0, 0, 100}, .time = time, .fiber = 1},
+        sizeof(struct clf_flight_sighting), 0);
+}
+
+TEST(a_glimpse_joins_its_turn_unless_that_had_ended)
+{
+    begin_file();
+    put_ring(0, 0, RECORDS(AT(20, 1, RUN), AT(90, 1, YIELD)));
+    put_glimpse(50);
+    put_glimpse(95);
+    assert_string_equal(story(), "run1@20/0 stall1@50/0 yield1@90/0 ");
+    begin_file();
+    put_glimpse(95);
+    put_glimpse(50);
+    end_file();
+    expect_refused(size, "damaged");
+}
+
 TEST(nothing_is_kept_from_before_a_gap)
 {
     begin_file();
@@ -292,6 +314,7 @@ int main(void)
         cmocka_unit_test(an_early_wake_comes_after_its_park),
         cmocka_unit_test(a_cause_precedes_its_run_though_clocks_differ),
         cmocka_unit_test(a_turn_without_a_beginning_is_given_one),
+        cmocka_unit_test(a_glimpse_joins_its_turn_unless_that_had_ended),
         cmocka_unit_test(nothing_is_kept_from_before_a_gap),
         cmocka_unit_test(what_the_writer_reaches_during_a_copy_is_dropped),
         cmocka_unit_test(every_cut_and_every_changed_byte_is_noticed),
