@@ -192,7 +192,9 @@ static void write_delays(struct page *page)
                 clock_time(page, delay->stretch.first->start),
                 page->trace->history.lives[delay->stretch.fiber].id);
         end_row(page, SAY("%s%s", work_of(page, &delay->stretch),
-                          delay->stretch.is_request ? "" : ", outside any request"));
+                          delay->stretch.is_request     ? ""
+                          : delay->stretch.is_handed_on ? ", for a request that was handed on"
+                                                        : ", outside any request"));
     }
     write_rest(page, findings->delay_count);
     if (has_bounds)

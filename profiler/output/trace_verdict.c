@@ -12,11 +12,6 @@ enum {
     STEPS_TOLD = 3,
 };
 
-static const struct clf_step *last_step(const struct clf_share *share)
-{
-    return &share->steps[share->step_count - 1];
-}
-
 static const char *fiber_in(struct clf_words *words, const struct clf_step *step)
 {
     return clf_words_fiber(words, step->fiber, step->span->event->label);
@@ -137,7 +132,8 @@ static void judge_turn(struct clf_words *words, const struct clf_trace_finding *
         verdict->title = "Blocking call";
         how = hold->blocked > length / 10 * 9
                   ? ", blocked in the kernel"
-                  : SAY(", blocked in the kernel for %s", clf_words_time(words, hold->blocked));
+                  : SAY(", blocked in the kernel for %s%s", hold->unexplained ? "at least " : "",
+                        clf_words_time(words, hold->blocked));
     } else if (hold->is_measured) {
         how = ", off the CPU; whether it blocked or the OS preempted it is unknown";
     }
@@ -147,6 +143,24 @@ static void judge_turn(struct clf_words *words, const struct clf_trace_finding *
         hold->is_going_on ? "has held" : "held", clf_words_worker(words, hold->worker),
         clf_words_time(words, length), hold->is_going_on ? " so far" : "", how);
     verdict->where = locate_turn(words, hold);
+}
+
+static void judge_batch(struct clf_words *words, const struct clf_trace_finding *finding,
+                        struct clf_verdict *verdict)
+{
+    const struct clf_hold *hold = finding->share.hold;
+    const struct clf_crowd *crowd = &finding->crowd;
+    bool is_uneven = finding->cause.kind == CLF_CULPRIT_UNEVEN;
+    verdict->title = is_uneven ? "Uneven load" : "Overload";
+    verdict->what =
+        SAY("%s did many short jobs in one turn of %s%s", clf_words_worker(words, hold->worker),
+            clf_words_time(words, hold->end - hold->start),
+            is_uneven ? SAY(", while %s was %.0f%% idle", clf_words_worker(words, crowd->idlest),
+                            100 * (1 - crowd->idlest_load))
+                      : "");
+    verdict->where =
+        SAY("%s never yielded: %s", clf_words_work(words, hold->label, finding->share.cause.entry),
+            locate_turn(words, hold));
 }
 
 static void judge_queue(struct clf_words *words, const struct clf_trace_finding *finding,
@@ -177,7 +191,7 @@ static const struct clf_step *first_lock_step(const struct clf_words *words,
                                               const struct clf_share *share)
 {
     const struct clf_step *step = share->steps;
-    for (; step < last_step(share); step++) {
+    for (; step < clf_last_step(share); step++) {
         enum clf_wait_class class = clf_wait_class_of(&words->trace->roles, step->span);
         if (step->span->state == CLF_SPAN_PARKED &&
             (class == CLF_WAITS_FOR_LOCK || class == CLF_WAITS_FOR_PERMIT))
@@ -191,7 +205,7 @@ static void judge_lock(struct clf_words *words, const struct clf_trace_finding *
                        struct clf_verdict *verdict)
 {
     const struct clf_share *share = &finding->share;
-    const struct clf_step *waiter = first_lock_step(words, share), *root = last_step(share);
+    const struct clf_step *waiter = first_lock_step(words, share), *root = clf_last_step(share);
     const char *time = clf_words_time(words, share->time), *did;
     switch (finding->cause.kind) {
     case CLF_CULPRIT_WAIT:
@@ -216,6 +230,16 @@ static void judge_lock(struct clf_words *words, const struct clf_trace_finding *
                                     clf_words_count(words, finding->handovers, "holder"))
                               : SAY("%s was not released", lock);
     verdict->what = SAY("%s%s", verdict->what, added_by_os(words, share->descheduled, share->time));
+    /* Permits are there to be held over such calls, so one that is slow by itself is the cause. */
+    if (finding->cause.kind == CLF_CULPRIT_WAIT &&
+        finding->cause.awaited == CLF_FLIGHT_AWAITS_CONNECTED &&
+        clf_wait_class_of(&words->trace->roles, waiter->span) == CLF_WAITS_FOR_PERMIT &&
+        root->span[1].start - root->span->start >= words->trace->threshold) {
+        verdict->title = "Slow back end";
+        verdict->what = SAY("calls such as one of %s used up %s",
+                            clf_words_time(words, root->span[1].start - root->span->start), lock);
+        is_convoy = true;
+    }
     verdict->where =
         SAY("%s spent %s %s: %s", is_convoy ? "they" : "its holder", time, did, verdict->where);
 }
@@ -254,10 +278,12 @@ struct clf_verdict clf_words_verdict(struct clf_words *words,
         judge_lock(words, finding, &verdict);
     } else if (clf_holds_worker(kind)) {
         judge_turn(words, finding, &verdict);
+    } else if (share->cause.kind == CLF_CULPRIT_HOG) {
+        judge_batch(words, finding, &verdict);
     } else if (kind == CLF_CULPRIT_QUEUE || kind == CLF_CULPRIT_UNEVEN) {
         judge_queue(words, finding, &verdict);
     } else if (kind == CLF_CULPRIT_WAIT) {
-        const struct clf_step *step = last_step(share);
+        const struct clf_step *step = clf_last_step(share);
         struct wait_words wait = describe_wait(words, step->span);
         verdict.title = wait.title;
         verdict.what = SAY("%s waited %s for %s%s",

@@ -8,6 +8,10 @@
 /* Wakes can fan out at each step. This bounds the work on one delay, whose rest is then unknown. */
 #define EFFORT_MAX UINT64_C(20000000)
 
+enum {
+    EVENTS_SEARCHED = 256 /* of all workers, for what a fiber did just before it parked */
+};
+
 /* An unlock that woke a waiter. While a fiber waits, every unlock wakes one. So these list a lock's
  * holders in order, though taking a lock is no event. */
 struct clf_release {
@@ -21,7 +25,8 @@ struct walk {
     struct clf_blame *blame;
     const struct clf_history *history;
     uint64_t effort_limit;
-    uint32_t locks; /* among the steps */
+    uint32_t locks;    /* among the steps */
+    bool has_returned; /* see return_from_client */
     uint32_t step_count;
     struct clf_step steps[CLF_STEPS_MAX];
 };
@@ -243,11 +248,68 @@ static int64_t unnoticed_from(const struct walk *walk, const struct clf_span *pa
     return last && last->is_going_on ? last->start : INT64_MAX;
 }
 
+/* The fiber that this one woke last before it parked, from a wait for work; or CLF_NO_INDEX. */
+static struct clf_step find_delegate(const struct walk *walk, const struct clf_span *parked)
+{
+    const struct clf_flight_event *park = parked->event, *event = park;
+    const struct clf_flight_event *first = walk->history->flight->events;
+    for (int i = 0; park->kind == CLF_FLIGHT_PARK && event > first && i < EVENTS_SEARCHED; i++) {
+        walk->blame->effort++;
+        if ((--event)->kind == CLF_FLIGHT_RUN && event->fiber == park->fiber)
+            break;
+        bool is_its_wake = event->kind == CLF_FLIGHT_WAKE && event->detail == CLF_FLIGHT_BY_FIBER &&
+                           event->waker == park->fiber;
+        uint32_t fiber = is_its_wake ? clf_history_find(walk->history, event->fiber) : CLF_NO_INDEX;
+        if (fiber != CLF_NO_INDEX && walk->blame->roles->of[fiber].role == CLF_ROLE_SERVICE &&
+            walk->blame->roles->classes[event->reason] == CLF_WAITS_FOR_EVENT)
+            return (struct clf_step){fiber,
+                                     clf_life_span_at(&walk->history->lives[fiber], event->time)};
+    }
+    return (struct clf_step){.fiber = CLF_NO_INDEX};
+}
+
+/* For a wait that no waker explains. If the waiter had just handed out work, it waits for that,
+ * until the fiber that took it is idle again. Returns up to when that accounts for the wait. */
+static int64_t follow_delegate(struct walk *walk, const struct clf_span *parked, int64_t from,
+                               int64_t until)
+{
+    const struct clf_roles *roles = walk->blame->roles;
+    if (clf_wait_class_of(roles, parked) != CLF_WAITS_FOR_EVENT)
+        return from;
+    struct clf_step step = find_delegate(walk, parked);
+    if (step.fiber == CLF_NO_INDEX || is_on_the_way(walk, step.fiber))
+        return from;
+    while (step.span->state < CLF_SPAN_UNSEEN && step.span->start < until &&
+           !(step.span->state == CLF_SPAN_PARKED && clf_is_idle(roles, step.fiber, step.span, 0))) {
+        step.span++;
+        walk->blame->effort++;
+    }
+    int64_t end = clf_clamp(step.span->start, from, until);
+    follow(walk, step.fiber, from, end);
+    return end;
+}
+
+/* The wakes have led to a fiber that waited for some client. That one is not slow: its request only
+ * happened to set the waker going. So the delayed fiber's own wait is all that is known. */
+static void return_from_client(const struct walk *walk, int64_t from, int64_t until)
+{
+    struct walk first = *walk;
+    first.step_count = 1;
+    first.has_returned = true;
+    const struct clf_span *parked = first.steps[0].span;
+    charge_wait(&first, parked, until - follow_delegate(&first, parked, from, until));
+}
+
 static void follow_wait(struct walk *walk, const struct clf_span *parked, int64_t from,
                         int64_t until)
 {
     if (is_lock_wait(walk->blame->roles, parked)) {
         follow_lock(walk, parked, from, until);
+        return;
+    }
+    if (walk->step_count > 1 && !walk->locks && !walk->has_returned &&
+        clf_awaits_client(walk->blame->roles, parked)) {
+        return_from_client(walk, from, until);
         return;
     }
     const struct clf_flight_event *wake = clf_span_wake(parked);
@@ -258,6 +320,7 @@ static void follow_wait(struct walk *walk, const struct clf_span *parked, int64_
         follow(walk, waker, from, until);
         return;
     }
+    from = follow_delegate(walk, parked, from, until);
     int64_t held = clf_clamp(unnoticed_from(walk, parked), from, until);
     charge_wait(walk, parked, held - from);
     if (held < until)

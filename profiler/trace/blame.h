@@ -55,6 +55,11 @@ struct clf_share {
     struct clf_step steps[CLF_STEPS_MAX];
 };
 
+static inline const struct clf_step *clf_last_step(const struct clf_share *share)
+{
+    return &share->steps[share->step_count - 1];
+}
+
 struct clf_blame {
     const struct clf_roles *roles;
     int64_t hog_least; /* the CPU time that makes a turn a hog's */

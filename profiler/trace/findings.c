@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Tracing stops after about a second. The delays that are left are the shortest. */
 #define EFFORT_MAX UINT64_C(40000000)
@@ -44,19 +45,22 @@ static void consider(struct judge *judge, struct clf_stretch stretch)
 }
 
 /* Outside requests, work may take as long as it likes. What matters is a wait for a worker or a
- * lock; and a turn that has not ended, since those whom it keeps waiting cannot be seen yet. */
+ * lock; and a turn that has not ended, since those whom it keeps waiting cannot be seen yet.
+ * In work that a request handed on, any one wait delays that request. */
 static void consider_spans(struct judge *judge, const struct clf_stretch *stretch)
 {
     for (const struct clf_span *span = stretch->first; span < stretch->end; span++) {
         bool is_last = span + 1 == stretch->end && stretch->is_going_on;
         if (span->state == CLF_SPAN_QUEUED || (span->state == CLF_SPAN_RUNNING && is_last) ||
             (span->state == CLF_SPAN_PARKED &&
-             clf_wait_class_of(judge->blame.roles, span) == CLF_WAITS_FOR_LOCK))
+             (stretch->is_handed_on ||
+              clf_wait_class_of(judge->blame.roles, span) == CLF_WAITS_FOR_LOCK)))
             consider(judge,
                      (struct clf_stretch){.first = span,
                                           .end = span + 1,
                                           .fiber = stretch->fiber,
                                           .label = span->event->label,
+                                          .is_handed_on = stretch->is_handed_on,
                                           .is_cut = span == stretch->first && stretch->is_cut,
                                           .is_going_on = is_last});
     }
@@ -156,24 +160,49 @@ static bool is_worth_telling(const struct judge *judge, const struct clf_delay *
                              enum clf_culprit_kind kind)
 {
     return delay->stretch.is_request || clf_holds_worker(kind) ||
-           (!judge->has_requests && kind != CLF_CULPRIT_UNKNOWN);
+           ((!judge->has_requests || delay->stretch.is_handed_on) && kind != CLF_CULPRIT_UNKNOWN);
 }
 
-/* A request that suffered from another fiber shows a cause best. */
+/* A request that suffered from another fiber shows a cause best, as does a turn with a stack. */
 static int merit(const struct clf_findings *findings, const struct clf_trace_finding *finding)
 {
     const struct clf_share *share = &finding->share;
     bool is_own_doing = share->step_count == 1 && share->steps[0].span->state == CLF_SPAN_RUNNING;
-    return 2 * findings->delays[finding->delay].stretch.is_request + !is_own_doing;
+    return 4 * findings->delays[finding->delay].stretch.is_request +
+           2 * (share->hold && share->hold->seen_at) + !is_own_doing;
+}
+
+/* The only finding that is of a like wait by a fiber of the same function; or CLF_NO_INDEX. */
+static uint32_t find_like_wait(const struct judge *judge, const struct clf_share *share)
+{
+    const struct clf_life *lives = judge->history->lives;
+    uint32_t number = CLF_NO_INDEX;
+    for (uint32_t i = 0; i < judge->findings->count; i++) {
+        const struct clf_share *other = &judge->findings->items[i].share;
+        struct clf_culprit cause = other->cause;
+        cause.site = share->cause.site;
+        if (memcmp(&cause, &share->cause, sizeof cause) != 0 ||
+            lives[clf_last_step(other)->fiber].entry != lives[clf_last_step(share)->fiber].entry)
+            continue;
+        if (number != CLF_NO_INDEX)
+            return CLF_NO_INDEX;
+        number = i;
+    }
+    return number;
 }
 
 /* A holder's own wait belongs with the delays of those who wanted its lock. So does a wait at the
- * same place whose holder is unknown. */
-static uint32_t number_of(struct judge *judge, struct clf_culprit cause)
+ * same place whose holder is unknown. One that began before the flight has no place, and belongs
+ * with its like. */
+static uint32_t number_of(struct judge *judge, const struct clf_trace_finding *found)
 {
+    struct clf_culprit cause = found->cause;
     struct clf_culprit under_lock = cause;
     uint32_t number;
     under_lock.is_under_lock = true;
+    if (cause.kind == CLF_CULPRIT_WAIT && !clf_last_step(&found->share)->span->event->place &&
+        (number = find_like_wait(judge, &found->share)) != CLF_NO_INDEX)
+        return number;
     if (cause.kind == CLF_CULPRIT_WAIT &&
         clf_intern_find(&judge->causes, &under_lock, sizeof cause, &number))
         return number;
@@ -188,6 +217,18 @@ static uint32_t number_of(struct judge *judge, struct clf_culprit cause)
             return number;
     }
     return clf_intern(&judge->causes, &cause, sizeof cause);
+}
+
+static bool has_free_worker(const struct clf_crowd *crowd)
+{
+    return crowd->idlest != CLF_NO_INDEX && crowd->idlest_load < 0.5;
+}
+
+/* A pool's member that always finds another job never waits. Its jobs were queued all the same. */
+static bool is_batch(const struct clf_trace_finding *found)
+{
+    return found->cause.kind == CLF_CULPRIT_HOG && !found->cause.is_under_lock &&
+           found->share.hold->is_batch;
 }
 
 /* Files the delay under a finding. Returns false if it should be dropped. */
@@ -207,13 +248,19 @@ static bool trace_delay(struct judge *judge, size_t index)
     if (is_queue) {
         find_idlest(judge->history, found.cause.worker, from, until, &found.crowd);
         judge->blame.effort += judge->history->flight->ring_count;
-        if (found.crowd.idlest != CLF_NO_INDEX && found.crowd.idlest_load < 0.5 &&
-            !found.cause.is_under_lock)
+        if (has_free_worker(&found.crowd) && !found.cause.is_under_lock)
             found.cause.kind = CLF_CULPRIT_UNEVEN;
         else
             found.cause.worker = 0;
     }
-    delay->finding = number_of(judge, found.cause);
+    if (is_batch(&found)) {
+        const struct clf_hold *turn = found.share.hold;
+        find_idlest(judge->history, turn->worker, turn->start, turn->end, &found.crowd);
+        found.cause = has_free_worker(&found.crowd)
+                          ? (struct clf_culprit){.kind = CLF_CULPRIT_UNEVEN, .worker = turn->worker}
+                          : (struct clf_culprit){.kind = CLF_CULPRIT_QUEUE};
+    }
+    delay->finding = number_of(judge, &found);
     if (delay->finding == findings->count) {
         if (is_queue)
             describe_crowd(judge, found.share.cause.worker, &delay->stretch, &found.crowd);
@@ -226,6 +273,9 @@ static bool trace_delay(struct judge *judge, size_t index)
         finding->delay = index;
         finding->share = found.share;
     }
+    /* The requests that waited for this work have told of it already. */
+    if (delay->stretch.is_handed_on && finding->requests)
+        return false;
     ++*(delay->stretch.is_request ? &finding->requests : &finding->others);
     return true;
 }

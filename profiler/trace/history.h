@@ -51,6 +51,7 @@ struct clf_hold {
     /* Places: where the turn began, where it was seen meanwhile, and where it ended; or 0. */
     uint32_t began_at, seen_at, ended_at;
     bool is_going_on;
+    bool is_batch;    /* it did many jobs, of which none was a large part */
     bool is_measured; /* its CPU time is known */
 };
 

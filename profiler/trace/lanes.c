@@ -7,9 +7,21 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define HOLD_LEAST CLF_TRACE_MILLISECOND
 #define PREEMPTION_LEAST (10 * CLF_TRACE_MILLISECOND) /* a few of the OS's time slices */
+
+enum {
+    BATCH_LEAST = 8, /* jobs */
+    BATCH_PARTS = 3, /* no job is over one part in so many of a batch */
+};
+
+/* The jobs of a turn, each of which sets a label or fulfils a promise. */
+struct jobs {
+    uint32_t labels, promises;
+    int64_t marked_at, longest;
+};
 
 struct clf_lane_progress {
     bool has_begun, is_in_turn;
@@ -19,6 +31,8 @@ struct clf_lane_progress {
     struct clf_hold turn;  /* the present one */
     uint32_t label;        /* the fiber's just now */
     int64_t label_start, label_longest;
+    struct jobs jobs;
+    uint32_t pauses;       /* in the present or the last turn, by a reader that took its stack */
     int64_t free_from;     /* the end of the last turn */
     size_t last_long_turn; /* its hold's index plus one */
     const struct clf_flight_event *usage, *usage_before_turn, *usage_before_pause;
@@ -54,6 +68,7 @@ static void explain_turn(struct clf_lane_builder *builder, const struct clf_flig
     if (!before || after->time - hold->end > HOLD_LEAST)
         return;
     uint32_t blocks = after->usage.blocks - before->usage.blocks;
+    blocks -= blocks < progress->pauses ? blocks : progress->pauses;
     uint32_t preemptions = after->usage.preemptions - before->usage.preemptions;
     hold->computed = cpu_within(hold, before, after);
     hold->blocked = hold->unexplained = 0;
@@ -96,6 +111,12 @@ static void change_label(struct clf_lane_progress *progress, uint32_t label, int
     progress->label_start = time;
 }
 
+static void mark_job(struct jobs *jobs, int64_t time)
+{
+    jobs->longest = clf_later(jobs->longest, time - jobs->marked_at);
+    jobs->marked_at = time;
+}
+
 static void end_turn(struct clf_lane_builder *builder, uint32_t ring, int64_t time, uint32_t place)
 {
     struct clf_lane_progress *progress = &builder->rings[ring];
@@ -104,6 +125,9 @@ static void end_turn(struct clf_lane_builder *builder, uint32_t ring, int64_t ti
     change_label(progress, 0, time);
     turn->end = progress->free_from = time;
     turn->ended_at = place;
+    mark_job(&progress->jobs, time);
+    turn->is_batch = clf_later(progress->jobs.labels, progress->jobs.promises) >= BATCH_LEAST &&
+                     progress->jobs.longest < (time - turn->start) / BATCH_PARTS;
     progress->is_in_turn = false;
     progress->usage_before_pause = progress->usage;
 
@@ -134,6 +158,8 @@ static void begin_turn(struct clf_lane_builder *builder, const struct clf_flight
     progress->label = event->label;
     progress->label_start = time;
     progress->label_longest = 0;
+    progress->jobs = (struct jobs){.marked_at = time};
+    progress->pauses = 0;
     progress->usage_before_turn = event->kind == CLF_FLIGHT_RUN ? progress->usage : NULL;
 }
 
@@ -168,8 +194,14 @@ void clf_lanes_add(struct clf_lane_builder *builder, const struct clf_flight_eve
     case CLF_FLIGHT_STEAL:
         builder->history->lanes[event->ring].steals++;
         return;
-    case CLF_FLIGHT_SPAWN:
     case CLF_FLIGHT_WAKE:
+        if (event->detail == CLF_FLIGHT_BY_FIBER &&
+            strcmp(builder->history->flight->reasons[event->reason], "future") == 0) {
+            progress->jobs.promises++;
+            mark_job(&progress->jobs, event->time);
+        }
+        return;
+    case CLF_FLIGHT_SPAWN:
         return;
     default:
         break;
@@ -177,10 +209,17 @@ void clf_lanes_add(struct clf_lane_builder *builder, const struct clf_flight_eve
     if (!progress->is_in_turn || progress->turn.fiber != fiber)
         begin_turn(builder, event, clf_lanes_unseen_start(builder, event), fiber, 0);
     if (event->kind == CLF_FLIGHT_LABEL) {
+        /* Going from one label to another may be a phase of the same job. */
+        if (event->label && (!progress->label || progress->label == event->label)) {
+            progress->jobs.labels++;
+            mark_job(&progress->jobs, event->time);
+        }
         change_label(progress, event->label, event->time);
     } else if (event->kind == CLF_FLIGHT_STALL) {
         progress->turn.seen_at = event->place ? event->place : progress->turn.seen_at;
         progress->was_seen_blocked = event->detail == CLF_FLIGHT_BLOCKS;
+        progress->pauses +=
+            event->detail == CLF_FLIGHT_COMPUTES && event->time < builder->history->until;
     } else if (clf__flight_ends_turn(event->kind)) {
         end_turn(builder, event->ring, event->time,
                  event->kind == CLF_FLIGHT_END ? 0 : event->place);

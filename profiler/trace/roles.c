@@ -243,5 +243,9 @@ bool clf_is_idle(const struct clf_roles *roles, uint32_t fiber, const struct clf
         clf_intern_find(&roles->sites, key, sizeof key, &site) ? roles->site_traits[site] : 0;
     if (traits & LOOPS)
         return true;
-    return clf_span_wake(parked) ? !ended_as_work(roles, parked) : !(traits & IS_WORK);
+    if (clf_span_wake(parked))
+        return !ended_as_work(roles, parked);
+    /* A connection waits on a future for a reply, even in a wedged server where none has come. */
+    const char *reason = roles->history->flight->reasons[parked->event->reason];
+    return !(traits & IS_WORK) && !(role == CLF_ROLE_CONNECTION && strcmp(reason, "future") == 0);
 }

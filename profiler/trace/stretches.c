@@ -7,7 +7,8 @@
 /* What set a stretch off, at the far end of the spawns and wakes that led to it. */
 enum origin {
     NOT_FOUND_YET,
-    FROM_OUTSIDE, /* a client, a plain thread, or something unknown */
+    FROM_CLIENT,
+    FROM_OUTSIDE, /* a plain thread, or something unknown */
     FROM_WITHIN,  /* a timer, or the start of a fiber that lives on */
 };
 
@@ -92,7 +93,7 @@ static void cut_life(const struct cutter *cutter, uint32_t fiber)
             stretch.has_waited |= span->state != CLF_SPAN_RUNNING;
         }
         if (is_set && label && !stretch.has_own_label &&
-            (cutter->opens[label] || !stretch.is_cut)) {
+            (cutter->opens[label] || cutter->roles->is_cleared[label] || !stretch.is_cut)) {
             stretch.has_own_label = true;
             own_label = stretch.label = label;
         } else if (is_set && !label) {
@@ -126,7 +127,7 @@ static struct clf_stretch *source_of(const struct cutter *cutter, struct clf_str
 {
     const struct clf_flight_event *event = stretch->first->event;
     enum clf_role role = cutter->roles->of[stretch->fiber].role;
-    *origin = FROM_OUTSIDE;
+    *origin = role == CLF_ROLE_CONNECTION ? FROM_CLIENT : FROM_OUTSIDE;
     if (role == CLF_ROLE_CONNECTION || stretch->is_cut)
         return NULL;
     if (event->kind == CLF_FLIGHT_LABEL)
@@ -177,7 +178,14 @@ static bool is_request(const struct cutter *cutter, struct clf_stretch *stretch)
         !(stretch->has_own_label && (fiber.relabels || roles->is_cleared[stretch->label])))
         return false;
     return !only_sets_up(roles, stretch) &&
-           (!roles->has_clients || origin_of(cutter, stretch) == FROM_OUTSIDE);
+           (!roles->has_clients || origin_of(cutter, stretch) != FROM_WITHIN);
+}
+
+static bool is_handed_on(const struct cutter *cutter, struct clf_stretch *stretch)
+{
+    return !stretch->is_request && cutter->roles->of[stretch->fiber].role == CLF_ROLE_SERVICE &&
+           stretch->first->event->kind == CLF_FLIGHT_WAKE &&
+           origin_of(cutter, stretch) == FROM_CLIENT;
 }
 
 /* A fiber that a request spawns, that keeps its label and ends before it, is part of it. */
@@ -209,6 +217,7 @@ void clf_stretches_init(struct clf_stretches *stretches, const struct clf_roles 
     for (size_t i = stretches->count; i-- > 0;) {
         struct clf_stretch *stretch = &stretches->items[i];
         stretch->is_request = stretch->is_request && !is_helper(&cutter, stretch);
+        stretch->is_handed_on = is_handed_on(&cutter, stretch);
         stretches->request_count += stretch->is_request;
     }
     free(cutter.first_of);

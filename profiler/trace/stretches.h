@@ -13,6 +13,8 @@ struct clf_stretch {
     bool has_own_label;
     bool has_waited; /* after its first turn */
     bool is_request;
+    /* No request, since its jobs cannot be told apart; but a client's input led to its wake. */
+    bool is_handed_on;
     bool is_cut;      /* it began before its first span, or goes on unseen after its last */
     bool is_going_on; /* at the flight's end */
 };

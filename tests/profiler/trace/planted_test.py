@@ -84,6 +84,21 @@ class Planted(unittest.TestCase):
             self.expect(self.report(pid), [r"Slow back end: serve waited .* at look_up_price\b",
                                            r"Lock convoy: the mutex at update_cart\b"])
 
+    def test_a_long_turn_that_ends_while_it_is_watched_has_its_stack(self) -> None:
+        with subprocess.Popen([SUBJECT, "watched", "unused"], stdout=subprocess.PIPE,
+                              text=True) as subject:
+            try:
+                assert subject.stdout and "spinning\n" in subject.stdout
+                with subprocess.Popen(
+                        [CLEARFIBER, "trace", "--slow=40", "--duration=60", str(subject.pid)],
+                        stdout=subprocess.PIPE, text=True) as command:
+                    self.assertEqual(subject.stdout.readline(), "done\n")
+                    command.terminate()
+                    text = command.communicate()[0]
+            finally:
+                subject.kill()
+        self.expect(text, [r'Hog: "spin" held worker .* seen in spin_until_paused\b'])
+
     def report_on_subject(self, scene: str) -> str:
         with tempfile.TemporaryDirectory() as directory:
             subprocess.run([SUBJECT, scene, f"{directory}/saved"], check=True,

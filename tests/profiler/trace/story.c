@@ -27,8 +27,9 @@ int forget_story(void **state)
 {
     static const char *labels[LABELS] = {"",    "GET /user", "GET /report",
                                          "job", "phase",     "a\"b\\\n\x1b[2J\xff</script>"};
-    static const char *reasons[REASONS] = {
-        "", "sleep", "mutex", "read", "channel receive", "future", "join", "blocking call"};
+    static const char *reasons[REASONS] = {"",     "sleep",           "mutex",
+                                           "read", "channel receive", "future",
+                                           "join", "blocking call",   "semaphore"};
     static const char *const functions[PLACES] = {NULL,           "serve", "handle", "tick", "pool",
                                                   "read_request", "query", "update", "flush"};
     static struct clf_flight_frame frames[PLACES];

@@ -19,6 +19,7 @@ enum reason {
     FUTURE,
     JOIN,
     BLOCKING,
+    SEMAPHORE,
     REASONS
 };
 

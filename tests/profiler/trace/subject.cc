@@ -9,6 +9,8 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <thread>
 #include <unistd.h>
 
@@ -95,6 +97,34 @@ static void stalled()
     }
 }
 
+// Only the reader's pause makes this thread give up the CPU of its own accord.
+static __attribute__((noinline)) void spin_until_paused()
+{
+    rusage before{}, now{};
+    getrusage(RUSAGE_THREAD, &before);
+    std::puts("spinning");
+    std::fflush(stdout);
+    do
+        getrusage(RUSAGE_THREAD, &now);
+    while (now.ru_nvcsw == before.ru_nvcsw);
+}
+
+static void watched()
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    clf::this_fiber::sleep_for(1ms);
+    {
+        clf::scoped_label label("spin");
+        for (int i = 0; i < 50; i++)
+            compute(nullptr);
+        spin_until_paused();
+    }
+    clf::this_fiber::sleep_for(1ms);
+    std::puts("done");
+    std::fflush(stdout);
+    clf::this_fiber::sleep_for(1h);
+}
+
 int main(int argc, char **argv)
 try {
     if (argc != 3)
@@ -103,7 +133,7 @@ try {
         clf::this_fiber::sleep_for(20ms);
         clf::check(clf_flight_start(nullptr), "clf_flight_start");
         const std::map<std::string, void (*)()> scenes{
-            {"convoy", convoy}, {"uneven", uneven}, {"stalled", stalled}};
+            {"convoy", convoy}, {"uneven", uneven}, {"stalled", stalled}, {"watched", watched}};
         scenes.at(argv[1])();
         clf::check(clf_flight_save(argv[2], 0), "clf_flight_save");
     });

@@ -432,6 +432,148 @@ TEST(the_holder_of_a_lock_that_was_never_released_is_not_guessed)
     expect_one(100, "for a mutex, and still does. `clearfiber dump` names its holder");
 }
 
+/* Fiber 2 is a pool's member on worker 1, with no label. Fiber 1 gives it a job at 10. */
+static void hand_job_on(void)
+{
+    connect_client(1, 0);
+    cast(2, 1, POOL);
+    run(1, 2);
+    park(1, 2, RECEIVE, POOL);
+    begin_request(10, 1, 0);
+    wake_by(10, 2, 1);
+    run(10, 2);
+}
+
+TEST(work_that_is_handed_on_and_not_waited_for_is_told)
+{
+    hand_job_on();
+    end_request(10, 1);
+    park_on(10, 2, BACK_END, QUERY);
+    resume(90, 2, CLF_FLIGHT_BY_POLL);
+    park(90, 2, RECEIVE, POOL);
+    expect_one(200, "1. Slow back end: pool waited 80 ms");
+    assert_contains(story.text, "pool, for a request that was handed on");
+}
+
+TEST(a_reply_that_has_not_come_is_followed_to_the_fiber_that_took_the_job)
+{
+    hand_job_on();
+    park(10, 1, FUTURE, HANDLE);
+    park_on(10, 2, BACK_END, QUERY);
+    expect_one(200, "1. Slow back end: pool waited 190 ms for a back end's reply, and still does");
+    assert_contains(story.text, "it waited (future at handle (app.c:2)) for fiber 2 pool");
+    assert_int_equal(story.trace.findings.delay_count, 1);
+}
+
+TEST(a_member_that_is_idle_again_is_not_blamed_for_a_missing_reply)
+{
+    hand_job_on();
+    park(10, 1, FUTURE, HANDLE);
+    park(11, 2, RECEIVE, POOL);
+    expect_one(200, "1. Long wait: serve waited 189 ms for a future, and still does");
+}
+
+TEST(another_client_is_not_slow_because_its_request_woke_the_member)
+{
+    connect_client(1, 0);
+    connect_client(4, 0);
+    cast(2, 1, POOL);
+    cast(3, 2, POOL);
+    for (uint64_t i = 2; i <= 3; i++) {
+        run(1, i);
+        park(1, i, RECEIVE, POOL);
+    }
+    cast(5, 1, TICK);
+    use(9, 1, 0, 1, 0);
+    run(9, 5);
+    park(109, 5, SLEEP, TICK);
+    use(109, 1, 0.1, 1, 0);
+    begin_request(10, 1, USER); /* its job lies in the queue, since fiber 2 cannot run */
+    wake_by(10, 2, 1);
+    park(10, 1, FUTURE, HANDLE);
+    begin_request(60, 4, USER);
+    wake_by(60, 3, 4);
+    end_request(60, 4);
+    run(60, 3);
+    wake_by(60, 1, 3);
+    park(60, 3, RECEIVE, POOL);
+    run(60, 1);
+    end_request(60, 1);
+    run(109, 2);
+    park(109, 2, RECEIVE, POOL);
+    expect_one(200, "1. Blocking call: tick held worker 1");
+}
+
+TEST(a_turn_of_many_jobs_is_uneven_load_unless_one_job_is_much_of_it)
+{
+    for (int first = 1; first <= 30; first += 29) {
+        forget_story(NULL);
+        cast(1, 0, POOL);
+        use(10, 0, 0, 1, 0);
+        run(10, 1);
+        for (int i = 0; i < 30; i++) {
+            label(i ? 9 + first + i : 10, 1, JOB);
+            label(10 + first + i, 1, 0);
+        }
+        park(39 + first, 1, RECEIVE, POOL);
+        use(39 + first, 0, 29 + first, 0, 0);
+        connect_client(2, 0);
+        wake_due(39 + first, 2, CLF_FLIGHT_BY_DATA, 11);
+        run(39 + first, 2);
+        end_request(39 + first, 2);
+        expect_one(100, first > 1 ? "1. Hog: \"job\""
+                                  : "1. Uneven load: worker 0 did many short jobs in one turn of "
+                                    "30 ms, while worker 1 was 100% idle");
+    }
+}
+
+TEST(a_semaphore_is_not_blamed_for_a_back_end_that_is_slow_by_itself)
+{
+    for (int call = 4; call <= 40; call *= 10) {
+        forget_story(NULL);
+        for (uint64_t i = 1; i <= 6; i++) {
+            double gets_it = 10 + call * (double)(i - 1);
+            connect_client(i, 0);
+            begin_request(10, i, USER);
+            if (i > 1) {
+                park(10, i, SEMAPHORE, UPDATE);
+                run(gets_it, i);
+            }
+            park_on(gets_it, i, BACK_END, QUERY);
+            resume(gets_it + call - 0.1, i, CLF_FLIGHT_BY_POLL);
+            if (i < 6)
+                wake_by(gets_it + call - 0.1, i + 1, i);
+            end_request(gets_it + call - 0.1, i);
+        }
+        expect_one(300, call == 4 ? "1. Lock convoy: the semaphore at update"
+                                  : "1. Slow back end: calls such as one of 39.9 ms used up the "
+                                    "semaphore at update");
+    }
+}
+
+TEST(a_wait_that_began_before_the_flight_is_no_finding_of_its_own)
+{
+    cast(1, 0, SERVE);
+    story.fibers[1].reason = READ;
+    story.fibers[1].awaits = BACK_END;
+    resume(30, 1, CLF_FLIGHT_BY_POLL);
+    end_request(30, 1);
+    begin_request(40, 1, 0);
+    park_on(40, 1, BACK_END, QUERY);
+    resume(120, 1, CLF_FLIGHT_BY_POLL);
+    end_request(120, 1);
+    expect_one(200, "2 slow requests");
+}
+
+TEST(the_pause_for_a_stack_is_not_a_blocking_call)
+{
+    hold_worker(0.1, 1, 1);
+    struct clf_flight_event *stall = tell(50, CLF_FLIGHT_STALL, 1);
+    stall->detail = CLF_FLIGHT_COMPUTES;
+    stall->place = FLUSH;
+    expect_one(200, "1. Not the program");
+}
+
 TEST(labels_stay_text)
 {
     connect_client(1, 0);
@@ -475,6 +617,14 @@ int main(void)
         STORY(requests_that_the_trace_cuts_are_bounds_and_are_not_in_the_percentiles),
         STORY(a_wait_whose_wake_was_overwritten_is_not_guessed_at),
         STORY(the_holder_of_a_lock_that_was_never_released_is_not_guessed),
+        STORY(work_that_is_handed_on_and_not_waited_for_is_told),
+        STORY(a_reply_that_has_not_come_is_followed_to_the_fiber_that_took_the_job),
+        STORY(a_member_that_is_idle_again_is_not_blamed_for_a_missing_reply),
+        STORY(another_client_is_not_slow_because_its_request_woke_the_member),
+        STORY(a_turn_of_many_jobs_is_uneven_load_unless_one_job_is_much_of_it),
+        STORY(a_semaphore_is_not_blamed_for_a_back_end_that_is_slow_by_itself),
+        STORY(a_wait_that_began_before_the_flight_is_no_finding_of_its_own),
+        STORY(the_pause_for_a_stack_is_not_a_blocking_call),
         STORY(labels_stay_text),
         STORY(an_empty_flight_says_so),
     };
