@@ -36,6 +36,7 @@ static struct wait_words describe_wait(struct clf_words *words, const struct clf
     } known[] = {
         {"read", CLF_FLIGHT_AWAITS_CONNECTED, {"Slow back end", "a back end's reply"}},
         {"write", CLF_FLIGHT_AWAITS_CONNECTED, {"Slow back end", "a back end to connect or read"}},
+        {"poll", CLF_FLIGHT_AWAITS_CONNECTED, {"Slow back end", "a back end, in a poll"}},
         {"read", CLF_FLIGHT_AWAITS_ACCEPTED, {"Slow client", "a client to send"}},
         {"write", CLF_FLIGHT_AWAITS_ACCEPTED, {"Slow client", "a client to read"}},
         {"read", CLF_FLIGHT_AWAITS_LISTENER, {"Long wait", "a client to connect"}},

@@ -9,7 +9,10 @@
 
 HOOK int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
 {
-    if (!INTERCEPTS() || !clf__blocks(fd) || clf__socket_option(fd, SO_TYPE) == SOCK_DGRAM)
+    bool intercepts = INTERCEPTS();
+    if (intercepts)
+        clf__host_note_socket(fd, false);
+    if (!intercepts || !clf__blocks(fd) || clf__socket_option(fd, SO_TYPE) == SOCK_DGRAM)
         return NEXT(connect)(fd, address, length);
     return (int)AS_LIBC(SYSCALL_ASIDE_IN_SCOPE(connect, fd, (long)address.__sockaddr__, length));
 }
@@ -24,7 +27,9 @@ static long accept_when_ready(int fd, struct sockaddr *address, socklen_t *lengt
         return result;
     if ((result = clf__await(&(struct pollfd){fd, POLLIN, 0}, 1, limits.first)) < 0)
         return clf__limits_apply(&limits, result);
-    return SYSCALL_ASIDE(&limits, accept4, fd, (long)address, (long)length, flags);
+    result = SYSCALL_ASIDE(&limits, accept4, fd, (long)address, (long)length, flags);
+    clf__host_note_socket((int)result, true);
+    return result;
 }
 
 static bool is_blocking_listener(int fd)

@@ -6,6 +6,7 @@
 #include "base/own_fd.h"
 #include "io/file.h"
 #include "io/system.h"
+#include "sched/host.h"
 
 #include <clearfiber/io.h>
 
@@ -132,6 +133,13 @@ void clf__descriptor_assign(int fd, enum clf_descriptor_role role)
     clf__descriptor_forget(descriptor);
     if (descriptor)
         CLF_POKE(descriptor->role, (uint8_t)role);
+}
+
+void clf__host_note_socket(int fd, bool is_accepted)
+{
+    int callers_errno = errno;
+    clf__descriptor_assign(fd, is_accepted ? CLF_ROLE_ACCEPTED : CLF_ROLE_CONNECTED);
+    errno = callers_errno;
 }
 
 /* The caller holds the lock. */

@@ -54,6 +54,20 @@ static uint32_t epoll_events_for(short events)
            (events & (POLLWRNORM | POLLWRBAND) ? EPOLLOUT : 0);
 }
 
+/* For observers: the back end that it waits for, unless it waits for a client too; or NULL. */
+static const struct clf_descriptor *back_end_of(const struct poll_set *set)
+{
+    const struct clf_descriptor *back_end = NULL;
+    for (size_t i = set->count; i-- > 0;) {
+        const struct clf_descriptor *descriptor = set->entries[i].call.descriptor;
+        if (descriptor && CLF_PEEK(descriptor->role) == CLF_ROLE_CONNECTED)
+            back_end = descriptor;
+        else if (descriptor && CLF_PEEK(descriptor->role) != CLF_ROLE_UNKNOWN)
+            return NULL;
+    }
+    return back_end;
+}
+
 /* Returns as clf__ready_wait does. */
 static int wait_as_fiber(struct poll_set *set)
 {
@@ -67,7 +81,7 @@ static int wait_as_fiber(struct poll_set *set)
                                       epoll_events_for(set->fds[i].events));
         result = result == -EPERM ? 0 : result; /* a file's events never change */
     }
-    if (result || (result = clf__task_arm(set->self, CLF_WAIT_POLL, NULL, deadline)))
+    if (result || (result = clf__task_arm(set->self, CLF_WAIT_POLL, back_end_of(set), deadline)))
         return result;
     for (size_t i = 0; i < set->count; i++) {
         struct entry *entry = &set->entries[i];

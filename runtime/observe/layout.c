@@ -77,7 +77,7 @@ static const char *clf__label_at_sp(uintptr_t sp)
     X(mutex_holder, offsetof(struct mutex, word))                 \
     X(rwlock_writer, offsetof(struct rwlock, writer))             \
     X(rwlock_readers, offsetof(struct rwlock, readers))           \
-    X(first_descriptor_reason, CLF_WAIT_READ)                     \
+    X(first_descriptor_reason, CLF_WAIT_POLL)                     \
     X(descriptor_number, offsetof(struct clf_descriptor, number)) \
     X(fiber_due, offsetof(clf_fiber, timer.due))                  \
     X(rwlock_marks, offsetof(struct rwlock, marks))               \

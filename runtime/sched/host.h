@@ -20,4 +20,8 @@ CLF_API unsigned clf__host_count_scopes(int change);
 /* Runs fn(arg) to its end on the runtime's pool for name lookups. Returns 0 or -EAGAIN. */
 CLF_API int clf__host_look_up(clf_fn *fn, void *arg);
 
+/* Tells observers that this socket leads to a client, or else to a back end. A negative `fd` is
+ * ignored. io/descriptor.c defines it. */
+CLF_API void clf__host_note_socket(int fd, bool is_accepted);
+
 #endif

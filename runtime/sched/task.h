@@ -19,28 +19,28 @@
 
 #include <clearfiber/fiber.h>
 
-#define CLF_WAIT_REASONS(X)                              \
-    X(SLEEP, "sleep")                                    \
-    X(JOIN, "join")                                      \
-    X(GROUP, "group")                                    \
-    X(RUNTIME, "runtime")                                \
-    X(BLOCKING, "blocking call")                         \
-    X(MUTEX, "mutex")                                    \
-    X(RWLOCK, "read-write lock")                         \
-    X(COND, "condition")                                 \
-    X(SEMAPHORE, "semaphore")                            \
-    X(WAITGROUP, "wait group")                           \
-    X(BARRIER, "barrier")                                \
-    X(ONCE, "once")                                      \
-    X(FUTURE, "future")                                  \
-    X(SEND, "channel send")                              \
-    X(RECEIVE, "channel receive")                        \
-    X(SELECT, "select")                                  \
-    X(POLL, "poll")                                      \
-    /* From here on, what is awaited is a descriptor. */ \
-    X(READ, "read")                                      \
-    X(WRITE, "write")                                    \
-    X(FILE, "file")                                      \
+#define CLF_WAIT_REASONS(X)                               \
+    X(SLEEP, "sleep")                                     \
+    X(JOIN, "join")                                       \
+    X(GROUP, "group")                                     \
+    X(RUNTIME, "runtime")                                 \
+    X(BLOCKING, "blocking call")                          \
+    X(MUTEX, "mutex")                                     \
+    X(RWLOCK, "read-write lock")                          \
+    X(COND, "condition")                                  \
+    X(SEMAPHORE, "semaphore")                             \
+    X(WAITGROUP, "wait group")                            \
+    X(BARRIER, "barrier")                                 \
+    X(ONCE, "once")                                       \
+    X(FUTURE, "future")                                   \
+    X(SEND, "channel send")                               \
+    X(RECEIVE, "channel receive")                         \
+    X(SELECT, "select")                                   \
+    /* From here on, anything awaited is a descriptor. */ \
+    X(POLL, "poll")                                       \
+    X(READ, "read")                                       \
+    X(WRITE, "write")                                     \
+    X(FILE, "file")                                       \
     X(CLOSE, "close")
 
 enum clf_wait_reason {

@@ -88,7 +88,7 @@ static inline void end_turn(struct clf_trace_ring *ring, struct clf_flight_recor
 
 static inline bool awaits_descriptor(uint8_t reason)
 {
-    return reason >= CLF_WAIT_READ;
+    return reason >= CLF_WAIT_POLL;
 }
 
 static inline uint8_t kind_of_awaited(const struct clf_task *task, uint8_t reason)

@@ -6,6 +6,10 @@ endforeach()
 
 add_executable(trace_subject subject.cc)
 target_link_libraries(trace_subject PRIVATE clearfiber)
+if(TARGET clearfiber_intercept)
+    target_link_libraries(trace_subject PRIVATE clearfiber_intercept)
+    target_compile_definitions(trace_subject PRIVATE INTERCEPTS)
+endif()
 clf_register_test(profiler_trace_planted LABELS dump
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted_test.py
             $<TARGET_FILE:clearfiber_cli> $<TARGET_FILE:example_slow_server>

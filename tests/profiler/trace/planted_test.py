@@ -109,6 +109,10 @@ class Planted(unittest.TestCase):
         self.expect(self.report_on_subject("convoy"),
                     [r"Lock convoy: the mutex at store::table::put\b"])
 
+    def test_a_client_library_that_polls_waits_for_a_back_end(self) -> None:
+        self.expect(self.report_on_subject("foreign"),
+                    [r'Slow back end: "query" waited .* in a poll, and timed out .* descriptor'])
+
     def test_workers_that_slept_all_along_count_as_idle(self) -> None:
         text = self.report_on_subject("uneven")
         self.expect(text, [r"Uneven load: .* was 100% idle.* chiefly of compute"])

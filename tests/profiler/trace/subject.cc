@@ -2,6 +2,7 @@
 // Usage: subject SCENE FILE
 #include <clearfiber.hpp>
 #include <clearfiber/flight.h>
+#include <clearfiber/intercept.h>
 
 #include <csignal>
 #include <cstdio>
@@ -97,6 +98,26 @@ static void stalled()
     }
 }
 
+// A client library's calls, to a back end that never answers.
+static void foreign()
+{
+    int listener = clf::check(clf_listen("127.0.0.1", 0, 0, CLF_FOREVER));
+    sockaddr address{};
+    socklen_t length = sizeof address;
+    getsockname(listener, &address, &length);
+    pollfd reply{socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), POLLIN, 0};
+    clf::scoped_label label("query");
+#ifdef INTERCEPTS
+    clf_intercept_begin();
+    if (connect(reply.fd, &address, length) == 0 || errno == EINPROGRESS)
+        poll(&reply, 1, 1000);
+    clf_intercept_end();
+#else
+    clf::check(clf_connect(reply.fd, &address, length, CLF_FOREVER));
+    clf_poll(&reply, 1, clf_after(CLF_SECOND));
+#endif
+}
+
 // Only the reader's pause makes this thread give up the CPU of its own accord.
 static __attribute__((noinline)) void spin_until_paused()
 {
@@ -132,8 +153,11 @@ try {
     clf::run([&] {
         clf::this_fiber::sleep_for(20ms);
         clf::check(clf_flight_start(nullptr), "clf_flight_start");
-        const std::map<std::string, void (*)()> scenes{
-            {"convoy", convoy}, {"uneven", uneven}, {"stalled", stalled}, {"watched", watched}};
+        const std::map<std::string, void (*)()> scenes{{"convoy", convoy},
+                                                       {"uneven", uneven},
+                                                       {"stalled", stalled},
+                                                       {"watched", watched},
+                                                       {"foreign", foreign}};
         scenes.at(argv[1])();
         clf::check(clf_flight_save(argv[2], 0), "clf_flight_save");
     });
