@@ -16,6 +16,7 @@ enum {
 /* A server, and the wrk that loads it. */
 struct load {
     struct bench_child server, wrk;
+    char url[64];
     double cpu_at_start;
 };
 
@@ -51,39 +52,6 @@ static double cpu_microseconds(pid_t id)
     return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-static struct load start_load(enum server server, int seconds)
-{
-    static const char *const commands[][6] = {
-        [OURS] = {"env", "CLEARFIBER_IO=", OUR_SERVER, "0"},
-        [EPOLL_LOOP] = {EPOLL_SERVER},
-#ifdef GO_PEER
-        [GO] = {GO_PEER},
-#endif
-        [OURS_ON_EPOLL] = {"env", "CLEARFIBER_IO=epoll", OUR_SERVER, "0"},
-        [OURS_WITH_WAIT_PROFILE] = {"env", "CLEARFIBER_IO=", "WAITS=/dev/null", OUR_SERVER, "0"},
-        [OURS_WITH_FLIGHT_RECORDER] = {"env", "CLEARFIBER_IO=", "CLEARFIBER_FLIGHT=1", OUR_SERVER,
-                                       "0"},
-    };
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-
-    char line[128] = "", url[64], connections[32], duration[32];
-    struct load load = {.server = start_on_cpu(0, commands[server])};
-    bench_require(fgets(line, sizeof line, load.server.output) && strchr(line, ' '),
-                  "the server listens");
-    if (server == OURS_WITH_WAIT_PROFILE)
-        kill(load.server.id, SIGUSR1);
-    snprintf(url, sizeof url, "http://127.0.0.1:%ld/", strtol(strrchr(line, ' '), NULL, 10));
-    snprintf(connections, sizeof connections, "-c%ld", bench_parameter());
-    snprintf(duration, sizeof duration, "-d%ds", seconds);
-    load.cpu_at_start = cpu_microseconds(load.server.id);
-    load.wrk = start_on_cpu(1, (const char *[]){WRK, "-t1", connections, duration, "--timeout=30s",
-                                                "--latency", url, NULL});
-    return load;
-}
-
 /* Waits for wrk to end, and returns how many requests were answered. */
 static double await_wrk(const struct load *load, double *p99_milliseconds)
 {
@@ -102,6 +70,58 @@ static double await_wrk(const struct load *load, double *p99_milliseconds)
     return requests;
 }
 
+static struct bench_child start_wrk(const char *url, int seconds)
+{
+    char connections[32], duration[32];
+    snprintf(connections, sizeof connections, "-c%ld", bench_parameter());
+    snprintf(duration, sizeof duration, "-d%ds", seconds);
+    return start_on_cpu(1, (const char *[]){WRK, "-t1", connections, duration, "--timeout=30s",
+                                            "--latency", url, NULL});
+}
+
+/* Returns a server that is not loaded yet. */
+static struct load start_server(enum server server)
+{
+    static const char *const commands[][6] = {
+        [OURS] = {"env", "CLEARFIBER_IO=", OUR_SERVER, "0"},
+        [EPOLL_LOOP] = {EPOLL_SERVER},
+#ifdef GO_PEER
+        [GO] = {GO_PEER},
+#endif
+        [OURS_ON_EPOLL] = {"env", "CLEARFIBER_IO=epoll", OUR_SERVER, "0"},
+        [OURS_WITH_WAIT_PROFILE] = {"env", "CLEARFIBER_IO=", "WAITS=/dev/null", OUR_SERVER, "0"},
+        [OURS_WITH_FLIGHT_RECORDER] = {"env", "CLEARFIBER_IO=", "CLEARFIBER_FLIGHT=1", OUR_SERVER,
+                                       "0"},
+    };
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    char line[128] = "";
+    struct load load = {.server = start_on_cpu(0, commands[server])};
+    bench_require(fgets(line, sizeof line, load.server.output) && strchr(line, ' '),
+                  "the server listens");
+    if (server == OURS_WITH_WAIT_PROFILE)
+        kill(load.server.id, SIGUSR1);
+    snprintf(load.url, sizeof load.url, "http://127.0.0.1:%ld/",
+             strtol(strrchr(line, ' '), NULL, 10));
+    return load;
+}
+
+static void start_load(struct load *load, int seconds)
+{
+    load->cpu_at_start = cpu_microseconds(load->server.id);
+    load->wrk = start_wrk(load->url, seconds);
+}
+
+/* Long enough to fill a flight recorder's ring, whose pages are faulted in only once. */
+static void warm_up(struct load *load)
+{
+    start_load(load, 1);
+    await_wrk(load, &(double){0});
+}
+
 static void stop_server(const struct load *load)
 {
     kill(load->server.id, SIGTERM);
@@ -111,7 +131,8 @@ static void stop_server(const struct load *load)
 static void measure_alone(enum server server, double figures[FIGURES])
 {
     int seconds = is_crowd() ? 4 : 1; /* connecting takes a while */
-    struct load load = start_load(server, seconds);
+    struct load load = start_server(server);
+    start_load(&load, seconds);
     usleep((useconds_t)seconds * 900000); /* the tables may be freed as the connections close */
     double page_tables = bench_status_bytes(load.server.id, "VmPTE:");
     await_wrk(&load, &figures[P99_MILLISECONDS]);
@@ -146,14 +167,20 @@ static void signal_both(const struct load *load, int number)
 
 /* A shared machine's speed drifts by more than the servers differ. So they take turns of a fraction
  * of a second, during which the other and its wrk are stopped. */
-static void measure_in_alternation(const enum server servers[2], int seconds, double cpu[2])
+static void measure_in_alternation(const enum server servers[2], int seconds, bool warms_up,
+                                   double cpu[2])
 {
     useconds_t slice = is_crowd() ? 250000 : 50000;
     struct load loads[2];
+    for (int i = 0; i < 2; i++) {
+        loads[i] = start_server(servers[i]);
+        if (warms_up)
+            warm_up(&loads[i]);
+    }
     /* wrk ends by the clock, whether or not it is stopped. */
     double end = bench_now_ns() + seconds * 1e9;
     for (int i = 0; i < 2; i++) {
-        loads[i] = start_load(servers[i], seconds);
+        start_load(&loads[i], seconds);
         usleep(slice / 10);
         signal_both(&loads[i], SIGSTOP);
     }
@@ -175,7 +202,7 @@ double http_cpu(enum server server, enum server other)
     static double cpu[2];
     static bool is_second;
     if (!is_second)
-        measure_in_alternation((enum server[]){server, other}, is_crowd() ? 12 : 2, cpu);
+        measure_in_alternation((enum server[]){server, other}, is_crowd() ? 12 : 2, false, cpu);
     double figure = cpu[is_second];
     is_second = !is_second;
     return figure;
@@ -189,6 +216,6 @@ double http_cpu_percent(enum server server, enum server other)
     goes_second = !goes_second;
     servers[goes_second] = server;
     servers[!goes_second] = other;
-    measure_in_alternation(servers, 4, cpu);
+    measure_in_alternation(servers, 4, true, cpu);
     return 100 * cpu[goes_second] / cpu[!goes_second];
 }
