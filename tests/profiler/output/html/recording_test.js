@@ -7,8 +7,8 @@ const {agreesWithJson, browser, click, once, report, screenshot, text, until,
     visit} = require('./page');
 
 const page = once(() => {
-    report(recorded(), '-o', 'server.html');
-    return 'server.html';
+    report(recorded(), '-o', 'recorded.html');
+    return 'recorded.html';
 });
 
 const widthOf = selector => browser.evaluate(`document.querySelector('${selector}').getBoundingClientRect().width`);
