@@ -89,19 +89,12 @@ void clf_line_costs_init(struct clf_line_costs *costs, const struct clf_view *vi
         .first_of = clf_alloc((size_t)view->function_count + 1, sizeof *costs->first_of),
         .line_at = clf_alloc(view->locations.count, sizeof *costs->line_at)};
     list_lines(costs, view);
-    uint32_t *seen_in = clf_alloc(costs->count, sizeof *seen_in); /* a path's number plus one */
-    for (uint32_t number = 0; number < view->path_count; number++) {
-        const struct clf_path *path = &view->paths[number];
-        uint32_t line = 0;
-        for (uint32_t i = 0; i < path->depth; i++) {
-            line = costs->line_at[path->locations[i]];
-            if (seen_in[line] != number + 1)
-                clf_weight_add(&costs->lines[line].total, path->weight);
-            seen_in[line] = number + 1;
-        }
-        clf_weight_add(&costs->lines[line].self, path->weight);
+    struct clf_row_sum *sums = clf_view_sum_rows(view, costs->line_at, costs->count);
+    for (uint32_t i = 0; i < costs->count; i++) {
+        costs->lines[i].self = sums[i].self;
+        costs->lines[i].total = sums[i].total;
     }
-    free(seen_in);
+    free(sums);
 }
 
 void clf_line_costs_deinit(struct clf_line_costs *costs)

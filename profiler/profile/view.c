@@ -24,22 +24,34 @@ const char *clf_stack_verdict_name(enum clf_stack_verdict verdict)
     return names[verdict];
 }
 
-void clf_view_sum_functions(struct clf_view *view)
+struct clf_row_sum *clf_view_sum_rows(const struct clf_view *view, const uint32_t *row_at,
+                                      uint32_t row_count)
 {
-    uint32_t *seen_in =
-        clf_alloc(view->function_count, sizeof *seen_in); /* a path's number plus one */
+    struct clf_row_sum *sums = clf_alloc(row_count, sizeof *sums);
+    uint32_t *seen_in = clf_alloc(row_count, sizeof *seen_in); /* a path's number plus one */
     for (uint32_t number = 0; number < view->path_count; number++) {
         const struct clf_path *path = &view->paths[number];
-        uint32_t function = 0;
+        uint32_t row = 0;
         for (uint32_t i = 0; i < path->depth; i++) {
-            function = view->function_at[path->locations[i]];
-            if (seen_in[function] != number + 1)
-                clf_weight_add(&view->functions[function].total, path->weight);
-            seen_in[function] = number + 1;
+            row = row_at[path->locations[i]];
+            if (seen_in[row] != number + 1)
+                clf_weight_add(&sums[row].total, path->weight);
+            seen_in[row] = number + 1;
         }
-        clf_weight_add(&view->functions[function].self, path->weight);
+        clf_weight_add(&sums[row].self, path->weight);
     }
     free(seen_in);
+    return sums;
+}
+
+void clf_view_sum_functions(struct clf_view *view)
+{
+    struct clf_row_sum *sums = clf_view_sum_rows(view, view->function_at, view->function_count);
+    for (uint32_t i = 0; i < view->function_count; i++) {
+        clf_weight_add(&view->functions[i].self, sums[i].self);
+        clf_weight_add(&view->functions[i].total, sums[i].total);
+    }
+    free(sums);
 }
 
 void clf_view_shorten_names(const struct clf_view *view, struct clf_intern *strings)

@@ -130,6 +130,15 @@ static inline bool clf_weight_is_zero(struct clf_weight weight)
     return weight.samples == 0 && weight.period == 0;
 }
 
+struct clf_row_sum {
+    struct clf_weight self, total;
+};
+
+/* Sums the paths by row, where `row_at` gives each location's. A path counts once in a row's total,
+ * however often it passes through it. The caller frees the result. */
+struct clf_row_sum *clf_view_sum_rows(const struct clf_view *view, const uint32_t *row_at,
+                                      uint32_t row_count);
+
 /* Adds the weight of each path to its functions' self and total. */
 void clf_view_sum_functions(struct clf_view *view);
 
