@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(clearfiber LANGUAGES C ASM
         DESCRIPTION "Fibers whose stacks every profiler and debugger can read")
 # Given to project(), it would also become the version of a parent project that has none.
-set(PROJECT_VERSION 1.0.0)
+set(PROJECT_VERSION 1.1.0)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
     message(FATAL_ERROR "clearfiber supports Linux only, not ${CMAKE_SYSTEM_NAME}.")

@@ -198,7 +198,7 @@ target_link_options(clearfiber INTERFACE LINKER:--eh-frame-hdr)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber.map)
 set_target_properties(clearfiber_shared PROPERTIES
-    OUTPUT_NAME clearfiber EXPORT_NAME shared VERSION 1.0.0 SOVERSION 1
+    OUTPUT_NAME clearfiber EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION 1
     LINK_DEPENDS ${version_script})
 # nodelete: thread destructors and suspended stacks point into the library.
 # now: lazy binding saves every vector register on what may be a small stack.

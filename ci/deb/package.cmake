@@ -8,8 +8,10 @@ set(CPACK_PACKAGE_CONTACT
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 "libclearfiber is a fiber library for C and C++, with a scheduler, locks,
-channels and I/O. The clearfiber command checks that perf can read a
-program's stacks, turns recordings into reports, and dumps fibers.")
+channels and I/O. Other libraries run blocking clients on its fibers, and
+mend the stacks of Boost.Context and ucontext. The clearfiber command checks
+that perf can read a program's stacks, records and reports profiles, dumps
+fibers, and says why requests were slow.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_SOURCE_GENERATOR TGZ)

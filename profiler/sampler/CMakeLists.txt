@@ -80,7 +80,7 @@ target_compile_options(clearfiber_sampler PRIVATE ${flags})
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber-sampler.map)
 set_target_properties(clearfiber_sampler PROPERTIES
-    OUTPUT_NAME clearfiber-sampler EXPORT_NAME sampler VERSION 1.0.0 SOVERSION 1
+    OUTPUT_NAME clearfiber-sampler EXPORT_NAME sampler VERSION ${PROJECT_VERSION} SOVERSION 1
     C_VISIBILITY_PRESET hidden LINK_DEPENDS ${version_script})
 # nodelete: the handler stays installed. now: a handler must not enter the loader.
 target_link_options(clearfiber_sampler PRIVATE -fno-sanitize=all

@@ -36,8 +36,8 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libclearfiber-context.map)
 set_target_properties(clearfiber_context PROPERTIES
     OUTPUT_NAME clearfiber-context EXPORT_NAME context)
 set_target_properties(clearfiber_context_shared PROPERTIES
-    OUTPUT_NAME clearfiber-context EXPORT_NAME context_shared VERSION 1.0.0 SOVERSION 1
-    LINK_DEPENDS ${version_script})
+    OUTPUT_NAME clearfiber-context EXPORT_NAME context_shared
+    VERSION ${PROJECT_VERSION} SOVERSION 1 LINK_DEPENDS ${version_script})
 # nodelete and now: as for libclearfiber. symbolic: its own names must mean its own functions.
 target_link_options(clearfiber_context_shared PRIVATE -fno-sanitize=all
     LINKER:--version-script=${version_script} LINKER:-z,nodelete LINKER:-z,now

@@ -54,7 +54,8 @@ configure_file(libclearfiber-intercept.map.in ${version_script} @ONLY)
 set_target_properties(clearfiber_intercept PROPERTIES
     OUTPUT_NAME clearfiber-intercept EXPORT_NAME intercept)
 set_target_properties(clearfiber_intercept_shared PROPERTIES
-    OUTPUT_NAME clearfiber-intercept EXPORT_NAME intercept_shared VERSION 1.0.0 SOVERSION 1
+    OUTPUT_NAME clearfiber-intercept EXPORT_NAME intercept_shared
+    VERSION ${PROJECT_VERSION} SOVERSION 1
     LINK_DEPENDS ${version_script} INSTALL_RPATH "$ORIGIN")
 # nodelete and now: as for libclearfiber.
 target_link_options(clearfiber_intercept_shared PRIVATE

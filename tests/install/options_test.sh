@@ -70,6 +70,8 @@ for command in $commands; do
     done
 done
 
+version=$("$clearfiber" --version)
+same "the man pages' version" "${version%.*}" "$(sed -n 's/^\.Os //p' "$top"/docs/man/*.[1-9])"
 same "variables in clearfiber(7)" \
     "$(grep -rhoE --include='*.c' '"CLEARFIBER_[A-Z_]+"' "$top/runtime" "$top/profiler" | tr -d '"')" \
     "$(sed -n 's/^\.It Ev //p' "$top/docs/man/clearfiber.7")"

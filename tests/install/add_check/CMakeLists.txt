@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.17)
 project(app C)
 
-find_package(clearfiber 1.0 REQUIRED)
+find_package(clearfiber 1.0 REQUIRED) # which every later 1.x must satisfy
 
 add_executable(app ../app.c)
 target_link_libraries(app PRIVATE clearfiber::clearfiber)

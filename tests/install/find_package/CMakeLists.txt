@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.17)
 project(app C)
 
-find_package(clearfiber 1.0 REQUIRED COMPONENTS sampler context)
+find_package(clearfiber 1.1 REQUIRED COMPONENTS sampler context intercept)
 
 add_executable(app ../app.c)
 target_link_libraries(app PRIVATE clearfiber::clearfiber)
@@ -17,3 +17,9 @@ target_link_libraries(mended PRIVATE clearfiber::context)
 
 add_executable(mended_shared ../mended.c)
 target_link_libraries(mended_shared PRIVATE clearfiber::context_shared)
+
+add_executable(intercepted ../intercepted.c)
+target_link_libraries(intercepted PRIVATE clearfiber::intercept)
+
+add_executable(intercepted_shared ../intercepted.c)
+target_link_libraries(intercepted_shared PRIVATE clearfiber::intercept_shared)

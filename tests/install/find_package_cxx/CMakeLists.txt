@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.17)
 project(app CXX)
 
-find_package(clearfiber 1.0 REQUIRED COMPONENTS sampler)
+find_package(clearfiber 1.1 REQUIRED COMPONENTS sampler)
 set_source_files_properties(../app.c ../sampled.c PROPERTIES LANGUAGE CXX)
 
 add_executable(app ../app.c)
