@@ -1,6 +1,8 @@
-# add_example(FILE) builds example_NAME. Each must be run by a test, since the manual may quote it.
+# add_example(FILE [SUFFIX]) builds example_NAME. Each must be run by a test, since the manual may
+# quote it.
 function(add_example file)
     cmake_path(GET file STEM name)
+    string(APPEND name "${ARGN}")
     add_executable(example_${name} ${file})
     target_link_libraries(example_${name} PRIVATE clearfiber)
     if(TARGET docs_samples)
@@ -25,6 +27,7 @@ if(NOT BUILD_TESTING)
 endif()
 
 enable_language(CXX) # which only the tests may ask for
+add_example(first_server.cc _cxx)
 add_example(ported.cc)
 add_example(tour.cc)
 
@@ -47,8 +50,10 @@ if(TARGET docs_unported)
 else()
     test_example(unported sh -c "echo 'Skipped: it needs CLEARFIBER_BENCH, for Boost' && exit 77")
 endif()
-test_example(first_server ${PROJECT_SOURCE_DIR}/tests/docs/first_server_test.py
-             $<TARGET_FILE:example_first_server>)
+foreach(server first_server first_server_cxx)
+    test_example(${server} ${PROJECT_SOURCE_DIR}/tests/docs/first_server_test.py
+                 $<TARGET_FILE:example_${server}>)
+endforeach()
 test_example(stall ${expect} says "GET /report. has held worker 0" ${trouble} stall)
 test_example(deadlock ${expect} says "Deadlock:.*held by fiber [0-9]+ .right" ${trouble} deadlock)
 test_example(overflow ${expect} fails "stack overflow in fiber .parser.*parse_list"

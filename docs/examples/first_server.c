@@ -1,9 +1,8 @@
-/* The server of getting-started.md: GET /primes computes, and any other request is greeted.
+/* first_server.cc in C: GET /primes computes, and any other request is greeted.
  * Usage: first_server [PORT]. The default is 8080; port 0 takes any. */
 #include <clearfiber.h>
 
 #include <err.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,18 +61,11 @@ static void *accept_connections(void *listener)
 
 int main(int argc, char **argv)
 {
-    struct sockaddr_in address = {
-        .sin_family = AF_INET,
-        .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-        .sin_port = htons(argc > 1 ? (uint16_t)strtoul(argv[1], NULL, 10) : 8080),
-    };
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(listener, (struct sockaddr *)&address, size) || listen(listener, SOMAXCONN) ||
-        getsockname(listener, (struct sockaddr *)&address, &size))
-        err(1, "cannot listen");
-    fprintf(stderr, "Listening on http://127.0.0.1:%d\n", ntohs(address.sin_port));
+    int port = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 8080;
+    int listener = clf_listen("127.0.0.1", port, 0, CLF_FOREVER);
+    if (listener < 0)
+        errx(1, "cannot listen: %s", clf_strerror(listener));
+    fprintf(stderr, "Listening on http://127.0.0.1:%d\n", clf_local_port(listener));
 
     int error = clf_run(accept_connections, &listener, NULL, NULL);
     errx(1, "cannot run: %s", clf_strerror(error));
