@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # --help, the man pages and the completion name the same commands and options, and the command
-# takes each. The man pages also name every CLEARFIBER_ variable that the code reads.
+# takes each, and the manual mentions it. The man pages also have the version, and name every
+# public header, every library, and every CLEARFIBER_ variable that the code reads.
 # usage: options_test.sh CLEARFIBER SOURCE_DIRECTORY
 set -u
 export LC_ALL=C
@@ -54,6 +55,8 @@ for command in $commands; do
     same "completion of $command" "$options" "$(completions "$command" -)"
 
     for option in $options; do
+        [[ $option != --* ]] || grep -qE -- "$option([^a-z-]|\$)" "$top"/docs/*.md ||
+            fail "no page of the manual mentions $command $option"
         # Alone, these would record until Ctrl-C. That output is refused before anything starts.
         [[ $option == -a || $option == --all-cpus ]] && guard=(--output=-) || guard=()
         answer=$("$clearfiber" "$command" "$option" "${guard[@]}" 2>&1 </dev/null)
@@ -72,7 +75,15 @@ done
 
 version=$("$clearfiber" --version)
 same "the man pages' version" "${version%.*}" "$(sed -n 's/^\.Os //p' "$top"/docs/man/*.[1-9])"
+# The inline halves of other headers, and those in cxx/, are not for a program to include.
+same "headers in clearfiber(7)" \
+    "$(find "$top"/{runtime,profiler/sampler}/include -maxdepth 2 -type f ! -name '*_inline.h' \
+        -printf '%P\n')" \
+    "$(grep -oE '\bIn clearfiber[a-z/]*\.h(pp)?' "$top/docs/man/clearfiber.7" | cut -c 4-)"
+same "libraries in clearfiber(7)" \
+    "$(find "$top"/{runtime,profiler} -name 'clearfiber-*.pc.in' -printf '%f\n' | cut -d . -f 1)" \
+    "$(sed -nE 's/^\.It Sy ([a-z-]+).*/\1/p' "$top/docs/man/clearfiber.7")"
 same "variables in clearfiber(7)" \
-    "$(grep -rhoE --include='*.c' '"CLEARFIBER_[A-Z_]+"' "$top/runtime" "$top/profiler" | tr -d '"')" \
+    "$(grep -rhoE --include='*.[ch]' '"CLEARFIBER_[A-Z_]+"' "$top/runtime" "$top/profiler" | tr -d '"')" \
     "$(sed -n 's/^\.It Ev //p' "$top/docs/man/clearfiber.7")"
 exit "$status"
