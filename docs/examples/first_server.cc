@@ -37,7 +37,7 @@ try {
     std::fprintf(stderr, "Dropped a client: %s\n", error.what());
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): nothing cancels a thread
 try {
     clf::descriptor listener = clf::listen("127.0.0.1", argc > 1 ? std::stoi(argv[1]) : 8080);
     std::fprintf(stderr, "Listening on http://127.0.0.1:%d\n", clf::local_port(listener));
