@@ -10,6 +10,7 @@ target_include_directories(clearfiber_profiler PUBLIC
     ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/include)
 # What the command shares with the library, which it does not link.
 target_sources(clearfiber_profiler PRIVATE
+    ${PROJECT_SOURCE_DIR}/runtime/base/clock.c
     ${PROJECT_SOURCE_DIR}/runtime/base/elf_notes.c
     ${PROJECT_SOURCE_DIR}/runtime/base/maps_line.c
     ${PROJECT_SOURCE_DIR}/runtime/base/safe_read.c)

@@ -38,14 +38,9 @@ struct clf_control {
     struct clf_knock knock; /* the latest */
 };
 
-static int64_t now(void)
-{
-    return clf__read_clock(CLOCK_MONOTONIC);
-}
-
 static int64_t after(double seconds)
 {
-    return now() + (int64_t)(seconds * CLF_SECOND);
+    return clf__now() + (int64_t)(seconds * CLF_SECOND);
 }
 
 /* The state is read first: the other fields are written before it. */
@@ -62,7 +57,7 @@ static bool read_slot(const struct clf_control *control, struct clf_control_slot
 static void expect_answer(struct clf_control *control)
 {
     control->knock_pause = FIRST_KNOCK_NS;
-    control->knock_at = now() + FIRST_KNOCK_NS;
+    control->knock_at = clf__now() + FIRST_KNOCK_NS;
 }
 
 /* Has some worker look at the leases. It knocks only if none has since the last call. */
@@ -72,11 +67,11 @@ static void ring(struct clf_control *control)
     if (!clf_remote_get(process, process->block.rung, 1)) {
         clf_remote_set(process, process->block.rung, 1, 1);
         expect_answer(control);
-    } else if (now() >= control->knock_at) {
+    } else if (clf__now() >= control->knock_at) {
         control->knock = clf_knock(process);
         if (control->knock_pause < KNOCK_PAUSE_MAX_NS)
             control->knock_pause *= 2;
-        control->knock_at = now() + control->knock_pause;
+        control->knock_at = clf__now() + control->knock_pause;
     }
 }
 
@@ -239,7 +234,7 @@ bool clf_control_turn_on(struct clf_control *control, uint32_t argument, double 
     for (int64_t limit = after(patience); step_towards_on(control, argument, &is_on, error);) {
         if (is_on)
             return true;
-        if (now() >= limit)
+        if (clf__now() >= limit)
             return fail_for_silence(control, error);
         usleep(POLL_US);
     }
@@ -260,7 +255,7 @@ static bool release_and_wait(int lease, struct clf_control *control, double pati
     while (clf__lease_is_locked(lease, CLF_LEASE_SERVED) &&
            !clf__lease_is_locked(lease, CLF_LEASE_WANTED)) {
         bool is_finishing = clf__lease_is_locked(lease, CLF_LEASE_FINISHING);
-        if (now() >= (is_finishing ? last_limit : limit))
+        if (clf__now() >= (is_finishing ? last_limit : limit))
             return false;
         if (control && !is_finishing)
             ring(control);

@@ -1,5 +1,7 @@
 #include "control/remote.h"
 
+#include "base/elf_notes.h"
+#include "base/maps_line.h"
 #include "base/memory.h"
 #include "dump/dump.h"
 #include "dump/live.h"
@@ -44,13 +46,16 @@ static bool has_our_note(const char *path)
     bool is_found = false;
     GElf_Phdr segment;
     for (int i = 0; file && !is_found && gelf_getphdr(file->elf, i, &segment); i++) {
-        Elf_Data *notes = segment.p_type == PT_NOTE
-                              ? elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
-                                                     segment.p_filesz, ELF_T_BYTE)
-                              : NULL;
-        is_found = notes && notes->d_buf &&
-                   memmem(notes->d_buf, notes->d_size, CLF_LAYOUT_NOTE_OWNER,
-                          sizeof CLF_LAYOUT_NOTE_OWNER);
+        Elf_Data *data = segment.p_type == PT_NOTE
+                             ? elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+                                                    segment.p_filesz, ELF_T_BYTE)
+                             : NULL;
+        if (!data || !data->d_buf)
+            continue;
+        struct clf_notes notes = {
+            .bytes = data->d_buf, .size = data->d_size, .alignment = segment.p_align};
+        struct clf_note note;
+        is_found = clf__notes_find(&notes, CLF_LAYOUT_NOTE_OWNER, CLF_LAYOUT_NOTE_TYPE, &note);
     }
     if (file)
         clf_elf_file_close(file);
@@ -69,10 +74,11 @@ static bool files_lack_scheduler(pid_t pid)
     bool lacks = true;
     for (size_t size = 0; lacks && getline(&line, &size, maps) > 0;) {
         line[strcspn(line, "\n")] = '\0';
-        const char *name = strchr(line, '/');
-        if (!name || !strstr(line, " r-xp "))
+        struct clf_maps_line mapping;
+        if (!clf__parse_maps_line(line, &mapping) || !mapping.is_executable ||
+            mapping.name[0] != '/')
             continue;
-        path = clf_format("/proc/%d/root%s", pid, name);
+        path = clf_format("/proc/%d/root%s", pid, mapping.name);
         lacks = access(path, R_OK) == 0 && !has_our_note(path);
         free(path);
     }

@@ -42,6 +42,6 @@ bool clf_process_now(pid_t pid, int64_t *now)
     if (namespace_of(pid, "time") != namespace_of(getpid(), "time") &&
         !(read_offset(getpid(), &ours) && read_offset(pid, &theirs)))
         return false;
-    *now = clf__read_clock(CLOCK_MONOTONIC) - ours + theirs;
+    *now = clf__now() - ours + theirs;
     return true;
 }

@@ -42,11 +42,6 @@ struct pause {
     bool succeeded;
 };
 
-static int64_t now_ms(void)
-{
-    return clf__read_clock(CLOCK_MONOTONIC) / CLF_MILLISECOND;
-}
-
 static bool seize(struct pause *pause, pid_t tid)
 {
     if (clf__address_map_find(&pause->tids, (uint64_t)tid) != CLF_NO_INDEX)
@@ -112,8 +107,8 @@ static void collect(struct clf_target *target, pid_t tid, int64_t since)
         status = clf_thread_status(tid);
         if (clf_thread_has_ended(status))
             return;
-        if (size ||
-            now_ms() - since > (status.state == 'D' ? UNINTERRUPTIBLE_TIMEOUT_MS : TIMEOUT_MS))
+        int64_t waited_ms = (clf__now() - since) / CLF_MILLISECOND;
+        if (size || waited_ms > (status.state == 'D' ? UNINTERRUPTIBLE_TIMEOUT_MS : TIMEOUT_MS))
             break;
     }
     struct clf_target_thread *thread =
@@ -145,7 +140,7 @@ static bool stop_all(struct pause *pause)
             return false;
         if (stopped == pause->tids.count)
             return true;
-        for (int64_t since = now_ms(); stopped < pause->tids.count; stopped++)
+        for (int64_t since = clf__now(); stopped < pause->tids.count; stopped++)
             collect(pause->target, (pid_t)pause->tids.addresses[stopped], since);
     }
 }
@@ -154,7 +149,7 @@ static bool stop_one(struct pause *pause)
 {
     if (!seize(pause, pause->only))
         return false;
-    collect(pause->target, pause->only, now_ms());
+    collect(pause->target, pause->only, clf__now());
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "input/stream.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -30,25 +30,18 @@ struct clf_stream {
     uint8_t deflated[CLF_PEEK_SIZE];
 
     bool shows_progress, bar_is_drawn;
-    double next_drawing;
+    int64_t next_drawing;
 
     size_t head_size;
     uint8_t head[CLF_PEEK_SIZE];
 };
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static void draw_progress(struct clf_stream *stream)
 {
-    double now = seconds_now();
+    int64_t now = clf__now();
     if (now < stream->next_drawing)
         return;
-    stream->next_drawing = now + 0.1;
+    stream->next_drawing = now + 100 * CLF_MILLISECOND;
     stream->bar_is_drawn = true;
     fputs("\r", stderr);
     if (stream->file_size >= stream->file_offset && stream->file_size > 0) {
@@ -144,7 +137,7 @@ struct clf_stream *clf_stream_open(const char *path, bool show_progress, struct 
     if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
         stream->file_size = (uint64_t)status.st_size;
     stream->shows_progress = show_progress;
-    stream->next_drawing = seconds_now() + 0.3;
+    stream->next_drawing = clf__now() + 300 * CLF_MILLISECOND;
     read_head(stream);
     return stream;
 }

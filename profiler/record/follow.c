@@ -40,11 +40,6 @@ struct clf_follower {
     int stop, ended; /* eventfds */
 };
 
-static int64_t now(void)
-{
-    return clf__read_clock(CLOCK_MONOTONIC);
-}
-
 static bool is_because(const struct followed *process, const char *code)
 {
     return process->why_not.code && strcmp(process->why_not.code, code) == 0;
@@ -120,7 +115,7 @@ static void try_later(struct followed *process)
         process->attach_pause = ATTACH_PAUSE_MAX_NS;
     else if (process->attach_pause < ATTACH_PAUSE_MAX_NS)
         process->attach_pause += process->attach_pause / 2 + POLL_MS * CLF_MILLISECOND;
-    process->attach_at = now() + process->attach_pause;
+    process->attach_at = clf__now() + process->attach_pause;
 }
 
 static void advance(const struct clf_follower *follower, struct followed *process)
@@ -133,7 +128,7 @@ static void advance(const struct clf_follower *follower, struct followed *proces
         let_go(process);
         process->attach_at = process->attach_pause = 0;
     }
-    if (!process->control && now() >= process->attach_at) {
+    if (!process->control && clf__now() >= process->attach_at) {
         process->control = clf_control_attach(process->pid, options->observer, &process->why_not);
         if (!process->control)
             try_later(process);
@@ -145,13 +140,13 @@ static void advance(const struct clf_follower *follower, struct followed *proces
     process->is_on = clf_control_turn_on(process->control, options->argument, 0, &process->why_not);
     if (process->is_on && process->silent_since && process->was_warned_of)
         clf_say("process %d has answered, after %.1f seconds", process->pid,
-                (double)(now() - process->silent_since) / CLF_SECOND);
+                (double)(clf__now() - process->silent_since) / CLF_SECOND);
     if (process->is_on)
         process->why_not.code = NULL;
     if (!is_because(process, "no_answer"))
         process->silent_since = 0;
     else if (!process->silent_since)
-        process->silent_since = now();
+        process->silent_since = clf__now();
     if (!process->is_on && !process->silent_since && !is_because(process, "no_runtime"))
         try_later(process);
 }
@@ -173,7 +168,7 @@ static bool advance_all(struct clf_follower *follower)
     bool is_any_left = false;
     for (size_t i = 0; i < follower->count; i++) {
         advance(follower, &follower->all[i]);
-        warn_of(follower, &follower->all[i], now() - WARN_AFTER_NS);
+        warn_of(follower, &follower->all[i], clf__now() - WARN_AFTER_NS);
         is_any_left |= !follower->all[i].has_ended;
     }
     return is_any_left;
@@ -201,15 +196,15 @@ static void *follow(void *argument)
     struct clf_follower *follower = argument;
     struct pollfd stop = {.fd = follower->stop, .events = POLLIN};
     for (int64_t search_at = 0; advance_all(follower) && poll(&stop, 1, POLL_MS) <= 0;) {
-        int64_t began = now();
+        int64_t began = clf__now();
         if (began < search_at)
             continue;
         search(follower, &(struct clf_pids){0});
-        search_at = began + SEARCH_PAUSE_NS + (now() - began) * SEARCH_SHARE;
+        search_at = began + SEARCH_PAUSE_NS + (clf__now() - began) * SEARCH_SHARE;
     }
     int64_t patience = (int64_t)(follower->options.patience * CLF_SECOND);
     for (size_t i = 0; i < follower->count; i++)
-        warn_of(follower, &follower->all[i], now() - patience);
+        warn_of(follower, &follower->all[i], clf__now() - patience);
     let_all_go(follower);
     eventfd_write(follower->ended, 1);
     return NULL;
@@ -219,7 +214,7 @@ static void *follow(void *argument)
 static bool await_answers(struct clf_follower *follower)
 {
     const struct clf_follow_options *options = &follower->options;
-    int64_t limit = now() + (int64_t)(options->patience * CLF_SECOND);
+    int64_t limit = clf__now() + (int64_t)(options->patience * CLF_SECOND);
     for (;; usleep(START_POLL_US)) {
         bool is_any_on = false, is_any_silent = false, is_any_starting = false;
         for (struct followed *process = follower->all; process < follower->all + follower->count;
@@ -230,7 +225,7 @@ static bool await_answers(struct clf_follower *follower)
             is_any_starting |= is_because(process, "no_runtime");
         }
         if (!(is_any_silent || (options->is_required && !is_any_on && is_any_starting)) ||
-            now() >= limit + (is_any_silent ? POLL_MS * CLF_MILLISECOND : 0))
+            clf__now() >= limit + (is_any_silent ? POLL_MS * CLF_MILLISECOND : 0))
             return is_any_on || is_any_silent;
     }
 }

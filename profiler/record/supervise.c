@@ -1,4 +1,5 @@
 /* Decides when a recording stops: at the end of its command or its duration, or on a signal. */
+#include "base/clock.h"
 #include "record/recorder.h"
 #include "record/stop_signals.h"
 
@@ -10,13 +11,6 @@
 
 #define START_POLL_SECONDS 0.01 /* stock perf does not announce that it has begun to sample */
 #define GRACE_SECONDS 3.0       /* between asking a command to end and killing it */
-
-static double seconds_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 bool clf_samples_at_once(const struct clf_session *session)
 {
@@ -68,7 +62,7 @@ static void wait_for_end(const struct clf_recorder *recorder, struct clf_session
         if (recorder->notice_exits && !session->signal && !has_stopped)
             recorder->notice_exits(session);
 
-        double now = seconds_now();
+        double now = (double)clf__now() / CLF_SECOND;
         if (awaits_start && recorder->is_sampling(session)) {
             awaits_start = false;
             due = now + duration;

@@ -94,7 +94,7 @@ static bool start(struct clf_session *session, struct clf_error *error)
     if (fd < 0 || !(recording.merge.output = fdopen(fd, "w")))
         return clf_fail(error, "bad_input", "cannot write %s: %s", session->path, strerror(errno));
     if (session->options->command ? run_command(session, error) : attach(session, error)) {
-        recording.began_at = clf__read_clock(CLOCK_MONOTONIC);
+        recording.began_at = clf__now();
         return true;
     }
     fclose(recording.merge.output);
@@ -107,7 +107,7 @@ static void end_profile(void)
 {
     if (recording.ended_at)
         return;
-    recording.ended_at = clf__read_clock(CLOCK_MONOTONIC);
+    recording.ended_at = clf__now();
     if (recording.follower)
         clf_follower_stop(recording.follower);
     else if (!clf_control_release(recording.lease, CLF_CONTROL_PATIENCE))

@@ -299,8 +299,8 @@ static bool was_glimpsed(const struct reading *reading, const struct long_turn *
 /* Takes the stack of each long turn once, since nothing else says where it spent its time. */
 static void glimpse_long_turns(struct reading *reading, int64_t offset)
 {
-    find_long_turns(reading, clf__read_clock(CLOCK_MONOTONIC) + offset);
-    int64_t now = clf__read_clock(CLOCK_MONOTONIC) + offset;
+    find_long_turns(reading, clf__now() + offset);
+    int64_t now = clf__now() + offset;
     for (size_t i = 0; i < reading->turn_count; i++) {
         struct long_turn *turn = &reading->turns[i];
         if (!turn->is_stuck || was_glimpsed(reading, turn) || !goes_on(reading, turn))
@@ -329,7 +329,7 @@ static int64_t watch(struct reading *reading, int64_t duration, int64_t offset)
     clf_catch_signals();
     for (int64_t left; (left = duration - (until - from)) > 0 && !clf_take_signal();) {
         usleep((useconds_t)((left < DRAIN_INTERVAL_NS ? left : DRAIN_INTERVAL_NS) / 1000));
-        int64_t now = clf__read_clock(CLOCK_MONOTONIC) + offset;
+        int64_t now = clf__now() + offset;
         bool was_incomplete = reading->export.is_incomplete;
         clf__flight_export_records(&reading->export, now);
         if (!is_still_on(reading)) {
@@ -357,13 +357,13 @@ static bool read_live(struct reading *reading, int64_t duration, int64_t *until,
     const struct clf_target *target = &reading->dump.target;
     if (!clf_process_now(target->pid, until))
         return clf_fail(error, "failed", "the clock of %s cannot be read", target->name);
-    int64_t offset = *until - clf__read_clock(CLOCK_MONOTONIC);
+    int64_t offset = *until - clf__now();
     begin(reading, duration ? *until : 0);
     if (duration)
         *until = watch(reading, duration, offset);
     if (is_still_on(reading)) {
-        find_long_turns(reading, clf__read_clock(CLOCK_MONOTONIC) + offset);
-        *until = clf__read_clock(CLOCK_MONOTONIC) + offset;
+        find_long_turns(reading, clf__now() + offset);
+        *until = clf__now() + offset;
         take_rest(reading, *until);
     }
     return duration || is_still_on(reading) ||

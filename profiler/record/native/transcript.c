@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #define SECOND UINT64_C(1000000000)
@@ -23,13 +22,6 @@ enum {
     DESCRIPTORS_AN_OBJECT = 5, /* ours, the unwinder's three, and one to spare */
     SWEEP_SHARE = 200,         /* sweeps take at most one part in this many of the time */
 };
-
-uint64_t clf_record_clock(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 struct clf_live_process *clf_live_process(struct clf_transcript *transcript, pid_t pid)
 {

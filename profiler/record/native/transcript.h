@@ -7,6 +7,7 @@
 #ifndef CLF_RECORD_NATIVE_TRANSCRIPT_H
 #define CLF_RECORD_NATIVE_TRANSCRIPT_H
 
+#include "base/clock.h"
 #include "record/native/backlog.h"
 #include "record/native/counters.h"
 #include "record/native/files.h"
@@ -44,7 +45,10 @@ struct clf_transcript {
 };
 
 /* By the clock of the records, in nanoseconds. */
-uint64_t clf_record_clock(void);
+static inline uint64_t clf_record_clock(void)
+{
+    return (uint64_t)clf__now();
+}
 
 /* Writes what was there before the recording: the kernel, and the processes that were running. */
 void clf_transcript_init(struct clf_transcript *transcript, const struct clf_counters *counters,
