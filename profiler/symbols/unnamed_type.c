@@ -12,9 +12,9 @@ enum {
 
 struct unnamed {
     const void *entry;
-    const char *file; /* or NULL */
+    Dwarf_Word file; /* its number in the unit; libdw would read the whole line table to name it */
     int line, column;
-    bool is_lambda;
+    bool has_file, is_lambda;
 };
 
 /* What the other entries of a type's scope say about it. */
@@ -41,7 +41,9 @@ static struct unnamed describe(Dwarf_Die *type)
         if (!dwarf_hasattr(&located, DW_AT_decl_line))
             located = member;
     }
-    unnamed.file = dwarf_decl_file(&located);
+    Dwarf_Attribute file;
+    unnamed.has_file =
+        dwarf_formudata(dwarf_attr(&located, DW_AT_decl_file, &file), &unnamed.file) == 0;
     dwarf_decl_line(&located, &unnamed.line);
     dwarf_decl_column(&located, &unnamed.column);
     return unnamed;
@@ -50,7 +52,7 @@ static struct unnamed describe(Dwarf_Die *type)
 /* All that one use of a macro defines has the same position. */
 static bool comes_before(struct unnamed a, struct unnamed b)
 {
-    if (a.is_lambda != b.is_lambda || (a.file && b.file && strcmp(a.file, b.file) != 0))
+    if (a.is_lambda != b.is_lambda || (a.has_file && b.has_file && a.file != b.file))
         return false;
     return a.line != b.line       ? a.line < b.line
            : a.column != b.column ? a.column < b.column
