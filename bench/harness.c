@@ -121,7 +121,7 @@ static json_t *run_case(const struct bench_case *bench)
     const char *unit = bench->unit ? bench->unit : "ns";
     json_t *row = json_pack("{s:s, s:s, s:o}", "name", bench->name, "unit", unit, "ours",
                             summary_json(sides[0]));
-    printf("%-44s %-5s %9.2f %5.1f%%", bench->name, unit, sides[0].median, sides[0].spread);
+    printf("%-48s %-5s %9.2f %5.1f%%", bench->name, unit, sides[0].median, sides[0].spread);
     if (bench->peer) {
         double ratio = sides[1].median / sides[0].median;
         double best_ratio = sides[1].best / sides[0].best;
@@ -183,7 +183,7 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
     char cpu[192];
     describe_cpu(cpu, sizeof cpu);
     printf("\n%s\nOn %s.\n", title, cpu);
-    printf("%-44s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", "", "unit", "ours", "+-", "peer",
+    printf("%-48s %-5s %9s %6s  %-14s %9s %6s %7s %6s %6s\n", "", "unit", "ours", "+-", "peer",
            "peer's", "+-", "at best", "ratio", "target");
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++) {
@@ -191,7 +191,7 @@ int bench_main(int argc, char **argv, const char *title, const struct bench_case
         if (!strstr(bench.name, wanted) || (quick && bench.heavy))
             continue;
         if (bench.peer_name && !bench.peer)
-            printf("%-44s not run: %s is not installed\n", bench.name, bench.peer_name);
+            printf("%-48s not run: %s is not installed\n", bench.name, bench.peer_name);
         else
             json_array_append_new(rows, run_case(&bench));
     }

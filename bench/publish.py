@@ -80,15 +80,18 @@ def read_tables(page: str) -> dict[str, Table]:
 
 
 def headline(sched: Table) -> str:
+    """Leads with a process that has threads, as a server does."""
     rows = {row["Case"]: row for row in sched.rows if row["Peer"] == "Boost.Fiber"}
     lines = []
     for name in HEADLINE_CASES:
-        row = rows.get(f"{name}, 1,000 fibers")
-        if not row:
-            sys.exit(f"the sched suite has no row '{name}, 1,000 fibers'; run all of it")
+        case = f"{name}, 1,000 fibers"
+        row, alone = rows.get(f"{case}, with threads"), rows.get(case)
+        if not row or not alone:
+            sys.exit(f"the sched suite lacks a row for '{case}'; run all of it")
         times = [row[side].split()[0] + " ns" for side in ("Ours", "Peer's")]
-        lines.append([name.capitalize(), *times, row["Ratio"]])
-    return markdown([f"1,000 fibers, on {sched.cpu}", "Ours", "Boost.Fiber", "Ratio"], lines)
+        lines.append([name.capitalize(), *times, row["Ratio"], alone["Ratio"]])
+    return markdown([f"1,000 fibers, on {sched.cpu}", "Ours", "Boost.Fiber", "Ratio",
+                     "Ratio with one thread"], lines)
 
 
 def reading_range(cases: list[Case]) -> str:

@@ -109,8 +109,11 @@ int main(int argc, char **argv)
          .unit = "us",
          .turns = 5},
         /* From here on, the process has had other threads. */
+        BESIDE_BOOST("yield, 1,000 fibers, with threads", yield_with_threads, 1000, THOUSAND),
         BESIDE_BOOST("wake and wait, 1,000 fibers, with threads", channel_with_threads, 1000,
                      THOUSAND),
+        BESIDE_BOOST("wait with a deadline, 1,000 fibers, with threads", deadline_with_threads,
+                     1000, THOUSAND),
         BESIDE_BOOST("mutex hand-off, 1,000 fibers, with threads", mutex_with_threads, 1000,
                      THOUSAND),
         BESIDE_GO("skynet, two workers", skynet_time, 0, .operations = 1, .unit = "ms", .turns = 11,

@@ -30,7 +30,11 @@ static void have_had_a_thread(void)
         return side(operations);                \
     }
 
+WITH_THREADS(ours_yield)
+WITH_THREADS(boost_yield)
 WITH_THREADS(ours_channel)
 WITH_THREADS(boost_channel)
+WITH_THREADS(ours_deadline)
+WITH_THREADS(boost_deadline)
 WITH_THREADS(ours_mutex)
 WITH_THREADS(boost_mutex)

@@ -24,7 +24,9 @@ bench_fn ours_mutex, boost_mutex;
 bench_fn ours_yield_beside_timer, boost_yield_beside_timer;
 
 /* These start a thread first, after which none of the above may be measured. */
+bench_fn ours_yield_with_threads, boost_yield_with_threads;
 bench_fn ours_channel_with_threads, boost_channel_with_threads;
+bench_fn ours_deadline_with_threads, boost_deadline_with_threads;
 bench_fn ours_mutex_with_threads, boost_mutex_with_threads;
 
 /* long_work.c says what their parameter is. */
