@@ -149,27 +149,32 @@ const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint6
     return fits ? clf_table_name(&kernel->table, symbol) : NULL;
 }
 
-/* The stubs by which x86_64 and aarch64 enter the kernel from the kernel. */
-static bool is_interrupt_entry(struct clf_kernel *kernel, const struct clf_frame *frame)
+/* The stubs by which x86_64 and aarch64 enter the kernel from the kernel return to the instruction
+ * that they stopped. A retpoline jumps by returning to its target's first byte. */
+static bool returns_to_no_call(struct clf_kernel *kernel, const struct clf_frame *frame)
 {
+    static const char *const prefixes[] = {"asm_", "el1h_64_", "__x86_indirect_"};
     const char *name = frame->object ? clf_kernel_name(kernel, frame->object, frame->offset) : NULL;
-    return name && (strncmp(name, "asm_", 4) == 0 || strncmp(name, "el1h_64_", 8) == 0);
+    for (size_t i = 0; name && i < CLF_COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
 }
 
 bool *clf_kernel_find_interrupted(struct clf_kernel *kernel, const struct clf_profile *profile)
 {
-    bool *is_entry = clf_alloc(profile->frames.count, sizeof *is_entry);
+    bool *is_stub = clf_alloc(profile->frames.count, sizeof *is_stub);
     bool *is_interrupted = clf_alloc(profile->frames.count, sizeof *is_interrupted);
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         const struct clf_frame *frame = clf_profile_frame(profile, i);
-        is_entry[i] = frame->is_kernel && is_interrupt_entry(kernel, frame);
+        is_stub[i] = frame->is_kernel && returns_to_no_call(kernel, frame);
     }
     for (size_t i = 0; i < profile->stack_count; i++) {
         const uint32_t *frames = profile->stacks[i].kernel_frames;
         for (uint32_t at = 1; frames && at < profile->stacks[i].kernel_depth; at++)
-            if (is_entry[frames[at - 1]])
+            if (is_stub[frames[at - 1]])
                 is_interrupted[frames[at]] = clf_profile_frame(profile, frames[at])->is_caller;
     }
-    free(is_entry);
+    free(is_stub);
     return is_interrupted;
 }

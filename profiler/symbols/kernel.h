@@ -20,9 +20,9 @@ void clf_kernel_read(struct clf_kernel *kernel, struct clf_module *image);
  */
 const char *clf_kernel_name(struct clf_kernel *kernel, const char *object, uint64_t address);
 
-/* A call chain does not mark the frame that an interrupt stopped, so it is stored as a caller, a
- * byte early. That byte may be another function's. Returns whether each frame is one, for the
- * caller to free. */
+/* A call chain does not mark the frame that an interrupt stopped, or that a retpoline is about to
+ * enter. So it is stored as a caller, a byte early, and that byte may be another function's.
+ * Returns whether each frame is one, for the caller to free. */
 bool *clf_kernel_find_interrupted(struct clf_kernel *kernel, const struct clf_profile *profile);
 
 #endif

@@ -57,14 +57,14 @@ static void kallsyms_is_sorted_and_anchored(void **state)
     clf_table_deinit(&table);
 }
 
-static void the_frame_after_an_interrupts_entry_is_no_caller(void **state)
+static void expect_no_caller_after(const char *stub, bool is_expected)
 {
-    (void)state;
     struct clf_kernel kernel = {0};
     struct clf_profile profile = {0};
     uint64_t anchor;
-    const char *text = "1000 t handler\n1010 t asm_common_interrupt\n1020 t before\n1030 t "
-                       "stopped\n1040 t caller\n";
+    char text[128];
+    snprintf(text, sizeof text,
+             "1000 t handler\n1010 t %s\n1020 t before\n1030 t stopped\n1040 t caller\n", stub);
     clf_kallsyms_parse(clf_cursor_over(text, strlen(text), 0), NULL, &kernel.table, &anchor);
     static const uint64_t chain[] = {0x1004, 0x1018 - 1, 0x1030 - 1, 0x1048 - 1};
     uint32_t frames[4];
@@ -80,10 +80,19 @@ static void the_frame_after_an_interrupts_entry_is_no_caller(void **state)
                                                         .period = 1});
     bool *is_interrupted = clf_kernel_find_interrupted(&kernel, &profile);
     for (size_t i = 0; i < 4; i++)
-        assert_int_equal(is_interrupted[frames[i]], i == 2);
+        assert_int_equal(is_interrupted[frames[i]], is_expected && i == 2);
     free(is_interrupted);
     clf_profile_deinit(&profile);
     clf_table_deinit(&kernel.table);
+}
+
+static void the_frame_after_an_interrupts_entry_or_a_retpoline_is_no_caller(void **state)
+{
+    (void)state;
+    expect_no_caller_after("asm_common_interrupt", true);
+    expect_no_caller_after("el1h_64_irq", true);
+    expect_no_caller_after("__x86_indirect_thunk_r11", true);
+    expect_no_caller_after("panic", false);
 }
 
 static void a_cut_line_table_gives_no_lines(void **state)
@@ -170,7 +179,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(newest_jit_code_wins),
         cmocka_unit_test(kallsyms_is_sorted_and_anchored),
-        cmocka_unit_test(the_frame_after_an_interrupts_entry_is_no_caller),
+        cmocka_unit_test(the_frame_after_an_interrupts_entry_or_a_retpoline_is_no_caller),
         cmocka_unit_test(a_cut_line_table_gives_no_lines),
         cmocka_unit_test(symbols_nest_and_end),
         cmocka_unit_test(names_are_demangled),
