@@ -27,8 +27,8 @@ LINES: List[Tuple[int, str]] = [
     (2, "check --json absent"), (2, "check --tolerance many fp.data"),
     (0, "check --call-graph both --frequency 499 --stack-size 8192 --keep again --tolerance 100 "
         "--min-samples 1 -- ./subject spin 100"),
-    (0, "check --call-graph fp --tolerance 100 --min-samples 1 --duration 1 -p {busy}"),
-    (0, "check --call-graph dwarf --tolerance 100 --min-samples 1 --duration 1 --pid {busy}"),
+    (0, "check --call-graph fp --tolerance 100 --min-samples 1 --duration 60 -p {brief}"),
+    (0, "check --call-graph dwarf --tolerance 100 --min-samples 1 --duration 60 --pid {brief}"),
 
     (0, "record -o new.data --event cpu-clock --frequency 499 --call-graph dwarf "
         "--stack-size 8192 -- ./subject spin 20"),
@@ -87,10 +87,16 @@ def check_command_lines(release: Release, today: Installation, only: str = "") -
     recorded = run("perf", "script", "-i", "fp.data", "-F", "pid").split()[0]
     with running("./subject", "spin", "600000") as busy, parked("./subject") as idle:
         for status, template in LINES:
-            line = template.format(busy=busy.pid, parked=idle, recorded=recorded)
+            line = template.format(busy=busy.pid, parked=idle, recorded=recorded, brief="{brief}")
             if not line.startswith(only):
                 continue
-            if "json " in line and "out.json" not in line:
+            if "{brief}" in line:
+                # Release 1.0 counts perf's start in --duration, so on a busy machine a short one
+                # gets no samples. This process ends the recording, after its own CPU time.
+                for each in (release, today):
+                    with running("./subject", "spin", "1500") as brief:
+                        each.run(line.format(brief=brief.pid), status)
+            elif "json " in line and "out.json" not in line:
                 require_fields(release.json(line, status), today.json(line, status), line)
             else:
                 release.run(line, status)
