@@ -276,8 +276,8 @@ void clf_notes_init(struct clf_notes *notes, const struct clf_view *view)
         add(notes, "The filters keep %" PRIu64 " of %" PRIu64 " samples, and shares are of those.",
             view->total.samples, view->event->samples);
     if (view->options->by == CLF_BY_LABEL && !has_labels(profile))
-        add(notes, "No sample has a label. perf sees them only in a program that runs with "
-                   "CLEARFIBER_PERF_MAP=1, or has called clf_perf_labels_set.");
+        add(notes, "No sample has a label. A fiber sets one with clf_set_label, and stock perf "
+                   "sees it only with CLEARFIBER_PERF_MAP=1 or clf_perf_labels_set.");
     note_cuts(notes, view);
     if (view->by_verdict[CLF_STACK_GAPPED].samples > 0) {
         add(notes,
