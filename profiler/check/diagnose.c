@@ -5,11 +5,12 @@
  * stack is read from the leaf outward, and the first doubtful step takes the blame.
  *
  * One unterminated stack fails the whole check, so that finding needs a walk whose every step is
- * certain. A first pass looks for such walks. A second gives the same finding to less certain
- * stacks that end at the same frame. */
+ * certain, or a last frame that is known by its code. A first pass looks for such walks. A second
+ * gives the same finding to less certain stacks that end at the same frame. */
 #include "check/diagnose.h"
 
 #include "base/memory.h"
+#include "symbols/contexts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,6 +157,13 @@ static bool has_a_caller(const struct judge *judge, const struct clf_site *site)
     return clf_site_is_called(site);
 }
 
+/* Boost.Context and ucontext plant these addresses only at the base of a stack. */
+static bool starts_known_context(const struct clf_site *site)
+{
+    return clf_is_fcontext_start(site->segment, site->address) ||
+           clf_is_ucontext_start(site->segment, site->address);
+}
+
 /* Returns how the last good frame fails to end a fiber's stack, or CLF_COMPLETE if that is not
  * established. */
 static enum clf_finding find_bad_root(const struct walk *walk)
@@ -182,6 +190,9 @@ static enum clf_finding find_bad_root(const struct walk *walk)
         return last->traits & CLF_ENDS_STACK || (!dwarf && junk_follows) ? CLF_FRAMES_BEYOND_ROOT
                                                                          : CLF_UNMARKED_ROOT;
     }
+    /* A frameless leaf makes the first step unsure, and may have every sample. */
+    if (!dwarf && is_planted(walk, index) && starts_known_context(last))
+        return CLF_PLANTED_RETURN;
     /* Go has no fibers but its own, and its runtime forges frames. */
     if (!first_steps_are_sure(walk, index) || last->traits & CLF_GO)
         return CLF_COMPLETE;

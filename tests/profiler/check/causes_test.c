@@ -85,6 +85,18 @@ TEST(makecontext_is_unterminated)
     assert_contains(string(expect_cause(mode, UNTERMINATED, ""), "object"), "libc");
 }
 
+/* No sample shows the leaf's caller, so no walk is sure at every step. */
+TEST(a_known_library_is_blamed_even_under_a_frameless_leaf)
+{
+    json_t *mode = mode_of(check(1, "--call-graph fp -- $FIXTURES/ucontext_fiber leaf"), "fp");
+    assert_contains(string(expect_cause(mode, UNTERMINATED, ""), "remedy"), "--fix-stacks");
+    if (shell("test -x $FIXTURES/boost_fiber").status != 0)
+        skip();
+    mode = mode_of(check(1, "--call-graph fp -- $FIXTURES/boost_fiber leaf"), "fp");
+    assert_contains(string(expect_cause(mode, UNTERMINATED, "make_fcontext"), "remedy"),
+                    "--fix-stacks");
+}
+
 TEST(a_program_without_frame_pointers_is_named)
 {
     struct outcome outcome = check(1, "-- $FIXTURES/shapes_without_fp");
@@ -187,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_function_that_never_ran_is_not_blamed),
         cmocka_unit_test(a_switch_without_cfi_is_named),
         cmocka_unit_test(boost_context_is_never_excused),
+        cmocka_unit_test(a_known_library_is_blamed_even_under_a_frameless_leaf),
         cmocka_unit_test(makecontext_is_unterminated),
         cmocka_unit_test(a_program_without_frame_pointers_is_named),
         cmocka_unit_test(a_small_copy_is_cured_by_the_size_suggested),
