@@ -48,15 +48,25 @@ def hold_mode(name: str, mode: Any, expected: Expected) -> str:
             f"{ours['complete_percent']:.0f}% | {functions} |")
 
 
-def hold_own(name: str, dwarf: Any) -> str:
+def record_beside_perf(pid: int) -> None:
+    """Both at once, since a program's mix of stacks changes, as while a JIT compiler warms up."""
+    run("perf", "record", "--output=beside.data", "--event=cpu-clock", "--freq=997",
+        "--call-graph=dwarf,32768", "--pid", pid, "--",
+        "clearfiber", "record", "--output=own.data", duration_for(pid), "--pid", pid)
+
+
+def percent_complete(result: Any) -> float:
+    return float(100 - 100 * result["truncated"]["samples"] / result["total"]["samples"])
+
+
+def hold_own(name: str) -> str:
     """Our recorder must complete as many stacks as we do from perf's copies of them, within the
     noise of two recordings, and stock perf must find the same functions in its file."""
     recording = Path("own.data")
-    ours = report(recording)
-    samples = ours["total"]["samples"]
-    complete = 100 - 100 * ours["truncated"]["samples"] / samples
-    least = dwarf["clearfiber"]["complete_percent"]
-    noise = 1 + 4 * math.sqrt(least * (100 - least) * (1 / samples + 1 / dwarf["samples"]))
+    ours, copies = report(recording), report("beside.data")
+    samples, copied = ours["total"]["samples"], copies["total"]["samples"]
+    complete, least = percent_complete(ours), percent_complete(copies)
+    noise = 1 + 4 * math.sqrt(least * (100 - least) * (1 / samples + 1 / copied))
     require(complete >= least - noise,
             f"record completes {complete:.1f}% of stacks, against {least:.1f}% from perf's copies")
     tables = shares.by_perf(recording), shares.by_us(ours)
@@ -73,12 +83,12 @@ def survey(subject: Subject) -> str:
         for expected in (subject.fp, subject.dwarf):
             verdicts.confirm(expected.evidence, observations)
         result = sample(pid, "both")
-        run("clearfiber", "record", "--output=own.data", duration_for(pid), "--pid", pid)
+        record_beside_perf(pid)
     fp, dwarf = result["modes"]
     rows = [hold_mode(subject.name, fp, subject.fp), hold_mode(subject.name, dwarf, subject.dwarf)]
     require((result["verdict"] == "sound") == subject.passes,
             f"the two modes together are {result['verdict']} ({result.get('reason')})")
-    return "\n".join([*rows, hold_own(subject.name, dwarf)])
+    return "\n".join([*rows, hold_own(subject.name)])
 
 
 def follow(name: str, trial: Callable[[], str]) -> str:
