@@ -116,11 +116,18 @@ const struct clf_code_name *clf__census_function(const struct clf_census *census
     return &site->names[site->count - 1];
 }
 
+static bool is_ours(const char *function)
+{
+    return function && (strncmp(function, "clf_", 4) == 0 || strncmp(function, "clf::", 5) == 0);
+}
+
+/* Passes over the headers' wrappers, which are inlined into the program's function. */
 const struct clf_code_name *clf__census_spawn_site(const struct clf_census *census,
                                                    const struct clf_census_task *fiber)
 {
     const struct clf_census_site *site = clf__census_site(census, fiber->spawned_at);
-    const char *innermost = site->names->function;
-    bool is_our_wrapper = site->count > 1 && innermost && strncmp(innermost, "clf_", 4) == 0;
-    return &site->names[is_our_wrapper];
+    uint32_t i = 0;
+    while (i + 1 < site->count && is_ours(site->names[i].function))
+        i++;
+    return &site->names[i];
 }

@@ -13,12 +13,16 @@ target_link_options(dump_subject_bare PRIVATE -no-pie
     LINKER:-rpath,$<TARGET_FILE_DIR:clearfiber_shared>)
 set_target_properties(dump_subject_bare PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-set_target_properties(dump_subject dump_subject_bare PROPERTIES
+add_executable(dump_subject_cxx spawning.cc)
+target_link_libraries(dump_subject_cxx PRIVATE clearfiber)
+target_compile_options(dump_subject_cxx PRIVATE -g)
+
+set_target_properties(dump_subject dump_subject_bare dump_subject_cxx PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY})
 
 add_executable(test_profiler_dump core_test.c live_test.c main.c self_test.c subject.c)
 target_link_libraries(test_profiler_dump PRIVATE check_test_support clearfiber_profiler)
-add_dependencies(test_profiler_dump dump_subject dump_subject_bare)
+add_dependencies(test_profiler_dump dump_subject dump_subject_bare dump_subject_cxx)
 foreach(group live self core gcore)
     clf_register_test(profiler_dump_${group} COMMAND test_profiler_dump ${group} LABELS dump)
 endforeach()

@@ -32,6 +32,15 @@ TEST(one_of_everything)
     assert_contains(text, " [inlined]\n");
 }
 
+TEST(a_spawn_in_cxx_is_placed_in_the_program_and_not_in_our_header)
+{
+    json_t *sites =
+        json_object_get(dump_process(start_subject("exec " SUBJECT "_cxx")), "spawn_sites");
+    assert_int_equal(json_array_size(sites), 5); /* with that of clf::run */
+    for (size_t i = 0; i < json_array_size(sites); i++)
+        assert_contains(string(json_array_get(sites, i), "file"), "spawning.cc");
+}
+
 TEST(shared_library_without_frame_pointers)
 {
     pid_t pid = start_subject("exec " SUBJECT "_bare zoo");
@@ -330,6 +339,8 @@ int run_live_tests(void)
         cmocka_unit_test_teardown(one_of_everything, stop_subject),
         cmocka_unit_test_teardown(skew_and_a_held_worker_are_plain_to_see, stop_subject),
         cmocka_unit_test_teardown(the_first_release_tells_only_where_a_fiber_last_ran,
+                                  stop_subject),
+        cmocka_unit_test_teardown(a_spawn_in_cxx_is_placed_in_the_program_and_not_in_our_header,
                                   stop_subject),
         cmocka_unit_test_teardown(shared_library_without_frame_pointers, stop_subject),
         cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
