@@ -14,7 +14,7 @@ static void doze()
 static void spawn_all()
 {
     clf::fiber fiber(doze);
-    clf::future<void> future = clf::async(doze);
+    [[maybe_unused]] clf::future<void> future = clf::async(doze);
     clf::group group;
     group.spawn(doze);
     clf::spawn_detached(doze);
