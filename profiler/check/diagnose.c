@@ -157,7 +157,8 @@ static bool has_a_caller(const struct judge *judge, const struct clf_site *site)
     return clf_site_is_called(site);
 }
 
-/* Boost.Context and ucontext plant these addresses only at the base of a stack. */
+/* Boost.Context and ucontext plant these addresses only at the base of a stack. On aarch64, Boost's
+ * can be a true root. */
 static bool starts_known_context(const struct clf_site *site)
 {
     return clf_is_fcontext_start(site->segment, site->address) ||
@@ -191,7 +192,8 @@ static enum clf_finding find_bad_root(const struct walk *walk)
                                                                          : CLF_UNMARKED_ROOT;
     }
     /* A frameless leaf makes the first step unsure, and may have every sample. */
-    if (!dwarf && is_planted(walk, index) && starts_known_context(last))
+    if (!dwarf && last->root == CLF_ROOT_NONE && is_planted(walk, index) &&
+        starts_known_context(last))
         return CLF_PLANTED_RETURN;
     /* Go has no fibers but its own, and its runtime forges frames. */
     if (!first_steps_are_sure(walk, index) || last->traits & CLF_GO)
