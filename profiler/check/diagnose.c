@@ -192,7 +192,8 @@ static enum clf_finding find_bad_root(const struct walk *walk)
                                                                          : CLF_UNMARKED_ROOT;
     }
     /* A frameless leaf makes the first step unsure, and may have every sample. */
-    if (!dwarf && last->root == CLF_ROOT_NONE && is_planted(walk, index) &&
+    bool follows_leaf = !dwarf && index == 1 && site_at(walk, 0)->cfi.fp_use == CLF_FP_INHERITED;
+    if (follows_leaf && last->root == CLF_ROOT_NONE && is_planted(walk, index) &&
         starts_known_context(last))
         return CLF_PLANTED_RETURN;
     /* Go has no fibers but its own, and its runtime forges frames. */
