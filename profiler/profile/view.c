@@ -75,7 +75,8 @@ void clf_view_init(struct clf_view *view, const struct clf_profile *profile,
     *view = (struct clf_view){.profile = profile,
                               .event = &profile->events[options->event],
                               .options = options,
-                              .gaps = clf_alloc(profile->gap_count, sizeof *view->gaps)};
+                              .gaps = clf_alloc(profile->gap_count, sizeof *view->gaps),
+                              .paths = clf_grow(NULL, 0, sizeof *view->paths)};
     view->unit = options->counts_samples ? "samples" : view->event->unit;
     clf_view_add_paths(view);
     clf_view_sum_functions(view);

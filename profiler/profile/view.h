@@ -100,8 +100,8 @@ struct clf_view {
 
     struct clf_function *functions;
     uint32_t function_count;
-    uint32_t *function_at; /* for each location */
-    struct clf_path *paths;
+    uint32_t *function_at;  /* for each location */
+    struct clf_path *paths; /* never NULL, though there may be none */
     uint32_t path_count;
     /* If the profile logs times: for each of its stacks, the path's number plus one, or 0. */
     uint32_t *path_of_stack;

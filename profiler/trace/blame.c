@@ -47,15 +47,16 @@ static void charge(struct walk *walk, struct clf_culprit cause, int64_t time, in
     struct clf_blame *blame = walk->blame;
     if (time + descheduled <= 0)
         return;
-    struct clf_share *share = blame->shares, *end = share + blame->share_count;
-    while (share < end && memcmp(&share->cause, &cause, sizeof cause) != 0)
-        share++;
-    blame->effort += 1 + (size_t)(share - blame->shares) / 8;
-    if (share == end) {
-        blame->shares = clf_grow(blame->shares, blame->share_count, sizeof *share);
-        share = &blame->shares[blame->share_count++];
-        *share = (struct clf_share){.cause = cause, .longest = -1};
+    size_t index = 0;
+    while (index < blame->share_count &&
+           memcmp(&blame->shares[index].cause, &cause, sizeof cause) != 0)
+        index++;
+    blame->effort += 1 + index / 8;
+    if (index == blame->share_count) {
+        blame->shares = clf_grow(blame->shares, blame->share_count++, sizeof *blame->shares);
+        blame->shares[index] = (struct clf_share){.cause = cause, .longest = -1};
     }
+    struct clf_share *share = &blame->shares[index];
     share->time += time;
     share->descheduled += descheduled;
     if (time > share->longest) {

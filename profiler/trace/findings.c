@@ -82,8 +82,8 @@ static struct clf_share main_share(const struct judge *judge, int64_t length)
     const struct clf_blame *blame = &judge->blame;
     const struct clf_share *best = NULL;
     int64_t best_weight = 0, machine = 0;
-    for (const struct clf_share *share = blame->shares; share < blame->shares + blame->share_count;
-         share++) {
+    for (size_t i = 0; i < blame->share_count; i++) {
+        const struct clf_share *share = &blame->shares[i];
         bool bears_it =
             share->time >= judge->threshold && share->descheduled / SLOWDOWN_MAX <= share->time;
         int64_t weight = share->time + (bears_it ? share->descheduled : 0);
