@@ -1,7 +1,7 @@
 /* Saved flights that are written here by hand, so that races and damage come at will. */
 #include "base/memory.h"
 #include "formats/flight/export.h"
-#include "support/test.h"
+#include "support/seed.h"
 #include "trace/flight.h"
 
 #include <stdio.h>
@@ -69,18 +69,10 @@ static void seal(void)
 /* Also leaves the file as a seed for the fuzz target. */
 static void end_file(void)
 {
-    static unsigned count;
     put_chunk(CLF_CHUNK_END, 0, &(struct clf_flight_end_chunk){.until = 1000000},
               sizeof(struct clf_flight_end_chunk), 0);
     seal();
-    const char *seeds = getenv("CLEARFIBER_SEEDS");
-    char *path = clf_format("%s/flight/%u", seeds ? seeds : "", count++);
-    FILE *file = seeds ? fopen(path, "we") : NULL;
-    if (file) {
-        assert_int_equal(fwrite(bytes, 1, size, file), size);
-        fclose(file);
-    }
-    free(path);
+    leave_seed("flight", bytes, size);
 }
 
 static int forget(void **state)

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "base/memory.h"
 #include "profile/events.h"
 #include "profile/view.h"
 
@@ -7,6 +8,25 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+void fuzz_fail(const char *condition)
+{
+    fprintf(stderr, "not true: %s\n", condition);
+    abort();
+}
+
+char *fuzz_copy(const uint8_t *data, size_t size)
+{
+    return memcpy(clf_alloc(size + 1, 1), data, size);
+}
+
+static char *find_nothing(void *context, const char *path, const char *build_id)
+{
+    (void)context, (void)path, (void)build_id;
+    return NULL;
+}
+
+const struct clf_search fuzz_empty_search = {.sysroot = "/nonexistent", .locate = find_nothing};
 
 const char *fuzz_file(const uint8_t *data, size_t size)
 {

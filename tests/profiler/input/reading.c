@@ -1,6 +1,7 @@
 #include "reading.h"
 
 #include "base/memory.h"
+#include "support/seed.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,16 +43,8 @@ bool read_text(const char *text)
 
 void keep_seed(const char *target, const void *bytes, size_t size)
 {
-    static int count;
-    const char *directory = getenv("CLEARFIBER_SEEDS");
-    if (!directory)
-        return;
-    char *path = clf_format("%s/%s/%d", directory, target, count++);
-    FILE *file = fopen(path, "we");
-    assert_non_null(file);
-    fwrite(bytes, 1, size, file);
-    assert_int_equal(fclose(file), 0);
-    free(path);
+    leave_seed(target, bytes, size);
+    leave_seed("report", bytes, size);
 }
 
 const struct clf_frame *frame_of(const struct clf_stack *stack, uint32_t index)

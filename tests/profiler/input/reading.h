@@ -17,7 +17,7 @@ bool read_path(const char *path);
 bool read_bytes(const void *bytes, size_t size);
 bool read_text(const char *text);
 
-/* Leaves a seed for a fuzz target, if seeds are wanted. */
+/* Leaves a seed for a reader's fuzz target, and for that of the writers. */
 void keep_seed(const char *target, const void *bytes, size_t size);
 
 /* Every stack as "EVENT THREAD PID/TID root;leaf SAMPLES PERIOD\n". Valid until the next call. */

@@ -1,6 +1,6 @@
 /* Short names: what they look like, and that they never merge two functions. */
 #include "support/random.h"
-#include "support/test.h"
+#include "support/seed.h"
 
 #include "base/memory.h"
 #include "profile/short_names.h"
@@ -15,6 +15,19 @@ enum {
     SET_MAX = 40
 };
 
+static void keep_seed(const struct clf_name *names, size_t count)
+{
+    char *lines;
+    size_t size;
+    FILE *stream = open_memstream(&lines, &size);
+    assert_non_null(stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "%s\n", names[i].full);
+    assert_int_equal(fclose(stream), 0);
+    leave_seed("names", lines, size);
+    free(lines);
+}
+
 /* Each full name is followed by its short one. NULL ends them. */
 static void expect_together(const char *const *pairs)
 {
@@ -23,6 +36,7 @@ static void expect_together(const char *const *pairs)
     size_t count = 0;
     for (; pairs[2 * count]; count++)
         names[count].full = pairs[2 * count];
+    keep_seed(names, count);
     clf_shorten_names(names, count, &strings);
     for (size_t i = 0; i < count; i++) {
         assert_string_equal(names[i].shortened, pairs[2 * i + 1]);

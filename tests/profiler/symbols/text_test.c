@@ -1,5 +1,5 @@
 /* kallsyms, perf map files, line tables and the spelling of names. */
-#include "support/test.h"
+#include "support/seed.h"
 
 #include "base/memory.h"
 #include "symbols/demangle.h"
@@ -13,14 +13,7 @@
 /* Also leaves the bytes as a seed for the fuzz target of that name. */
 static struct clf_cursor input(const char *target, const void *bytes, size_t size)
 {
-    const char *seeds = getenv("CLEARFIBER_SEEDS");
-    char *path = clf_format("%s/%s/%zu", seeds ? seeds : "", target, size);
-    FILE *file = seeds ? fopen(path, "we") : NULL;
-    if (file) {
-        fwrite(bytes, 1, size, file);
-        fclose(file);
-    }
-    free(path);
+    leave_seed(target, bytes, size);
     return clf_cursor_over(bytes, size, 0);
 }
 

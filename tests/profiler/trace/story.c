@@ -153,6 +153,7 @@ const char *analyse(double until)
 {
     forget_analysis();
     story.flight.until = EPOCH + nanoseconds(until);
+    leave_story_as_seed();
     clf_trace_init(&story.trace, &story.flight, nanoseconds(10));
     story.is_analysed = true;
     size_t size;

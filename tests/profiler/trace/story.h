@@ -79,6 +79,9 @@ void use(double time, uint32_t worker, double cpu, uint32_t blocks, uint32_t pre
 /* Analyses the story so far, with delays from 10 ms, and returns its text on one line. */
 const char *analyse(double until);
 
+/* Leaves the story, as a saved flight, for the fuzz target. `analyse` calls it. */
+void leave_story_as_seed(void);
+
 int64_t nanoseconds(double milliseconds);
 
 #endif

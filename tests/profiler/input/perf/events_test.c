@@ -156,6 +156,83 @@ TEST(an_off_cpu_sample_is_read_from_its_raw_data)
     expect_failure(as_pipe(), "overrun");
 }
 
+/* With USUAL_FIELDS and raw data, for thread 7 at 0x1001. The raw data is padded to 8 bytes. */
+static void add_with_raw(uint64_t id, uint64_t time, uint64_t period, const void *raw,
+                         uint32_t size)
+{
+    struct bytes body = {0};
+    put(&body, WORDS(id, 0x1001, PAIR(7, 7), time, period, 3, PERF_CONTEXT_USER, 0x1001, 0x1011));
+    put(&body, &size, sizeof size);
+    put(&body, raw, size);
+    add_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, body.at, body.size);
+    free(body.at);
+}
+
+static void add_switch(uint64_t time, uint16_t misc)
+{
+    add_record(PERF_RECORD_SWITCH, misc, WORDS(PAIR(7, 7), time, 1));
+}
+
+TEST(a_sleep_lasts_from_a_sampled_switch_until_the_thread_runs)
+{
+    const uint32_t sleeps[17] = {[8] = 1}, can_run[17] = {0}; /* sched_switch's fields */
+    begin();
+    draft.attrs[0].type = PERF_TYPE_TRACEPOINT;
+    draft.attrs[0].sample_period = 1;
+    draft.attrs[0].sample_type |= PERF_SAMPLE_RAW;
+    name_event(1, "sched:sched_switch");
+    add_comm(0, 7, "app", 0);
+    add_mmap(0, 7, 0x1000, 0x3000, "/app");
+    add_with_raw(1, 100, 1, sleeps, sizeof sleeps);
+    add_switch(101, PERF_RECORD_MISC_SWITCH_OUT);
+    add_switch(400, 0);
+    add_with_raw(1, 500, 1, can_run, sizeof can_run);
+    add_switch(501, PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    add_switch(900, 0);
+    expect_stacks("sched:sched_switch app: /app+1 /app+10 x2/2\n"
+                  "off-cpu app: /app+1 /app+10 x1/300\n");
+}
+
+TEST(our_recorder_s_verdicts_sleeps_and_names_are_read)
+{
+    const uint32_t whole_to_a_thread_s_root = 0x0102;
+    begin();
+    add_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+    for (size_t i = 0; i < draft.event_count; i++) {
+        draft.attrs[i].config2 = 0x0172656269666c63; /* "clfiber", and version 1 */
+        draft.attrs[i].sample_type |= PERF_SAMPLE_RAW;
+        draft.attrs[i].sample_stack_user = 8192;
+    }
+    put(&draft.features[FEATURE_EVENT_DESC], WORDS(0)); /* which shows that it was finished */
+    name_event(2, "off-cpu");
+    add_comm(0, 7, "app", 0);
+    add_mmap(0, 7, 0x1000, 0x3000, "//anon");
+    add_record(RECORD_EVENT_UPDATE, 0, WORDS(0x656d616e666c63, 1, 0x1001, 7, 'f')); /* "clfname" */
+    add_with_raw(1, 100, 10, &whole_to_a_thread_s_root, sizeof(uint32_t));
+    add_with_raw(2, 200, 700, &whole_to_a_thread_s_root, sizeof(uint32_t));
+    expect_stacks("cpu-clock app: /tmp/perf-7.map+1001 /tmp/perf-7.map+1010 x1/10\n"
+                  "off-cpu app: /tmp/perf-7.map+1001 /tmp/perf-7.map+1010 x1/700\n");
+    assert_true(profile.is_unwound_by_recorder);
+    assert_int_equal(profile.stacks->verdict, CLF_STACK_WHOLE);
+    assert_int_equal(profile.stacks->root, CLF_ROOT_THREAD);
+    assert_int_equal(profile.kept_name_count, 1);
+    assert_string_equal(profile.kept_names->name, "f");
+
+    draft.attrs[0].config2 += UINT64_C(1) << 56;
+    expect_failure(as_file(), "a newer clearfiber, in version 2");
+}
+
+TEST(an_event_without_samples_is_written_in_every_format)
+{
+    begin();
+    add_comm(0, 7, "app", 0);
+    expect_stacks("");
+    assert_int_equal(shell("for format in text json folded svg html callgrind dot pprof; do "
+                           "clearfiber report --format $format -o out in || exit; done")
+                         .status,
+                     0);
+}
+
 int run_event_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +240,9 @@ int run_event_tests(void)
         cmocka_unit_test(different_events_of_two_cores_are_not_summed),
         cmocka_unit_test(an_event_is_merged_in_its_finest_unit),
         cmocka_unit_test(an_off_cpu_sample_is_read_from_its_raw_data),
+        cmocka_unit_test(a_sleep_lasts_from_a_sampled_switch_until_the_thread_runs),
+        cmocka_unit_test(our_recorder_s_verdicts_sleeps_and_names_are_read),
+        cmocka_unit_test(an_event_without_samples_is_written_in_every_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "generate.h"
 
 #include "base/memory.h"
+#include "support/seed.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -234,15 +235,12 @@ void save(struct bytes bytes)
     write_file("in", bytes);
 }
 
-static void leave_seed(struct bytes bytes)
+static void keep_seed(struct bytes bytes)
 {
-    static int count;
-    const char *directory = getenv("CLEARFIBER_SEEDS");
-    if (!directory || bytes.size > SEED_SIZE_MAX)
+    if (bytes.size > SEED_SIZE_MAX)
         return;
-    char *path = clf_format("%s/perf_data/%d", directory, count++);
-    write_file(path, bytes);
-    free(path);
+    leave_seed("perf_data", bytes.at, bytes.size);
+    leave_seed("report", bytes.at, bytes.size);
 }
 
 bool try_to_read(struct bytes bytes, struct clf_reading how)
@@ -303,7 +301,7 @@ static void expect_whole_log(void)
 
 static void expect_stacks_of(struct bytes bytes, const char *lines)
 {
-    leave_seed(bytes);
+    keep_seed(bytes);
     if (!try_to_read(bytes, (struct clf_reading){0}))
         fail_msg("%s", error.message);
     assert_null(profile.partial);
