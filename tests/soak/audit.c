@@ -48,7 +48,7 @@ void audit_holdings(void)
         long amount;
     } now[] = {
         {"allocations", held.blocks},
-        {"mapped bytes", held.mapped_bytes},
+        {"mapped bytes", held.mapped_bytes - flight_ring_bytes()},
         {"threads", held.threads},
         {"descriptors", descriptors()},
         {"rings", lines_with("/proc/self/maps", "[io_uring]")}, /* liburing may bypass libc */
@@ -68,6 +68,15 @@ void audit_holdings(void)
     is_known = true;
     REQUIRE(!has_leaked);
     REQUIRE(count_of(RUNS) == count_of(SPAWNS));
+    audit_flight_files();
+}
+
+static void lower_to_resident(void *least)
+{
+    malloc_trim(0);
+    size_t resident = process_bytes("RssAnon");
+    if (resident < *(size_t *)least)
+        *(size_t *)least = resident;
 }
 
 void audit_growth(const char *name, void (*work)(void *arg, clf_deadline until), void *arg,
@@ -82,9 +91,7 @@ void audit_growth(const char *name, void (*work)(void *arg, clf_deadline until),
         do {
             clf_deadline soon = clf_after(2 * CLF_SECOND);
             work(arg, soon.nanoseconds < part_end.nanoseconds ? soon : part_end);
-            malloc_trim(0);
-            size_t resident = process_bytes("RssAnon");
-            least[part] = resident < least[part] ? resident : least[part];
+            meddler_keep_rings_empty_during(lower_to_resident, &least[part]);
         } while (!has_passed(part_end));
     }
     printf("resident KiB in each fifth, %s:", name);

@@ -4,6 +4,7 @@
 #include "soak/system.h"
 #include "support/wrap.h"
 
+#include <clearfiber/flight.h>
 #include <clearfiber/sampler.h>
 
 #include <signal.h>
@@ -106,4 +107,34 @@ WRAP(int, clf_counters_read_sized, clf_runtime *runtime, clf_counters *counters,
             clf_yield();
     }
     return __real_clf_counters_read_sized(runtime, counters, size);
+}
+
+WRAP(int, clf_worker_counters_read_sized, clf_runtime *runtime, unsigned worker,
+     clf_counters *counters, size_t size)
+{
+    int error = __real_clf_worker_counters_read_sized(runtime, worker, counters, size);
+    if (!error && is_chosen("counter"))
+        counters->busy_ns = (uint64_t)(INT64_MAX - clf_after(0).nanoseconds);
+    return error;
+}
+
+WRAP(int, clf_metrics_format, char **text, size_t *length)
+{
+    int error = __real_clf_metrics_format(text, length);
+    if (!error && strikes("metrics"))
+        (*text)[ *length /= 2] = '\0';
+    return error;
+}
+
+WRAP(int, clf_flight_save, const char *path, int64_t nanoseconds)
+{
+    int error = __real_clf_flight_save(path, nanoseconds);
+    if (!error && strikes("cut_flight"))
+        REQUIRE(truncate(path, 64) == 0);
+    if (!error && strikes("stray_flight")) {
+        char stray[128];
+        snprintf(stray, sizeof stray, "%s.stray", path);
+        REQUIRE(link(path, stray) == 0);
+    }
+    return error;
 }

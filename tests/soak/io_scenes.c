@@ -2,6 +2,8 @@
 #include "runtime/io/io.h"
 #include "soak/scenes.h"
 
+#include <clearfiber/intercept.h>
+
 #include <netinet/tcp.h>
 
 enum {
@@ -13,6 +15,7 @@ struct side {
     int fd;
     bool is_file;
     size_t moved, goal;
+    bool is_intercepted;
 };
 
 static void require_intact(bool are_bytes_intact)
@@ -28,6 +31,38 @@ static void poll_sometimes(const struct side *side, short events, uint64_t *seed
     REQUIRE(ready == 1 || ready == -ECANCELED || must_retry(ready));
 }
 
+/* As a blocking library would. Not inlined: errno is the thread's, and the fiber may have moved. */
+static __attribute__((noinline)) ssize_t transfer_by_libc(int fd, short direction, void *buffer,
+                                                          size_t size, uint64_t *seed)
+{
+    clf_intercept_begin();
+    ssize_t result = clf_intercept_deadline(any_deadline(seed));
+    if (result == 0) {
+        if (random_below(seed, 4) == 0)
+            result = poll(&(struct pollfd){fd, direction, 0}, 1, -1);
+        if (result >= 0)
+            result = direction == POLLOUT ? write(fd, buffer, size) : read(fd, buffer, size);
+        result = result < 0 ? -errno : result;
+    }
+    clf_intercept_end();
+    return result;
+}
+
+static ssize_t transfer(const struct side *side, short direction, void *buffer, size_t size,
+                        uint64_t *seed)
+{
+    if (side->is_intercepted)
+        return transfer_by_libc(side->fd, direction, buffer, size, seed);
+    poll_sometimes(side, direction, seed);
+    clf_deadline deadline = any_deadline(seed);
+    int64_t offset = (int64_t)side->moved;
+    if (direction == POLLOUT)
+        return side->is_file ? clf_pwrite(side->fd, buffer, size, offset, deadline)
+                             : clf_write(side->fd, buffer, size, deadline);
+    return side->is_file ? clf_pread(side->fd, buffer, size, offset, deadline)
+                         : clf_read(side->fd, buffer, size, deadline);
+}
+
 static void write_side(void *arg, uint64_t *seed)
 {
     struct side *side = arg;
@@ -36,11 +71,7 @@ static void write_side(void *arg, uint64_t *seed)
         size_t size = 1 + random_below(seed, CHUNK), left = side->goal - side->moved;
         size = size < left ? size : left;
         write_pattern(buffer, size, side->moved);
-        poll_sometimes(side, POLLOUT, seed);
-        clf_deadline deadline = any_deadline(seed);
-        ssize_t result = side->is_file
-                             ? clf_pwrite(side->fd, buffer, size, (int64_t)side->moved, deadline)
-                             : clf_write(side->fd, buffer, size, deadline);
+        ssize_t result = transfer(side, POLLOUT, buffer, size, seed);
         if (result == -ECANCELED)
             return;
         REQUIRE(result > 0 || must_retry(result));
@@ -55,11 +86,7 @@ static void read_side(void *arg, uint64_t *seed)
     unsigned char buffer[CHUNK];
     for (;;) {
         size_t size = 1 + random_below(seed, CHUNK);
-        poll_sometimes(side, POLLIN, seed);
-        clf_deadline deadline = any_deadline(seed);
-        ssize_t result = side->is_file
-                             ? clf_pread(side->fd, buffer, size, (int64_t)side->moved, deadline)
-                             : clf_read(side->fd, buffer, size, deadline);
+        ssize_t result = transfer(side, POLLIN, buffer, size, seed);
         if (result == 0 || result == -ECANCELED)
             return;
         if (must_retry(result))
@@ -129,11 +156,11 @@ static struct ends connect_over_loopback(uint64_t *seed)
     return (struct ends){meeting.accepted, out};
 }
 
-void stream_over_tcp(uint64_t *seed)
+static void stream_between(struct ends ends, bool is_intercepted, uint64_t *seed)
 {
-    struct ends ends = connect_over_loopback(seed);
-    struct side out = {.fd = ends.out, .goal = random_below(seed, 4000U << random_below(seed, 8))};
-    struct side in = {.fd = ends.in};
+    struct side in = {.fd = ends.in, .is_intercepted = is_intercepted}, out = in;
+    out.fd = ends.out;
+    out.goal = random_below(seed, 4000U << random_below(seed, 8));
     struct job writer, reader;
     for (unsigned cancels = random_below(seed, 3);; cancels--) {
         job_start(&reader, read_side, &in, seed);
@@ -149,9 +176,20 @@ void stream_over_tcp(uint64_t *seed)
     job_join(&reader);
     require_intact(in.moved == out.goal);
     close_ends(ends);
-    count(uses_ring(CLF_IO_SOCKETS) ? URING_CONNECTIONS : EPOLL_CONNECTIONS, 1);
     count(BYTES_SENT, out.moved);
     count(BYTES_RECEIVED, in.moved);
+}
+
+void stream_over_tcp(uint64_t *seed)
+{
+    stream_between(connect_over_loopback(seed), false, seed);
+    count(uses_ring(CLF_IO_SOCKETS) ? URING_CONNECTIONS : EPOLL_CONNECTIONS, 1);
+}
+
+void stream_by_intercepted_calls(uint64_t *seed)
+{
+    stream_between(open_ends(UNIX), true, seed);
+    count(INTERCEPTED_STREAMS, 1);
 }
 
 struct vigil {
@@ -205,7 +243,8 @@ static int open_unlinked(uint64_t *seed)
 void write_and_read_a_file(uint64_t *seed)
 {
     int fd = open_unlinked(seed);
-    struct side out = {fd, true, 0, random_below(seed, 60000)}, in = {.fd = fd, .is_file = true};
+    struct side out = {.fd = fd, .is_file = true}, in = out;
+    out.goal = random_below(seed, 60000);
     struct job job;
     job_start(&job, write_side, &out, seed);
     interrupt(&job, seed);

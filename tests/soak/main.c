@@ -103,7 +103,10 @@ int main(int argc, char **argv)
     static const enum count vital[] = {CANCELS,         ITEMS_SENT,     BYTES_SENT,
                                        BYTES_WRITTEN,   PROFILE_BYTES,  FAILED_ALLOCATIONS,
                                        FAILED_MAPPINGS, FAILED_THREADS, REFUSALS,
-                                       MOVES,           RELIEFS};
+                                       MOVES,           RELIEFS,        INTERCEPTED_STREAMS,
+                                       PTHREAD_TURNS,   FLIGHTS,        FLIGHT_SAVES,
+                                       STALL_SAVES,     COUNTER_READS,  METRICS,
+                                       LABEL_LEASES,    WAIT_LEASES,    FLIGHT_LEASES};
     for (size_t i = 0; seconds >= 30 && i < COUNT_OF(vital); i++)
         REQUIRE(count_of(vital[i]) > 0);
     if (count_of(URING_CONNECTIONS) == 0)

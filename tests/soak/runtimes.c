@@ -14,10 +14,19 @@ struct stint {
 
 static void run_lane(void *arg, uint64_t *seed)
 {
-    static soak_scene *const scenes[] = {
-        share_a_world,         share_a_world,        pass_items,      gather_a_crowd,
-        nest_a_coroutine,      hold_the_worker,      stream_over_tcp, close_under_waiters,
-        write_and_read_a_file, wait_on_a_held_worker};
+    static soak_scene *const scenes[] = {share_a_world,
+                                         share_a_world,
+                                         pass_items,
+                                         gather_a_crowd,
+                                         nest_a_coroutine,
+                                         hold_the_worker,
+                                         stream_over_tcp,
+                                         close_under_waiters,
+                                         write_and_read_a_file,
+                                         wait_on_a_held_worker,
+                                         stream_by_intercepted_calls,
+                                         take_turns_under_pthread_locks,
+                                         watch_the_counters};
     (void)arg;
     for (unsigned i = 0; i < SCENES_PER_LANE; i++)
         scenes[random_below(seed, sizeof scenes / sizeof *scenes)](seed);
@@ -68,7 +77,7 @@ static void run_beside(const clf_options *options, struct stint *stint)
 
 void run_runtimes(uint64_t *seed, clf_deadline until)
 {
-    static const unsigned workers[] = {1, 2, 2, 3, 4, 8};
+    static const unsigned workers[] = {1, 2, 2, 3, 4, WORKERS_MAX};
     do {
         clf_options options = {.workers = workers[random_below(seed, 6)]};
         options.blocking_threads = 1 + random_below(seed, 4);

@@ -10,7 +10,8 @@
 typedef void soak_scene(uint64_t *seed);
 
 soak_scene share_a_world, pass_items, gather_a_crowd, nest_a_coroutine, hold_the_worker,
-    wait_on_a_held_worker, stream_over_tcp, close_under_waiters, write_and_read_a_file;
+    wait_on_a_held_worker, stream_over_tcp, close_under_waiters, write_and_read_a_file,
+    stream_by_intercepted_calls, take_turns_under_pthread_locks, watch_the_counters;
 
 struct job {
     void (*fn)(void *arg, uint64_t *seed);

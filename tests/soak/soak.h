@@ -11,6 +11,10 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+enum {
+    WORKERS_MAX = 8
+};
+
 /* Runs runtimes, at least one, until then. */
 void run_runtimes(uint64_t *seed, clf_deadline until);
 
@@ -24,6 +28,9 @@ void use_all_that_lasts(void);
 void meddler_start(uint64_t seed);
 void meddler_stop(void);
 
+/* Turns off the flight recorder and every lease, and keeps them off while it calls `fn`. */
+void meddler_keep_rings_empty_during(void (*fn)(void *arg), void *arg);
+
 /* Start and stop the sampler, whatever is refused. */
 void sampling_start(void);
 void sampling_stop(void);
@@ -31,6 +38,22 @@ void sampling_stop(void);
 /* Uses each tool once. */
 void use_every_tool(void);
 void dump_to_nowhere(void);
+void format_metrics(void);
+void switch_flight(void);
+void save_flight(void);
+
+/* With no tool running. Checks what the watchdog saved, and that no save left a file behind. */
+void audit_flight_files(void);
+
+/* With no runtime running. The rings stay mapped by design, so it checks that they are few. */
+long flight_ring_bytes(void);
+
+/* Asks for a lease, or gives one up. `outsider_tend` takes the next step of each, without waiting.
+ * One thread at a time may make these calls. */
+void outsider_switch_a_lease(void);
+void outsider_tend(void);
+void outsider_leave(void);
+void outsider_use_every_lease(void);
 
 /* Fails the run, with a dump, after that long without a call of monitor_note_progress. */
 void monitor_start(long seconds);

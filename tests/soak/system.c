@@ -4,6 +4,7 @@
 #include "soak/soak.h"
 #include "support/wrap.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -57,6 +58,12 @@ bool was_refused(long result)
     return true;
 }
 
+bool succeeded(int result)
+{
+    REQUIRE(result == 0 || was_refused(result));
+    return result == 0;
+}
+
 /* What libc allocates for itself is neither counted nor refused. */
 WRAP(void *, malloc, size_t size)
 {
@@ -91,6 +98,12 @@ WRAP(void *, reallocarray, void *block, size_t number, size_t size)
 WRAP(void *, realloc, void *block, size_t size)
 {
     return __wrap_reallocarray(block, 1, size);
+}
+
+/* The stream's text is a block that the caller frees. */
+WRAP(FILE *, open_memstream, char **text, size_t *size)
+{
+    return refuses(FAILED_ALLOCATIONS) ? NULL : counted(&blocks, __real_open_memstream(text, size));
 }
 
 WRAP(void, free, void *block)

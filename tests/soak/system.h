@@ -23,4 +23,7 @@ pthread_t system_start_thread(void *(*fn)(void *), void *arg);
 /* Whether that is how a call reports a refused request. If so, it pauses for a retry. */
 bool was_refused(long result);
 
+/* For a call that must either return 0 or be refused. */
+bool succeeded(int result);
+
 #endif

@@ -3,6 +3,7 @@
 #include "soak/soak.h"
 #include "soak/system.h"
 
+#include <clearfiber/flight.h>
 #include <clearfiber/sampler.h>
 
 #include <fcntl.h>
@@ -18,9 +19,10 @@ struct output {
 };
 
 static struct output cpu_profile, wait_profile;
-static bool profiles_waits, watches;
+static bool shows_labels, profiles_waits, watches;
 static pthread_t meddler;
 static clf_semaphore meddler_must_stop;
+static pthread_mutex_t tools_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *path_of(struct output *output)
 {
@@ -29,12 +31,6 @@ static const char *path_of(struct output *output)
         snprintf(output->path, sizeof output->path, "/proc/self/fd/%d", output->fd);
     }
     return output->path;
-}
-
-static bool succeeded(int result)
-{
-    REQUIRE(result == 0 || was_refused(result));
-    return result == 0;
 }
 
 void sampling_start(void)
@@ -52,10 +48,22 @@ void sampling_stop(void)
 
 static void switch_perf_labels(void)
 {
-    count(LABEL_SWITCHES, succeeded(clf_perf_labels_set(!clf_perf_labels_get())));
+    if (succeeded(clf_perf_labels_set(!shows_labels))) {
+        shows_labels = !shows_labels;
+        count(LABEL_SWITCHES, 1);
+    }
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     unlink(path);
+}
+
+/* The library keeps its perf map open after the program's own use, but not after a lease. */
+static void end_with_perf_map_open(void)
+{
+    while (!shows_labels)
+        switch_perf_labels();
+    while (shows_labels)
+        switch_perf_labels();
 }
 
 static void switch_wait_profile(void)
@@ -93,14 +101,17 @@ void dump_to_nowhere(void)
     count(DUMPS, result != -EPERM && succeeded(result)); /* a sandbox may forbid it */
 }
 
-static void (*const tools[])(void) = {switch_perf_labels, switch_wait_profile, switch_watchdog,
-                                      dump_to_nowhere};
+static void (*const tools[])(void) = {switch_perf_labels, switch_wait_profile,    switch_watchdog,
+                                      dump_to_nowhere,    switch_flight,          save_flight,
+                                      format_metrics,     outsider_switch_a_lease};
 #define TOOLS (sizeof tools / sizeof *tools)
 
 void use_every_tool(void)
 {
     for (size_t i = 0; i < 2 * TOOLS; i++)
         tools[i % TOOLS]();
+    outsider_use_every_lease();
+    end_with_perf_map_open();
 }
 
 static void *meddle(void *first_seed)
@@ -110,16 +121,29 @@ static void *meddle(void *first_seed)
     do {
         unsigned chosen = odds[random_below(&seed, sizeof odds / sizeof *odds)];
         system_refuse(chosen, seed);
-        if (random_below(&seed, 4) == 0)
+        pthread_mutex_lock(&tools_lock);
+        if (random_below(&seed, 2) == 0)
             tools[random_below(&seed, TOOLS)]();
+        outsider_tend();
+        pthread_mutex_unlock(&tools_lock);
     } while (clf_semaphore_acquire(&meddler_must_stop, clf_after(random_below(&seed, 8000000))));
-    if (clf_perf_labels_get())
-        switch_perf_labels();
+    outsider_leave();
+    clf_flight_stop();
+    end_with_perf_map_open();
     if (profiles_waits)
         switch_wait_profile();
     if (watches)
         switch_watchdog();
     return NULL;
+}
+
+void meddler_keep_rings_empty_during(void (*fn)(void *arg), void *arg)
+{
+    pthread_mutex_lock(&tools_lock);
+    outsider_leave();
+    clf_flight_stop();
+    fn(arg);
+    pthread_mutex_unlock(&tools_lock);
 }
 
 void meddler_start(uint64_t seed)
