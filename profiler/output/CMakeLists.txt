@@ -40,6 +40,7 @@ set(page_scripts
     choices.js
     header.js
     divider.js
+    expression.js
     search.js
     times.js
     time_range.js

@@ -79,7 +79,7 @@ function pressInGraph(key) {
 
 hooks.keys.push({key: 'g', help: 'Go to the graph', run: () => graph.focus()});
 whenChanged(['zoomed'], scrollToZoom);
-whenChanged(['zoomed', 'match'], () => {
+whenChanged(['zoomed', 'match', 'found'], () => {
     if (steppedTo && steppedTo.depth < boxes.length && steppedTo.start >= zoomed.start &&
         steppedTo.start < zoomed.start + zoomed.period)
         putCursor(steppedTo);

@@ -1,6 +1,7 @@
 // The table of functions, and which of them is chosen.
 /* global List, baseName, byId, change, compare, describe, element, findFunction, focusPanel, hooks,
-    briefAmount, isSome, nameCell, nameOf, notice, percent, profile, tokenOf, view, whenChanged */
+    briefAmount, isSome, nameCell, nameOf, notice, percent, profile, searchRemark, tokenOf, view,
+    whenChanged */
 /* exported choose, chosen, weightCell */
 'use strict';
 
@@ -98,7 +99,7 @@ function drawTable() {
     shownColumns.forEach((shown, i) => byId('headings').children[i].setAttribute('aria-sort',
         shown !== column ? 'none' : column.descends !== isReversed ? 'descending' : 'ascending'));
     functionList.show(listed.length, index => shownColumns.map(({cell}) => cell(listed[index])),
-        view.get('search') ? 'No function matches' : 'No samples');
+        searchRemark || (view.get('search') ? 'No function matches' : 'No samples'));
 }
 
 function listFunctions() {

@@ -3,8 +3,8 @@
 // The upright and the inverted graph each keep a zoom of their own in the address, as
 // HASH.HASH*REPEATS.HASH[:FIRST:LAST]/STEM: the functions on the way to the frame, the range of its
 // children if only some thin ones are shown, and the stem of its name.
-/* global Profile, byId, change, chosen, findFunction, frameAtPlace, functionsTo, grouped, hashOf,
-    hooks, nameOf, notice, placesOf, profile, setPressed, stemOf, tokenOf, view, whenChanged */
+/* global Profile, afterSearch, byId, change, chosen, findFunction, frameAtPlace, functionsTo, grouped,
+    hashOf, hooks, nameOf, notice, placesOf, profile, setPressed, stemOf, tokenOf, view, whenChanged */
 /* exported isInverted, root, steppedTo, stepThroughMatches, zoom, zoomOut, zoomed, zoomedRun */
 'use strict';
 
@@ -119,7 +119,7 @@ function findMatch() {
  * Goes to the next lighter match, or heavier, and zooms no further than it must.
  * @param {number} step
  */
-function stepThroughMatches(step) {
+function stepToMatch(step) {
     const {length} = everyMatch(), now = steppedTo ? Number(view.get('match')) - 1 : step > 0 ? -1 : 0;
     if (length === 0)
         return;
@@ -129,6 +129,8 @@ function stepThroughMatches(step) {
         around = around.parent;
     change({match: `${index + 1}`, [zoomField()]: zoomText(around), function: tokenOf(frame.func)}, 'stepping');
 }
+
+const stepThroughMatches = (/** @type {number} */ step) => afterSearch(() => stepToMatch(step));
 
 /** Zooms to the chosen function's heaviest frame; or from one of its frames, to the next. */
 function zoomToChosen() {

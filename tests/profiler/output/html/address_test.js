@@ -3,7 +3,7 @@
 
 const {deepStrictEqual: same, ok} = require('assert');
 const {REFERENCE, pprof} = require('./inputs');
-const {browser, click, fragment, frameIn, make, open, pick, rows, text, until, visit,
+const {browser, click, fragment, frameIn, make, open, pick, rows, searched, text, until, visit,
     zoomedName} = require('./page');
 
 const SAMPLES = [
@@ -13,11 +13,11 @@ const SAMPLES = [
     [['main', 'idle'], [40, 4], {thread: 'other', label: 'get'}]];
 
 // All that the reader sees, apart from the graph's pixels.
-const seen = () => browser.evaluate(`[document.documentElement.className, isInverted, search.value,
+const seen = () => searched().then(() => browser.evaluate(`[document.documentElement.className, isInverted, search.value,
     boxes.map(row => row.map(({frame, width}) => [frame.func.name, Math.round(width)])),
     [...document.querySelectorAll('select')].map(({value}) => value),
     [...document.querySelectorAll('[aria-pressed=true], [aria-sort$=scending]')].map(e => e.textContent),
-    ['total', 'matched', 'match', 'rows', 'chosen', 'callers', 'callees', 'notices'].map(id => byId(id).textContent)]`);
+    ['total', 'matched', 'match', 'rows', 'chosen', 'callers', 'callees', 'notices'].map(id => byId(id).textContent)]`));
 
 const zoomWay = () => browser.evaluate('boxes.slice(1, zoomed.depth + 1).map(([{frame}]) => frame.func.name).join(";")');
 

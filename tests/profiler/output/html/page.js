@@ -58,6 +58,9 @@ async function fragment() {
     return browser.evaluate('location.hash');
 }
 
+// A regular expression answers a moment later.
+const searched = () => until('!runningSearch');
+
 const text = id => browser.evaluate(`byId('${id}').textContent`);
 const focused = () => browser.evaluate('document.activeElement.id || document.activeElement.tagName');
 const zoomedName = () => browser.evaluate('zoomed.func.name');
@@ -96,5 +99,5 @@ async function agreesWithJson(...args) {
 }
 
 module.exports = {agreesWithJson, browser, clearfiber, click, focused, fragment, frameIn, graphRow,
-    inDirectory, make, middleOf, once, open, pick, report, rows, run, screenshot, setUp, text, until,
-    useBrowser, visit, zoomedName};
+    inDirectory, make, middleOf, once, open, pick, report, rows, run, screenshot, searched, setUp, text,
+    until, useBrowser, visit, zoomedName};

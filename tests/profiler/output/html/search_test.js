@@ -3,10 +3,11 @@
 
 const {deepStrictEqual: same, ok} = require('assert');
 const {REFERENCE} = require('./inputs');
-const {browser, click, open, rows, text, visit} = require('./page');
+const {browser, click, open, rows, searched, text, visit} = require('./page');
 
 async function matchedBy(query) {
     await browser.evaluate(`search.value = ${JSON.stringify(query)}; search.dispatchEvent(new Event('input'))`);
+    await searched();
     return (await text('matched')).split(' matched')[0];
 }
 
@@ -32,6 +33,7 @@ module.exports = {
             ['operator()', '15.00%'], ['zed', '15.00%'], ['ZED', '0.00%'], ['^a$', '0.00%']])
             same([query, await matchedBy(query)], [query, share]);
         await click('#regex');
+        await searched();
         same(await text('matched'), '20.00% matched');
         for (const [query, share] of [['^(a|b)$', '30.00%'], ['^all$', '0.00%'], ['zed\\W', '15.00%'],
             ['a(', 'Not a valid regular expression'], ['^b', '30.00%']])
@@ -39,6 +41,29 @@ module.exports = {
         same(await rows('rows'), ['20.00% 30.00% b']);
         await browser.press('Escape');
         same([await text('matched'), (await rows('rows')).length], ['', 7]);
+    },
+
+    async 'an expression that backtracks without end leaves the page working'() {
+        const endless = '(.*)*x';
+        await open('endless', `${REFERENCE}main;${'n'.repeat(200)} 2\n`);
+        await visit('endless.html', `#regex=1&search=${endless}`);
+        await browser.press('i');
+        ok(/^(Searching…|Stopped)/.test(await text('matched')));
+        same(await browser.evaluate('isInverted'), true);
+        same(await matchedBy('^n'), '25.00%');
+
+        // The time limit is passed at once, and a step waits for the answer.
+        await browser.evaluate(`{
+            const wait = setTimeout.bind(window);
+            window.setTimeout = run => (window.setTimeout = wait)(run, 0);
+        } null`);
+        same([await matchedBy(endless), await rows('rows')], ['Stopped after 10 s: too slow an expression', []]);
+        await browser.evaluate('change({search: "^a"}); stepThroughMatches(1)');
+        await searched();
+        same(await browser.evaluate('cursor.func.name'), 'a');
+        await browser.reload();
+        await searched();
+        same(await browser.evaluate('cursor.func.name'), 'a');
     },
 
     async 'matches that are thin or out of sight are marked, and can be stepped through'() {
