@@ -1,4 +1,4 @@
-/* A comparison as the report's web page. Its one event has the paths of both recordings, and each
+/* A comparison as the report's web page. Each event has the paths of both recordings, and each
  * thread belongs to one of them. html/change.js sums the two apart. */
 #include "output/diff_output.h"
 
@@ -18,24 +18,30 @@ struct page_thread {
     uint64_t side;            /* 64 bits, so no padding is hashed */
 };
 
+/* All the events share these. */
+struct page_threads {
+    struct clf_intern threads, strings;
+};
+
 /* Of `view`, only the functions and paths are of use. A location is its function's number. */
 struct both_sides {
     struct clf_view view;
-    struct clf_intern threads, strings, path_keys;
+    struct clf_intern path_keys;
+    struct page_threads *page;
 };
 
-static uint32_t add_thread(struct both_sides *both, const struct clf_matching *matching, int side,
+static uint32_t add_thread(struct page_threads *page, const struct clf_matching *matching, int side,
                            uint32_t number)
 {
     const struct clf_thread *thread = clf_profile_thread(matching->views[side].profile, number);
     char *title = clf_thread_title(thread), *name = clf_matching_thread_name(matching, title);
     struct page_thread key = {
-        clf_intern_string(&both->strings, name),
-        clf_intern_string(&both->strings, thread->label ? thread->label : CLF_NO_LABEL),
+        clf_intern_string(&page->strings, name),
+        clf_intern_string(&page->strings, thread->label ? thread->label : CLF_NO_LABEL),
         (uint64_t)side};
     free(name);
     free(title);
-    return clf_intern(&both->threads, &key, sizeof key);
+    return clf_intern(&page->threads, &key, sizeof key);
 }
 
 static void add_side(struct both_sides *both, const struct clf_matching *matching, int side)
@@ -46,7 +52,7 @@ static void add_side(struct both_sides *both, const struct clf_matching *matchin
     uint32_t *thread_of = clf_alloc(own->profile->threads.count + 1, sizeof *thread_of);
     for (const struct clf_path *path = own->paths; path < own->paths + own->path_count; path++) {
         if (!thread_of[path->thread])
-            thread_of[path->thread] = add_thread(both, matching, side, path->thread) + 1;
+            thread_of[path->thread] = add_thread(both->page, matching, side, path->thread) + 1;
         uint32_t *key = clf_alloc(path->depth + 1, sizeof *key);
         for (uint32_t i = 0; i < path->depth; i++)
             key[i] = own->function_at[path->locations[i]];
@@ -66,13 +72,15 @@ static void add_side(struct both_sides *both, const struct clf_matching *matchin
     free(thread_of);
 }
 
-static void both_sides_init(struct both_sides *both, const struct clf_matching *matching)
+static void both_sides_init(struct both_sides *both, const struct clf_matching *matching,
+                            struct page_threads *page)
 {
     const struct clf_view *after = &matching->views[CLF_AFTER];
     *both = (struct both_sides){
         .view = {.functions = after->functions,
                  .function_count = after->function_count,
-                 .function_at = clf_alloc(after->function_count, sizeof *after->function_at)}};
+                 .function_at = clf_alloc(after->function_count, sizeof *after->function_at)},
+        .page = page};
     for (uint32_t i = 0; i < after->function_count; i++)
         both->view.function_at[i] = i;
     for (int side = 0; side < CLF_SIDES; side++)
@@ -83,8 +91,6 @@ static void both_sides_deinit(struct both_sides *both)
 {
     free(both->view.function_at);
     free(both->view.paths);
-    clf_intern_deinit(&both->threads);
-    clf_intern_deinit(&both->strings);
     clf_intern_deinit(&both->path_keys);
 }
 
@@ -164,28 +170,87 @@ static void put_comparison(const struct clf_diff_report *report, const struct cl
     fputs("\"}", stream);
 }
 
-void clf_write_diff_html(const struct clf_diff_report *report, FILE *stream)
+static void put_event(const struct clf_diff_report *report, struct page_threads *page, FILE *stream)
 {
-    const struct clf_view *views = report->diff->matching.views;
     struct both_sides both;
-    both_sides_init(&both, &report->diff->matching);
+    both_sides_init(&both, &report->diff->matching, page);
     uint32_t *order = clf_html_path_order(&both.view);
-    char *title = clf_format("%s \u2192 %s", report->names[CLF_BEFORE], report->names[CLF_AFTER]);
-    clf_html_begin(title, views[CLF_BEFORE].profile->partial || views[CLF_AFTER].profile->partial,
-                   stream);
-    put_threads(&both.threads, stream);
+    fputc('{', stream);
+    clf_html_put_totals(&report->diff->matching.views[CLF_AFTER], stream);
     put_comparison(report, &both.view, order, stream);
-    fputs(",\n\"events\":[{", stream);
-    clf_html_put_totals(&views[CLF_AFTER], stream);
     fputs(",\"notes\":[", stream);
     put_notes(report, stream);
     fputc(']', stream);
     clf_html_put_functions(&both.view, stream);
     fputs(",\n\"paths\":\"", stream);
     clf_html_put_paths(&both.view, order, stream);
-    fputs("\"}]", stream);
-    clf_html_end(stream);
-    free(title);
+    fputs("\"}", stream);
     free(order);
     both_sides_deinit(&both);
+}
+
+/* Writes nothing unless the filters leave some weight on both sides. The gate judges only the event
+ * that was chosen, so this one has its warnings and no verdict. */
+static void put_other_event(const struct clf_diff_report *shown, const uint32_t events[CLF_SIDES],
+                            struct page_threads *page, FILE *stream)
+{
+    struct clf_view_options options[CLF_SIDES];
+    struct clf_view views[CLF_SIDES];
+    struct clf_notes notes[CLF_SIDES];
+    struct clf_diff_report report = *shown;
+    for (int side = 0; side < CLF_SIDES; side++) {
+        const struct clf_view *view = &shown->diff->matching.views[side];
+        options[side] = *view->options;
+        options[side].event = events[side];
+        clf_view_init(&views[side], view->profile, &options[side]);
+        clf_notes_init(&notes[side], &views[side]);
+        report.notes[side] = &notes[side];
+    }
+    if (views[CLF_BEFORE].total.period > 0 && views[CLF_AFTER].total.period > 0) {
+        struct clf_diff diff;
+        struct clf_gate gate;
+        clf_diff_init(&diff, &views[CLF_BEFORE], &views[CLF_AFTER]);
+        clf_gate_init(&gate, &diff, -1, report.names);
+        report.diff = &diff;
+        report.gate = &gate;
+        fputs(",\n", stream);
+        put_event(&report, page, stream);
+        clf_gate_deinit(&gate);
+        clf_diff_deinit(&diff);
+    }
+    for (int side = 0; side < CLF_SIDES; side++) {
+        clf_notes_deinit(&notes[side]);
+        clf_view_deinit(&views[side]);
+    }
+}
+
+/* Those that have the same name in both recordings. */
+static void put_other_events(const struct clf_diff_report *report, struct page_threads *page,
+                             FILE *stream)
+{
+    const struct clf_view *before = &report->diff->matching.views[CLF_BEFORE];
+    const struct clf_view *after = &report->diff->matching.views[CLF_AFTER];
+    for (uint32_t j = 0; j < after->profile->event_count; j++)
+        for (uint32_t i = 0; i < before->profile->event_count; i++)
+            if (i != before->options->event && j != after->options->event &&
+                strcmp(before->profile->events[i].name, after->profile->events[j].name) == 0)
+                put_other_event(report, (const uint32_t[]){i, j}, page, stream);
+}
+
+void clf_write_diff_html(const struct clf_diff_report *report, FILE *stream)
+{
+    const struct clf_view *views = report->diff->matching.views;
+    struct page_threads page = {0};
+    char *title = clf_format("%s \u2192 %s", report->names[CLF_BEFORE], report->names[CLF_AFTER]);
+    clf_html_begin(title, views[CLF_BEFORE].profile->partial || views[CLF_AFTER].profile->partial,
+                   stream);
+    fputs(",\n\"events\":[", stream);
+    put_event(report, &page, stream);
+    put_other_events(report, &page, stream);
+    fputc(']', stream);
+    put_threads(&page.threads, stream);
+    clf_html_end(stream);
+    free(title);
+    clf_intern_deinit(&page.threads);
+    clf_intern_deinit(&page.strings);
 }

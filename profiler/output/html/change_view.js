@@ -12,6 +12,7 @@ const FINDINGS_SHOWN = 4;
 let comparison;
 let hasOneUnit = true;
 
+const comparisonData = () => /** @type {ComparisonData} */ (profile.event.comparison);
 const shownSide = () => view.get('side') === 'before' ? 0 : 1;
 const toneOf = (/** @type {Shift} */ {direction}) => ['less', 'same', 'more'][direction + 1];
 
@@ -137,18 +138,18 @@ function offerSides() {
     });
 }
 
-/** @param {ComparisonData} facts */
-function compareSides(facts) {
+function compareSides() {
     const sideOfThread = data.threads.map(([, , side]) => side === 'before' ? 0 : 1);
     let compared = '';
-    hasOneUnit = facts.sides[0].unit === facts.sides[1].unit;
     hooks.weighedBy.push('side');
     hooks.pathWeights = ({paths, event}) => {
-        Object.assign(event, facts.sides[shownSide()]);
+        Object.assign(event, comparisonData().sides[shownSide()]);
         return paths.map(path => sideOfThread[path.thread] === shownSide() ? path : nothing());
     };
     hooks.afterWeighing.push(() => {
-        if (compared !== `${keepsThread}`)
+        const facts = comparisonData();
+        hasOneUnit = facts.sides[0].unit === facts.sides[1].unit;
+        if (compared !== `${keepsThread}` || comparison.profile !== profile)
             comparison = new Comparison(profile, facts, sideOfThread, keepsThread);
         compared = `${keepsThread}`;
     });
@@ -169,9 +170,9 @@ function compareSides(facts) {
 
     document.body.classList.add('compares');
     document.querySelector('nav')?.before(Object.assign(element('div', ''), {id: 'summary'}));
-    whenChanged(['profile', 'thread', 'label', 'names'], () => showSummary(facts));
+    whenChanged(['profile', 'thread', 'label', 'names'], () => showSummary(comparisonData()));
     offerSides();
 }
 
-if (data.comparison)
-    compareSides(data.comparison);
+if (data.events[0].comparison)
+    compareSides();

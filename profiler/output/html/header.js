@@ -21,7 +21,7 @@ function showVerdict() {
 /** Until the reader asks for all the notes, only those that matter show, in brief. */
 function showNotes() {
     // The page has a menu of events, so the note about --event is left out.
-    const notes = profile.event.notes.filter(([whole]) => !/^Showing .* --event chooses /.test(whole));
+    const notes = profile.event.notes.filter(([whole]) => !/^(Before: |After: )?Showing .* --event chooses /.test(whole));
     const isOpen = view.get('notes') === '1';
     const lines = notes.map(([whole, brief]) => isOpen ? whole : brief).filter(Boolean);
     byId('notes').replaceChildren(...lines.map(line => Object.assign(element('div', '', line), {title: isOpen ? '' : line})));

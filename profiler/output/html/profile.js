@@ -7,9 +7,8 @@
  * @typedef {{name: string, unit: string, samples: number, period: number, wholeSamples: number,
  *     cutSamples: number, cutPeriod: number, notes: [whole: string, brief: string][],
  *     files: string[], paths: string, functions: [string, number, number, number, string?][], timeline?: TimelineData?,
- *     source?: SourceData}} EventData
- * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[],
- *     comparison?: ComparisonData}} Data
+ *     source?: SourceData, comparison?: ComparisonData}} EventData
+ * @typedef {{title: string, isPartial: boolean, threads: string[][], events: EventData[]}} Data
  * @typedef {Weight & {leaf: number, thread: number}} Path
  * @typedef {{id: number, name: string, short: string, object: string, file: string,
  *     isKernel: boolean, isMatch: boolean, self: Weight, total: Weight}} Func

@@ -28,13 +28,13 @@ const directions = depth => browser.evaluate(`boxes[${depth}].map(({frame}) => {
 })`);
 
 // Text as `perf script` writes it, with uneven periods, recursion and two threads.
-function randomScript(seed, firstId) {
+function randomScript(seed, firstId, event = 'cycles') {
     const below = randomNumbers(seed);
     return Array.from({length: 1500}, (_, i) => {
         const thread = below(2), frames = Array.from({length: 1 + below(4)}, () => `f${below(1 + below(12))}`);
         if (thread === 1 && seed % 2 === 0 && below(4) === 0)
             frames.unshift('added');
-        return `${['reader', 'writer'][thread]} ${firstId}/${firstId + thread} ${i}.0: ${1 + below(below(9) ? 100 : 3000)} cycles:\n` +
+        return `${['reader', 'writer'][thread]} ${firstId}/${firstId + thread} ${i}.0: ${1 + below(below(9) ? 100 : 3000)} ${event}:\n` +
             `${[...frames, 'main'].map(name => `\t10 ${name} (/bin/app)\n`).join('')}\n`;
     }).join('');
 }
@@ -113,6 +113,23 @@ module.exports = {
         match((await findings('grew'))[0], /^added new, self/);
         await pick('thread', 'reader');
         same(await text('grew'), 'No share rose beyond the noise');
+    },
+
+    async 'each event that both recordings have can be chosen'() {
+        await compare(randomScript(1, 10) + randomScript(3, 10, 'lonely') + randomScript(5, 10, 'page-faults'),
+            randomScript(7, 20) + randomScript(2, 30, 'page-faults'), '--event', 'cycles', '--fail-above', '0.1');
+        same(await browser.evaluate('[...menu("event").options].map(({text}) => text)'), ['cycles', 'page-faults']);
+        match(await text('notes'), /The gate passed/);
+        await pick('event', 'page-faults');
+        await agreesWithJson('before', 'after', '--event', 'page-faults');
+        match((await findings('grew'))[0], /^added new, self/);
+        same(await text('notes'), '', 'the gate did not judge this event');
+        await pick('thread', 'writer');
+        await browser.press('b');
+        await browser.reload();
+        await agreesWithJson('before', 'after', '--event', 'page-faults', '--thread', 'writer');
+        await browser.back(3);
+        await agreesWithJson('before', 'after', '--event', 'cycles');
     },
 
     async 'it says what it cannot tell, and names stay text'() {
