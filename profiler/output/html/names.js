@@ -65,13 +65,14 @@ function fitted(name, room) {
 }
 
 /**
- * A table cell in which the scope gives way to the function's own name.
+ * A table cell in which the scope, from its outer end, gives way to the function's own name.
  * @param {Func} func
  */
 function nameCell(func) {
     const name = nameOf(func), scope = name.slice(0, partStarts(name).slice(-1)[0]).replace(/(::|\/)$/, '');
     const cell = element('td', 'name', element('div', '',
-        ...scope ? [element('span', 'scope', scope)] : [], element('span', 'own', name.slice(scope.length))));
+        ...scope ? [element('span', 'scope', Object.assign(element('bdi', '', scope), {dir: 'ltr'}))] : [],
+        element('span', 'own', name.slice(scope.length))));
     cell.title = func.name;
     return cell;
 }

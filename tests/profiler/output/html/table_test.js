@@ -2,7 +2,6 @@
 'use strict';
 
 const {deepStrictEqual: same, ok} = require('assert');
-const {REFERENCE} = require('./inputs');
 const {agreesWithJson, browser, click, focused, graphRow, middleOf, open, rows, text,
     zoomedName} = require('./page');
 
@@ -52,7 +51,10 @@ module.exports = {
     },
 
     async 'a name that does not fit keeps the part that matters'() {
-        await open('reference', REFERENCE);
+        await open('scoped', `main;${'outer::'.repeat(30)}inner::run 1\n`);
+        const [scope, whole] = await browser.evaluate(`['.scope', '.scope bdi'].map(
+            part => byId('rows').querySelector(part).getBoundingClientRect().toJSON())`);
+        same([whole.left < scope.left, Math.abs(whole.right - scope.right) < 10], [true, true], 'the class is in sight');
         for (const [name, fitted] of [
             ['rpc::detail::session<std::string>::parse', '…parse'],
             ['rpc::session::handle(rpc::request const&)', '…handle(rpc::reques…'],
