@@ -1,12 +1,15 @@
 // The timeline's charts: the weight over time of all the chosen samples, and of each thread or label.
 /* global THREAD_FIELDS, change, counted, data, element, keepsThread, menu, profile */
-/* exported columnsOf, duration, laneRows, roundUp, tickMarks, totalRow */
+/* exported columnsOf, duration, laneOfPlot, laneRows, roundUp, tickMarks, totalRow */
 'use strict';
 
 /** @typedef {Slices & {width: number, count: number}} Columns Each is `width` slices. */
 
 const MOST_COLUMNS = 400, FEWEST_COLUMNS = 50, SAMPLES_A_COLUMN = 4;
 const MOST_LANES = 40;
+
+/** @type {WeakMap<Element, {name: string, periods: Float64Array}>} What each chart shows. */
+const laneOfPlot = new WeakMap();
 
 /**
  * The first of 1, 2, 5, 10... that is `least` or more.
@@ -25,12 +28,12 @@ function duration(nanoseconds) {
 
 /**
  * With few samples, thin columns would show only chance.
- * @param {Times} times @returns {Columns}
+ * @param {Times} times @param {Slices} span What they must cover. @returns {Columns}
  */
-function columnsOf({whole, data: {sliceCount}}) {
-    const most = Math.max(Math.min(profile.event.samples / SAMPLES_A_COLUMN, MOST_COLUMNS), FEWEST_COLUMNS);
-    const width = roundUp(sliceCount / most);
-    const start = whole.start - whole.start % width, count = Math.ceil((whole.end - start) / width);
+function columnsOf({data: {sliceCount}}, span) {
+    const slices = span.end - span.start, samples = profile.event.samples * slices / sliceCount;
+    const width = roundUp(slices / Math.max(Math.min(samples / SAMPLES_A_COLUMN, MOST_COLUMNS), FEWEST_COLUMNS));
+    const start = span.start - span.start % width, count = Math.ceil((span.end - start) / width);
     return {start, end: start + count * width, width, count};
 }
 
@@ -46,13 +49,15 @@ function bars(periods, top, className = '') {
     return path;
 }
 
-/** @param {HTMLElement} name @param {Columns} columns @param {SVGElement[]} paths */
-function laneRow(name, columns, ...paths) {
+/** @param {HTMLElement} name @param {Float64Array} periods @param {number} top @param {SVGElement[]} over */
+function laneRow(name, periods, top, ...over) {
     const chart = document.createElementNS('http://www.w3.org/2000/svg', 'svg');
-    chart.setAttribute('viewBox', `0 0 ${columns.count} 100`);
+    chart.setAttribute('viewBox', `0 0 ${periods.length} 100`);
     chart.setAttribute('preserveAspectRatio', 'none');
-    chart.append(...paths);
-    return element('div', 'lane', name, element('div', 'plot', chart));
+    chart.append(bars(periods, top), ...over);
+    const plot = element('div', 'plot', chart);
+    laneOfPlot.set(plot, {name: name.textContent || '', periods});
+    return element('div', 'lane', name, plot);
 }
 
 /**
@@ -63,11 +68,11 @@ function totalRow(times, columns) {
     const matches = new Uint8Array(profile.count);
     for (let node = 1; node < profile.count; node++)
         matches[node] = matches[profile.parent[node]] || +profile.functions[profile.functionAt[node]].isMatch;
-    const [others, matched] = times.activity(columns.width, 2,
+    const [others, matched] = times.activity(columns, 2,
         ({thread, leaf}) => keepsThread[thread] ? matches[leaf] : -1);
     const periods = others.map((period, i) => period + matched[i]), top = Math.max(...periods);
     const name = element('span', '', keepsThread.every(Boolean) ? 'All samples' : 'Chosen samples');
-    return {periods, row: laneRow(name, columns, bars(periods, top), bars(matched, top, 'matched'))};
+    return laneRow(name, periods, top, bars(matched, top, 'matched'));
 }
 
 /**
@@ -88,25 +93,25 @@ function laneRows(times, columns, part) {
     const names = [...weights].sort((a, b) => b[1] - a[1]).slice(0, MOST_LANES).map(([name]) => name);
     const laneOf = data.threads.map((entry, thread) => !isKept[thread] ? -1
         : names.includes(entry[part]) ? names.indexOf(entry[part]) : MOST_LANES);
-    const lanes = times.activity(columns.width, Math.min(weights.size, MOST_LANES + 1),
+    const lanes = times.activity(columns, Math.min(weights.size, MOST_LANES + 1),
         ({thread}) => laneOf[thread]);
     const topOf = (/** @type {Float64Array[]} */ some) => Math.max(...some.map(lane => Math.max(...lane)));
     const top = topOf(lanes.slice(0, MOST_LANES));
     return lanes.map((periods, i) => {
         if (i === MOST_LANES) // their sum may dwarf any one of them
-            return laneRow(element('span', '', counted(weights.size - i, `other ${field}`)), columns,
-                bars(periods, Math.max(top, topOf([periods]))));
+            return laneRow(element('span', '', counted(weights.size - i, `other ${field}`)), periods,
+                Math.max(top, topOf([periods])));
         const isChosen = menu(field).value === names[i];
         const button = Object.assign(element('button', '', names[i]), {title: names[i], tabIndex: -1,
             onclick: () => change({[field]: isChosen ? '' : names[i], match: ''})});
         button.setAttribute('aria-pressed', `${isChosen}`);
-        return laneRow(button, columns, bars(periods, top));
+        return laneRow(button, periods, top);
     });
 }
 
 /** @param {Times} times @param {Columns} columns @param {number} room How many fit. */
 function tickMarks({data: {sliceLength}}, {start, end}, room) {
-    const step = roundUp((end - start) * sliceLength / room), marks = [];
+    const step = roundUp(sliceLength * Math.max((end - start) / room, 1)), marks = [];
     const first = start * sliceLength, length = (end - start) * sliceLength;
     for (let time = Math.ceil(first / step) * step; time < first + length * (1 - 0.5 / room); time += step) {
         const mark = element('span', '', `${time / 1e9} s`);

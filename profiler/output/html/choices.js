@@ -6,6 +6,9 @@
 /** The fields that choose by the two names in an entry of data.threads. */
 const THREAD_FIELDS = ['thread', 'label'];
 
+/** Thousands of options take seconds to make, so a menu has only the first until it is used. */
+const OPTIONS_AT_REST = 100;
+
 const menu = (/** @type {string} */ id) => /** @type {HTMLSelectElement} */ (byId(id));
 
 let profile = new Profile(data.events[0]);
@@ -14,8 +17,9 @@ let keepsThread = [];
 
 /** @param {string} id @param {HTMLOptionElement[]} options @param {boolean} isOfUse */
 function fillMenu(id, options, isOfUse) {
-    menu(id).replaceChildren();
-    options.forEach(option => menu(id).append(option));
+    const all = new DocumentFragment();
+    options.forEach(option => all.append(option));
+    menu(id).replaceChildren(all);
     /** @type {HTMLElement} */ (menu(id).parentElement).hidden = !isOfUse;
 }
 
@@ -35,7 +39,7 @@ function chooseEvent() {
  * @param {string} field @param {number} part
  */
 function chosenName(field, part) {
-    const wanted = view.get(field), names = new Set(data.threads.map(entry => entry[part]));
+    const wanted = view.get(field), names = new Set(wanted ? data.threads.map(entry => entry[part]) : []);
     const bare = (/** @type {string} */ name) => part === 0 ? name.replace(/ \[\d+\]$/, '') : name;
     const alike = names.has(wanted) ? [wanted] : [...names].filter(name => bare(name) === bare(wanted));
     const name = wanted && alike.length === 1 ? alike[0] : '';
@@ -61,10 +65,15 @@ function offer(part, names, periodOfThread) {
             whole += period;
         }
     }
-    const options = [...periods].sort((a, b) => b[1] - a[1]).map(([name, period]) =>
-        new Option(`${name} · ${percent(period, whole)}`, name, false, name === names[part]));
-    fillMenu(THREAD_FIELDS[part], [new Option(`All ${grouped(periods.size)}`, ''), ...options],
-        everyName.size > 1 || names[part] !== '');
+    const field = THREAD_FIELDS[part], entries = [...periods].sort((a, b) => b[1] - a[1]);
+    const fill = (/** @type {number} */ most) => {
+        const options = entries.filter(([name], i) => i < most || name === names[part]).map(([name, period]) =>
+            new Option(`${name} · ${percent(period, whole)}`, name, false, name === names[part]));
+        fillMenu(field, [new Option(`All ${grouped(entries.length)}`, ''), ...options],
+            everyName.size > 1 || names[part] !== '');
+        menu(field).onpointerdown = menu(field).onfocus = options.length < entries.length ? () => fill(Infinity) : null;
+    };
+    fill(document.activeElement === menu(field) ? Infinity : OPTIONS_AT_REST);
 }
 
 function weigh() {

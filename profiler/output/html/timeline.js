@@ -1,30 +1,44 @@
 // The timeline above the graph, and choosing a range in it by pointer, by keys or by typing.
 /* global THREAD_FIELDS, byId, change, columnsOf, data, duration, element, endGesture, hooks, inUnits,
-    laneRows, menu, profile, roundUp, setPressed, tickMarks, timeRange, times, totalRow, view,
-    whenChanged */
+    laneOfPlot, laneRows, menu, profile, roundUp, setPressed, tickMarks, timeRange, times, totalRow,
+    view, whenChanged */
 'use strict';
 
 const KEY_STEPS = 50; // at most, across the timeline
-const TICK_PIXELS = 90;
+const TICK_PIXELS = 70;
 
-/** @type {Columns} */
+/** @type {Slices} What the charts show: all of the time, or the view's field `span`. */
+let timeSpan = {start: 0, end: 1};
+/** @type {Columns} They cover the span. */
 let timeColumns = {start: 0, end: 1, width: 1, count: 1};
-let periodInColumn = new Float64Array(0);
 
 /** @param {string} tag @param {string} id @param {(string|Node)[]} content */
 const identified = (tag, id, ...content) => Object.assign(element(tag, '', ...content), {id});
 const timeInput = Object.assign(document.createElement('input'),
     {id: 'time', spellcheck: false, autocomplete: 'off', title: 'The same samples, for clearfiber report'});
 
-/** @param {Slices?} slices */
+/**
+ * Chooses a range. The charts stay magnified only if they show all of it.
+ * @param {Slices?} slices Null for all of the time.
+ */
 function chooseTime(slices, gesture = '') {
     if (!times)
         return;
-    const {whole} = times;
-    const start = Math.max((slices || whole).start, whole.start), end = Math.min((slices || whole).end, whole.end);
-    const isWhole = start === whole.start && end === whole.end;
+    const {whole} = times, {start, end} = slices || whole;
+    change({time: start === whole.start && end === whole.end ? '' : times.option({start, end}), match: '',
+        span: start >= timeSpan.start && end <= timeSpan.end && slices ? view.get('span') : ''}, gesture);
+}
+
+/** @param {Slices} slices @param {string} gesture */
+function chooseInSpan(slices, gesture) {
+    const start = Math.max(slices.start, timeSpan.start), end = Math.min(slices.end, timeSpan.end);
     if (start < end)
-        change({time: isWhole ? '' : times.option({start, end}), match: ''}, gesture);
+        chooseTime({start, end}, gesture);
+}
+
+function magnify() {
+    if (times && timeRange)
+        change({span: times.option(timeRange)});
 }
 
 /** The index in THREAD_FIELDS of what the lanes show, or -1 if they are folded away. */
@@ -36,20 +50,22 @@ function lanesPart() {
 }
 
 function showTicks() {
-    const room = Math.max(byId('time-axis').clientWidth / TICK_PIXELS, 2);
+    const room = Math.max(byId('time-axis').clientWidth / TICK_PIXELS, 3);
     byId('time-axis').replaceChildren(...times ? tickMarks(times, timeColumns, room) : []);
 }
 
-function showTotalActivity() {
+function findColumns() {
     byId('timeline').hidden = !times;
     byId('no-times').hidden = !!times;
     if (!times)
         return;
-    timeColumns = columnsOf(times);
-    const {periods, row} = totalRow(times, timeColumns);
-    periodInColumn = periods;
-    byId('time-total').replaceChildren(row);
+    timeSpan = times.parse(view.get('span')) || times.whole;
+    timeColumns = columnsOf(times, timeSpan);
     showTicks();
+}
+
+function showTotalActivity() {
+    byId('time-total').replaceChildren(...times ? [totalRow(times, timeColumns)] : []);
 }
 
 function showLanes() {
@@ -58,27 +74,27 @@ function showLanes() {
     byId('lanes').replaceChildren(...times && part >= 0 ? laneRows(times, timeColumns, part) : []);
 }
 
-/** @param {number} column The one under the pointer, or -1. */
-function showReadout(column = -1) {
+function showReadout() {
     if (!times)
         return;
-    const {sliceLength} = times.data, {start, width} = timeColumns, slice = start + column * width;
-    byId('time-readout').textContent = column >= 0
-        ? `${inUnits(periodInColumn[column])} in the ${duration(width * sliceLength)} from ${times.seconds(slice)} s`
-        : [timeRange ? `${duration(times.timeOf(timeRange.end) - times.timeOf(timeRange.start))} chosen` : 'Drag to narrow',
-            `resolution ${duration(sliceLength)}`,
-            ...(/^off-?cpu/.test(profile.event.name) ? ['each sleep counts whole, at one moment'] : []),
-        ].join(' · ');
+    const {sliceLength, stepsInDoubling} = times.data;
+    byId('time-readout').textContent = byId('time-readout').title = [
+        timeRange ? `${duration(times.timeOf(timeRange.end) - times.timeOf(timeRange.start))} chosen` : 'Drag to narrow',
+        timeRange && stepsInDoubling && `weights within ${Math.ceil(100 * (2 ** (1 / stepsInDoubling) - 1))}%`,
+        `resolution ${duration(sliceLength)}`,
+        /^off-?cpu/.test(profile.event.name) && 'each sleep counts whole, at one moment',
+    ].filter(Boolean).join(' · ');
 }
 
 function showRange() {
     if (!times)
         return;
     const {start, end} = timeColumns, shown = timeRange || timeColumns, {style} = byId('time-charts');
-    style.setProperty('--from', `${100 * (shown.start - start) / (end - start)}%`);
-    style.setProperty('--until', `${100 * (shown.end - start) / (end - start)}%`);
+    style.setProperty('--from', `${100 * Math.max((shown.start - start) / (end - start), 0)}%`);
+    style.setProperty('--until', `${100 * Math.min((shown.end - start) / (end - start), 1)}%`);
     byId('time-charts').classList.toggle('narrowed', !!timeRange);
-    byId('all-time').setAttribute('aria-disabled', `${!view.get('time')}`);
+    byId('magnify').setAttribute('aria-disabled', `${!timeRange || times.option(timeRange) === times.option(timeSpan)}`);
+    byId('all-time').setAttribute('aria-disabled', `${!view.get('time') && !view.get('span')}`);
     timeInput.value = timeRange ? `--time ${times.option(timeRange)}` : '';
     timeInput.placeholder = `--time ${times.option(times.whole)}`;
     showReadout();
@@ -91,12 +107,12 @@ function columnAt({clientX}) {
 }
 
 /**
- * A drag chooses the columns that it covers, and a click all of the time.
+ * A drag chooses the columns that it covers, and a click all of the time that is shown.
  * @param {PointerEvent} down
  */
 function dragInTime(down) {
     const charts = byId('time-charts'), first = columnAt(down);
-    if (down.button !== 0 || !(down.target instanceof Element) || !down.target.closest('.plot'))
+    if (down.button !== 0 || !(down.target instanceof Element) || !down.target.closest('.plot, #time-axis'))
         return;
     let hasMoved = false;
     charts.setPointerCapture(down.pointerId);
@@ -104,12 +120,12 @@ function dragInTime(down) {
         const {start, width} = timeColumns, last = columnAt(event);
         hasMoved = hasMoved || Math.abs(event.clientX - down.clientX) > 2;
         if (hasMoved)
-            chooseTime({start: start + Math.min(first, last) * width,
+            chooseInSpan({start: start + Math.min(first, last) * width,
                 end: start + (Math.max(first, last) + 1) * width}, 'time');
     };
     charts.onpointerup = charts.onpointercancel = ({type}) => {
         if (!hasMoved && type === 'pointerup')
-            chooseTime(null);
+            chooseTime(timeSpan);
         charts.onpointerup = charts.onpointercancel = null;
         charts.onpointermove = pointInTime;
         endGesture();
@@ -118,30 +134,41 @@ function dragInTime(down) {
 
 /** @param {PointerEvent} event */
 function pointInTime(event) {
-    showReadout(event.target instanceof Element && event.target.closest('.plot') ? columnAt(event) : -1);
+    const plot = event.target instanceof Element && event.target.closest('.plot'), lane = plot && laneOfPlot.get(plot);
+    if (!times || !lane) {
+        showReadout();
+        return;
+    }
+    const {start, width} = timeColumns, column = columnAt(event), slice = start + column * width;
+    byId('time-readout').textContent = `${inUnits(lane.periods[column])} in the ${
+        duration(times.timeOf(slice + width) - times.timeOf(slice))} from ${times.seconds(slice)} s · ${lane.name}`;
 }
 
 /**
- * Left and right move the range, and with Shift its end.
+ * Left and right move the range, and with Shift its end. Enter magnifies it.
  * @param {KeyboardEvent} event
  */
 function pressInTime(event) {
     const {key, shiftKey} = event, sign = key === 'ArrowLeft' ? -1 : key === 'ArrowRight' ? 1 : 0;
-    if (!times || event.ctrlKey || event.metaKey || event.altKey || !(sign || (key === 'Escape' && timeRange)))
+    const isOurs = sign || (timeRange && ['Enter', 'Escape'].includes(key));
+    if (!isOurs || event.ctrlKey || event.metaKey || event.altKey)
         return;
     event.preventDefault();
-    const {whole} = times, step = timeColumns.width * roundUp(timeColumns.count / KEY_STEPS);
+    const step = timeColumns.width * roundUp(timeColumns.count / KEY_STEPS);
     const {start, end} = timeRange || timeColumns;
-    if (!sign) {
+    const isAllShown = start <= timeSpan.start && end >= timeSpan.end;
+    if (key === 'Enter') {
+        magnify();
+    } else if (key === 'Escape') {
         chooseTime(null);
     } else if (shiftKey) {
         const less = end - start > step ? step : Math.floor((end - start) / 2);
-        chooseTime({start, end: sign > 0 ? end + step : end - less}, 'time keys');
-    } else if (!timeRange) {
-        chooseTime(sign > 0 ? {start, end: start + step} : {start: end - step, end}, 'time keys');
+        chooseInSpan({start, end: sign > 0 ? end + step : end - less}, 'time keys');
+    } else if (isAllShown) {
+        chooseInSpan(sign > 0 ? {start, end: start + step} : {start: end - step, end}, 'time keys');
     } else {
-        const by = sign * Math.min(step, end - start, sign > 0 ? whole.end - end : start - whole.start);
-        chooseTime({start: start + by, end: end + by}, 'time keys');
+        const by = sign * Math.min(step, end - start, sign > 0 ? timeSpan.end - end : start - timeSpan.start);
+        chooseInSpan({start: start + by, end: end + by}, 'time keys');
     }
 }
 
@@ -150,7 +177,7 @@ function takeTypedTime() {
     if (slices || !text)
         chooseTime(slices);
     else
-        change({time: text}); // which says what is wrong with it
+        change({time: text, span: ''}); // which says what is wrong with it
     showRange();
 }
 
@@ -166,15 +193,17 @@ function offerTimeline() {
         identified('section', 'timeline',
             identified('div', 'time-tools', element('span', 'pair', ...laneButtons),
                 identified('small', 'time-readout'),
-                element('span', 'pair', timeInput, identified('button', 'all-time', 'All time'))),
+                element('span', 'pair', timeInput, identified('button', 'magnify', 'Magnify'),
+                    identified('button', 'all-time', 'All time'))),
             charts),
         identified('small', 'no-times', 'No timeline: the input does not say when each sample was taken.'));
     byId('timeline').setAttribute('aria-label', 'Timeline');
     timeInput.setAttribute('aria-label', 'Range of time, in seconds');
     charts.setAttribute('role', 'application');
-    charts.setAttribute('aria-label', 'Timeline. Left and right move the range, and with Shift its end.');
+    charts.setAttribute('aria-label', 'Timeline. Left and right move the range, and with Shift its end. Enter magnifies it.');
     Object.assign(charts, {tabIndex: 0, onpointerdown: dragInTime, onpointermove: pointInTime,
-        onpointerleave: () => showReadout(), onkeydown: pressInTime, onblur: endGesture});
+        onpointerleave: showReadout, onkeydown: pressInTime, onblur: endGesture});
+    Object.assign(byId('magnify'), {onclick: magnify, title: 'Stretch the range across the timeline, to choose within it'});
     byId('all-time').onclick = () => chooseTime(null);
     timeInput.onchange = takeTypedTime;
     timeInput.onkeydown = event => {
@@ -185,11 +214,12 @@ function offerTimeline() {
         }
     };
     hooks.keys.push({key: 'a', run: () => charts.focus(),
-        help: 'Go to the timeline. Left and right move the range, with Shift its end, and Escape clears it'});
+        help: 'Go to the timeline. Left and right move the range, with Shift its end; Enter magnifies it, and Escape clears it'});
     new ResizeObserver(showTicks).observe(byId('time-axis'));
-    whenChanged(['profile', 'thread', 'label', 'search', 'regex', 'names'], showTotalActivity);
-    whenChanged(['profile', 'thread', 'label', 'lanes'], showLanes);
-    whenChanged(['profile', 'time'], showRange);
+    whenChanged(['profile', 'span'], findColumns, 'columns');
+    whenChanged(['columns', 'thread', 'label', 'found'], showTotalActivity);
+    whenChanged(['columns', 'thread', 'label', 'lanes'], showLanes);
+    whenChanged(['columns', 'time'], showRange);
 }
 
 if (data.events[0].timeline !== undefined)

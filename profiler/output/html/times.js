@@ -5,8 +5,9 @@
 
 /**
  * Times are in nanoseconds. `from` and `until` are the --time that the page was made with.
+ * `stepsInDoubling` is 0 unless the periods are rounded.
  * @typedef {{from: number, until: number, sliceLength: number, firstSlice: number,
- *     sliceCount: number, entries: number, paths: string}} TimelineData
+ *     sliceCount: number, entries: number, stepsInDoubling: number, paths: string}} TimelineData
  * @typedef {{start: number, end: number}} Slices The end is not included.
  */
 
@@ -80,9 +81,12 @@ class Times {
         this.period = new Float64Array(data.entries);
 
         const codes = new Codes(data.paths), values = new Float64Array(data.sliceCount);
+        const {stepsInDoubling} = data, slicePeriods = new Float64Array(data.sliceCount);
+        if (stepsInDoubling)
+            codes.column(slicePeriods, data.sliceCount);
         for (let path = 0; path < paths.length; path++) {
             const first = this.firstOf[path], count = codes.next(0) + 1;
-            const mean = Math.floor(paths[path].period / paths[path].samples);
+            const mean = paths[path].period / paths[path].samples;
             this.firstOf[path + 1] = first + count;
             codes.column(values, count);
             for (let i = 0, slice = -1; i < count; i++)
@@ -92,11 +96,29 @@ class Times {
                 this.samples[first + i] = values[i] + 1;
             codes.column(values, count);
             for (let i = 0; i < count; i++) {
-                const half = Math.ceil(values[i] / 2);
-                this.period[first + i] =
-                    mean * this.samples[first + i] + (2 * half > values[i] ? -half : half);
+                const half = Math.ceil(values[i] / 2), away = 2 * half > values[i] ? -half : half;
+                this.period[first + i] = stepsInDoubling
+                    ? mean * this.samples[first + i] * Math.exp(Math.LN2 * away / stepsInDoubling)
+                    : Math.floor(mean) * this.samples[first + i] + away;
             }
         }
+        if (stepsInDoubling)
+            this.scaleTo(slicePeriods);
+    }
+
+    /**
+     * Makes the rounded periods of each slice add up to its exact one. Each is within half a step
+     * before, and so within a step after.
+     * @param {Float64Array} slicePeriods
+     */
+    scaleTo(slicePeriods) {
+        const {slice, period} = this, sums = new Float64Array(slicePeriods.length);
+        for (let i = 0; i < period.length; i++) {
+            period[i] = period[i] < 0.5 ? 0 : period[i];
+            sums[slice[i]] += period[i];
+        }
+        for (let i = 0; i < period.length; i++)
+            period[i] *= slicePeriods[slice[i]] / (sums[slice[i]] || 1);
     }
 
     /**
@@ -118,21 +140,21 @@ class Times {
     }
 
     /**
-     * Sums the periods in columns of `width` slices. The first column holds the first slice, and
-     * each begins at a multiple of the width.
-     * @param {number} width @param {number} laneCount
+     * Sums the periods in each column of each lane.
+     * @param {Columns} columns @param {number} laneCount
      * @param {(path: Path) => number} laneOf Negative for a path that is in none.
      */
-    activity(width, laneCount, laneOf) {
-        const before = this.whole.start % width;
-        const columns = Math.ceil((before + this.data.sliceCount) / width);
-        const lanes = Array.from({length: laneCount}, () => new Float64Array(columns));
-        const columnOf = Uint16Array.from({length: this.data.sliceCount},
-            (_, slice) => (before + slice) / width);
+    activity({start, width, count}, laneCount, laneOf) {
+        const lanes = Array.from({length: laneCount}, () => new Float64Array(count));
+        const columnOf = Int16Array.from({length: this.data.sliceCount},
+            (_, slice) => Math.floor((this.whole.start + slice - start) / width));
         for (let path = 0; path < this.paths.length; path++) {
             const number = laneOf(this.paths[path]), lane = number < 0 ? null : lanes[number];
-            for (let i = this.firstOf[path]; lane && i < this.firstOf[path + 1]; i++)
-                lane[columnOf[this.slice[i]]] += this.period[i];
+            for (let i = this.firstOf[path]; lane && i < this.firstOf[path + 1]; i++) {
+                const column = columnOf[this.slice[i]];
+                if (column >= 0 && column < count)
+                    lane[column] += this.period[i];
+            }
         }
         return lanes;
     }

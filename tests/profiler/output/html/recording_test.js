@@ -42,6 +42,7 @@ module.exports = {
                 ok(await widthOf(cell) >= 0.43 * await widthOf(table), `${cell} at ${width}`);
             same(await browser.evaluate(`[document.documentElement.scrollWidth <= innerWidth,
                 topOf(0) + ROW <= graph.clientHeight]`), [true, true], `all fits, and the root is in sight, at ${width}`);
+            ok(await widthOf('#time-tools .pair:last-child') <= await widthOf('#time-tools'), `the timeline at ${width}`);
             if (width === 960 || width === 340)
                 await screenshot(`server-${width}`);
         }

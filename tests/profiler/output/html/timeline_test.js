@@ -31,14 +31,25 @@ const serverPage = once(() => make('server', server(1)));
 const option = () => browser.evaluate('byId("time").value');
 const agreesWithOption = async (...args) => agreesWithJson(...args, ...(await option()).split(' '));
 const laneNames = () => browser.evaluate('[...byId("lanes").children].map(lane => lane.textContent)');
-const at = (seconds, selector = '#time-total') => browser.evaluate(`(({x, y, width, height}) => ({x: x + width * ${
-    seconds / 10}, y: y + height / 2}))(document.querySelector('${selector} .plot').getBoundingClientRect())`);
+const at = (seconds, selector = '#time-total .plot') => browser.evaluate(`(({x, y, width, height}) => ({x: x + width * ${
+    seconds / 10}, y: y + height / 2}))(document.querySelector('${selector}').getBoundingClientRect())`);
 
 // The seconds from which and until which a chart has bars.
 const extentOf = selector => browser.evaluate(`(path => {
     const heights = path.getAttribute('d').match(/V[\\d.]+h/g).map(step => parseFloat(step.slice(1)));
     return [heights.findIndex(y => y < 100), heights.findLastIndex(y => y < 100) + 1].map(x => 10 * x / heights.length);
 })(document.querySelector('${selector}'))`);
+
+// Enough uneven periods to be rounded. Each of 72 stacks has a sample in each of 5,000 slices, and
+// the first is far lighter than the rest, or weighs nothing.
+const uneven = once(() => {
+    const random = randomNumbers(4);
+    const periods = Array.from({length: 5000}, () => Array.from({length: 72},
+        (_, stack) => stack ? random(2 ** 20) * random(2 ** 16) : random(3)));
+    const page = make('uneven', periods.flatMap((inSlice, slice) =>
+        inSlice.map((period, stack) => sample(1000 * slice, 'a 1', [`f${stack}`], period))).join(''));
+    return {page, periods};
+});
 
 module.exports = {
     async 'dragging over a spike narrows the page as --time does'() {
@@ -61,6 +72,43 @@ module.exports = {
         await agreesWithJson('server');
     },
 
+    async 'a range is magnified, to choose within it as finely as the resolution'() {
+        await visit(serverPage(), '#time=5.9,6.1');
+        await click('#magnify');
+        same(await extentOf('#lanes .lane:last-child path'), [5, 10]);
+        await browser.drag(await at(5.05, '#time-axis'), await at(5.5));
+        same(await fragment(), '#time=6,6.012&span=5.9,6.1');
+        await agreesWithOption('server');
+        await browser.reload();
+        await browser.press('a', 'Enter', 'ArrowLeft', 'ArrowLeft');
+        same(await fragment(), '#time=6.008,6.01&span=6,6.012');
+        await browser.click(await at(2));
+        same(await option(), '--time 6,6.012');
+        await browser.evaluate('timeInput.value = "1,2"; timeInput.onchange()');
+        same([await fragment(), await extentOf('#lanes .lane:last-child path')], ['#time=1,2', [6, 7]]);
+        await browser.back();
+        await click('#all-time');
+        same(await fragment(), '');
+    },
+
+    async 'megabytes of uneven periods are rounded, and the totals stay exact'() {
+        const {page, periods} = uneven(), sum = some => some.reduce((a, b) => a + b);
+        ok(fs.statSync(inDirectory(page)).size < 1.2e6, 'exact periods would take over 2 MB');
+        await visit(page);
+        for (const [start, end, tolerance] of [[0, 5000, 0], [1234, 1235, 0.01], [10, 4321, 0.01]]) {
+            await browser.evaluate(`chooseTime({start: ${start}, end: ${end}})`);
+            same((await text('time-readout')).includes('weights within 1%'), tolerance > 0);
+            const shown = new Map(await browser.evaluate('profile.functions.map(f => [f.name, f.total])'));
+            const wanted = periods[0].map((_, stack) => sum(periods.slice(start, end).map(inSlice => inSlice[stack])));
+            ok(Math.abs(shown.get('all').period / sum(wanted) - 1) < 1e-12, 'the total');
+            wanted.forEach((period, stack) => {
+                const own = shown.get(`f${stack}`);
+                same(own.samples, end - start);
+                ok(Math.abs(own.period - period) <= tolerance * period, `${own.period} is not ${period}`);
+            });
+        }
+    },
+
     async 'any range agrees, for each event, thread and label'() {
         const random = randomNumbers(2);
         await visit(serverPage());
@@ -78,6 +126,8 @@ module.exports = {
         await visit(serverPage());
         same((await laneNames()).sort(), ['compactor [13]', 'worker [11]', 'worker [12]']);
         same(await extentOf('#lanes .lane:last-child path'), [6, 7]);
+        await browser.point(await at(2.01, '#lanes .lane:last-child .plot'));
+        same(await text('time-readout'), '0 ns in the 40 ms from 2 s · compactor [13]');
         await browser.press('/', ...'compact', 'Tab');
         same([await extentOf('#time-total path'), await extentOf('#time-total .matched')], [[0, 10], [6, 7]]);
         await click('#lanes .lane:last-child button');
@@ -90,8 +140,16 @@ module.exports = {
         await click('#lanes-label');
         same(await laneNames(), []);
 
-        await open('crowd', Array.from({length: 100}, (_, i) => sample(i, `t ${i + 1}`, ['main'])).join(''));
-        same((await laneNames()).slice(40), ['60 other threads']);
+        await open('crowd', Array.from({length: 1000}, (_, i) => sample(i, `t ${i + 1}`, ['main'], 2000 - i)).join(''));
+        same((await laneNames()).slice(40), ['960 other threads']);
+
+        // A drag must not make an option for each thread, but the menu must still offer them all.
+        const options = () => browser.evaluate('[menu("thread").length, menu("thread").value]');
+        await visit('crowd.html', '#thread=t [999]');
+        same(await options(), [102, 't [999]']);
+        await browser.evaluate('menu("thread").focus()');
+        await browser.press('ArrowDown');
+        same(await options(), [1001, 't [1000]']);
     },
 
     async 'keys and typing choose a range'() {
