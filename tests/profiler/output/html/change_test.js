@@ -128,7 +128,8 @@ module.exports = {
         await browser.press('b');
         await browser.reload();
         await agreesWithJson('before', 'after', '--event', 'page-faults', '--thread', 'writer');
-        await browser.back(3);
+        await pick('thread', 'All');
+        await pick('event', 'cycles');
         await agreesWithJson('before', 'after', '--event', 'cycles');
     },
 

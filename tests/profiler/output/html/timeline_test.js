@@ -86,7 +86,7 @@ module.exports = {
         same(await option(), '--time 6,6.012');
         await browser.evaluate('timeInput.value = "1,2"; timeInput.onchange()');
         same([await fragment(), await extentOf('#lanes .lane:last-child path')], ['#time=1,2', [6, 7]]);
-        await browser.back();
+        await click('#magnify');
         await click('#all-time');
         same(await fragment(), '');
     },
