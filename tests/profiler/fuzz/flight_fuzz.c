@@ -5,6 +5,11 @@
 
 #include <stdlib.h>
 
+enum {
+    /* One changed byte can make 65,535 workers. Under ASan, listing them takes seconds. */
+    RINGS_MAX = 16
+};
+
 static bool keeps_its_promises(const struct clf_flight *flight)
 {
     for (size_t i = 0; i < flight->event_count; i++) {
@@ -49,9 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool was_read =
         clf_flight_read_file(&flight, fuzz_file(bytes, size), NULL, fuzz_empty_search, &error);
     FUZZ_REQUIRE(was_read ? keeps_its_promises(&flight) : error.code != NULL);
-    if (was_read) /* the least that --slow takes, or its default */
+    bool is_small = flight.ring_count <= RINGS_MAX;
+    if (was_read && is_small) /* the least that --slow takes, or its default */
         explain(&flight, flight.pid % 2 ? 10 * CLF_TRACE_MILLISECOND : 1000);
     clf_flight_deinit(&flight);
     free(bytes);
-    return 0;
+    return is_small ? 0 : -1; /* which keeps it out of the corpus */
 }
