@@ -74,23 +74,30 @@ TEST(a_library_that_is_overwritten_is_not_kept_under_its_old_build_id)
     succeed("test ! -e .debug/.build-id/ab/cdef0123456789");
 }
 
+/* Stops the recorder $! while the subject does the rest of its work. Nothing drains the rings then,
+ * so the subject first comes to rest, and the copies of its stack are small. */
+#define WITH_ROOM "--stack-size 4096 "
+#define FINISH_UNWATCHED                                            \
+    "touch stop; " UNTIL("[ -d resting ]") "kill -STOP $!; " UNTIL( \
+        "! grep -qv ') T' /proc/$!/task/*/stat") "touch go; wait $subject; rmdir resting; "
+
 /* The recorder is stopped while the library's second function runs, and while it is overwritten. */
 TEST(nor_does_it_harm_the_recorder_that_has_it_mapped)
 {
-    succeed("echo 'char large[17 << 20] = {1}; int access(const char *, int), mkdir(const char *, "
-            "int); "
+    succeed("echo 'char large[17 << 20] = {1}; "
+            "int access(const char *, int), mkdir(const char *, int), usleep(unsigned); "
             "void second(void (*burn)(int)) { burn(30); } "
-            "void work(void (*burn)(int)) { mkdir(\"ready\", 0777); while (access(\"go\", 0)) "
-            "burn(5); second(burn); }' | "
-            "cc -shared -fPIC -Wl,--build-id -xc - -o original.so; : >empty");
+            "void work(void (*burn)(int)) { mkdir(\"ready\", 0777); "
+            "while (access(\"stop\", 0)) burn(5); mkdir(\"resting\", 0777); "
+            "while (access(\"go\", 0)) usleep(10000); second(burn); }' | "
+            "cc -shared -fPIC -Wl,--build-id -xc - -o original.so; : >empty; "
+            "yes | head -c 18M >noise; cp original.so large.so");
     for (int is_truncated = 0; is_truncated < 2; is_truncated++) {
         setenv("OTHER", is_truncated ? "empty" : "noise", 1);
-        struct outcome outcome = succeed(
-            "yes | head -c 18M >noise; cp original.so large.so; " START(SUBJECT
-                                                                        "plugins ./large.so") RECORD
-            "-p $subject & " UNTIL_RECORDED(";work;burn") "kill -STOP $!; " UNTIL(
-                "! grep -qv ') T' /proc/$!/task/*/stat") "touch go; wait $subject; cp $OTHER "
-                                                         "large.so; kill -CONT $!; wait $!");
+        struct outcome outcome =
+            succeed(START(SUBJECT "plugins ./large.so") RECORD WITH_ROOM
+                    "-p $subject & " UNTIL_RECORDED(";work;burn") FINISH_UNWATCHED
+                    "cp $OTHER large.so; kill -CONT $!; wait $!");
         assert_contains(outcome.err, "large.so was overwritten");
         succeed("cp original.so large.so");
         expect_stacks(succeed(COUNTED "out").out, ";second;",
@@ -100,9 +107,9 @@ TEST(nor_does_it_harm_the_recorder_that_has_it_mapped)
 
 TEST(a_label_outlives_a_map_file_that_is_deleted_at_once)
 {
-    succeed(START(SERVE SUBJECT "relabel") RECORD "-p $subject & " UNTIL_RECORDED("early") UNTIL(
-        "ls -l /proc/$!/fd | grep -q perf-$subject.map") "kill -STOP $!; touch go; wait $subject; "
-                                                         "kill -CONT $!; wait $!");
+    succeed(START(SERVE SUBJECT "relabel") RECORD WITH_ROOM "-p $subject & " UNTIL_RECORDED("early")
+                UNTIL("ls -l /proc/$!/fd | grep -q perf-$subject.map") FINISH_UNWATCHED
+            "kill -CONT $!; wait $!");
     expect_stacks(succeed(COUNTED "out").out, ";burn$", "^fiber:(early|fleeting);");
     assert_contains(succeed(COUNTED "out").out, "fiber:fleeting;");
 

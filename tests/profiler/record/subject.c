@@ -157,8 +157,10 @@ static void serve(void)
 static void relabel(void)
 {
     mkdir("ready", 0700);
-    while (access("go", F_OK) != 0)
+    while (access("stop", F_OK) != 0)
         run_labelled("early");
+    mkdir("resting", 0700);
+    wait_for("go");
     run_labelled("fleeting");
     remove_map();
 }

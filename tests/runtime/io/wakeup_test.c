@@ -148,7 +148,8 @@ static void *mount_soon(void *arg)
 
 THREAD_TEST(poll_reports_an_event_that_the_kernel_tells_only_once)
 {
-    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+    if (unshare(geteuid() == 0 ? CLONE_NEWNS : CLONE_NEWNS | CLONE_NEWUSER) != 0 ||
+        mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
         skip_because("it cannot have a mount namespace of its own");
     run_body(1, watch_mounts);
 
