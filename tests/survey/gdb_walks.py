@@ -77,11 +77,14 @@ def by_cfi(frames):
     return f"{place}, {'the outermost' if is_outermost else 'then junk'}"
 
 
-def without_records(frames):
-    """The objects of the callers whose rbp does not point just below their return address."""
+def without_records(frames, by_rbp):
+    """The objects of the callers whose rbp does not point just below their return address. Past
+    generated code, where gdb stops, that is the caller whose rbp led to junk."""
     objects = {place.rpartition(" in ")[2]
                for (frame, place), (older, _) in zip(frames[1:], frames[2:])
                if register(frame, "rbp") + 16 != register(older, "rsp")}
+    if frames[-1][1] == GENERATED and by_rbp.endswith(", then junk"):
+        objects.add(by_rbp.removesuffix(", then junk").rpartition(" in ")[2])
     return "no frame record in " + " ".join(sorted(objects))
 
 
@@ -96,7 +99,7 @@ def main():
         frames = backtrace(mappings)
         endings["rbp"].append(by_frame_pointers(mappings))
         endings["cfi"].append(by_cfi(frames))
-        endings["callers"].append(without_records(frames))
+        endings["callers"].append(without_records(frames, endings["rbp"][-1]))
     with open("walks.json", "w", encoding="utf-8") as file:
         json.dump(endings, file)
 
