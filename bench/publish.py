@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Puts the results of `ci/bench` into docs/benchmarks.md, its chart and the README.
 
-Usage: bench/publish.py RESULTS_DIRECTORY DOCS_DIRECTORY
+Usage: bench/publish.py RESULTS_DIRECTORY... DOCS_DIRECTORY
+If several directories have a suite, each of its rows comes from the run with the middle ratio.
 Each table follows a comment that names its suite: <!-- suite: coro -->
 A suite gives either cases, or its own table's columns and rows.
 A suite without results keeps its table. The chart and the README are made from the tables.
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 Case = dict[str, Any]
 Row = dict[str, str]  # a table's cells, by column
 
-TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:On (.*):\n\n)?((?:\|.*\n)*)")
+TABLE = re.compile(r"(<!-- suite: (\w+) -->\n\n)(?:On ([^;\n]*).*:\n\n)?((?:\|.*\n)*)")
 RANGE = re.compile(r"(<!-- range: perfparser -->\n\n)(?:Against .*\n\n)?")
 HEADLINE = re.compile(r"(<!-- headline -->\n\n)(?:\|.*\n)*\n?")
 
@@ -150,11 +151,32 @@ def chart(tables: dict[str, Table]) -> str:
         text(10, 24, title, ' font-size="14"'), *grid, *parts, "</svg>\n"])
 
 
-def publish(directory: Path, page: Path, readme: Path) -> None:
-    results = {path.stem: json.loads(path.read_text(encoding="utf-8"))
-               for path in directory.glob("*.json")}
-    if not results:
-        sys.exit(f"{directory} has no results; run ci/bench")
+def middle_of(suite: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """A case is over in a second or so, and a busy neighbour can last for all of it."""
+    if len(runs) == 1:
+        return runs[0]
+    shapes = {(run["cpu"], *(case["name"] for case in run.get("cases", []))) for run in runs}
+    if len(shapes) > 1 or "cases" not in runs[0]:
+        sys.exit(f"the runs of {suite} cannot be merged: they need one CPU and the same cases")
+    cases = [sorted(same, key=lambda case: case.get("ratio", -case["ours"]["median"]))
+             [(len(runs) - 1) // 2] for same in zip(*(run["cases"] for run in runs))]
+    return {"cpu": f"{runs[0]['cpu']}; each row is the middle one of {len(runs)} runs",
+            "cases": cases}
+
+
+def read_results(directories: list[Path]) -> dict[str, dict[str, Any]]:
+    runs: dict[str, list[dict[str, Any]]] = {}
+    for directory in directories:
+        paths = list(directory.glob("*.json"))
+        if not paths:
+            sys.exit(f"{directory} has no results; run ci/bench")
+        for path in paths:
+            runs.setdefault(path.stem, []).append(json.loads(path.read_text(encoding="utf-8")))
+    return {suite: middle_of(suite, each) for suite, each in runs.items()}
+
+
+def publish(directories: list[Path], page: Path, readme: Path) -> None:
+    results = read_results(directories)
 
     def renewed(old: re.Match[str]) -> str:
         if old[2] not in results:
@@ -179,11 +201,12 @@ def publish(directory: Path, page: Path, readme: Path) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    docs = Path(sys.argv[2])
+    docs = Path(sys.argv[-1])
     try:
-        publish(Path(sys.argv[1]), docs / "benchmarks.md", docs / ".." / "README.md")
+        publish([Path(name) for name in sys.argv[1:-1]], docs / "benchmarks.md",
+                docs / ".." / "README.md")
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}")
 
