@@ -151,6 +151,10 @@ def chart(tables: dict[str, Table]) -> str:
         text(10, 24, title, ' font-size="14"'), *grid, *parts, "</svg>\n"])
 
 
+def merit(case: Case) -> float:
+    return float(case.get("ratio", -case["ours"]["median"]))
+
+
 def middle_of(suite: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
     """A case is over in a second or so, and a busy neighbour can last for all of it."""
     if len(runs) == 1:
@@ -158,8 +162,8 @@ def middle_of(suite: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
     shapes = {(run["cpu"], *(case["name"] for case in run.get("cases", []))) for run in runs}
     if len(shapes) > 1 or "cases" not in runs[0]:
         sys.exit(f"the runs of {suite} cannot be merged: they need one CPU and the same cases")
-    cases = [sorted(same, key=lambda case: case.get("ratio", -case["ours"]["median"]))
-             [(len(runs) - 1) // 2] for same in zip(*(run["cases"] for run in runs))]
+    cases = [sorted(same, key=merit)[(len(runs) - 1) // 2]
+             for same in zip(*(run["cases"] for run in runs))]
     return {"cpu": f"{runs[0]['cpu']}; each row is the middle one of {len(runs)} runs",
             "cases": cases}
 
