@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-static atomic_bool is_done;
+static atomic_bool is_done, is_scene_over;
 
 /* As after a lost wake-up, both workers go to sleep. */
 static void *wait_for_ever(void *unused)
@@ -24,12 +24,15 @@ PROOF_FRAME static void spin_until_done(void)
         continue;
 }
 
-/* For longer than the tracer takes to confirm a hang. */
+/* For longer than the tracer takes to confirm a hang, and then until the stepped thread has ended
+ * its scene, in which it has no steps left. */
 static void *compute(void *unused)
 {
     for (struct timespec used = {0}; used.tv_sec < 2;)
         REQUIRE(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0);
     is_done = true;
+    while (!is_scene_over)
+        continue;
     return unused;
 }
 
@@ -58,6 +61,7 @@ int main(void)
     spin_until_done();           /* the stepped loop, unless another thread ends it */
     clf_coro_resume(coro, NULL); /* no proof passes without a switch */
     proof_run();
+    is_scene_over = true;
     clf_coro_destroy(coro);
     return 0;
 }
