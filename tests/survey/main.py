@@ -51,7 +51,7 @@ def hold_mode(name: str, mode: Any, expected: Expected) -> str:
 def record_beside_perf(pid: int) -> None:
     """Both at once, since a program's mix of stacks changes, as while a JIT compiler warms up."""
     run("perf", "record", "--output=beside.data", "--event=cpu-clock", "--freq=997",
-        "--call-graph=dwarf,32768", "--pid", pid, "--",
+        "--call-graph=dwarf,32768", "--user-callchains", "--pid", pid, "--",
         "clearfiber", "record", "--output=own.data", duration_for(pid), "--pid", pid)
 
 
