@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct clf_format formats[] = {
+const struct clf_format clf_formats[] = {
     {"text", {"txt"}, clf_write_text, clf_write_diff_text, false},
     {"json", {NULL}, clf_write_json, clf_write_diff_json, true},
     {"folded", {"collapsed"}, clf_write_folded, NULL, true},
@@ -17,7 +17,8 @@ static const struct clf_format formats[] = {
     {"dot", {"gv"}, clf_write_dot, NULL, false},
     {"pprof", {"pb.gz", "pb", "pprof.gz"}, clf_write_pprof, NULL, true},
 };
-static const struct clf_format *const text = &formats[0];
+const size_t clf_format_count = CLF_COUNT_OF(clf_formats);
+static const struct clf_format *const text = &clf_formats[0];
 
 static bool has_extension(const char *path, const char *extension)
 {
@@ -50,8 +51,8 @@ const struct clf_format *clf_choose_format(const char *name, const char *path, b
     if (!name && !path)
         return text;
     char names[128] = "";
-    for (size_t i = 0; i < CLF_COUNT_OF(formats); i++) {
-        const struct clf_format *format = &formats[i];
+    for (size_t i = 0; i < clf_format_count; i++) {
+        const struct clf_format *format = &clf_formats[i];
         if (for_diff && !format->write_diff)
             continue;
         if (name ? strcmp(name, format->name) == 0 : suits_path(format, path))

@@ -12,6 +12,9 @@ struct clf_format {
     bool is_for_programs;        /* and so has full names, and whole notes */
 };
 
+extern const struct clf_format clf_formats[];
+extern const size_t clf_format_count;
+
 /* Chooses by `name`, or else by the extension of `path`; either may be NULL. Text is the default,
  * also for a device or pipe whose name tells nothing. Returns NULL on failure. */
 const struct clf_format *clf_choose_format(const char *name, const char *path, bool for_diff,

@@ -1,7 +1,6 @@
 /* All that `report` and `diff` do with an input of any format. Its size chooses the options. */
 #include "written.h"
 
-#include "base/memory.h"
 #include "input/analysis.h"
 #include "output/formats.h"
 
@@ -17,14 +16,12 @@ static bool analyse(struct clf_analysis *analysis, const struct clf_analysis_opt
 
 static void write_reports(const struct clf_analysis *analysis)
 {
-    static const char *const formats[] = {"text", "json",      "folded", "svg",
-                                          "html", "callgrind", "dot",    "pprof"};
     const struct clf_view *view = &analysis->view;
     struct clf_report_layout layout = {.title = "input", .node_threshold = 0.5};
     struct clf_report report = {view, &analysis->notes, &layout, NULL};
-    for (size_t i = 0; i < CLF_COUNT_OF(formats); i++) {
-        clf_choose_format(formats[i], NULL, false, NULL)->write_report(&report, written_begin());
-        written_check(formats[i]);
+    for (size_t i = 0; i < clf_format_count; i++) {
+        clf_formats[i].write_report(&report, written_begin());
+        written_check(clf_formats[i].name);
     }
     layout.as_tree = view->function_count % 2 == 0;
     layout.function = layout.as_tree ? NULL : view->functions[view->function_count / 2].name;
@@ -34,16 +31,17 @@ static void write_reports(const struct clf_analysis *analysis)
 
 static void write_diffs(const struct clf_analysis *before, const struct clf_analysis *after)
 {
-    static const char *const formats[] = {"text", "json", "svg", "html"};
     struct clf_diff diff;
     struct clf_gate gate;
     struct clf_diff_report report = {
         &diff, &gate, {"before", "after"}, {&before->notes, &after->notes}, 0};
     clf_diff_init(&diff, &before->view, &after->view);
     clf_gate_init(&gate, &diff, 5, report.names);
-    for (size_t i = 0; i < CLF_COUNT_OF(formats); i++) {
-        clf_choose_format(formats[i], NULL, true, NULL)->write_diff(&report, written_begin());
-        written_check(formats[i]);
+    for (size_t i = 0; i < clf_format_count; i++) {
+        if (!clf_formats[i].write_diff)
+            continue;
+        clf_formats[i].write_diff(&report, written_begin());
+        written_check(clf_formats[i].name);
     }
     clf_gate_deinit(&gate);
     clf_diff_deinit(&diff);
