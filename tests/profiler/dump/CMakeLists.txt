@@ -20,7 +20,7 @@ target_compile_options(dump_subject_cxx PRIVATE -g)
 set_target_properties(dump_subject dump_subject_bare dump_subject_cxx PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY})
 
-add_executable(test_profiler_dump core_test.c live_test.c main.c self_test.c subject.c)
+add_executable(test_profiler_dump core_test.c damage.c live_test.c main.c self_test.c subject.c)
 target_link_libraries(test_profiler_dump PRIVATE check_test_support clearfiber_profiler)
 add_dependencies(test_profiler_dump dump_subject dump_subject_bare dump_subject_cxx)
 foreach(group live self core gcore)

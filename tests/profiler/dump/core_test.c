@@ -1,11 +1,7 @@
 /* `clearfiber dump CORE`, on real cores, whole and damaged. */
 #include "subject.h"
 
-#include "base/memory.h"
-#include "support/random.h"
-
 #include <elf.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +18,7 @@ static pid_t make_core(const char *script)
 {
     pid_t pid = start_subject(script);
     dump_core(pid, uses_gcore);
-    int fd = open("core", O_RDWR | O_CLOEXEC);
-    assert_true(fd >= 0);
-    core_size = (size_t)lseek(fd, 0, SEEK_END);
-    core = mmap(NULL, core_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    assert_true(core != MAP_FAILED);
-    close(fd);
+    core = map_core(&core_size);
     return pid;
 }
 
@@ -184,44 +175,17 @@ TEST(planted_faults_are_named)
                   "list of workers");
 }
 
-/* $CLEARFIBER_DUMP_ROUNDS asks for a longer search. */
+static struct outcome dump_damaged(bool as_json)
+{
+    struct outcome outcome = run("clearfiber dump %s core", as_json ? "--json" : "");
+    assert_true(!as_json || outcome.json);
+    return outcome;
+}
+
 TEST(random_damage_never_crashes_or_hangs_it)
 {
-    enum {
-        CHANGES_MAX = 512
-    };
     make_core("exec " SUBJECT " zoo");
-    size_t *words = NULL;
-    unsigned count = 0;
-    for (size_t at = 0; at + 8 <= core_size; at += 8) {
-        if (load(core + at)) {
-            words = clf_grow(words, count, sizeof *words);
-            words[count++] = at;
-        }
-    }
-    const char *asked = getenv("CLEARFIBER_DUMP_ROUNDS");
-    for (uint64_t round = 0; words && round < (asked ? strtoull(asked, NULL, 10) : 60); round++) {
-        size_t places[CHANGES_MAX];
-        uint64_t old[CHANGES_MAX], seed = round;
-        unsigned changes = CHANGES_MAX >> round % 5;
-        for (unsigned i = 0; i < changes; i++) {
-            char *at = core + (places[i] = words[random_below(&seed, count)]);
-            const uint64_t choices[] = {0,
-                                        UINT64_MAX,
-                                        seed,
-                                        load(at) + 16,
-                                        load(at) ^ UINT64_C(1) << random_below(&seed, 64),
-                                        load(core + words[random_below(&seed, count)])};
-            old[i] = exchange(at, choices[random_below(&seed, CLF_COUNT_OF(choices))]);
-        }
-        struct outcome outcome = run("clearfiber dump %s core", round % 2 ? "--json" : "");
-        if ((outcome.status != 0 && outcome.status != 2) || (round % 2 && !outcome.json) ||
-            strchr(outcome.out, '\033'))
-            fail_msg("round %d: status %d: %s", (int)round, outcome.status, outcome.err);
-        while (changes-- > 0)
-            exchange(core + places[changes], old[changes]);
-    }
-    free(words);
+    try_on_damaged_core(dump_damaged);
 }
 
 int run_core_tests(bool by_gcore)

@@ -23,6 +23,13 @@ bool can_make_cores(bool by_gcore);
 /* Ends the subject, and leaves its core in the file `core`. */
 void dump_core(pid_t pid, bool by_gcore);
 
+/* Maps the file `core`, so that stores change it. */
+void *map_core(size_t *size);
+
+/* Changes words of `core` at random, round after round. The command must neither crash nor hang.
+ * $CLEARFIBER_DUMP_ROUNDS asks for a longer search. */
+void try_on_damaged_core(struct outcome (*command)(bool as_json));
+
 /* A cmocka teardown. */
 int stop_subject(void **state);
 

@@ -13,7 +13,7 @@ set_target_properties(flight_subject flight_subject_bare PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${FIXTURE_DIRECTORY})
 
 add_executable(test_profiler_flight
-    events_test.c flights.c main.c saving_test.c target_test.c ../dump/subject.c)
+    events_test.c flights.c main.c saving_test.c target_test.c ../dump/damage.c ../dump/subject.c)
 target_link_libraries(test_profiler_flight PRIVATE
     clearfiber clearfiber_profiler check_test_support test_support)
 add_dependencies(test_profiler_flight flight_subject flight_subject_bare)
@@ -24,4 +24,5 @@ foreach(group events saving live core gcore)
     clf_register_test(profiler_flight_${group} COMMAND test_profiler_flight ${group} LABELS dump)
 endforeach()
 
-clf_add_test(profiler_flight_file SOURCES file_test.c LIBRARIES clearfiber_profiler test_support)
+clf_add_test(profiler_flight_file SOURCES file_test.c saved.c
+    LIBRARIES clearfiber_profiler test_support)

@@ -1,7 +1,9 @@
 /* Saved flights that are written here by hand, so that races and damage come at will. */
+#include "saved.h"
+
 #include "base/memory.h"
 #include "formats/flight/export.h"
-#include "support/seed.h"
+#include "support/test.h"
 #include "trace/flight.h"
 
 #include <stdio.h>
@@ -16,32 +18,12 @@
         .time = (when), .fiber = (id), .kind = CLF_FLIGHT_##what, __VA_ARGS__ \
     }
 
-static _Alignas(8) char bytes[4096];
-static size_t size;
 static struct clf_flight flight;
 static struct clf_error error;
 
-static void put(const void *part, size_t length)
-{
-    assert_true(size + length + 8 <= sizeof bytes);
-    memcpy(bytes + size, part, length);
-    size += (length + 7) / 8 * 8;
-}
-
-static void put_chunk(uint32_t type, uint32_t number, const void *body, size_t length, size_t more)
-{
-    put(&(struct clf_flight_chunk){type, number, (length + 7) / 8 * 8 + more},
-        sizeof(struct clf_flight_chunk));
-    put(body, length);
-}
-
 static void begin_file(void)
 {
-    struct clf_flight_file_header header = {.version = CLF_FLIGHT_VERSION, .started_at = 10};
-    memcpy(header.magic, CLF_FLIGHT_MAGIC, sizeof header.magic);
-    memset(bytes, 0, sizeof bytes);
-    size = 0;
-    put(&header, sizeof header);
+    begin_saved((struct clf_flight_file_header){.started_at = 10});
     put_chunk(CLF_CHUNK_REASON, 1, "mutex", 6, 0);
     put_chunk(CLF_CHUNK_LABEL, 7, "get", 4, 0);
     put_chunk(CLF_CHUNK_PLACE, 3, &(struct clf_flight_stack){{0x1101, 0x9001}},
@@ -60,19 +42,9 @@ static void put_ring(uint32_t worker, uint64_t overwritten, const struct clf_fli
     put(records, length);
 }
 
-static void seal(void)
-{
-    uint64_t sum = clf__flight_checksum(0, bytes, size - sizeof sum);
-    memcpy(bytes + size - sizeof sum, &sum, sizeof sum);
-}
-
-/* Also leaves the file as a seed for the fuzz target. */
 static void end_file(void)
 {
-    put_chunk(CLF_CHUNK_END, 0, &(struct clf_flight_end_chunk){.until = 1000000},
-              sizeof(struct clf_flight_end_chunk), 0);
-    seal();
-    leave_seed("flight", bytes, size);
+    end_saved(1000000);
 }
 
 static int forget(void **state)
@@ -89,7 +61,7 @@ static bool read_first(size_t length)
     int fd = memfd_create("flight", MFD_CLOEXEC);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    assert_int_equal(write(fd, bytes, length), length);
+    assert_int_equal(write(fd, saved.bytes, length), length);
     forget(NULL);
     bool was_read = clf_flight_read_file(&flight, path, NULL,
                                          (struct clf_search){.sysroot = "/nonexistent"}, &error);
@@ -112,7 +84,7 @@ static const char *story(void)
                                         "sleep", "awake", "usage"};
     static char text[1024];
     end_file();
-    assert_true(read_first(size));
+    assert_true(read_first(saved.size));
     *text = '\0';
     for (const struct clf_flight_event *event = flight.events;
          event < flight.events + flight.event_count; event++)
@@ -179,7 +151,7 @@ TEST(a_glimpse_joins_its_turn_unless_that_had_ended)
     put_glimpse(95);
     put_glimpse(50);
     end_file();
-    expect_refused(size, "damaged");
+    expect_refused(saved.size, "damaged");
 }
 
 TEST(nothing_is_kept_from_before_a_gap)
@@ -198,15 +170,15 @@ TEST(every_cut_and_every_changed_byte_is_noticed)
     put_ring(0, 0, RECORDS(AT(20, 1, RUN), AT(30, 1, PARK, .reason = 1, .place = 3)));
     end_file();
     expect_refused(0, "is empty");
-    for (size_t length = 1; length < size; length++)
+    for (size_t length = 1; length < saved.size; length++)
         expect_refused(length, "is cut short");
-    expect_refused(size + 3, "3 bytes follow its end");
-    for (size_t i = 0; i < size; i++) {
-        bytes[i] ^= 4;
-        expect_refused(size, i < 8 ? "neither" : i < 12 ? "knows only 1" : "damaged");
-        bytes[i] ^= 4;
+    expect_refused(saved.size + 3, "3 bytes follow its end");
+    for (size_t i = 0; i < saved.size; i++) {
+        saved.bytes[i] ^= 4;
+        expect_refused(saved.size, i < 8 ? "neither" : i < 12 ? "knows only 1" : "damaged");
+        saved.bytes[i] ^= 4;
     }
-    assert_true(read_first(size));
+    assert_true(read_first(saved.size));
 }
 
 TEST(impossible_records_are_refused_whatever_the_checksum)
@@ -224,7 +196,7 @@ TEST(impossible_records_are_refused_whatever_the_checksum)
         begin_file();
         put_ring(0, 0, RECORDS(AT(20, 1, RUN), faults[i]));
         end_file();
-        expect_refused(size, "is damaged, in the part that begins at byte 280");
+        expect_refused(saved.size, "is damaged, in the part that begins at byte 280");
     }
 }
 
@@ -275,7 +247,7 @@ static void export_racing(unsigned writes, bool empties)
     live_ring.records = (uintptr_t)slots;
     live_ring.capacity = CAPACITY;
     live_ring.serial = 1;
-    live_ring.head = size = 0;
+    live_ring.head = saved.size = 0;
     write_records(20);
     writes_during_copy = writes;
     empties_during_copy = empties;
@@ -283,7 +255,7 @@ static void export_racing(unsigned writes, bool empties)
     clf__flight_export_records(&export, 1000);
     clf__flight_export_end(&export, "", 1000);
     clf__flight_export_deinit(&export);
-    assert_true(read_first(size));
+    assert_true(read_first(saved.size));
 }
 
 TEST(what_the_writer_reaches_during_a_copy_is_dropped)

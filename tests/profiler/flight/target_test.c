@@ -209,13 +209,19 @@ int run_process_tests(void)
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }
 
-TEST(a_core_has_the_rings_and_the_running_stacks)
+static pid_t make_core_with_rings(void)
 {
     pid_t pid = start_subject("CLEARFIBER_FLIGHT=256K exec " PROGRAM);
     tell("t");
     read_until_there_is(pid, 0, "tick", CLF_FLIGHT_WAKE);
     tell("bc");
     dump_core(pid, uses_gcore);
+    return pid;
+}
+
+TEST(a_core_has_the_rings_and_the_running_stacks)
+{
+    pid_t pid = make_core_with_rings();
     read_file("core");
     assert_int_equal(flight.source, CLF_FLIGHT_FROM_CORE);
     assert_int_equal(flight.pid, pid);
@@ -229,6 +235,23 @@ TEST(a_core_has_the_rings_and_the_running_stacks)
     assert_contains(error.message, "cut short");
 }
 
+static struct outcome trace_damaged(bool as_json)
+{
+    struct outcome outcome = run("clearfiber trace --format %s core", as_json ? "json" : "text");
+    if (outcome.status == 0)
+        assert_true(!as_json || outcome.json);
+    else
+        assert_contains(outcome.err, "clearfiber: ");
+    return outcome;
+}
+
+TEST(random_damage_to_a_core_never_crashes_or_hangs_trace)
+{
+    make_core_with_rings();
+    assert_int_equal(trace_damaged(true).status, 0);
+    try_on_damaged_core(trace_damaged);
+}
+
 TEST(a_core_without_the_recorder_says_so)
 {
     dump_core(start_subject("exec " PROGRAM), uses_gcore);
@@ -239,6 +262,7 @@ int run_dumped_tests(bool by_gcore)
 {
     const struct CMUnitTest tests[] = {
         SUBJECT_TEST(a_core_has_the_rings_and_the_running_stacks),
+        SUBJECT_TEST(random_damage_to_a_core_never_crashes_or_hangs_trace),
         SUBJECT_TEST(a_core_without_the_recorder_says_so),
     };
     uses_gcore = by_gcore;

@@ -1,4 +1,4 @@
-add_library(trace_story STATIC story.c story_file.c)
+add_library(trace_story STATIC story.c story_file.c ../flight/saved.c)
 target_link_libraries(trace_story PUBLIC clearfiber_profiler check_test_support m)
 foreach(name arithmetic verdicts)
     clf_add_test(profiler_trace_${name} SOURCES ${name}_test.c LIBRARIES trace_story LABELS unit)
