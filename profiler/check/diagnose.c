@@ -77,6 +77,16 @@ static bool has_record(const struct clf_site *site)
     return !(site->traits & (CLF_NO_RECORD | CLF_UNREADABLE));
 }
 
+/* Boost.Context and ucontext plant these addresses only at the base of a stack. On aarch64, Boost's
+ * can be a true root. */
+static bool starts_known_context(const struct walk *walk, uint32_t index)
+{
+    const struct clf_site *site = site_at(walk, index);
+    return site->root == CLF_ROOT_NONE && is_planted(walk, index) &&
+           (clf_is_fcontext_start(site->segment, site->address) ||
+            clf_is_ucontext_start(site->segment, site->address));
+}
+
 /* Whether the step from this frame to its caller is right, given that the frame is. */
 static bool steps_surely(const struct walk *walk, uint32_t index)
 {
@@ -93,10 +103,10 @@ static bool steps_surely(const struct walk *walk, uint32_t index)
     if (index > 0 || site->cfi.fp_use != CLF_FP_INHERITED || walk->good < 2)
         return false;
     /* After a frameless leaf comes its caller's caller, provided that the frame pointer held a
-     * frame record. We trust that it did if the call instructions link the two frames, or if it led
-     * to a real call and then a second record. */
+     * frame record. We trust that it did if the call instructions link the two frames, if it led
+     * to the start of a context, or if it led to a real call and then a second record. */
     const struct clf_site *next = site_at(walk, 1);
-    return clf_site_leads_to(next, site) ||
+    return clf_site_leads_to(next, site) || starts_known_context(walk, 1) ||
            (walk->good > 2 && !(next->traits & CLF_PLANTED) && has_record(next));
 }
 
@@ -157,14 +167,6 @@ static bool has_a_caller(const struct judge *judge, const struct clf_site *site)
     return clf_site_is_called(site);
 }
 
-/* Boost.Context and ucontext plant these addresses only at the base of a stack. On aarch64, Boost's
- * can be a true root. */
-static bool starts_known_context(const struct clf_site *site)
-{
-    return clf_is_fcontext_start(site->segment, site->address) ||
-           clf_is_ucontext_start(site->segment, site->address);
-}
-
 /* Returns how the last good frame fails to end a fiber's stack, or CLF_COMPLETE if that is not
  * established. */
 static enum clf_finding find_bad_root(const struct walk *walk)
@@ -191,11 +193,6 @@ static enum clf_finding find_bad_root(const struct walk *walk)
         return last->traits & CLF_ENDS_STACK || (!dwarf && junk_follows) ? CLF_FRAMES_BEYOND_ROOT
                                                                          : CLF_UNMARKED_ROOT;
     }
-    /* A frameless leaf makes the first step unsure, and may have every sample. */
-    bool follows_leaf = !dwarf && index == 1 && site_at(walk, 0)->cfi.fp_use == CLF_FP_INHERITED;
-    if (follows_leaf && last->root == CLF_ROOT_NONE && is_planted(walk, index) &&
-        starts_known_context(last))
-        return CLF_PLANTED_RETURN;
     /* Go has no fibers but its own, and its runtime forges frames. */
     if (!first_steps_are_sure(walk, index) || last->traits & CLF_GO)
         return CLF_COMPLETE;
