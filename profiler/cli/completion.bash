@@ -15,7 +15,7 @@ _clearfiber_options() {
     report) echo "$views --tree --calls= --node-threshold= --edge-threshold= --title=
         --source= --no-source --source-map=" ;;
     diff) echo "$views --fail-above=" ;;
-    dump) echo "--json --by-worker --sysroot= --debug-dir=" ;;
+    dump) echo "--json --by-worker --full-names --sysroot= --debug-dir=" ;;
     trace) echo "--duration= --slow= -o= --output= --format= --limit= --full-names --sysroot=
         --debug-dir=" ;;
     esac

@@ -52,6 +52,8 @@ static int run(struct clf_options *options, struct clf_error *error)
     struct clf_dump dump;
     bool is_made = clf_dump_init(&dump, target.pid, target.file, target.executable,
                                  options->analysis.search, options->by_worker, error);
+    if (is_made && !options->json && !options->analysis.view.full_names)
+        clf_dump_shorten_names(&dump);
     if (is_made)
         write_dump(&dump, options->json);
     int status = is_made && !dump.census.damage ? 0 : CLF_EXIT_FAILED;

@@ -193,6 +193,8 @@ const struct clf_option clf_option_table[] = {
      FLAG(json)},
     {CLF_DUMP, "by-worker", NULL, "group the fibers by worker first",
      FLAG(by_worker), .since = 1},
+    {CLF_DUMP, "full-names", NULL, "text: do not shorten C++ and Rust names",
+     FLAG(analysis.view.full_names), .since = 1},
     {CLF_DUMP, "sysroot", "DIR", "look for the program and its libraries under DIR",
      DIRECTORY(analysis.search.sysroot)},
     {CLF_DUMP, "debug-dir", "DIR", "also look for debug files there; may be repeated",

@@ -1,6 +1,7 @@
 #include "dump/dump.h"
 
 #include "base/memory.h"
+#include "profile/short_names.h"
 #include "unwind/classify.h"
 
 #include <stdlib.h>
@@ -48,6 +49,29 @@ static void name_sites(struct clf_dump *dump)
     for (size_t i = 0; i < dump->profile.gap_count; i++)
         clf_profile_warn(&dump->profile, "frames in %s have no names: %s",
                          dump->profile.gaps[i].object, dump->profile.gaps[i].problem);
+}
+
+void clf_dump_shorten_names(struct clf_dump *dump)
+{
+    const struct clf_census *census = &dump->census;
+    const char ***functions = NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < census->site_map.count; i++) {
+        for (uint32_t j = 0; j < census->sites[i].count; j++) {
+            if (!census->sites[i].names[j].function)
+                continue;
+            functions = clf_grow(functions, count, sizeof *functions);
+            functions[count++] = &census->sites[i].names[j].function;
+        }
+    }
+    struct clf_name *names = clf_alloc(count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i].full = *functions[i];
+    clf_shorten_names(names, count, &dump->short_names);
+    for (size_t i = 0; i < count; i++)
+        *functions[i] = names[i].shortened;
+    free(names);
+    free(functions);
 }
 
 static const struct clf_census_site *last_site(const struct clf_census *census,
@@ -133,6 +157,7 @@ void clf_dump_deinit(struct clf_dump *dump)
 {
     clf__census_deinit(&dump->census);
     free(dump->site_roots);
+    clf_intern_deinit(&dump->short_names);
     clf_space_clear(&dump->space);
     clf_target_deinit(&dump->target);
     clf_finder_destroy(dump->finder);

@@ -15,13 +15,17 @@ struct clf_dump {
     struct clf_space space; /* its code */
     struct clf_census census;
     enum clf_root *site_roots; /* for each of the census's sites that ends a stack */
-    uint64_t roots[2];         /* the return addresses in clf_fiber_root: plain, and labelled */
+    struct clf_intern short_names;
+    uint64_t roots[2]; /* the return addresses in clf_fiber_root: plain, and labelled */
 };
 
 /* Takes `pid`, or if that is 0 `core`. `executable` may be NULL. Call deinit in any case. */
 bool clf_dump_init(struct clf_dump *dump, pid_t pid, const char *core, const char *executable,
                    struct clf_search search, bool groups_by_worker, struct clf_error *error);
 void clf_dump_deinit(struct clf_dump *dump);
+
+/* Replaces C++ and Rust names with as much of them as tells them apart in this dump. */
+void clf_dump_shorten_names(struct clf_dump *dump);
 
 struct clf_dump_root {
     enum clf_root kind;

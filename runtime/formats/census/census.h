@@ -226,6 +226,9 @@ void clf__census_group(struct clf_census *census);
 const struct clf_census_site *clf__census_site(const struct clf_census *census, uint64_t address);
 const struct clf_code_name *clf__census_function(const struct clf_census *census,
                                                  const struct clf_census_task *fiber);
+/* The program's outermost function on the stack of a fiber that the C++ header spawned, or NULL. */
+const struct clf_code_name *clf__census_wrapped_function(const struct clf_census *census,
+                                                         const struct clf_census_task *fiber);
 const struct clf_code_name *clf__census_spawn_site(const struct clf_census *census,
                                                    const struct clf_census_task *fiber);
 

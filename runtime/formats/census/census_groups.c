@@ -116,9 +116,34 @@ const struct clf_code_name *clf__census_function(const struct clf_census *census
     return &site->names[site->count - 1];
 }
 
+static bool starts_with(const char *function, const char *prefix)
+{
+    return function && strncmp(function, prefix, strlen(prefix)) == 0;
+}
+
 static bool is_ours(const char *function)
 {
-    return function && (strncmp(function, "clf_", 4) == 0 || strncmp(function, "clf::", 5) == 0);
+    return starts_with(function, "clf_") || starts_with(function, "clf::");
+}
+
+const struct clf_code_name *clf__census_wrapped_function(const struct clf_census *census,
+                                                         const struct clf_census_task *fiber)
+{
+    if (!fiber->is_whole || !starts_with(clf__census_function(census, fiber)->function, "clf::"))
+        return NULL;
+    bool is_inside_wrapper = false;
+    for (uint32_t i = fiber->depth; i-- > 0;) {
+        const struct clf_census_site *site =
+            clf__census_site(census, census->frames[fiber->first_frame + i]);
+        for (uint32_t j = site->count; j-- > 0;) {
+            const char *function = site->names[j].function;
+            if (starts_with(function, "clf::"))
+                is_inside_wrapper = true;
+            else if (is_inside_wrapper && !starts_with(function, "std::"))
+                return function && !is_ours(function) ? &site->names[j] : NULL;
+        }
+    }
+    return NULL;
 }
 
 /* Passes over the headers' wrappers, which are inlined into the program's function. */

@@ -195,8 +195,12 @@ static void put_fiber(struct page page, const struct clf_census_task *fiber)
 static void put_group(struct page page, const struct clf_census_group *group)
 {
     const struct clf_census_task *first = group->members[0];
-    const struct clf_code_name *function = clf__census_function(page.census, first);
-    fprintf(page.stream, "\n%zu fiber%s of ", group->count, plural(group->count));
+    const struct clf_code_name *wrapped = clf__census_wrapped_function(page.census, first);
+    const struct clf_code_name *function =
+        wrapped ? wrapped : clf__census_function(page.census, first);
+    /* A tail call may have hidden the function that the wrapper was given. */
+    fprintf(page.stream, "\n%zu fiber%s %s ", group->count, plural(group->count),
+            wrapped ? "in" : "of");
     if (function->function)
         put_escaped(page.stream, function->function, false);
     else

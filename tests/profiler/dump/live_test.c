@@ -36,9 +36,24 @@ TEST(a_spawn_in_cxx_is_placed_in_the_program_and_not_in_our_header)
 {
     json_t *sites =
         json_object_get(dump_process(start_subject("exec " SUBJECT "_cxx")), "spawn_sites");
-    assert_int_equal(json_array_size(sites), 5); /* with that of clf::run */
+    assert_int_equal(json_array_size(sites), 7); /* with that of clf::run */
     for (size_t i = 0; i < json_array_size(sites); i++)
         assert_contains(string(json_array_get(sites, i), "file"), "spawning.cc");
+}
+
+TEST(cxx_names_are_short_and_a_group_is_headed_by_the_programs_function)
+{
+    pid_t pid = start_subject("exec " SUBJECT "_cxx");
+    const char *text = run("clearfiber dump %d", pid).out;
+    assert_contains(text, " in doze, parked (sleep):\n");
+    assert_contains(text, "\n1 fiber in store<int>::serve, parked (sleep):\n");
+    assert_contains(text, "\n1 fiber in store<string>::serve, parked (sleep):\n");
+    assert_contains(text, "\n1 fiber in spawn_all, running:\n");
+    assert_null(strstr(text, "char_traits"));
+
+    static const char whole[] = "store<int>::serve(int const&)";
+    assert_contains(run("clearfiber dump --full-names %d", pid).out, whole);
+    assert_contains(run("clearfiber dump --json %d", pid).out, whole);
 }
 
 TEST(shared_library_without_frame_pointers)
@@ -342,6 +357,8 @@ int run_live_tests(void)
                                   stop_subject),
         cmocka_unit_test_teardown(a_spawn_in_cxx_is_placed_in_the_program_and_not_in_our_header,
                                   stop_subject),
+        cmocka_unit_test_teardown(
+            cxx_names_are_short_and_a_group_is_headed_by_the_programs_function, stop_subject),
         cmocka_unit_test_teardown(shared_library_without_frame_pointers, stop_subject),
         cmocka_unit_test_teardown(stacks_end_at_the_root_while_perf_is_shown_labels, stop_subject),
         cmocka_unit_test_teardown(a_stack_goes_on_below_a_handler_on_another, stop_subject),

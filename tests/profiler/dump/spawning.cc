@@ -2,14 +2,28 @@
 #include <clearfiber.hpp>
 
 #include <cstdio>
+#include <string>
 
 #include <sys/prctl.h>
 #include <unistd.h>
 
+static int dozing;
+
 static void doze()
 {
+    dozing++;
     clf::this_fiber::sleep_for(std::chrono::hours(24));
 }
+
+template <class Key> struct store {
+    void serve(const Key &key)
+    {
+        doze();
+        last = key;
+    }
+
+    Key last{};
+};
 
 static void spawn_all()
 {
@@ -18,6 +32,12 @@ static void spawn_all()
     clf::group group;
     group.spawn(doze);
     clf::spawn_detached(doze);
+    store<std::string> by_name;
+    store<int> by_number;
+    group.spawn(&store<std::string>::serve, &by_name, "name");
+    group.spawn(&store<int>::serve, &by_number, 7);
+    while (dozing < 6)
+        clf::this_fiber::yield();
     std::printf("%d\n", getpid());
     std::fflush(stdout);
     std::getchar();
@@ -27,5 +47,5 @@ static void spawn_all()
 int main() // NOLINT(bugprone-exception-escape)
 {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // for Yama, where there is one
-    clf::run(spawn_all);
+    clf::run(clf::runtime_options().workers(1), spawn_all);
 }
