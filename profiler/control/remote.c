@@ -215,7 +215,11 @@ struct clf_remote_turn clf_remote_turn(const struct clf_remote *process,
     turn.fiber_id = clf_remote_get(process, fiber + ENTRY(process, fiber_id), 8);
     turn.label = clf_remote_get(process, fiber + ENTRY(process, fiber_label), 8);
     struct clf_remote_turn after = read_counts(process, worker.address);
-    return after.switches == turn.switches && after.relabels == turn.relabels ? turn : after;
+    if (after.switches != turn.switches)
+        return after;
+    after.fiber_id = turn.fiber_id;
+    after.label = after.relabels == turn.relabels ? turn.label : 0;
+    return after;
 }
 
 bool clf_remote_label(const struct clf_remote *process, uint64_t label,

@@ -44,7 +44,8 @@ size_t clf_remote_workers(const struct clf_remote *process, struct clf_remote_wo
 /* What a worker is doing. Two that are equal are of one turn, under one label throughout. */
 struct clf_remote_turn {
     uint64_t switches, relabels;
-    uint64_t fiber_id, label; /* both 0 unless a fiber was running all the while we read */
+    uint64_t fiber_id; /* 0 unless one fiber was running all the while we read */
+    uint64_t label;    /* 0 unless it also kept one label */
 };
 
 struct clf_remote_turn clf_remote_turn(const struct clf_remote *process,

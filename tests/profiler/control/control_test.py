@@ -214,6 +214,12 @@ class Labels(Case):
         for label, stranger in ("fiber:a", "work_for_b"), ("fiber:b", "work_for_a"):
             self.assertFalse(any(label in stack and stranger in stack for stack in stacks), stacks)
 
+    def test_a_long_turn_is_named_though_its_label_changes_as_it_is_read(self) -> None:
+        subject = self.subject(1)
+        subject.do("flicker")
+        subject.until("stuck")
+        self.finish(self.begin(subject), says="its only worker is in a long turn, of fiber 2")
+
     def test_with_the_only_worker_stuck_its_label_is_read_from_outside(self) -> None:
         subject = self.subject(1)
         subject.do("stick PUT\t/big")

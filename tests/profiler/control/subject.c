@@ -106,6 +106,15 @@ static void *hog_under_two_labels(void *arg)
     return arg;
 }
 
+static void *hog_by_relabelling(void *arg)
+{
+    for (is_stuck = true; is_stuck;) {
+        clf_set_label("a");
+        clf_set_label("b");
+    }
+    return arg;
+}
+
 static void *keep_io_pending(void *worker)
 {
     int ends[2];
@@ -192,6 +201,8 @@ static int obey(const char *order, const char *argument)
         spawn(hog, NULL, *argument ? argument : "hog");
     else if (strcmp(order, "alternate") == 0)
         spawn(hog_under_two_labels, NULL, NULL);
+    else if (strcmp(order, "flicker") == 0)
+        spawn(hog_by_relabelling, NULL, NULL);
     else if (strcmp(order, "limit") == 0)
         return setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
     else if (strcmp(order, "lock") == 0) /* as the code that a signal interrupts may have */
