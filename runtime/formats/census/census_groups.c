@@ -126,17 +126,35 @@ static bool is_ours(const char *function)
     return starts_with(function, "clf_") || starts_with(function, "clf::");
 }
 
+/* In clf_dump, names come from the C++ library, which puts a template's return type first. */
+static const char *without_return_type(const char *function)
+{
+    const char *start = function;
+    int depth = 0;
+    for (const char *c = function; c && *c; c++) {
+        bool begins_word = c == start || c[-1] == ':';
+        bool begins_parameters = *c == '(' && !begins_word && !starts_with(start, "decltype");
+        if (depth == 0 && (begins_parameters || (begins_word && starts_with(c, "operator"))))
+            break;
+        if (depth == 0 && *c == ' ')
+            start = c + 1;
+        depth += (strchr("<({[", *c) != NULL) - (strchr(">)}]", *c) != NULL);
+    }
+    return start;
+}
+
 const struct clf_code_name *clf__census_wrapped_function(const struct clf_census *census,
                                                          const struct clf_census_task *fiber)
 {
-    if (!fiber->is_whole || !starts_with(clf__census_function(census, fiber)->function, "clf::"))
+    const char *spawned = without_return_type(clf__census_function(census, fiber)->function);
+    if (!fiber->is_whole || !starts_with(spawned, "clf::"))
         return NULL;
     bool is_inside_wrapper = false;
     for (uint32_t i = fiber->depth; i-- > 0;) {
         const struct clf_census_site *site =
             clf__census_site(census, census->frames[fiber->first_frame + i]);
         for (uint32_t j = site->count; j-- > 0;) {
-            const char *function = site->names[j].function;
+            const char *function = without_return_type(site->names[j].function);
             if (starts_with(function, "clf::"))
                 is_inside_wrapper = true;
             else if (is_inside_wrapper && !starts_with(function, "std::"))

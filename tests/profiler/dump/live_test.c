@@ -36,7 +36,7 @@ TEST(a_spawn_in_cxx_is_placed_in_the_program_and_not_in_our_header)
 {
     json_t *sites =
         json_object_get(dump_process(start_subject("exec " SUBJECT "_cxx")), "spawn_sites");
-    assert_int_equal(json_array_size(sites), 7); /* with that of clf::run */
+    assert_int_equal(json_array_size(sites), 8); /* with that of clf::run */
     for (size_t i = 0; i < json_array_size(sites); i++)
         assert_contains(string(json_array_get(sites, i), "file"), "spawning.cc");
 }

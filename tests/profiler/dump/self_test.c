@@ -40,6 +40,16 @@ TEST(from_a_thread_during_a_deadlock)
     assert_int_equal(tell_subject('x'), -ENOSPC);
 }
 
+TEST(a_cxx_group_is_headed_by_the_programs_function)
+{
+    start_subject("exec " SUBJECT "_cxx");
+    const char *text = dump_self('f');
+    assert_contains(text, " in doze(), parked (sleep):\n");
+    assert_contains(text, "|1 fiber in store<int>::serve(int const&), parked (sleep):\n");
+    assert_contains(text, " look_up<int>(int), parked (sleep):\n");
+    assert_null(strstr(text, " of void* clf::detail::start<"));
+}
+
 TEST(during_a_stall)
 {
     start_subject("exec " SUBJECT " pthread_mutex");
@@ -62,6 +72,7 @@ int run_self_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(from_a_fiber_with_little_stack_left, stop_subject),
         cmocka_unit_test_teardown(from_a_thread_during_a_deadlock, stop_subject),
+        cmocka_unit_test_teardown(a_cxx_group_is_headed_by_the_programs_function, stop_subject),
         cmocka_unit_test_teardown(during_a_stall, stop_subject),
         cmocka_unit_test_teardown(a_busy_process_shows_no_deadlock, stop_subject),
     };

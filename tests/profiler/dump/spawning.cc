@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -25,6 +26,13 @@ template <class Key> struct store {
     Key last{};
 };
 
+// Its demangled name starts with its return type, which is in std.
+template <class Key> std::string look_up(Key key)
+{
+    doze();
+    return std::to_string(key);
+}
+
 static void spawn_all()
 {
     clf::fiber fiber(doze);
@@ -36,11 +44,17 @@ static void spawn_all()
     store<int> by_number;
     group.spawn(&store<std::string>::serve, &by_name, "name");
     group.spawn(&store<int>::serve, &by_number, 7);
-    while (dozing < 6)
+    group.spawn(look_up<int>, 7);
+    while (dozing < 7)
         clf::this_fiber::yield();
     std::printf("%d\n", getpid());
     std::fflush(stdout);
-    std::getchar();
+    while (std::getchar() == 'f') {
+        clf::descriptor file =
+            clf::descriptor::open("self.txt", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+        std::printf("%d\n", clf_dump(file.get()));
+        std::fflush(stdout);
+    }
     _exit(0);
 }
 
