@@ -69,7 +69,8 @@ function fitted(name, room) {
  * @param {Func} func
  */
 function nameCell(func) {
-    const name = nameOf(func), scope = name.slice(0, partStarts(name).slice(-1)[0]).replace(/(::|\/)$/, '');
+    const name = nameOf(func), outer = name.slice(0, partStarts(name).slice(-1)[0]).replace(/(::|\/)$/, '');
+    const scope = outer.length > 1 ? outer : ''; // one letter has no room to give
     const cell = element('td', 'name', element('div', '',
         ...scope ? [element('span', 'scope', Object.assign(element('bdi', '', scope), {dir: 'ltr'}))] : [],
         element('span', 'own', name.slice(scope.length))));

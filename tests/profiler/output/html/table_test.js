@@ -50,6 +50,19 @@ module.exports = {
         }
     },
 
+    // With room for one letter, a browser shows that and no ellipsis, which reads as another scope.
+    async 'a scope that has given way keeps room for its ellipsis'() {
+        await open('squeezed', `main;outer::detail::${'long_'.repeat(60)} 2\nmain;a::short 1\n`);
+        const [room, letter] = await browser.evaluate(`['.scope', '.scope bdi'].map(part =>
+            byId('rows-0').querySelector(part).getBoundingClientRect().width)`)
+            .then(([scope, whole]) => [scope, whole / 'outer::detail'.length]);
+        ok(room >= 2 * letter && room < 3 * letter, `${room} px for letters of ${letter} px`);
+        const [squeezed, short] = await browser.evaluate(`['#rows-0 .scope', '#rows-1 .name span'].map(part =>
+            document.querySelector(part).getBoundingClientRect().left)`);
+        same([short, await browser.evaluate('byId("rows-1").querySelector(".name span").textContent')],
+            [squeezed, 'a::short'], 'a scope of one letter is not padded');
+    },
+
     async 'a name that does not fit keeps the part that matters'() {
         await open('scoped', `main;${'outer::'.repeat(30)}inner::run 1\n`);
         const [scope, whole] = await browser.evaluate(`['.scope', '.scope bdi'].map(
