@@ -22,6 +22,7 @@ struct seeker {
     GElf_Word checksum;
     bool done;
     struct clf_elf_file *found;
+    char *other_build; /* the first path that holds another build of the object */
 };
 
 void clf_module_note_path(struct clf_module *module, const char *path)
@@ -144,9 +145,8 @@ static bool accept_object(struct seeker *seeker, const char *path)
         return true;
     }
     clf_object_close(object);
-    if (problem == clf_another_build && !is_our_vdso)
-        clf_profile_warn(module->profile, "%s is refused: its build-id is not the recorded %s",
-                         path, seeker->build_id);
+    if (problem == clf_another_build && !is_our_vdso && !seeker->other_build)
+        seeker->other_build = clf_format("%s", path);
     if (!module->problem)
         module->problem = problem;
     return false;
@@ -229,6 +229,10 @@ struct clf_object *clf_module_object(struct clf_module *module)
         seek_file(&seeker);
     }
     try_debuginfod(&seeker, "executable");
+    if (seeker.other_build && !module->object)
+        clf_profile_warn(module->profile, "%s is refused: its build-id is not the recorded %s",
+                         seeker.other_build, seeker.build_id);
+    free(seeker.other_build);
     return module->object;
 }
 
