@@ -38,6 +38,9 @@ static void leave_fp_state(clf_coro *coro)
 static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third,
                            struct clf_tool_stack **left, struct clf_tool_stack *const *to)
 {
+    /* The switch keeps one register in the block, where the leak check would not look for a pointer
+     * to ASan's fake frame. This saves them all on the stack. */
+    __builtin_unwind_init();
     bool watched = coro->watched;
     struct clf_exceptions exceptions;
     clf__thread_leave_stack(&exceptions);
