@@ -131,6 +131,21 @@ class Comparison {
     }
 
     /**
+     * Whether a function further out has the very same totals. A label and its fibers' function do,
+     * though the frames between them are shared with other fibers.
+     * @param {number} node
+     */
+    repeatsAncestor(node) {
+        const {profile, shifts} = this, [before, after] = shifts[profile.functionAt[node]].total.periods;
+        for (let outer = profile.parent[node]; outer > 0; outer = profile.parent[outer]) {
+            const {periods} = shifts[profile.functionAt[outer]].total;
+            if (periods[0] === before && periods[1] === after)
+                return true;
+        }
+        return false;
+    }
+
+    /**
      * What moved in one direction, most first: each function whose self did, and each whose total
      * did where its callers' did not, or far less. A new function is so named, and not all that it calls.
      * @param {number} direction @returns {Finding[]}
@@ -140,7 +155,7 @@ class Comparison {
         for (let node = 1; node < profile.count; node++) {
             const id = profile.functionAt[node], caller = shifts[profile.functionAt[profile.parent[node]]].total;
             const followsCaller = caller.direction === direction && caller.points / shifts[id].total.points >= 0.5;
-            if (profile.isOutermost[node] && !followsCaller)
+            if (profile.isOutermost[node] && shifts[id].total.direction === direction && !followsCaller && !this.repeatsAncestor(node))
                 points[id] += 100 * (sides[1].total.period[node] / wholes[1] - sides[0].total.period[node] / wholes[0]);
         }
         return profile.functions.flatMap(func => {

@@ -87,6 +87,12 @@ module.exports = {
         same(await findings('grew'), ['new new, total +45.00', 'x new, self +45.00', 'a total +5.00']);
     },
 
+    async 'one change is named once, though shared frames lie within it'() {
+        const recording = (put, get) => `put;root;start_put;call;on_put;work ${put}\nget;root;start_get;call;on_get;work ${get}\n`;
+        await compare(recording(4000, 6000), recording(6000, 4000));
+        same([await findings('grew'), await findings('shrank')], [['put total +20.00'], ['get total −20.00']]);
+    },
+
     async 'code that has gone can be shown, and the address holds that'() {
         await compare(BEFORE, AFTER);
         await click('#shrank button');
