@@ -91,7 +91,7 @@ async function main() {
         }
     } finally {
         await browser.stop();
-        fs.rmSync(profile, {recursive: true, force: true, maxRetries: 5});
+        fs.rmSync(profile, {recursive: true, force: true});
     }
     process.exitCode = 0;
 }

@@ -98,8 +98,9 @@ class Browser {
         return this.mouse(from, 'down', {x: (from.x + to.x) / 2, y: (from.y + to.y) / 2}, to, 'up');
     }
 
+    /** Its helpers outlive it, and use its profile. They hold its standard error open until they end. */
     async stop() {
-        const ended = once(this.child, 'exit');
+        const ended = once(this.child, 'close');
         this.close();
         await ended;
     }

@@ -18,7 +18,8 @@ class Chromium extends Browser {
     async start(directory) {
         this.child = spawn(process.env.CHROMIUM || 'chromium',
             [...FLAGS, `--user-data-dir=${directory}`, 'about:blank'],
-            {stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe']});
+            {stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe']});
+        this.child.stderr.resume();
         let unread = '';
         this.child.stdio[4].setEncoding('utf8').on('data', text => {
             const messages = (unread + text).split('\0');

@@ -10,6 +10,7 @@ const {Browser} = require('./browser');
 
 const PREFERENCES = {
     'network.dns.disabled': true, // so that none of its services reaches the network
+    'dom.security.trusted_types.enabled': true, // off by default in Firefox 140
     'general.smoothScroll': false,
     'browser.tabs.remote.warmup.enabled': false,
     'dom.ipc.processPrelaunch.enabled': false,
@@ -23,9 +24,11 @@ class Firefox extends Browser {
     async start(directory) {
         fs.writeFileSync(path.join(directory, 'user.js'), Object.entries(PREFERENCES).map(
             ([name, value]) => `user_pref("${name}", ${value});\n`).join(''));
+        // Firefox 140 may crash as it closes, and its reporter would then write to the profile.
+        const env = {...process.env, HOME: directory, MOZ_CRASHREPORTER_DISABLE: '1'};
         this.child = spawn(process.env.FIREFOX || 'firefox-esr',
             ['--headless', '--no-remote', '--profile', directory, '--remote-debugging-port', '0', 'about:blank'],
-            {stdio: ['ignore', 'ignore', 'pipe'], env: {...process.env, HOME: directory}});
+            {stdio: ['ignore', 'ignore', 'pipe'], env});
         const address = await new Promise((resolve, reject) => {
             let said = '';
             this.child.on('exit', () => reject(new Error(`Firefox ended: ${said}`)));

@@ -35,7 +35,7 @@ async function failuresIn(browserName, tests) {
         }
     }
     await browser.stop();
-    fs.rmSync(profile, {recursive: true, force: true, maxRetries: 5});
+    fs.rmSync(profile, {recursive: true, force: true});
     return failures;
 }
 
