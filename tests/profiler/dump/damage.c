@@ -39,7 +39,7 @@ void try_on_damaged_core(struct outcome (*command)(bool as_json))
     const char *asked = getenv("CLEARFIBER_DUMP_ROUNDS");
     for (uint64_t round = 0; words && round < (asked ? strtoull(asked, NULL, 10) : 60); round++) {
         uint64_t *places[CHANGES_MAX], old[CHANGES_MAX], seed = round;
-        unsigned changes = CHANGES_MAX >> round % 5;
+        unsigned changes = CHANGES_MAX >> round % 9;
         for (unsigned i = 0; i < changes; i++) {
             uint64_t *at = places[i] = words[random_below(&seed, count)];
             const uint64_t choices[] = {0,

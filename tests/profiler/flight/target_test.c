@@ -238,10 +238,14 @@ TEST(a_core_has_the_rings_and_the_running_stacks)
 static struct outcome trace_damaged(bool as_json)
 {
     struct outcome outcome = run("clearfiber trace --format %s core", as_json ? "json" : "text");
-    if (outcome.status == 0)
-        assert_true(!as_json || outcome.json);
-    else
+    if (outcome.status != 0) {
         assert_contains(outcome.err, "clearfiber: ");
+    } else if (as_json) {
+        /* A damaged id may be too large for Jansson's integers. */
+        json_t *json = json_loads(outcome.out, JSON_DECODE_INT_AS_REAL, NULL);
+        assert_non_null(json);
+        json_decref(json);
+    }
     return outcome;
 }
 
