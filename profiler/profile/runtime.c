@@ -138,8 +138,8 @@ const char *clf_jit_names_advice(const struct clf_jits *jits, const char *object
 {
     const struct clf_jit *jit = find(jits, clf_jit_pid(object));
     if (jit && jit->has_jitdump)
-        return "the process wrote a jitdump file, so record with `perf record -k mono -g -o "
-               "perf.data`, and "
+        return "the process wrote a jitdump file, so record with `perf record -k mono -g "
+               "--user-callchains -o perf.data`, and "
                "read what `perf inject --jit -i perf.data -o jitted.data` makes of that";
     return clf_runtime_advice(jit ? jit->runtime : CLF_RUNTIME_JIT)->names;
 }
