@@ -20,13 +20,15 @@ def must_catch(fault: str, comparison: Callable[[], object]) -> None:
 
 def spoil_shares(perf: shares.Shares, ours: shares.Shares, leeway: shares.Leeway) -> None:
     hot, *others = sorted(ours, key=lambda function: -shares.own_samples(ours[function]))
-    named = next(function for function in [hot, *others]
-                 if function[1] != shares.NAMELESS and len(ours[function]) == 1 and
-                 len(perf.get(function, [])) == 1 and ours[function][0].own > 0)
+    # Without the kernel's samples, a stripped program may have no named function to spoil.
+    named = next((function for function in [hot, *others]
+                  if function[1] != shares.NAMELESS and len(ours[function]) == 1 and
+                  len(perf.get(function, [])) == 1 and ours[function][0].own > 0), None)
 
     def move_a_sample(spoilt: shares.Shares) -> None:
         spoilt[hot][0].own -= 1
-        spoilt[others[0]][0].own += 1
+        if others:
+            spoilt[others[0]][0].own += 1
 
     def misname(spoilt: shares.Shares) -> None:
         spoilt[named[0], "planted"] = spoilt.pop(named)
@@ -38,8 +40,10 @@ def spoil_shares(perf: shares.Shares, ours: shares.Shares, leeway: shares.Leeway
     def inflate_a_total(spoilt: shares.Shares) -> None:
         spoilt[named][0].total = perf[named][0].total + leeway.of(named) + 1
 
-    can_split = ours[named][0].own > 1
-    for fault in [move_a_sample, misname, inflate_a_total] + [split_a_row] * can_split:
+    faults = [move_a_sample]
+    if named:
+        faults += [misname, inflate_a_total] + [split_a_row] * (ours[named][0].own > 1)
+    for fault in faults:
         spoilt = copy.deepcopy(ours)
         fault(spoilt)
         must_catch(fault.__name__, lambda: shares.compare(copy.deepcopy(perf), spoilt, leeway))

@@ -34,9 +34,10 @@ def function_of(path: str, name: str) -> Function:
 
 
 def by_perf(recording: Path) -> Shares:
+    """Left to itself, perf would count only 127 frames of each stack that `record` wrote."""
     text = run("perf", "report", "--input", recording, "--stdio", "--children", "--call-graph=none",
                "--no-inline", "--sort=dso,symbol", "--show-nr-samples", "--verbose",
-               "--field-separator=\t", "--column-widths=0,0,0,0,32000")
+               "--field-separator=\t", "--column-widths=0,0,0,0,32000", "--max-stack=4096")
     rows = re.findall(r"^ *([\d.]+)% *\t.*?\t *(\d+) *\t(.*?) *\t.*?\[[.k]\] ([^\t\n]*)", text,
                       re.MULTILINE)
     samples = sum(int(row[1]) for row in rows)
