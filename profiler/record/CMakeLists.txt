@@ -17,7 +17,6 @@ target_sources(clearfiber_profiler PRIVATE
     native/stacks.c
     native/tasks.c
     native/transcript.c
-    native/truncation.c
     native/writer.c
     perf_process.c
     perf_readiness.c

@@ -22,6 +22,7 @@ target_sources(clearfiber_profiler PRIVATE
     symbolize.c
     table.c
     text.c
+    truncation.c
     unnamed_type.c)
 
 find_library(IBERTY_LIBRARY iberty REQUIRED)

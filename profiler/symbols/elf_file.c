@@ -7,7 +7,6 @@
 #include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -51,6 +50,8 @@ struct clf_elf_file *clf_elf_file_open(const char *path)
     elf_version(EV_CURRENT);
     file->path = clf_format("%s", path);
     file->fd = clf_open_regular(path);
+    if (file->fd >= 0)
+        fstat(file->fd, &file->as_opened);
     /* The mapping is private, because clf_elf_file_dwarf edits section headers. */
     file->elf = file->fd < 0 ? NULL : elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     return if_elf(file);
@@ -95,6 +96,15 @@ void clf_elf_file_close(struct clf_elf_file *file)
     free(file->buffers);
     free(file->path);
     free(file);
+}
+
+bool clf_elf_file_has_changed(const struct clf_elf_file *file)
+{
+    struct stat now;
+    return file && file->fd >= 0 && fstat(file->fd, &now) == 0 &&
+           (now.st_size != file->as_opened.st_size ||
+            now.st_mtim.tv_sec != file->as_opened.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != file->as_opened.st_mtim.tv_nsec);
 }
 
 struct clf_cursor clf_section_bytes(Elf_Scn *section)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/module.h"
+#include "symbols/truncation.h"
 
 #include <stdlib.h>
 
@@ -63,6 +64,26 @@ struct clf_module *clf_finder_module(struct clf_finder *finder, const char *path
         finder->modules[number] = module;
     }
     return finder->modules[number];
+}
+
+void clf_finder_warn_of_changes(const struct clf_finder *finder)
+{
+    bool is_unexplained = clf_met_truncation();
+    for (uint32_t i = 0; i < finder->names.count; i++) {
+        const struct clf_module *module = finder->modules[i];
+        const struct clf_elf_file *files[] = {module->own, module->debug, module->shared};
+        for (size_t j = 0; j < CLF_COUNT_OF(files); j++) {
+            if (!clf_elf_file_has_changed(files[j]))
+                continue;
+            clf_profile_warn(finder->profile,
+                             "%s changed while it was read, so its frames may be wrong; try again",
+                             files[j]->path);
+            is_unexplained = false;
+        }
+    }
+    if (is_unexplained)
+        clf_profile_warn(finder->profile,
+                         "part of an object could not be read, so its frames may be wrong");
 }
 
 struct clf_object *clf_finder_object(struct clf_finder *finder, const char *path,

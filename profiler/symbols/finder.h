@@ -48,7 +48,8 @@ bool clf_finder_extent(struct clf_finder *finder, const char *path, const char *
                        uint64_t address, struct clf_range *extent);
 
 /* Expands every frame that has an object but no symbol into named frames, with files, lines and,
- * unless `plain`, inline frames. Lists each object that lacks symbols in the profile's `gaps`. */
+ * unless `plain`, inline frames. Lists each object that lacks symbols in the profile's `gaps`,
+ * and warns of any that has been overwritten meanwhile: see truncation.h. */
 void clf_symbolize(struct clf_finder *finder, bool plain);
 
 #endif

@@ -295,6 +295,7 @@ void clf_symbolize(struct clf_finder *finder, bool plain)
             add_gap(profile, batch, problem);
         free(batch->queries);
     }
+    clf_finder_warn_of_changes(finder);
     clf_table_deinit(&naming.kernel.table);
     free(naming.is_interrupted);
     clf_intern_deinit(&keys);

@@ -2,6 +2,7 @@
 #include "trace/flight_parts.h"
 
 #include "base/memory.h"
+#include "symbols/truncation.h"
 
 #include <stdlib.h>
 
@@ -87,6 +88,7 @@ static bool is_called_by_library(const struct clf_flight_place *place, uint32_t 
 void clf_flight_name_places(struct clf_flight *flight, const struct clf_flight_addresses *addresses,
                             const struct clf_space *space)
 {
+    clf_survive_truncation();
     struct clf_finder *finder = clf_finder_create(&flight->search, &flight->profile);
     for (size_t i = 0; i < flight->place_count; i++)
         for (size_t j = 0; j < CLF_FLIGHT_DEPTH && addresses[i].frames[j]; j++)

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/say.h"
-#include "record/native/truncation.h"
+#include "symbols/truncation.h"
 #include "unwind/recorded.h"
 
 #include <stdlib.h>

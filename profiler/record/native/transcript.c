@@ -4,7 +4,7 @@
 #include "input/perf/decode/kernel_records.h"
 #include "input/perf/decode/sample.h"
 #include "record/native/kernel_maps.h"
-#include "record/native/truncation.h"
+#include "symbols/truncation.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Survives the truncation of a mapped object, with which `cp` begins to overwrite it. */
-#ifndef CLF_RECORD_NATIVE_TRUNCATION_H
-#define CLF_RECORD_NATIVE_TRUNCATION_H
+#ifndef CLF_SYMBOLS_TRUNCATION_H
+#define CLF_SYMBOLS_TRUNCATION_H
 
 #include <stdbool.h>
 

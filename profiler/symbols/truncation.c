@@ -1,4 +1,4 @@
-#include "record/native/truncation.h"
+#include "symbols/truncation.h"
 
 #include <signal.h>
 #include <stdint.h>
@@ -14,7 +14,8 @@ static void supply_zeros(int number, siginfo_t *info, void *context)
     void *page = (void *)((uintptr_t)info->si_addr & -page_size);
     has_met = true;
     if (is_guarded && info->si_code == BUS_ADRERR &&
-        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page)
+        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == page)
         return;
     signal(number, SIG_DFL);
     raise(number);
