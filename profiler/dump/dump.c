@@ -68,7 +68,7 @@ void clf_dump_shorten_names(struct clf_dump *dump)
     struct clf_name *names = clf_alloc(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
         names[i].full = *functions[i];
-    clf_shorten_names(names, count, &dump->short_names);
+    clf_shorten_names(names, count, &dump->profile.strings);
     for (size_t i = 0; i < count; i++)
         *functions[i] = names[i].shortened;
     free(names);
@@ -159,7 +159,6 @@ void clf_dump_deinit(struct clf_dump *dump)
 {
     clf__census_deinit(&dump->census);
     free(dump->site_roots);
-    clf_intern_deinit(&dump->short_names);
     clf_space_clear(&dump->space);
     clf_target_deinit(&dump->target);
     clf_finder_destroy(dump->finder);

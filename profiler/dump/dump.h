@@ -15,8 +15,7 @@ struct clf_dump {
     struct clf_space space; /* its code */
     struct clf_census census;
     enum clf_root *site_roots; /* for each of the census's sites that ends a stack */
-    struct clf_intern short_names;
-    uint64_t roots[2]; /* the return addresses in clf_fiber_root: plain, and labelled */
+    uint64_t roots[2];         /* the return addresses in clf_fiber_root: plain, and labelled */
 };
 
 /* Takes `pid`, or if that is 0 `core`. `executable` may be NULL. Call deinit in any case. */
