@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 enum {
-    CHANGES_MAX = 512
+    CHANGES_MAX = 512,
+    STRENGTHS = 9, /* each has half the changes of the one before */
+    ROUNDS = 12 * STRENGTHS,
 };
 
 void *map_core(size_t *size)
@@ -37,9 +39,10 @@ void try_on_damaged_core(struct outcome (*command)(bool as_json))
         }
     }
     const char *asked = getenv("CLEARFIBER_DUMP_ROUNDS");
-    for (uint64_t round = 0; words && round < (asked ? strtoull(asked, NULL, 10) : 60); round++) {
+    for (uint64_t round = 0; words && round < (asked ? strtoull(asked, NULL, 10) : ROUNDS);
+         round++) {
         uint64_t *places[CHANGES_MAX], old[CHANGES_MAX], seed = round;
-        unsigned changes = CHANGES_MAX >> round % 9;
+        unsigned changes = CHANGES_MAX >> round % STRENGTHS;
         for (unsigned i = 0; i < changes; i++) {
             uint64_t *at = places[i] = words[random_below(&seed, count)];
             const uint64_t choices[] = {0,
