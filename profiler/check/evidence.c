@@ -1,21 +1,18 @@
 #include "check/evidence.h"
 
 #include "base/memory.h"
+#include "base/prefix.h"
 #include "symbols/replaced.h"
 #include "unwind/base_votes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool names_a_file(const char *path)
 {
-    return path[0] == '/' && !starts_with(path, "//anon") && !starts_with(path, "/dev/zero") &&
-           !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
+    return path[0] == '/' && !clf__starts_with(path, "//anon") &&
+           !clf__starts_with(path, "/dev/zero") && !clf__starts_with(path, "/anon_hugepage") &&
+           !clf__starts_with(path, "/SYSV");
 }
 
 /* A frame-pointer walk reads no object, so any copy of the recorded build serves to judge it.

@@ -2,18 +2,14 @@
 #include "trace/flight_parts.h"
 
 #include "base/memory.h"
+#include "base/prefix.h"
 #include "symbols/truncation.h"
 
 #include <stdlib.h>
 
-static bool begins_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool begins_with_any(const char *text, const char *const *starts)
 {
-    while (*starts && !begins_with(text, *starts))
+    while (*starts && !clf__starts_with(text, *starts))
         starts++;
     return *starts;
 }
@@ -53,7 +49,7 @@ static char *find_sources(const struct clf_flight *flight)
         for (uint32_t i = 0; i < place->depth; i++) {
             const char *file = place->frames[i].file;
             const char *folder = file ? strstr(file, "runtime/sched/") : NULL;
-            if (folder && begins_with(place->frames[i].function, "clf_"))
+            if (folder && clf__starts_with(place->frames[i].function, "clf_"))
                 return clf_format("%.*sruntime/", (int)(folder - file), file);
         }
     }
@@ -68,7 +64,7 @@ static bool is_library(const struct clf_flight_frame *frame, const char *sources
                                           "libgcc_s",      "liburing", "[vdso]",    NULL};
     return begins_with_any(frame->function, functions) ||
            (frame->object && begins_with_any(basename(frame->object), objects)) ||
-           (sources && begins_with(frame->file, sources)) ||
+           (sources && clf__starts_with(frame->file, sources)) ||
            (frame->file &&
             (strstr(frame->file, "include/clearfiber/") || strstr(frame->file, "include/c++/")));
 }
@@ -80,7 +76,7 @@ static bool is_called_by_library(const struct clf_flight_place *place, uint32_t 
     static const char *const call_back[] = {"clf_fiber_",  "clf_coro_",   "clf__coro_",  "clf_once",
                                             "clf__locals", "clf_reader_", "clf_writer_", NULL};
     for (; index < place->depth && !place->frames[index].file; index++)
-        if (begins_with(place->frames[index].function, "clf_"))
+        if (clf__starts_with(place->frames[index].function, "clf_"))
             return !begins_with_any(place->frames[index].function, call_back);
     return false;
 }

@@ -3,6 +3,7 @@
 #include "unwind/site.h"
 
 #include "base/memory.h"
+#include "base/prefix.h"
 #include "profile/short_names.h"
 #include "unwind/base_votes.h"
 
@@ -29,15 +30,10 @@ static const char *const start_file_functions[] = {
     "deregister_tm_clones",
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* "name", "name@@VERSION" and, once demangled, "name(int)" are all `name`. */
 static bool is_named(const char *symbol, const char *name)
 {
-    return symbol && starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
+    return symbol && clf__starts_with(symbol, name) && strchr("@(", symbol[strlen(name)]);
 }
 
 static bool is_among(const char *symbol, const char *const *names, size_t count)
@@ -210,8 +206,8 @@ bool clf_is_labelled_root(struct clf_object *object, uint64_t address)
 bool clf_site_is_label(const struct clf_site *site, const struct clf_site *root)
 {
     const char *symbol = site->frame->symbol; /* NULL without the perf map file */
-    return site->traits & CLF_GENERATED && (!symbol || starts_with(symbol, CLF_LABEL_PREFIX)) &&
-           root->root == CLF_ROOT_FIBER;
+    return site->traits & CLF_GENERATED &&
+           (!symbol || clf__starts_with(symbol, CLF_LABEL_PREFIX)) && root->root == CLF_ROOT_FIBER;
 }
 
 bool clf_is_base(const struct clf_classifier *classifier, const struct clf_site *site,

@@ -1,6 +1,8 @@
 /* Gathers the fibers that are doing the same thing, and lists the code that needs a name. */
 #include "formats/census/census.h"
 
+#include "base/prefix.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,14 +118,9 @@ const struct clf_code_name *clf__census_function(const struct clf_census *census
     return &site->names[site->count - 1];
 }
 
-static bool starts_with(const char *function, const char *prefix)
-{
-    return function && strncmp(function, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_ours(const char *function)
 {
-    return starts_with(function, "clf_") || starts_with(function, "clf::");
+    return clf__starts_with(function, "clf_") || clf__starts_with(function, "clf::");
 }
 
 /* In clf_dump, names come from the C++ library, which puts a template's return type first. */
@@ -133,8 +130,8 @@ static const char *without_return_type(const char *function)
     int depth = 0;
     for (const char *c = function; c && *c; c++) {
         bool begins_word = c == start || c[-1] == ':';
-        bool begins_parameters = *c == '(' && !begins_word && !starts_with(start, "decltype");
-        if (depth == 0 && (begins_parameters || (begins_word && starts_with(c, "operator"))))
+        bool begins_parameters = *c == '(' && !begins_word && !clf__starts_with(start, "decltype");
+        if (depth == 0 && (begins_parameters || (begins_word && clf__starts_with(c, "operator"))))
             break;
         if (depth == 0 && *c == ' ')
             start = c + 1;
@@ -147,7 +144,7 @@ const struct clf_code_name *clf__census_wrapped_function(const struct clf_census
                                                          const struct clf_census_task *fiber)
 {
     const char *spawned = without_return_type(clf__census_function(census, fiber)->function);
-    if (!fiber->is_whole || !starts_with(spawned, "clf::"))
+    if (!fiber->is_whole || !clf__starts_with(spawned, "clf::"))
         return NULL;
     bool is_inside_wrapper = false;
     for (uint32_t i = fiber->depth; i-- > 0;) {
@@ -155,9 +152,9 @@ const struct clf_code_name *clf__census_wrapped_function(const struct clf_census
             clf__census_site(census, census->frames[fiber->first_frame + i]);
         for (uint32_t j = site->count; j-- > 0;) {
             const char *function = without_return_type(site->names[j].function);
-            if (starts_with(function, "clf::"))
+            if (clf__starts_with(function, "clf::"))
                 is_inside_wrapper = true;
-            else if (is_inside_wrapper && !starts_with(function, "std::"))
+            else if (is_inside_wrapper && !clf__starts_with(function, "std::"))
                 return function && !is_ours(function) ? &site->names[j] : NULL;
         }
     }
