@@ -19,6 +19,14 @@ clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
     return (struct clf_message){x0, x1, (clf_coro_fn *)x2};
 }
 
+/* Unlike __builtin_frame_address, this does not force a frame pointer on its caller. */
+static inline const void *clf__stack_pointer(void)
+{
+    const void *sp;
+    __asm__ volatile("mov %0, sp" : "=r"(sp));
+    return sp;
+}
+
 static inline uint64_t clf__fp_control_get(void)
 {
     uint64_t control;

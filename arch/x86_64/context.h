@@ -22,6 +22,14 @@ clf__jump(const void *route, clf_coro *coro, void *value, uintptr_t third)
     return (struct clf_message){coro, value, (clf_coro_fn *)third};
 }
 
+/* Unlike __builtin_frame_address, this does not force a frame pointer on its caller. */
+static inline const void *clf__stack_pointer(void)
+{
+    const void *sp;
+    __asm__ volatile("movq %%rsp, %0" : "=r"(sp));
+    return sp;
+}
+
 /* MXCSR in the low half, and the x87 control word above it. */
 static inline uint64_t clf__fp_control_get(void)
 {

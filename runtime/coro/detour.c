@@ -33,22 +33,29 @@ static void leave_fp_state(clf_coro *coro)
     }
 }
 
-/* `left` and `to` are for tools.h: *left receives the stack being left, and *to is the one
- * entered. */
+/* *left receives the stack being left, and *to is the one entered. Never inlined: saving every
+ * register forces a frame pointer on a function, which its callers should not pay for. */
+static __attribute__((noinline)) struct clf_message jump_watched(const void *route, clf_coro *coro,
+                                                                 void *value, uintptr_t third,
+                                                                 struct clf_tool_stack **left,
+                                                                 struct clf_tool_stack *const *to)
+{
+    /* The switch keeps two registers in the block, where the leak check would not look for a
+     * pointer to ASan's fake frame. This saves them all on the stack. */
+    __builtin_unwind_init();
+    *left = clf__tools_leave(*to);
+    struct clf_message back = clf__jump(route, coro, value, third);
+    clf__tools_arrive();
+    return back;
+}
+
 static void *switch_stacks(const void *route, clf_coro *coro, void *value, uintptr_t third,
                            struct clf_tool_stack **left, struct clf_tool_stack *const *to)
 {
-    /* The switch keeps one register in the block, where the leak check would not look for a pointer
-     * to ASan's fake frame. This saves them all on the stack. */
-    __builtin_unwind_init();
-    bool watched = coro->watched;
     struct clf_exceptions exceptions;
     clf__thread_leave_stack(&exceptions);
-    if (watched)
-        *left = clf__tools_leave(*to);
-    struct clf_message back = clf__jump(route, coro, value, third);
-    if (watched)
-        clf__tools_arrive();
+    struct clf_message back = coro->watched ? jump_watched(route, coro, value, third, left, to)
+                                            : clf__jump(route, coro, value, third);
     clf__thread_enter_stack(&exceptions);
     return back.detour ? back.detour(back.coro, back.value) : back.value;
 }

@@ -27,7 +27,10 @@ struct clf_pooled_stack {
     unsigned size_class;
     bool is_locked;          /* the kernel has refused to free its pages */
     size_t freed_high_water; /* the most bytes used, as far as pages since freed showed it */
-} __attribute__((aligned(64)));
+    /* Padded, not aligned: an aligned copy would force a frame pointer on its function. */
+    char padding[24];
+};
+_Static_assert(sizeof(struct clf_pooled_stack) == 64, "the record fills one cache line");
 
 /* Sizes round up to a power of two. Each has two size classes: even without a guard, odd with. */
 enum {

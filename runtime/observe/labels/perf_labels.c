@@ -187,7 +187,7 @@ static void show_label(clf_fiber *fiber)
         list_label(fiber->label);
     label_fiber(fiber);
     if (fiber == clf__fiber_self())
-        label_nested(__builtin_frame_address(0), fiber->coro, address_for(fiber));
+        label_nested(clf__stack_pointer(), fiber->coro, address_for(fiber));
 }
 
 static void handle_event(const struct clf_event *event)

@@ -61,6 +61,11 @@ foreach(workload ${workloads})
     add_perf_test(${workload} test_perf_workload workload_framed ${workload} framed)
     add_perf_test(${workload}_frameless test_perf_workload workload_frameless ${workload} frameless)
 endforeach()
+if(CLF_ARCH STREQUAL "x86_64")
+    clf_register_test(perf_no_forced_frame_pointer LABELS perf stacks
+        COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/frameless_test.sh $<TARGET_FILE:workload_frameless>
+                $<TARGET_FILE:workload_framed>)
+endif()
 add_perf_test(switch_shared test_perf_workload workload_shared switch ${shared_kind})
 add_perf_test(fcontext_shared test_perf_workload workload_shared fcontext ${shared_kind})
 
