@@ -131,6 +131,8 @@ bool clf_recover(const char *path, const char *name, const struct clf_search *se
         clf_restore_omitted_frames(judged, &ours, search->sysroot);
     if (ours.mode == CLF_MODE_FP && 2 * recovery->by_verdict[CLF_STACK_GAPPED] > recovery->samples)
         name_gapped_leaf(&reading, recovery);
+    if (!clf_finder_is_intact(reading.finder, error))
+        *recovery = (struct clf_recovery){.is_judged = view != NULL, .lost = ours.lost};
     free(wanted);
     recovery->jits = ours.jits;
     ours.jits = (struct clf_jits){0};

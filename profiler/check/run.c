@@ -19,7 +19,9 @@ static void judge_file(const char *name, const struct clf_check_request *request
     if (clf_load_recording(name, !request->file, request->policy.search, &profile, &recovery,
                            &result->error)) {
         if (is_asked_for(request, profile.mode)) {
-            clf_check(&profile, &recovery, &request->policy, &result->modes[result->mode_count++]);
+            if (clf_check(&profile, &recovery, &request->policy, &result->modes[result->mode_count],
+                          &result->error))
+                result->mode_count++;
         } else {
             clf_fail(&result->error, "bad_input",
                      "%s was recorded with --call-graph %s, which is not the mode asked for", name,

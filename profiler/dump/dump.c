@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "profile/short_names.h"
-#include "symbols/truncation.h"
 #include "unwind/classify.h"
 
 #include <stdlib.h>
@@ -125,7 +124,6 @@ bool clf_dump_open(struct clf_dump *dump, pid_t pid, const char *core, const cha
     *dump = (struct clf_dump){.search = search,
                               .target = {.profile = &dump->profile, .core = -1},
                               .census = {.read = clf_target_read, .context = target}};
-    clf_survive_truncation();
     dump->finder = clf_finder_create(&dump->search, &dump->profile);
     if (!(pid ? clf_target_open_live(target, pid, error)
               : clf_target_open_core(target, core, executable, error)))

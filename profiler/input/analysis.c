@@ -3,7 +3,6 @@
 #include "base/say.h"
 #include "profile/events.h"
 #include "symbols/runtime.h"
-#include "symbols/truncation.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,7 +31,6 @@ bool clf_analysis_init(struct clf_analysis *analysis, const struct clf_analysis_
     analysis->profile.log_from = reading.by_time ? reading.from : 0;
     analysis->profile.log_until = reading.by_time ? reading.until : UINT64_MAX;
     reading.profile = &analysis->profile;
-    clf_survive_truncation();
     reading.finder = analysis->finder = clf_finder_create(&options->search, &analysis->profile);
     for (size_t i = 0; i < count; i++) {
         size_t first_stack = analysis->profile.stack_count;

@@ -11,6 +11,7 @@ struct clf_finder {
     struct clf_profile *profile;
     struct clf_intern names; /* maps a path and a build-id to an index in `modules` */
     struct clf_module **modules;
+    bool has_read_zeros; /* see truncation.h */
 };
 
 struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf_profile *profile)
@@ -18,6 +19,7 @@ struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf
     struct clf_finder *finder = clf_alloc(1, sizeof *finder);
     finder->search = search;
     finder->profile = profile;
+    clf_survive_truncation();
     return finder;
 }
 
@@ -66,24 +68,54 @@ struct clf_module *clf_finder_module(struct clf_finder *finder, const char *path
     return finder->modules[number];
 }
 
-void clf_finder_warn_of_changes(const struct clf_finder *finder)
+/* The path of a file of the module that was written while it was mapped, or NULL. */
+static const char *changed_file(const struct clf_module *module)
 {
-    bool is_unexplained = clf_met_truncation();
+    const struct clf_elf_file *files[] = {module->own, module->debug, module->shared};
+    for (size_t i = 0; i < CLF_COUNT_OF(files); i++) {
+        if (files[i] && clf_file_has_changed(files[i]->fd, &files[i]->as_opened))
+            return files[i]->path;
+    }
+    return NULL;
+}
+
+static bool has_read_zeros(struct clf_finder *finder)
+{
+    finder->has_read_zeros |= clf_met_truncation();
+    return finder->has_read_zeros;
+}
+
+void clf_finder_warn_of_changes(struct clf_finder *finder)
+{
+    bool is_unexplained = has_read_zeros(finder);
     for (uint32_t i = 0; i < finder->names.count; i++) {
-        const struct clf_module *module = finder->modules[i];
-        const struct clf_elf_file *files[] = {module->own, module->debug, module->shared};
-        for (size_t j = 0; j < CLF_COUNT_OF(files); j++) {
-            if (!clf_elf_file_has_changed(files[j]))
-                continue;
-            clf_profile_warn(finder->profile,
-                             "%s changed while it was read, so its frames may be wrong; try again",
-                             files[j]->path);
-            is_unexplained = false;
-        }
+        const char *path = changed_file(finder->modules[i]);
+        if (!path)
+            continue;
+        clf_profile_warn(finder->profile,
+                         "%s changed while it was read, so its frames may be wrong; try again",
+                         path);
+        is_unexplained = false;
     }
     if (is_unexplained)
         clf_profile_warn(finder->profile,
                          "part of an object could not be read, so its frames may be wrong");
+}
+
+bool clf_refuse_changed_file(const char *path, struct clf_error *error)
+{
+    return clf_fail(error, "missing_object", "%s changed while it was read; try again", path);
+}
+
+bool clf_finder_is_intact(struct clf_finder *finder, struct clf_error *error)
+{
+    bool is_damaged = has_read_zeros(finder);
+    for (uint32_t i = 0; i < finder->names.count; i++) {
+        const char *path = changed_file(finder->modules[i]);
+        if (path)
+            return clf_refuse_changed_file(path, error);
+    }
+    return !is_damaged || clf_fail(error, "missing_object", "part of an object could not be read");
 }
 
 struct clf_object *clf_finder_object(struct clf_finder *finder, const char *path,

@@ -2,6 +2,7 @@
 #ifndef CLF_SYMBOLS_FINDER_H
 #define CLF_SYMBOLS_FINDER_H
 
+#include "base/error.h"
 #include "profile/profile.h"
 #include "symbols/object.h"
 
@@ -20,9 +21,15 @@ struct clf_search {
 
 struct clf_finder;
 
-/* The finder keeps both pointers, and adds its warnings to the profile. */
+/* The finder keeps both pointers, and adds its warnings to the profile. The calling thread will
+ * survive the truncation of a mapped file. */
 struct clf_finder *clf_finder_create(const struct clf_search *search, struct clf_profile *profile);
 void clf_finder_destroy(struct clf_finder *finder);
+
+/* Fails if a file was written, or could not be read, while the finder had it mapped. */
+bool clf_finder_is_intact(struct clf_finder *finder, struct clf_error *error);
+/* Fails in the same words, for a file that the caller mapped. */
+bool clf_refuse_changed_file(const char *path, struct clf_error *error);
 
 const struct clf_search *clf_finder_search(const struct clf_finder *finder);
 

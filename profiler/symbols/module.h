@@ -43,7 +43,7 @@ struct clf_module *clf_finder_module(struct clf_finder *finder, const char *path
 struct clf_profile *clf_finder_profile(const struct clf_finder *finder);
 
 /* Warns of each file that was written while the finder had it mapped. */
-void clf_finder_warn_of_changes(const struct clf_finder *finder);
+void clf_finder_warn_of_changes(struct clf_finder *finder);
 
 /* Whether the recording names this machine's kernel release and architecture. */
 bool clf_recorded_on_this_release(const struct clf_profile *profile);

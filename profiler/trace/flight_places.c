@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/prefix.h"
-#include "symbols/truncation.h"
 
 #include <stdlib.h>
 
@@ -84,7 +83,6 @@ static bool is_called_by_library(const struct clf_flight_place *place, uint32_t 
 void clf_flight_name_places(struct clf_flight *flight, const struct clf_flight_addresses *addresses,
                             const struct clf_space *space)
 {
-    clf_survive_truncation();
     struct clf_finder *finder = clf_finder_create(&flight->search, &flight->profile);
     for (size_t i = 0; i < flight->place_count; i++)
         for (size_t j = 0; j < CLF_FLIGHT_DEPTH && addresses[i].frames[j]; j++)

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#include <stdlib.h>
+
 #define RECORD "perf record -q --no-bpf-event -e cpu-clock:u --user-callchains -F 2500 "
 
 #ifdef __x86_64__
@@ -73,6 +75,41 @@ TEST(a_perf_that_is_only_a_wrapper_counts_as_none)
                     "not found for kernel");
 }
 
+/* Checks fp.data, and has gdb hold the command at `function` while the shell runs `change`. */
+static struct outcome check_during(const char *path, const char *function, const char *change)
+{
+    char *script = clf_format(
+        "cp $FIXTURES/shapes subject; gdb -q -batch -nx -return-child-result "
+        "-ex 'handle SIGBUS nostop pass' -ex \"set environment PATH %s\" -ex 'tbreak %s' "
+        "-ex 'run check --json fp.data >held.out 2>held.err' -ex 'shell %s' -ex continue "
+        "clearfiber >gdb.log 2>&1 && status=0 || status=$?; "
+        "cat held.out; cat held.err >&2; exit $status",
+        path, function, change);
+    struct outcome outcome = shell(script);
+    free(script);
+    return outcome;
+}
+
+TEST(an_object_that_is_overwritten_in_mid_check_gets_no_verdict)
+{
+    require("command -v gdb");
+    run("cp $FIXTURES/shapes subject && " RECORD "-N -g -o fp.data ./subject");
+    static const struct {
+        const char *path, *function;
+    } moments[] = {
+        {"$PATH", "clf_diagnose"},
+        {"/no-perf", "clf_symbolize"},
+    };
+    for (size_t i = 0; i < CLF_COUNT_OF(moments); i++) {
+        const char *path = moments[i].path, *function = moments[i].function;
+        assert_int_equal(check_during(path, function, "true").status, 0);
+        expect_unjudged(check_during(path, function, ": >subject"), "missing_object",
+                        "subject changed while it was read");
+        expect_unjudged(check_during(path, function, "cp $FIXTURES/roots subject"),
+                        "missing_object", "subject changed while it was read");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -81,6 +118,7 @@ int main(void)
         cmocka_unit_test(nor_is_it_in_a_recording_that_perf_made),
         cmocka_unit_test(objects_are_found_where_report_finds_them),
 #endif
+        cmocka_unit_test(an_object_that_is_overwritten_in_mid_check_gets_no_verdict),
         cmocka_unit_test(a_perf_that_is_only_a_wrapper_counts_as_none),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)
