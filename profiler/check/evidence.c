@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/prefix.h"
 #include "symbols/replaced.h"
-#include "symbols/truncation.h"
 #include "unwind/base_votes.h"
 
 #include <stdlib.h>
@@ -163,16 +162,6 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
     }
     if (profile->mode == CLF_MODE_FP)
         find_bases(evidence);
-}
-
-bool clf_evidence_is_intact(const struct clf_evidence *evidence, struct clf_error *error)
-{
-    for (uint32_t i = 0; i < evidence->origin_paths.count; i++) {
-        const struct clf_origin *origin = evidence->origins[i];
-        if (origin->object && clf_file_has_changed(origin->object->fd, &origin->object->as_opened))
-            return clf_refuse_changed_file(origin->path, error);
-    }
-    return clf_finder_is_intact(evidence->classifier.finder, error);
 }
 
 void clf_evidence_deinit(struct clf_evidence *evidence)

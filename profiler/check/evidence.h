@@ -22,9 +22,6 @@ void clf_evidence_init(struct clf_evidence *evidence, const struct clf_profile *
                        const struct clf_search *search);
 void clf_evidence_deinit(struct clf_evidence *evidence);
 
-/* Fails if an object has changed since it was opened, which makes the answers worthless. */
-bool clf_evidence_is_intact(const struct clf_evidence *evidence, struct clf_error *error);
-
 /* Whether the frame is code, or may be; if not, it is a true [unknown]. perf's text does not say
  * which mappings were executable, so a frame in a missing file is given the benefit of the doubt.
  */

@@ -98,6 +98,15 @@ void clf_elf_file_close(struct clf_elf_file *file)
     free(file);
 }
 
+bool clf_elf_file_has_changed(const struct clf_elf_file *file)
+{
+    struct stat now;
+    return file && file->fd >= 0 && fstat(file->fd, &now) == 0 &&
+           (now.st_size != file->as_opened.st_size ||
+            now.st_mtim.tv_sec != file->as_opened.st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != file->as_opened.st_mtim.tv_nsec);
+}
+
 struct clf_cursor clf_section_bytes(Elf_Scn *section)
 {
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;

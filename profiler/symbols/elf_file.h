@@ -27,6 +27,9 @@ struct clf_elf_file *clf_elf_file_open(const char *path);
 struct clf_elf_file *clf_elf_file_open_embedded(Elf *outer);
 void clf_elf_file_close(struct clf_elf_file *file);
 
+/* Whether it has been written since it was opened. `file` may be NULL. */
+bool clf_elf_file_has_changed(const struct clf_elf_file *file);
+
 /* Whether .debug_`name` is there, with contents. `file` may be NULL. */
 bool clf_elf_file_has(const struct clf_elf_file *file, const char *name);
 

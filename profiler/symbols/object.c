@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char clf_another_build[] = "it has been replaced by another build";
@@ -55,7 +56,6 @@ static const char *load_file(struct clf_object *object, const char *path)
     object->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (object->fd < 0)
         return "it cannot be opened";
-    fstat(object->fd, &object->as_opened);
     object->elf = elf_begin(object->fd, ELF_C_READ_MMAP, NULL);
     return NULL;
 }

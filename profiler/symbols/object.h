@@ -7,7 +7,6 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
-#include <sys/stat.h>
 
 #define CLF_VDSO "[vdso]"
 
@@ -22,7 +21,6 @@ struct clf_object {
     uint64_t entry;
 
     int fd;
-    struct stat as_opened;
     void *image; /* the vDSO's bytes, which have no file */
 
     /* Read on first use. */

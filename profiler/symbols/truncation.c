@@ -39,11 +39,3 @@ bool clf_met_truncation(void)
     has_met = false;
     return had_met;
 }
-
-bool clf_file_has_changed(int fd, const struct stat *as_opened)
-{
-    struct stat now;
-    return fd >= 0 && fstat(fd, &now) == 0 &&
-           (now.st_size != as_opened->st_size || now.st_mtim.tv_sec != as_opened->st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != as_opened->st_mtim.tv_nsec);
-}

@@ -4,6 +4,8 @@
 #include "base/compiler.h"
 #include "base/invariant.h"
 
+#include <string.h>
+
 enum {
     NEAR = 3,
     FAR = 10,         /* how many turns ahead the two prefetches run */
@@ -12,9 +14,11 @@ enum {
 
 void clf__runq_init(struct clf_runq *queue)
 {
-    *queue = (struct clf_runq){.after_ready = &queue->first_ready,
-                               .next_ticket = CLF_TICKET_FIRST,
-                               .best_ticket = CLF_TICKET_NONE};
+    /* Unoptimised, a compound literal is an aligned local, which forces a frame pointer. */
+    memset(queue, 0, sizeof *queue);
+    queue->after_ready = &queue->first_ready;
+    atomic_init(&queue->next_ticket, CLF_TICKET_FIRST);
+    atomic_init(&queue->best_ticket, CLF_TICKET_NONE);
 }
 
 void clf__runq_send(struct clf_runq *queue, clf_fiber *fiber)

@@ -17,12 +17,17 @@ framed_functions() {
         sed -E "s/\\..*//; /^($assembly|$under_tools_only)\$/d" | sort -u
 }
 
+if ! grep -qw resume_in_c <<<"$(nm "$1")"; then
+    echo "FAILED: $1 has no symbols to name its functions by"
+    exit 1
+fi
 forced=$(framed_functions "$1")
 if [[ -n $forced ]]; then
     printf 'FAILED: these keep a frame pointer:\n%s\n' "$forced"
     exit 1
 fi
-if ! grep -qx switch_stacks <<<"$(framed_functions "$2")"; then
+# Its address is taken, so no compiler inlines it away.
+if ! grep -qx resume_in_c <<<"$(framed_functions "$2")"; then
     echo "FAILED: the frame pointers of the build that has them went unnoticed"
     exit 1
 fi
