@@ -9,4 +9,5 @@ target_sources(clearfiber_profiler PRIVATE
     perf_script.c
     recovery.c
     remedy.c
-    run.c)
+    run.c
+    watch.c)

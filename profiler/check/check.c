@@ -328,16 +328,6 @@ static void sort_tallies(struct clf_tally *list, size_t count)
         qsort(list, count, sizeof *list, compare_tallies);
 }
 
-static void free_mode_result(struct clf_mode_result *mode)
-{
-    for (size_t i = 0; i < mode->broken_count; i++)
-        free(mode->broken[i].example);
-    free(mode->broken);
-    free(mode->roots);
-    free(mode->nameless_objects);
-    clf_intern_deinit(&mode->strings);
-}
-
 bool clf_check(const struct clf_profile *profile, const struct clf_recovery *recovery,
                const struct clf_policy *policy, struct clf_mode_result *result,
                struct clf_error *error)
@@ -377,9 +367,7 @@ bool clf_check(const struct clf_profile *profile, const struct clf_recovery *rec
         (result->verdict == CLF_SOUND || result->blind || result->foiled_by_runtime) &&
         clf_percent(result->complete, result->samples) < USEFUL_PERCENT;
 
-    bool is_intact = clf_evidence_is_intact(&evidence, error);
-    if (!is_intact)
-        free_mode_result(result);
+    bool is_intact = clf_finder_is_intact(evidence.classifier.finder, error);
     free(totals.groups);
     clf_intern_deinit(&totals.group_keys);
     free(diagnoses);
@@ -410,10 +398,20 @@ enum clf_verdict clf_result_verdict(const struct clf_result *result, const struc
     return verdict;
 }
 
+void clf_mode_result_deinit(struct clf_mode_result *mode)
+{
+    for (size_t i = 0; i < mode->broken_count; i++)
+        free(mode->broken[i].example);
+    free(mode->broken);
+    free(mode->roots);
+    free(mode->nameless_objects);
+    clf_intern_deinit(&mode->strings);
+}
+
 void clf_result_deinit(struct clf_result *result)
 {
     for (size_t i = 0; i < result->mode_count; i++)
-        free_mode_result(&result->modes[i]);
+        clf_mode_result_deinit(&result->modes[i]);
 }
 
 const char *clf_verdict_name(enum clf_verdict verdict)

@@ -77,10 +77,11 @@ struct clf_result {
     struct clf_error error; /* what stopped the check, if anything did */
 };
 
-/* Fails, and leaves nothing in `result` to free, if an object changes meanwhile. */
+/* Fails if an object changes meanwhile. `result` is filled either way. */
 bool clf_check(const struct clf_profile *profile, const struct clf_recovery *recovery,
                const struct clf_policy *policy, struct clf_mode_result *result,
                struct clf_error *error);
+void clf_mode_result_deinit(struct clf_mode_result *mode);
 
 /* Gives the verdict over all modes, and its reason unless that is sound. */
 enum clf_verdict clf_result_verdict(const struct clf_result *result, const struct clf_error **why);

@@ -324,15 +324,17 @@ static bool read_stacks(const struct recording *recording, struct clf_profile *p
 
 bool clf_load_recording(const char *name, bool is_fresh, const struct clf_search *search,
                         struct clf_profile *profile, struct clf_recovery *recovery,
-                        struct clf_error *error)
+                        struct clf_watch *watch, struct clf_error *error)
 {
     char *path = seekable_path(name, error);
     struct recording recording = {.path = path,
                                   .is_fresh = is_fresh,
                                   .search = search,
                                   .name = strcmp(name, "-") == 0 ? "standard input" : name};
-    bool ok =
-        path && read_header(&recording, error) && read_stacks(&recording, profile, recovery, error);
+    bool ok = path && read_header(&recording, error);
+    for (size_t i = 0; ok && i < recording.header.file_count; i++)
+        clf_watch_add(watch, search->sysroot, recording.header.files[i].path);
+    ok = ok && read_stacks(&recording, profile, recovery, error);
     clf_perf_header_deinit(&recording.header);
     free(path);
     /* A signal leaves the profile partial, whatever perf made of it. */

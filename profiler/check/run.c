@@ -11,23 +11,36 @@ static bool is_asked_for(const struct clf_check_request *request, enum clf_mode 
     return request->mode == CLF_MODE_ANY || request->mode == mode;
 }
 
+static void judge_profile(const struct clf_profile *profile, const struct clf_recovery *recovery,
+                          const struct clf_watch *watch, const struct clf_policy *policy,
+                          struct clf_result *result)
+{
+    struct clf_mode_result *mode = &result->modes[result->mode_count];
+    bool is_intact = clf_check(profile, recovery, policy, mode, &result->error);
+    /* The watch is asked either way, since it can name the file. */
+    if (clf_watch_is_undisturbed(watch, &result->error) && is_intact)
+        result->mode_count++;
+    else
+        clf_mode_result_deinit(mode);
+}
+
 static void judge_file(const char *name, const struct clf_check_request *request,
                        struct clf_result *result)
 {
     struct clf_profile profile = {0};
     struct clf_recovery recovery = {0};
+    struct clf_watch watch = {0};
     if (clf_load_recording(name, !request->file, request->policy.search, &profile, &recovery,
-                           &result->error)) {
+                           &watch, &result->error)) {
         if (is_asked_for(request, profile.mode)) {
-            if (clf_check(&profile, &recovery, &request->policy, &result->modes[result->mode_count],
-                          &result->error))
-                result->mode_count++;
+            judge_profile(&profile, &recovery, &watch, &request->policy, result);
         } else {
             clf_fail(&result->error, "bad_input",
                      "%s was recorded with --call-graph %s, which is not the mode asked for", name,
                      clf_mode_name(profile.mode));
         }
     }
+    clf_watch_deinit(&watch);
     free(recovery.jits.items);
     clf_profile_deinit(&profile);
 }

@@ -98,13 +98,23 @@ void clf_elf_file_close(struct clf_elf_file *file)
     free(file);
 }
 
+bool clf_file_differs(const struct stat *before, const struct stat *now)
+{
+    return now->st_ino != before->st_ino || now->st_size != before->st_size ||
+           now->st_mtim.tv_sec != before->st_mtim.tv_sec ||
+           now->st_mtim.tv_nsec != before->st_mtim.tv_nsec;
+}
+
+bool clf_refuse_changed_file(const char *path, struct clf_error *error)
+{
+    return clf_fail(error, "missing_object", "%s changed while it was read; try again", path);
+}
+
 bool clf_elf_file_has_changed(const struct clf_elf_file *file)
 {
     struct stat now;
     return file && file->fd >= 0 && fstat(file->fd, &now) == 0 &&
-           (now.st_size != file->as_opened.st_size ||
-            now.st_mtim.tv_sec != file->as_opened.st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != file->as_opened.st_mtim.tv_nsec);
+           clf_file_differs(&file->as_opened, &now);
 }
 
 struct clf_cursor clf_section_bytes(Elf_Scn *section)

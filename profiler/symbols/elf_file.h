@@ -3,6 +3,7 @@
 #define CLF_SYMBOLS_ELF_FILE_H
 
 #include "base/cursor.h"
+#include "base/error.h"
 #include "symbols/object.h"
 
 #include <sys/stat.h>
@@ -26,6 +27,11 @@ int clf_open_regular(const char *path);
 struct clf_elf_file *clf_elf_file_open(const char *path);
 struct clf_elf_file *clf_elf_file_open_embedded(Elf *outer);
 void clf_elf_file_close(struct clf_elf_file *file);
+
+/* Whether a file was written or replaced between two calls of stat. */
+bool clf_file_differs(const struct stat *before, const struct stat *now);
+/* Fails, for a caller that has found such a file. */
+bool clf_refuse_changed_file(const char *path, struct clf_error *error);
 
 /* Whether it has been written since it was opened. `file` may be NULL. */
 bool clf_elf_file_has_changed(const struct clf_elf_file *file);

@@ -73,7 +73,7 @@ static const char *changed_file(const struct clf_module *module)
 {
     const struct clf_elf_file *files[] = {module->own, module->debug, module->shared};
     for (size_t i = 0; i < CLF_COUNT_OF(files); i++) {
-        if (files[i] && clf_file_has_changed(files[i]->fd, &files[i]->as_opened))
+        if (clf_elf_file_has_changed(files[i]))
             return files[i]->path;
     }
     return NULL;
@@ -100,11 +100,6 @@ void clf_finder_warn_of_changes(struct clf_finder *finder)
     if (is_unexplained)
         clf_profile_warn(finder->profile,
                          "part of an object could not be read, so its frames may be wrong");
-}
-
-bool clf_refuse_changed_file(const char *path, struct clf_error *error)
-{
-    return clf_fail(error, "missing_object", "%s changed while it was read; try again", path);
 }
 
 bool clf_finder_is_intact(struct clf_finder *finder, struct clf_error *error)

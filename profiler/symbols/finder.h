@@ -28,8 +28,6 @@ void clf_finder_destroy(struct clf_finder *finder);
 
 /* Fails if a file was written, or could not be read, while the finder had it mapped. */
 bool clf_finder_is_intact(struct clf_finder *finder, struct clf_error *error);
-/* Fails in the same words, for a file that the caller mapped. */
-bool clf_refuse_changed_file(const char *path, struct clf_error *error);
 
 const struct clf_search *clf_finder_search(const struct clf_finder *finder);
 

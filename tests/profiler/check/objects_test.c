@@ -79,8 +79,8 @@ TEST(a_perf_that_is_only_a_wrapper_counts_as_none)
 static struct outcome check_during(const char *path, const char *function, const char *change)
 {
     char *script = clf_format(
-        "cp $FIXTURES/shapes subject; gdb -q -batch -nx -return-child-result "
-        "-ex 'handle SIGBUS nostop pass' -ex \"set environment PATH %s\" -ex 'tbreak %s' "
+        "gdb -q -batch -nx -return-child-result -ex 'handle SIGBUS nostop pass' "
+        "-ex \"set environment PATH %s\" -ex 'tbreak %s' "
         "-ex 'run check --json fp.data >held.out 2>held.err' -ex 'shell %s' -ex continue "
         "clearfiber >gdb.log 2>&1 && status=0 || status=$?; "
         "cat held.out; cat held.err >&2; exit $status",
@@ -90,24 +90,43 @@ static struct outcome check_during(const char *path, const char *function, const
     return outcome;
 }
 
-TEST(an_object_that_is_overwritten_in_mid_check_gets_no_verdict)
+#define WHOLE "cp $FIXTURES/shapes subject"
+#define EMPTY ": >subject"
+
+TEST(an_object_that_changes_in_mid_check_gets_no_verdict)
 {
     require("command -v gdb");
-    run("cp $FIXTURES/shapes subject && " RECORD "-N -g -o fp.data ./subject");
+    run(WHOLE " && " RECORD "-N -g -o fp.data ./subject");
     static const struct {
-        const char *path, *function;
-    } moments[] = {
-        {"$PATH", "clf_diagnose"},
-        {"/no-perf", "clf_symbolize"},
+        const char *before, *path, *function, *change;
+    } cases[] = {
+        /* While it is mapped. */
+        {WHOLE, "$PATH", "clf_diagnose", EMPTY},
+        {WHOLE, "/no-perf", "clf_symbolize", EMPTY},
+        /* Between two readers. */
+        {WHOLE, "$PATH", "clf_recover", "cp $FIXTURES/roots subject"},
+        {WHOLE, "$PATH", "clf_check", "rm subject; " WHOLE},
+        {EMPTY, "/no-perf", "clf_check", WHOLE},
+        {"rm subject", "$PATH", "clf_check", WHOLE},
     };
-    for (size_t i = 0; i < CLF_COUNT_OF(moments); i++) {
-        const char *path = moments[i].path, *function = moments[i].function;
-        assert_int_equal(check_during(path, function, "true").status, 0);
-        expect_unjudged(check_during(path, function, ": >subject"), "missing_object",
-                        "subject changed while it was read");
-        expect_unjudged(check_during(path, function, "cp $FIXTURES/roots subject"),
+    for (size_t i = 0; i < CLF_COUNT_OF(cases); i++) {
+        run("%s", cases[i].before);
+        expect_unjudged(check_during(cases[i].path, cases[i].function, cases[i].change),
                         "missing_object", "subject changed while it was read");
     }
+    assert_int_equal(check_during("$PATH", "clf_diagnose", "chmod 700 subject").status, 0);
+}
+
+/* As a JIT compiler's dump file does. */
+TEST(a_mapped_file_that_is_no_object_may_grow_in_mid_check)
+{
+    require("command -v gdb");
+    run("echo 'int main(int c, char **v) { mmap(0, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, "
+        "open(\"notes\", O_RDONLY), 0); return execv(v[1], v + 1); }' | "
+        "cc -x c -include sys/mman.h -include fcntl.h -include unistd.h -o mapper - && "
+        "echo text >notes && " RECORD "-N -g -o fp.data ./mapper $FIXTURES/shapes && "
+        "perf script -i fp.data --show-mmap-events >events && grep -q /notes events");
+    assert_int_equal(check_during("$PATH", "clf_check", "echo more >>notes").status, 0);
 }
 
 int main(void)
@@ -118,7 +137,8 @@ int main(void)
         cmocka_unit_test(nor_is_it_in_a_recording_that_perf_made),
         cmocka_unit_test(objects_are_found_where_report_finds_them),
 #endif
-        cmocka_unit_test(an_object_that_is_overwritten_in_mid_check_gets_no_verdict),
+        cmocka_unit_test(an_object_that_changes_in_mid_check_gets_no_verdict),
+        cmocka_unit_test(a_mapped_file_that_is_no_object_may_grow_in_mid_check),
         cmocka_unit_test(a_perf_that_is_only_a_wrapper_counts_as_none),
     };
     return perf_works() ? cmocka_run_group_tests(tests, enter_scratch, leave_scratch)

@@ -114,7 +114,10 @@ static void read_by_perf(struct clf_profile *perfs)
 {
     struct clf_recovery recovery;
     struct clf_error error = {0};
-    assert_true(clf_load_recording("perf.data", false, &usual_search, perfs, &recovery, &error));
+    struct clf_watch watch = {0};
+    assert_true(
+        clf_load_recording("perf.data", false, &usual_search, perfs, &recovery, &watch, &error));
+    clf_watch_deinit(&watch);
     assert_false(recovery.is_judged); /* or the stacks would be ours, for want of perf */
 }
 
