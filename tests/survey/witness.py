@@ -3,27 +3,49 @@
 import contextlib
 import ctypes
 import json
+import os
 import re
 import signal
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from threading import Event, Thread
 
 from harness import run
 
 
+def confine(pid: int, cpus: set[int]) -> None:
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(ProcessLookupError):  # it has ended
+            os.sched_setaffinity(int(task.name), cpus)
+
+
+@contextlib.contextmanager
+def sharing_a_cpu(pid: int) -> Iterator[None]:
+    """A signal from another CPU is mostly noticed at the next system call. On one CPU, the sender's
+    timer has preempted the program, wherever it was. The calling thread stays on that CPU."""
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    confine(pid, {min(cpus)})
+    try:
+        yield
+    finally:
+        confine(pid, cpus)
+
+
 def interrupt(pid: int, done: Event) -> None:
     """Signals each running thread as its CPU time advances, so the stops fall where samples do.
     SIGWINCH does these programs no harm. SIGCONT would discard the SIGSTOPs that gdb sends."""
     ticks: dict[str, int] = {}
-    while not done.wait(0.02):
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            with contextlib.suppress(OSError):  # it has ended
-                fields = (task / "stat").read_text().rpartition(")")[2].split()
-                used = int(fields[11]) + int(fields[12])
-                if used > ticks.setdefault(task.name, used) and fields[0] == "R":
-                    ticks[task.name] = used
-                    ctypes.CDLL(None).tgkill(pid, int(task.name), signal.SIGWINCH)
+    with sharing_a_cpu(pid):
+        while not done.wait(0.02):
+            for task in Path(f"/proc/{pid}/task").iterdir():
+                with contextlib.suppress(OSError):  # it has ended
+                    fields = (task / "stat").read_text().rpartition(")")[2].split()
+                    used = int(fields[11]) + int(fields[12])
+                    if used > ticks.setdefault(task.name, used) and fields[0] == "R":
+                        ticks[task.name] = used
+                        ctypes.CDLL(None).tgkill(pid, int(task.name), signal.SIGWINCH)
 
 
 def eh_frame(pid: int) -> str:
