@@ -40,7 +40,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint32_t event = clf_profile_add_event(&profile, "cycles", "cycles");
     clf_sources_add_file(&profile.sources, path, "/app", NULL, 0);
     clf_sources_add_start(&profile.sources, "f", path, line_of(data[SAMPLED_LINES]));
+    bool has_line = false; /* line 0 stands for none, and calls for no source */
     for (size_t i = 0; i < SAMPLED_LINES; i++) {
+        has_line |= line_of(data[i]) != 0;
         struct clf_frame frame = {
             .object = "/app", .symbol = "f", .file = path, .line = line_of(data[i])};
         clf_profile_add_stack(
@@ -63,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     written_check("text");
     clf_write_html(&report, written_begin());
     written_check("html");
-    FUZZ_REQUIRE(clf_source_files_read(&files) == !memchr(data, '\0', size));
+    FUZZ_REQUIRE(clf_source_files_read(&files) == (has_line && !memchr(data, '\0', size)));
     clf_source_files_deinit(&files);
     clf_view_deinit(&view);
     clf_profile_deinit(&profile);
